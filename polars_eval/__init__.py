@@ -1,0 +1,5 @@
+"""Model evaluation for Polars."""
+
+from polars_eval._inputs.errors import InputError
+
+__all__ = ["InputError"]

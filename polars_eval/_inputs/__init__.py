@@ -1,0 +1,1 @@
+"""Turns what the user passed into checked, typed columns."""

@@ -1,0 +1,43 @@
+"""Frames in and out: lazy stays lazy, and everything else comes back as a DataFrame."""
+
+import sys
+from typing import Any, Protocol, TypeAlias
+
+import polars as pl
+
+from polars_eval._inputs.errors import InputError
+
+
+class ArrowStream(Protocol):
+    """A Polars DataFrame, a PyArrow table, a pandas frame, or any other Arrow table."""
+
+    def __arrow_c_stream__(self, requested_schema: Any = None) -> Any: ...
+
+
+EagerFrame: TypeAlias = pl.DataFrame | ArrowStream
+Frame: TypeAlias = pl.LazyFrame | EagerFrame
+
+
+def as_lazy(frame: Frame) -> pl.LazyFrame:
+    """The frame as a LazyFrame. In a pandas frame NaN means missing, so it becomes null."""
+    if isinstance(frame, pl.LazyFrame | pl.DataFrame):
+        return frame.lazy()
+    pandas = sys.modules.get("pandas")
+    if pandas is not None and isinstance(frame, pandas.DataFrame):
+        return pl.from_pandas(frame).lazy()
+    if hasattr(frame, "__arrow_c_stream__") and not isinstance(frame, pl.Series):
+        return pl.DataFrame(frame).lazy()
+    raise InputError(
+        f"Expected a Polars frame, a PyArrow table or a pandas frame, got {type(frame).__name__}; "
+        "wrap the columns in pl.DataFrame(...)."
+    )
+
+
+def as_eager(frame: Frame) -> pl.DataFrame:
+    """The frame as a DataFrame, collected if it is lazy."""
+    return frame if isinstance(frame, pl.DataFrame) else as_lazy(frame).collect()
+
+
+def like(frame: Frame, result: pl.LazyFrame) -> pl.LazyFrame | pl.DataFrame:
+    """The result, collected unless the user's frame was lazy."""
+    return result if isinstance(frame, pl.LazyFrame) else result.collect()
