@@ -1,0 +1,94 @@
+"""The parts of a page. Each holds plain text or data; the template does all the escaping."""
+
+import json
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeAlias
+
+from polars_eval._inputs.errors import InputError
+from polars_eval._inputs.frames import Frame, as_eager
+from polars_eval._page._cells import Column, format_column
+
+if TYPE_CHECKING:
+    import altair as alt
+
+MAX_TABLE_ROWS = 500
+
+
+@dataclass(frozen=True)
+class Paragraph:
+    """A few sentences."""
+
+    kind: ClassVar[str] = "paragraph"
+    text: str
+
+
+@dataclass(frozen=True)
+class Notices:
+    """Things that the reader must not miss, as a highlighted list."""
+
+    kind: ClassVar[str] = "notices"
+    items: Sequence[str]
+
+
+@dataclass(frozen=True)
+class Table:
+    """The first rows of a frame, as text, and how many rows the frame has."""
+
+    kind: ClassVar[str] = "table"
+    columns: Sequence[Column]
+    shown_rows: int
+    total_rows: int
+
+    @classmethod
+    def of(cls, frame: Frame, *, max_rows: int = MAX_TABLE_ROWS) -> Self:
+        """The table of a frame. The page says so when rows beyond `max_rows` are left out."""
+        rows = as_eager(frame)
+        shown = rows.head(max_rows)
+        return cls([format_column(column) for column in shown], shown.height, rows.height)
+
+
+@dataclass(frozen=True)
+class Chart:
+    """A Vega-Lite specification with its data, as JSON that is safe inside a script element."""
+
+    kind: ClassVar[str] = "chart"
+    json: str
+
+    @classmethod
+    def of(cls, chart: "alt.TopLevelMixin") -> Self:
+        """The block of any Altair chart that carries its own data."""
+        spec = chart.to_dict()
+        if (url := next(_data_urls(spec), None)) is not None:
+            raise InputError(
+                f"The chart reads its data from {url!r}, which an offline page cannot do; "
+                "give the chart a frame instead."
+            )
+        # JSON has no NaN or infinity; to Vega, null is the value that cannot be drawn.
+        finite = json.loads(json.dumps(spec), parse_constant=lambda _: None)
+        text = json.dumps(finite, separators=(",", ":"))
+        # Our charts put a word joiner after "<" for Altair's own export. Here it is not needed.
+        return cls(text.replace("<\\u2060", "<").replace("<", "\\u003c"))
+
+
+Block: TypeAlias = Paragraph | Notices | Table | Chart
+
+
+@dataclass(frozen=True)
+class Section:
+    """Blocks under a heading. Neighbouring charts stand side by side where there is room."""
+
+    heading: str | None
+    blocks: Sequence[Block]
+
+
+def _data_urls(spec: Any) -> Iterator[str]:
+    if isinstance(spec, list):
+        for item in spec:
+            yield from _data_urls(item)
+    elif isinstance(spec, dict):
+        if isinstance(data := spec.get("data"), dict) and "url" in data:
+            yield data["url"]
+        for key, value in spec.items():
+            if key not in ("datasets", "values"):  # rows, which may have a column called "data"
+                yield from _data_urls(value)

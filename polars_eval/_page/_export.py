@@ -1,0 +1,69 @@
+"""`save_html`: charts and frames as one offline page."""
+
+import os
+import sys
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, TypeAlias, cast
+
+import polars as pl
+
+from polars_eval._inputs.errors import InputError
+from polars_eval._inputs.frames import Frame
+from polars_eval._page._blocks import Block, Chart, Paragraph, Section, Table
+from polars_eval._page._document import Page
+
+if TYPE_CHECKING:
+    import altair as alt
+
+Item: TypeAlias = "alt.TopLevelMixin | Frame"
+Items: TypeAlias = "Item | Sequence[Item | str]"
+
+
+def save_html(
+    content: "Items | Mapping[str, Items]",
+    path: str | os.PathLike[str],
+    title: str | None = None,
+) -> None:
+    """Write charts and frames as one HTML page that opens with no network.
+
+    Parameters
+    ----------
+    content
+        An Altair chart, a frame, or ``{heading: chart or frame}``. A list may stand for either:
+        its charts go side by side, and its strings become paragraphs. A table shows a frame's
+        first 500 rows, and says so if there are more.
+    path
+        The file to write. If the export fails, a file already there is left as it was.
+    title
+        The page's heading.
+
+    Examples
+    --------
+    >>> pe.save_html({"Metrics": report, "ROC": chart}, "review.html")  # doctest: +SKIP
+    """
+    if isinstance(content, Mapping):
+        sections = [Section(str(heading), _blocks(items)) for heading, items in content.items()]
+    else:
+        sections = [Section(None, _blocks(content))]
+    if not any(section.blocks for section in sections):
+        raise InputError("There is nothing to save; pass a chart, a frame, or {heading: either}.")
+    Page(sections, title).save(path)
+
+
+def _blocks(items: object) -> list[Block]:
+    if isinstance(items, list | tuple):
+        return [Paragraph(item) if isinstance(item, str) else _block(item) for item in items]
+    return [_block(items)]
+
+
+def _block(item: object) -> Block:
+    altair = sys.modules.get("altair")  # whoever has a chart has loaded it
+    if altair is not None and isinstance(item, altair.TopLevelMixin):
+        return Chart.of(item)
+    is_arrow_table = hasattr(item, "__arrow_c_stream__") and not isinstance(item, pl.Series)
+    if is_arrow_table or isinstance(item, pl.LazyFrame):
+        return Table.of(cast(Frame, item))
+    raise InputError(
+        f"Cannot put a value of type {type(item).__name__} on a page; "
+        "call save_html(content, path) with a chart, a frame, or {heading: either}."
+    )
