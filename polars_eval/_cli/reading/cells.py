@@ -1,0 +1,37 @@
+"""A file's cells before they have types, and how to point at one in a message."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import polars as pl
+
+LINE = "__line__"
+
+_LONGEST_SHOWN = 40
+
+
+@dataclass(frozen=True)
+class Cells:
+    """The wanted columns, with each row's place in the file in the column `LINE`."""
+
+    frame: pl.LazyFrame
+    note: Callable[[str], None]
+    unit: str = "line"
+
+    def first(self, column: str, where: pl.Expr) -> str | None:
+        """The first cell that meets a condition, as in "'abc' on line 7"."""
+        found = self.frame.filter(where).select(LINE, column).head(1).collect()
+        if found.is_empty():
+            return None
+        line, text = found.row(0)
+        shown = text if len(text) <= _LONGEST_SHOWN else text[:_LONGEST_SHOWN] + "…"
+        return f"{shown!r} on {self.unit} {line}"
+
+
+def trimmed(column: str) -> pl.Expr:
+    """The cells without the spaces around them, and null where nothing is left."""
+    return null_if(pl.col(column).str.strip_chars(), [""])
+
+
+def null_if(cell: pl.Expr, words: list[str]) -> pl.Expr:
+    return pl.when(~cell.is_in(words)).then(cell)

@@ -1,0 +1,129 @@
+"""Split CSV and TSV into cells.
+
+Polars is fast but trusting: it pads short rows, and when only some columns are selected it cuts
+long rows and loses the rows between two stray quotes. So it scans a file in place only when every
+line is plainly one row. Any other file is first copied, row by row, through Python's `csv`.
+"""
+
+import csv
+import re
+from collections.abc import Iterable, Iterator
+from itertools import islice
+
+import polars as pl
+
+from polars_eval._cli.reading.cells import LINE, Cells
+from polars_eval._cli.reading.header import Header, find_header
+from polars_eval._cli.reading.request import Request
+from polars_eval._cli.reading.source import Source
+from polars_eval._cli.reading.values import with_types
+from polars_eval._inputs.errors import InputError
+
+_Row = tuple[int, list[str]]  # the line it starts on, and its cells
+
+_TOTAL = re.compile(r"(?i)^\W*(grand total|totals?|sum)[\s:]*([\",;\t|]|$)")
+_LONGEST_CELL = 2**31 - 1
+
+
+def scan_delimited(source: Source, encoding: str, request: Request) -> pl.LazyFrame:
+    csv.field_size_limit(_LONGEST_CELL)
+    with source.open_text(encoding) as lines:
+        header = find_header(lines, request)
+    positions = request.positions_in(header.names)
+    if header.line > 1:
+        source.note(f"the header is on line {header.line}; the lines above it were skipped.")
+    if encoding == "utf-8" and header.line == 1 and _is_plain(source, header):
+        frame = _scan_in_place(source, header, positions)
+    else:
+        frame = _scan_copy(source, encoding, header, positions)
+    return with_types(Cells(frame, source.note), request, header.separator)
+
+
+def _is_plain(source: Source, header: Header) -> bool:
+    """Whether each line is one full row, and none is blank, a total or the header again."""
+    separator = rf"\x{ord(header.separator):02x}"
+    cell = rf'(?:[^"\r{separator}]*|"(?:[^"\r]|"")*")'
+    line = pl.col("line").str.strip_prefix("\ufeff")
+    is_row = line.str.contains(rf"^{cell}(?:{separator}{cell}){{{len(header.names) - 1}}}$")
+    is_blank = line.str.contains(rf'^[\s"{separator}]*$')
+    header_pattern = rf'"?{separator}"?'.join(map(pl.escape_regex, header.names))
+    is_header = line.str.contains(rf'^"?{header_pattern}"?$')
+    is_plain = (is_row & ~is_blank & ~line.str.contains(_TOTAL.pattern)).all()
+    try:
+        lines = pl.scan_lines(source.path, name="line", glob=False)
+        return bool(lines.select(is_plain & (is_header.sum() == 1)).collect().item())
+    except pl.exceptions.ComputeError:  # so many columns that the pattern is too large
+        return False
+
+
+def _scan_in_place(source: Source, header: Header, positions: dict[str, int]) -> pl.LazyFrame:
+    frame = pl.scan_csv(
+        source.path,
+        separator=header.separator,
+        has_header=False,
+        skip_lines=1,
+        schema={str(i): pl.String for i in range(len(header.names))},
+        glob=False,
+    )
+    wanted = frame.select(pl.nth(i).alias(name) for name, i in positions.items())
+    return wanted.with_row_index(LINE, offset=2)
+
+
+def _scan_copy(
+    source: Source, encoding: str, header: Header, positions: dict[str, int]
+) -> pl.LazyFrame:
+    path = source.scratch_file()
+    with source.open_text(encoding) as lines, path.open("w", encoding="utf-8", newline="") as copy:
+        rows = _without_total(_of_one_width(_data_rows(lines, header), header))
+        csv.writer(copy).writerows(
+            [line, *(cells[i] for i in positions.values())] for line, cells in rows
+        )
+    schema = pl.Schema({LINE: pl.Int64(), **dict.fromkeys(positions, pl.String())})
+    return pl.scan_csv(path, has_header=False, schema=schema, glob=False)
+
+
+def _data_rows(lines: Iterable[str], header: Header) -> Iterator[_Row]:
+    """The rows from the header on, except blank ones and the header, which `cat` repeats."""
+    table = (line.removeprefix("\ufeff") for line in islice(lines, header.line - 1, None))
+    reader = csv.reader(table, delimiter=header.separator, skipinitialspace=True, strict=True)
+    line = header.line
+    try:
+        for cells in reader:
+            if "".join(cells).strip() and cells != header.names:
+                yield line, cells
+            line = header.line + reader.line_num
+    except csv.Error as error:
+        raise InputError(
+            f"line {line} has a quote that does not enclose a whole cell ({error}). "
+            "Put the cell in quotes, and double the quotes inside it."
+        ) from error
+
+
+def _of_one_width(rows: Iterable[_Row], header: Header) -> Iterator[_Row]:
+    """A row of another width has shifted cells, unless all rows just end in extra separators."""
+    named = max(i + 1 for i, name in enumerate(header.names) if name.strip())
+    width = None
+    for line, cells in rows:
+        width = width or len(cells)
+        if len(cells) != width or width < named or "".join(cells[len(header.names) :]).strip():
+            found, expected = len(cells), len(header.names)
+            against = f"the header has {expected}" if found != expected else f"others have {width}"
+            raise InputError(
+                f"line {line} has {found} cells, but {against}. Complete or delete the line, "
+                f"and put cells that hold {header.separator!r} in quotes."
+            )
+        yield line, cells
+
+
+def _without_total(rows: Iterable[_Row]) -> Iterator[_Row]:
+    """A spreadsheet's closing row of sums would pass for one very large prediction."""
+    first_total = line = None
+    for line, cells in rows:
+        if first_total is None and _TOTAL.match(cells[0] or ",".join(cells)):
+            first_total = line
+        yield line, cells
+    if first_total is not None and first_total == line:
+        raise InputError(
+            f"line {line}, the last, looks like a row of totals. "
+            "Delete it or, if it is data, move it up."
+        )

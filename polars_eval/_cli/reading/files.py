@@ -1,0 +1,126 @@
+"""Find the files, read each by its format, and stack them."""
+
+import glob
+import re
+import zlib
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+import polars as pl
+
+from polars_eval._cli.reading.delimited import scan_delimited
+from polars_eval._cli.reading.ndjson import scan_ndjson
+from polars_eval._cli.reading.request import Request
+from polars_eval._cli.reading.source import STDIN, Source
+from polars_eval._inputs.errors import InputError, listing
+
+_FORMATS = "Save it as CSV, TSV, NDJSON, Parquet or Arrow IPC."
+_CONTROL_CHARACTER = re.compile("[\x00-\x08]")
+
+
+def read_files(
+    patterns: Sequence[str], request: Request, scratch: Path, note: Callable[[str], None]
+) -> pl.LazyFrame:
+    """The wanted columns of all the files, under the names asked for.
+
+    The result may scan copies kept in `scratch`. What had to be assumed goes to `note`.
+    """
+    frames = {name: _read_file(name, request, scratch, note) for name in _expand(patterns)}
+    stacked = _stack(frames, request)
+    if stacked.head(1).collect().is_empty():
+        raise InputError(f"There are no data rows in {listing(frames)}.")
+    schema = stacked.collect_schema()
+    for column in request.values:
+        if schema[column] == pl.Null:
+            raise InputError(f"Column {column!r} has no values in {listing(frames)}.")
+    return stacked
+
+
+def _expand(patterns: Sequence[str]) -> list[str]:
+    """Each file once, so that overlapping patterns do not count rows twice."""
+    names: dict[Path, str] = {}
+    for pattern in patterns:
+        if pattern == STDIN or Path(pattern).exists():
+            matches = [pattern]
+        else:
+            matches = sorted(glob.glob(pattern, recursive=True))  # noqa: PTH207 (may be absolute)
+        files = [name for name in matches if not Path(name).is_dir()]
+        if not matches:
+            raise InputError(f"No file matches {pattern!r}.")
+        if not files:
+            example = str(Path(pattern) / "*.parquet")
+            raise InputError(f"{pattern!r} is a folder. Name its files, as in {example!r}.")
+        for name in files:
+            names.setdefault(Path(name).resolve(), name)
+    return list(names.values())
+
+
+def _read_file(
+    name: str, request: Request, scratch: Path, note: Callable[[str], None]
+) -> pl.LazyFrame:
+    try:
+        return _scan(Source.unpack(name, scratch, note), request)
+    except InputError as error:
+        raise InputError(f"{name}: {error}") from error
+    except UnicodeError as error:
+        raise InputError(f"{name}: {error}. Name its encoding with --encoding.") from error
+    except (OSError, EOFError, zlib.error, pl.exceptions.PolarsError) as error:
+        raise InputError(f"{name} cannot be read: {error}") from error
+
+
+def _scan(source: Source, request: Request) -> pl.LazyFrame:
+    """The content decides the format: pipes have no extension, and extensions can be wrong."""
+    head = source.head()
+    if head.startswith(b"PAR1"):
+        frame = pl.scan_parquet(source.path, glob=False)
+    elif head.startswith(b"ARROW1"):
+        frame = pl.scan_ipc(source.path, glob=False)
+    elif head.startswith(b"\xff\xff\xff\xff"):
+        frame = pl.read_ipc_stream(source.path).lazy()
+    else:
+        return _scan_text(source, request)
+    positions = request.positions_in(frame.collect_schema().names())
+    return frame.select(pl.nth(i).alias(name) for name, i in positions.items())
+
+
+def _scan_text(source: Source, request: Request) -> pl.LazyFrame:
+    encoding = request.encoding or source.encoding()
+    start = source.head().decode(encoding, errors="ignore").lstrip("\ufeff \t\r\n")
+    if not start:
+        raise InputError("the file is empty.")
+    if _CONTROL_CHARACTER.search(start):
+        raise InputError(
+            f"this is not text: it holds NUL or other control bytes. {_FORMATS} "
+            "For UTF-16 without a byte-order mark, add --encoding utf-16-le."
+        )
+    if re.match(r"\[\s*\{", start):
+        raise InputError("this is one JSON array. Write one object per line (NDJSON).")
+    scan = scan_ndjson if start.startswith("{") else scan_delimited
+    return scan(source, encoding, request)
+
+
+def _stack(frames: dict[str, pl.LazyFrame], request: Request) -> pl.LazyFrame:
+    """Numbers widen to a common type, and segments that differ in kind become text."""
+    schemas = {name: frame.collect_schema() for name, frame in frames.items()}
+    as_text = []
+    for column in request.columns:
+        types = {name: schema[column] for name, schema in schemas.items()}
+        kinds = {_kind(dtype): name for name, dtype in types.items() if dtype != pl.Null}
+        if column in request.values and len(kinds) > 1 and set(kinds) != {"numbers", "Boolean"}:
+            found = " but ".join(f"{kind} in {name}" for kind, name in kinds.items())
+            raise InputError(f"Column {column!r} holds {found}. Write it the same way in each.")
+        is_mixed = len(set(types.values())) > 1
+        if (
+            column in request.text
+            or (is_mixed and "text" in kinds)
+            or (column in request.segments and len(kinds) > 1)
+        ):
+            as_text.append(column)
+    parts = [frame.cast(dict.fromkeys(as_text, pl.String)) for frame in frames.values()]
+    return pl.concat(parts, how="vertical_relaxed")
+
+
+def _kind(dtype: pl.DataType) -> str:
+    if dtype.is_numeric():
+        return "numbers"
+    return "text" if isinstance(dtype, pl.String | pl.Categorical | pl.Enum) else str(dtype)

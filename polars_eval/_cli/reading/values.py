@@ -1,0 +1,133 @@
+"""Give each column of text its type, judging by every cell and by the column's role."""
+
+import shlex
+
+import polars as pl
+
+from polars_eval._cli.reading.cells import LINE, Cells, null_if, trimmed
+from polars_eval._cli.reading.numbers import as_number, decimal_mark
+from polars_eval._cli.reading.request import Request
+from polars_eval._inputs.errors import InputError
+
+BOOLEANS = {"true": True, "false": False, "1": True, "0": False, "1.0": True, "0.0": False}
+
+_MISSING = ["NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NAN", "NULL", "null"]
+_TRUE_OR_FALSE = r"(?i)^(true|false)$"
+_PLAIN_INTEGER = r"^(0|-?[1-9][0-9]{0,14})$"  # prints as it was typed, and is exact in JSON
+_DIGITS_WITHOUT_LETTERS = r"^\P{L}*\d\P{L}*$"  # 12%, $5, 1,234.5
+
+
+def with_types(cells: Cells, request: Request, separator: str | None) -> pl.LazyFrame:
+    """The cells as numbers, Booleans or labels. JSON has no separator, and typed segments."""
+    schema = cells.frame.collect_schema()
+    text = [name for name in request.columns if schema[name] == pl.String]
+    as_typed = [name for name in text if name in request.text]
+    values = [name for name in text if name in request.values and name not in as_typed]
+    segments = [name for name in text if separator and name not in values + as_typed]
+    decimal = request.decimal or decimal_mark(cells, values, separator)
+
+    # One pass settles every column of numbers and every segment.
+    fits = cells.frame.select(
+        *(_value_fits(name, decimal).alias(name) for name in values),
+        *(_segment_fits(name).alias(name) for name in segments),
+    ).collect()
+    typed = {
+        **{name: _label(trimmed(name)) for name in as_typed},
+        **{name: _segment(name, fits[name].item()) for name in segments},
+        **{name: _value(cells, name, fits[name].item(), decimal, request) for name in values},
+    }
+    return cells.frame.with_columns(**typed).drop(LINE)
+
+
+def _segment_fits(name: str) -> pl.Expr:
+    cell = trimmed(name)
+    return pl.struct(
+        null=cell.is_null().all(),
+        integer=cell.str.contains(_PLAIN_INTEGER).all(),
+        boolean=cell.str.contains(_TRUE_OR_FALSE).all(),
+    )
+
+
+def _segment(name: str, fits: dict[str, bool]) -> pl.Expr:
+    """Codes such as 007 and NA stay as typed; 1, 2, 10 become integers, to sort as such."""
+    cell = trimmed(name)
+    if fits["null"]:
+        return pl.lit(None)
+    if fits["integer"]:
+        return cell.cast(pl.Int64)
+    return _boolean(cell) if fits["boolean"] else _label(cell)
+
+
+def _value_fits(name: str, decimal: str) -> pl.Expr:
+    cell = _present(name)
+    return pl.struct(
+        null=cell.count() == 0,
+        integer=cell.cast(pl.Int64, strict=False).count() == cell.count(),
+        number=as_number(cell, decimal).count() == cell.count(),
+    )
+
+
+def _value(
+    cells: Cells, name: str, fits: dict[str, bool], decimal: str, request: Request
+) -> pl.Expr:
+    """Numbers, Booleans or labels. A mixture is refused: as labels it would score, wrongly."""
+    cell = _present(name)
+    number = as_number(cell, decimal)
+    if fits["null"]:
+        return pl.lit(None)
+    if fits["integer"]:
+        return cell.cast(pl.Int64)
+    if fits["number"]:
+        return number
+
+    if boolean := cells.first(name, cell.str.contains(_TRUE_OR_FALSE)):
+        if other := cells.first(name, cell.is_not_null() & _boolean(cell).is_null()):
+            raise InputError(
+                f"column {name!r} has {boolean} but {other}. Correct the cell{_or_text(name)}."
+            )
+        return _boolean(cell)
+
+    is_weight = name == request.weight
+    if is_weight or cells.first(name, cell.str.contains(_DIGITS_WITHOUT_LETTERS)):
+        other = cells.first(name, cell.is_not_null() & number.is_null())
+        raise InputError(
+            f"column {name!r} has {other}, which is not a plain number such as 1234{decimal}5. "
+            f"Correct or empty the cell{'' if is_weight else _or_text(name)}."
+        )
+
+    _check_missing_labels(cells, name)
+    return _label(cell)
+
+
+def _check_missing_labels(cells: Cells, name: str) -> None:
+    """Among words, NA is probably a gap; among two-letter codes it may as well be Namibia."""
+    cell = trimmed(name)
+    missing = cells.first(name, cell.is_in(_MISSING))
+    if missing is None:
+        return
+    if not cells.first(name, ~cell.str.contains("^[A-Z]{2}$")):
+        raise InputError(
+            f"column {name!r} has {missing}, which could be a code or a missing value. "
+            f"Empty such cells{_or_text(name)}."
+        )
+    cells.note(
+        f"column {name!r} has {missing}, read as missing; "
+        f"if it is a class, add --text {shlex.quote(name)}."
+    )
+
+
+def _or_text(name: str) -> str:
+    return f", or add --text {shlex.quote(name)} if the column holds class labels"
+
+
+def _present(name: str) -> pl.Expr:
+    return null_if(trimmed(name), _MISSING)
+
+
+def _boolean(cell: pl.Expr) -> pl.Expr:
+    return cell.str.to_lowercase().replace_strict(BOOLEANS, default=None, return_dtype=pl.Boolean)
+
+
+def _label(cell: pl.Expr) -> pl.Expr:
+    """An accent may be stored in its letter or after it; both are the same label."""
+    return cell.str.normalize("NFC")
