@@ -101,6 +101,7 @@ def test_same_rows_however_saved(read, content):
 REFUSED = {
     "a word among numbers": ("y,p\n0,0.2\n1,oops\n", "a: column 'p' has 'oops' on line 3"),
     "lines count titles and blanks": ('T\ny,p,x\n\n0,0.2,"a\nb"\n1,oops,c\n', "'oops' on line 6"),
+    "and do so in a scan": ("T\ny,p\n\n\n0,0.2\n\n1,oops\n", "'oops' on line 7"),
     "infinity": ("y,p\n0,0.2\n1,inf\n", "'inf' on line 3"),
     "percentages": ("y,p\n0,20%\n1,70%\n", "'20%' on line 2"),
     "thousands": ('y,p\n"1,234.5",1\n', "column 'y' has '1,234.5' on line 2"),
@@ -205,7 +206,9 @@ def test_decimals_after_a_million_whole_numbers(scan, header, whole, last):
     assert rows.select(pl.col("p").sum()).collect().item() == 2_000_004.5
 
 
-@pytest.mark.parametrize("form", ["clean", "crlf", "all quoted", "parquet", "ipc", "ndjson"])
+@pytest.mark.parametrize(
+    "form", ["clean", "crlf", "all quoted", "titles", "blank rows", "parquet", "ipc", "ndjson"]
+)
 def test_clean_files_are_scanned_in_place(scan, form):
     assert "SCAN" in scan(SAME_ROWS[form]).explain()
     assert list(Path("scratch").iterdir()) == []

@@ -2,7 +2,7 @@
 
 Polars is fast but trusting: it pads short rows, and when only some columns are selected it cuts
 long rows and loses the rows between two stray quotes. So it scans a file in place only when every
-line is plainly one row. Any other file is first copied, row by row, through Python's `csv`.
+line is blank or plainly one row. Any other file is first copied through Python's `csv`.
 """
 
 import csv
@@ -32,28 +32,37 @@ def scan_delimited(source: Source, encoding: str, request: Request) -> pl.LazyFr
     positions = request.positions_in(header.names)
     if header.line > 1:
         source.note(f"the header is on line {header.line}; the lines above it were skipped.")
-    if encoding == "utf-8" and header.line == 1 and _is_plain(source, header):
-        frame = _scan_in_place(source, header, positions)
-    else:
+    blank_lines = _blank_lines_if_plain(source, header) if encoding == "utf-8" else None
+    if blank_lines is None:
         frame = _scan_copy(source, encoding, header, positions)
+    else:
+        frame = _scan_in_place(source, header, positions).remove(pl.col(LINE).is_in(blank_lines))
     return with_types(Cells(frame, source.note), request, header.separator)
 
 
-def _is_plain(source: Source, header: Header) -> bool:
-    """Whether each line is one full row, and none is blank, a total or the header again."""
+def _blank_lines_if_plain(source: Source, header: Header) -> list[int] | None:
+    """None unless each line is blank or one full row, and none is a total or the header again."""
     separator = rf"\x{ord(header.separator):02x}"
     cell = rf'(?:[^"\r{separator}]*|"(?:[^"\r]|"")*")'
-    line = pl.col("line").str.strip_prefix("\ufeff")
-    is_row = line.str.contains(rf"^{cell}(?:{separator}{cell}){{{len(header.names) - 1}}}$")
-    is_blank = line.str.contains(rf'^[\s"{separator}]*$')
-    header_pattern = rf'"?{separator}"?'.join(map(pl.escape_regex, header.names))
-    is_header = line.str.contains(rf'^"?{header_pattern}"?$')
-    is_plain = (is_row & ~is_blank & ~line.str.contains(_TOTAL.pattern)).all()
+    names = rf'"?{separator} *"?'.join(map(pl.escape_regex, header.names))
+    matches = pl.col("text").str.contains
+    is_header = matches(rf'^\ufeff?"?{names}"?$')
+    is_row = matches(rf"^(?:{cell}(?:{separator}{cell}){{{len(header.names) - 1}}}| *)$")
+    is_data = is_row & ~(is_header | matches(_TOTAL.pattern) | matches(r"^\ufeff"))
+    is_blank = matches(rf'^(?:" *")?(?:\s|{separator}(?:" *")?)*$')
+    odd_lines = (
+        pl.scan_lines(source.path, name="text", glob=False)
+        .with_row_index(LINE, offset=1)
+        .filter(pl.col(LINE) >= header.line)
+        .with_columns(plain=pl.when(pl.col(LINE) == header.line).then(is_header).otherwise(is_data))
+        .filter(is_blank | ~pl.col("plain"))
+        .drop("text")
+    )
     try:
-        lines = pl.scan_lines(source.path, name="line", glob=False)
-        return bool(lines.select(is_plain & (is_header.sum() == 1)).collect().item())
+        found = odd_lines.collect()
     except pl.exceptions.ComputeError:  # so many columns that the pattern is too large
-        return False
+        return None
+    return found[LINE].to_list() if found["plain"].all() else None
 
 
 def _scan_in_place(source: Source, header: Header, positions: dict[str, int]) -> pl.LazyFrame:
@@ -61,12 +70,13 @@ def _scan_in_place(source: Source, header: Header, positions: dict[str, int]) ->
         source.path,
         separator=header.separator,
         has_header=False,
-        skip_lines=1,
+        skip_lines=header.line,
         schema={str(i): pl.String for i in range(len(header.names))},
+        missing_columns="insert",  # the first line may be blank
         glob=False,
     )
     wanted = frame.select(pl.nth(i).alias(name) for name, i in positions.items())
-    return wanted.with_row_index(LINE, offset=2)
+    return wanted.with_row_index(LINE, offset=header.line + 1)
 
 
 def _scan_copy(
