@@ -1,0 +1,104 @@
+"""Placing whole groups in parts, so that the parts get their share of rows and of each stratum.
+
+The best placement is NP-hard to find. This one is greedy, roughly largest group first, and keeps
+the best of several seeded attempts.
+"""
+
+from typing import TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from polars_eval._inputs.errors import InputError, listing
+from polars_eval._splits.columns import Integers
+from polars_eval._splits.dealing import shuffle_within
+from polars_eval._splits.randomness import another_seed, as_fractions, random_words
+from polars_eval._splits.strata import Strata
+
+Floats: TypeAlias = NDArray[np.float64]
+
+_BUNDLES = 1024
+_MOST_ATTEMPTS = 32
+_MOST_CELLS = 2000
+
+
+def place_groups(groups: Integers, strata: Strata, shares: Floats, seed: int) -> Integers:
+    """Each row's part. No part is empty, provided that there are as many groups as parts."""
+    bundles = _bundle(groups, strata.classes, max(_BUNDLES, len(shares)), seed)[groups]
+    if strata.cells.max() >= _MOST_CELLS:
+        raise InputError(
+            f"Stratifying by {listing(strata.names)} makes more than {_MOST_CELLS} strata, too "
+            "many to balance over groups; stratify by fewer columns or merge rare classes."
+        )
+    by_class = _cross_count(bundles, strata.classes)
+    sizes = by_class.sum(axis=1)
+    loads = np.column_stack([sizes, _cross_count(bundles, strata.cells)])
+
+    attempts = min(max(_BUNDLES // len(sizes), 1), _MOST_ATTEMPTS)
+    noise = as_fractions(random_words(attempts * len(sizes), seed)).reshape(attempts, -1)
+    orders = np.argsort(-sizes * (1 + noise), axis=1, kind="stable")
+    placements = (_place_in_order(order, loads, by_class > 0, shares) for order in orders)
+    _, parts = min(placements, key=lambda placement: placement[0])
+    return parts[bundles]
+
+
+def _place_in_order(
+    order: Integers, loads: Floats, has_class: NDArray[np.bool_], shares: Floats
+) -> tuple[tuple[int, float], Integers]:
+    """The flaws of a greedy placement (classes stuck in one part, imbalance), and the placement.
+
+    Imbalance is Pearson's chi-square of the parts' loads against their shares, up to a constant.
+    """
+    targets = shares[:, None] * np.maximum(loads.sum(axis=0), 1)
+    placed = np.zeros_like(targets)
+    reached = np.zeros((len(shares), has_class.shape[1]), dtype=bool)
+    to_come = has_class.sum(axis=0)
+    parts = np.empty(len(order), dtype=np.int64)
+
+    for done, bundle in enumerate(order):
+        load, classes = loads[bundle], has_class[bundle]
+        to_come -= classes
+        imbalance = (load * (2 * placed + load) / targets).sum(axis=1)
+        last_chance = classes & (to_come == 0) & (reached.sum(axis=0) == 1)
+        strands = reached[:, last_chance].sum(axis=1)
+        is_empty = placed[:, 0] == 0
+        leaves_a_part_empty = ~is_empty & (is_empty.sum() >= len(order) - done)
+
+        part = parts[bundle] = np.lexsort((imbalance, strands, leaves_a_part_empty))[0]
+        placed[part] += load
+        reached[part] |= classes
+
+    stuck = int(np.count_nonzero(reached.sum(axis=0) == 1))
+    return (stuck, float((placed * placed / targets).sum())), parts
+
+
+def _bundle(groups: Integers, classes: Integers, count: int, seed: int) -> Integers:
+    """Each group's bundle. Bundling bounds the greedy loop, however many groups there are.
+
+    The `count` largest groups stay alone, and so do `count` random ones, for fine adjustment. The
+    rest are dealt to `count` bundles by their rarest class, which spreads that class out.
+    """
+    sizes = np.bincount(groups)
+    if len(sizes) <= 3 * count:
+        return np.arange(len(sizes))
+    seed = another_seed(seed)
+    shuffled = shuffle_within(np.zeros_like(sizes), seed)
+    largest = np.argsort(-sizes[shuffled], kind="stable")[:count]
+    others = np.delete(shuffled, largest)
+    alone, rest = np.concatenate([shuffled[largest], others[:count]]), others[count:]
+
+    rarity = np.argsort(np.argsort(np.bincount(classes), kind="stable"))
+    rarest = np.full(len(sizes), len(rarity))
+    np.minimum.at(rarest, groups, rarity[classes])
+
+    bundles = np.empty(len(sizes), dtype=np.int64)
+    bundles[alone] = np.arange(len(alone))
+    by_rarest = rest[np.argsort(rarest[rest], kind="stable")]
+    bundles[by_rarest] = len(alone) + np.arange(len(rest)) % count
+    return bundles
+
+
+def _cross_count(rows: Integers, columns: Integers) -> Floats:
+    height, width = rows.max() + 1, columns.max() + 1
+    counts = np.bincount(rows * width + columns, minlength=height * width)
+    return counts.reshape(height, width).astype(np.float64)

@@ -1,0 +1,129 @@
+"""Reading the columns that an argument names, and numbering their values."""
+
+from collections.abc import Sequence
+from typing import Any, TypeAlias
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from polars_eval._inputs.errors import InputError, did_you_mean, listing
+
+Column: TypeAlias = str | pl.Expr
+Columns: TypeAlias = Column | Sequence[Column]
+Integers: TypeAlias = NDArray[np.int64]
+
+
+def expressions(columns: Columns, argument: str) -> list[pl.Expr]:
+    """One expression for each name or expression given."""
+    items: list[Any] = list(columns) if isinstance(columns, list | tuple) else [columns]
+    if not items or not all(isinstance(item, str | pl.Expr) for item in items):
+        got = repr(columns) if isinstance(columns, list | tuple) else type(columns).__name__
+        raise InputError(
+            f"{argument}= takes column names or expressions, got {got[:60]}; put the values in "
+            "the frame and pass the column's name."
+        )
+    return [pl.col(item) if isinstance(item, str) else item for item in items]
+
+
+def named_in(columns: Columns, argument: str) -> list[str]:
+    """The frame's columns that the argument refers to by name."""
+    names = (name for item in expressions(columns, argument) for name in item.meta.root_names())
+    return list(dict.fromkeys(names))
+
+
+def require(available: Sequence[str], columns: Columns, argument: str) -> None:
+    for name in named_in(columns, argument):
+        if name not in available:
+            raise InputError(
+                f"The {argument} column {name!r} is not in the frame; choose from "
+                f"{listing(available)}.{did_you_mean(name, available)}"
+            )
+
+
+def read(frame: pl.DataFrame, columns: Columns, argument: str) -> list[pl.Series]:
+    """The values of one or more columns or expressions."""
+    require(frame.columns, columns, argument)
+    found = [column for item in expressions(columns, argument) for column in frame.select(item)]
+    if not found:
+        raise InputError(f"{argument}= matches no column; choose from {listing(frame.columns)}.")
+    for column in found:
+        if len(column) != frame.height:
+            raise InputError(
+                f"The {argument} expression {column.name!r} gives {len(column)} values for "
+                f"{frame.height} rows; pass one that gives a value for each row."
+            )
+    return found
+
+
+def read_one(frame: pl.DataFrame, column: Column, argument: str) -> pl.Series:
+    found = read(frame, column, argument)
+    require_one([column.name for column in found], argument)
+    return found[0]
+
+
+def require_one(names: Sequence[str], argument: str) -> None:
+    if len(names) != 1:
+        raise InputError(f"{argument}= matches the columns [{listing(names)}]; pass exactly one.")
+
+
+def is_text(dtype: pl.DataType) -> bool:
+    return isinstance(dtype, pl.String | pl.Categorical | pl.Enum)
+
+
+def refuse_nulls(column: pl.Series, argument: str) -> None:
+    if column.has_nulls():
+        raise InputError(
+            f"The {argument} column {column.name!r} has null values; drop those rows or fill "
+            "them in."
+        )
+
+
+def refuse_nan(column: pl.Series, argument: str) -> None:
+    if column.dtype.is_float() and column.is_nan().any():
+        raise InputError(
+            f"The {argument} column {column.name!r} has NaN values; use fill_nan(None) if they "
+            "mean missing."
+        )
+
+
+def codes_of(column: pl.Series) -> Integers:
+    """Number the distinct values 0, 1, 2, … in sorted order, with null last.
+
+    The numbers depend neither on the order of the rows nor on how the values are stored.
+    """
+    if is_text(column.dtype):
+        text = column.cast(pl.String)
+        column = text.cast(pl.Enum(text.unique().drop_nulls().sort())).to_physical()
+    elif column.dtype == pl.Boolean:
+        column = column.cast(pl.UInt8)
+    if not _is_small_whole_numbers(column):
+        column = column.rank("dense")
+    numbers = column.cast(pl.Int64)
+    return _close_gaps(numbers.fill_null(len(column) + 1).to_numpy())
+
+
+def joint_codes(codes: Sequence[Integers]) -> Integers:
+    """Number the distinct combinations, sorted by the first codes, then the second, and so on."""
+    joint, *others = codes
+    for other in others:
+        joint = codes_of(pl.Series(joint * (other.max(initial=0) + 1) + other))
+    return joint
+
+
+def is_whole(column: pl.Series) -> bool:
+    dtype = column.dtype
+    return dtype.is_integer() or (dtype.is_float() and (column == column.floor()).all())
+
+
+def _is_small_whole_numbers(column: pl.Series) -> bool:
+    """Whether the values can index an array, which is much faster than ranking them."""
+    if not is_whole(column):
+        return False
+    extremes = pl.Series([column.min(), column.max()], dtype=column.dtype).cast(pl.Float64)
+    return extremes.is_between(0, len(column)).all()
+
+
+def _close_gaps(numbers: Integers) -> Integers:
+    occurs = np.bincount(numbers) > 0
+    return numbers if occurs.all() else (occurs.cumsum() - 1)[numbers]

@@ -1,0 +1,77 @@
+"""Dealing single rows to folds, at random and in exact numbers."""
+
+import numpy as np
+
+from polars_eval._inputs.errors import InputError, listing
+from polars_eval._splits.columns import Integers
+from polars_eval._splits.randomness import another_seed, random_words
+from polars_eval._splits.strata import Strata
+
+
+def shuffle_within(cells: Integers, seed: int) -> Integers:
+    """Row numbers, ordered by cell and at random within each cell."""
+    row_bits = len(cells).bit_length()
+    cell_bits = int(cells.max(initial=0)).bit_length()
+    # Sorting values is several times as fast as an argsort, so one word holds
+    # [cell | random bits | row number].
+    words = random_words(len(cells), seed)
+    words >>= np.uint64(cell_bits + row_bits)
+    if cell_bits:
+        words |= cells.view(np.uint64) << np.uint64(64 - cell_bits - row_bits)
+    words <<= np.uint64(row_bits)
+    words |= np.arange(len(cells), dtype=np.uint64)
+    words.sort()
+    words &= np.uint64(2**row_bits - 1)
+    return words.view(np.int64)
+
+
+def deal_in_turn(cells: Integers, k: int, seed: int) -> Integers:
+    """Each row's fold. Fold sizes differ by at most one row, overall and within each cell."""
+    # The narrowest type keeps the scattered writes in the processor's cache.
+    turns = np.arange(k, dtype=np.min_scalar_type(k))
+    folds = np.empty(len(cells), dtype=turns.dtype)
+    folds[shuffle_within(cells, seed)] = np.tile(turns, len(cells) // k + 1)[: len(cells)]
+    return folds.astype(np.int64)
+
+
+def draw_test_rows(strata: Strata, n_test: int, seed: int) -> Integers:
+    """Exactly `n_test` row numbers: each class's quota, spread evenly over its quantile bins."""
+    sizes = np.bincount(strata.classes)
+    _check_room_for_classes(strata, sizes, n_test)
+    luck = random_words(len(sizes), another_seed(seed))
+    quotas = _quotas(sizes, n_test, tie_break=np.argsort(luck))
+    offsets = (luck % sizes.astype(np.uint64)).astype(np.int64)
+
+    def per_draw(per_class: Integers) -> Integers:
+        return np.repeat(per_class, quotas)
+
+    nth_draw = np.arange(n_test) - per_draw(quotas.cumsum() - quotas)
+    place_in_class = (nth_draw * per_draw(sizes) + per_draw(offsets)) // per_draw(quotas)
+    return shuffle_within(strata.cells, seed)[per_draw(sizes.cumsum() - sizes) + place_in_class]
+
+
+def _quotas(sizes: Integers, n_test: int, tie_break: Integers) -> Integers:
+    """Test rows per class, by largest remainder; a class of two or more keeps a row each side."""
+    n_rows = sizes.sum()
+    fewest = (sizes > 1).astype(np.int64)
+    most = sizes - fewest
+    quotas: Integers = np.clip(sizes * n_test // n_rows, fewest, most)
+    while missing := n_test - int(quotas.sum()):
+        direction = 1 if missing > 0 else -1
+        room = most - quotas if missing > 0 else quotas - fewest
+        claim = direction * (sizes * n_test - quotas * n_rows)
+        by_claim = np.lexsort((tie_break, -claim))
+        chosen = by_claim[room[by_claim] > 0][: abs(missing)]
+        quotas[chosen] += direction * np.minimum(room[chosen], abs(missing) // len(chosen))
+    return quotas
+
+
+def _check_room_for_classes(strata: Strata, sizes: Integers, n_test: int) -> None:
+    n_classes = np.count_nonzero(sizes > 1)
+    smaller_side = min(n_test, len(strata.classes) - n_test)
+    if n_classes > smaller_side:
+        raise InputError(
+            f"Stratifying by {listing(strata.names)} needs a row of each of {n_classes} classes "
+            f"on both sides, but one side has only {smaller_side} rows; change test_size or "
+            "merge rare classes."
+        )

@@ -1,0 +1,60 @@
+"""Folds: which rows each round of a validation trains on, and which it tests."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from polars_eval._inputs.errors import InputError
+from polars_eval._splits.columns import Integers, codes_of, refuse_nan
+
+NEVER_TESTED = -1
+
+
+@dataclass(frozen=True)
+class Folds:
+    """The fold that tests each row. A fold trains on all other rows, unless `trains_on` says."""
+
+    tested_in: Integers
+    labels: Sequence[object]
+    trains_on: Callable[[int], NDArray[np.bool_]] | None = None
+
+    @classmethod
+    def from_column(cls, column: pl.Series) -> Self:
+        """One fold for each distinct value. Rows with a null are only ever trained on."""
+        refuse_nan(column, "cv")
+        tested_in = np.where(column.is_null().to_numpy(), NEVER_TESTED, codes_of(column))
+        codes, first_rows = np.unique(tested_in, return_index=True)
+        if len(codes) < 2:
+            raise InputError(
+                f"The cv column {column.name!r} does not divide the rows; it needs two or more "
+                "folds, or one fold and nulls for the training rows."
+            )
+        return cls(tested_in, column.gather(first_rows[codes != NEVER_TESTED]).to_list())
+
+    def __len__(self) -> int:
+        return len(self.labels)
+
+    def rows(self, fold: int) -> tuple[Integers, Integers]:
+        """The fold's training and test row numbers, each in ascending order."""
+        is_test = self.tested_in == fold
+        is_train = ~is_test if self.trains_on is None else self.trains_on(fold)
+        if not (is_train.any() and is_test.any()):
+            side = "training" if is_test.any() else "test"
+            raise InputError(
+                f"Fold {self.labels[fold]!r} has no {side} rows; with key= that happens when "
+                "there are few ids, or when an earlier split used the same seed. Use fewer "
+                "folds, another seed, or group= instead."
+            )
+        return np.flatnonzero(is_train), np.flatnonzero(is_test)
+
+
+def fold_column(tested_in: Integers) -> pl.Series:
+    """The folds as users see them: null for a row that is never tested."""
+    column = pl.Series("fold", tested_in.astype(np.int32))
+    if tested_in.min(initial=0) > NEVER_TESTED:
+        return column
+    return pl.select(fold=pl.when(column != NEVER_TESTED).then(column)).to_series()

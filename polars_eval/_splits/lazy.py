@@ -1,0 +1,82 @@
+"""Folds for a LazyFrame, which must come out the same each time that it is collected."""
+
+import numpy as np
+import polars as pl
+import polars.selectors as cs
+
+from polars_eval._inputs.errors import InputError
+from polars_eval._splits.columns import Integers, expressions, read, require, require_one
+from polars_eval._splits.folds import fold_column
+from polars_eval._splits.randomness import check_key_type, mix
+from polars_eval._splits.scheme import Scheme
+
+
+def with_lazy_folds(frame: pl.LazyFrame, scheme: Scheme, name: str) -> pl.LazyFrame:
+    """Add the fold column, without reading a row."""
+    schema = frame.collect_schema()
+    options = scheme._column_options()
+    for option, columns in options.items():
+        require(schema.names(), columns, option)
+    if "key" in options:
+        return frame.with_columns(_keyed_folds(frame, scheme).alias(name))
+
+    remembered: dict[str, int] = {}
+
+    def add_folds(rows: pl.DataFrame) -> pl.DataFrame:
+        tested_in = scheme._folds(rows).tested_in
+        fingerprint = _fingerprint(_identities(rows, scheme), tested_in)
+        # setdefault is atomic, and collect_all may run both sides of a split at once.
+        if remembered.setdefault("first", fingerprint) != fingerprint:
+            raise InputError(
+                "The rows of this LazyFrame, or their order, changed between two collects, so "
+                "test rows would leak into training; sort by a unique column before splitting, "
+                "pass key=, or collect first.\n"
+                "Polars promises no row order after group_by, unique or join."
+            )
+        return rows.with_columns(fold_column(tested_in).alias(name))
+
+    # A filter, select or head that moved ahead of the split would change it.
+    return frame.map_batches(
+        add_folds,
+        schema={**schema, name: pl.Int32},
+        predicate_pushdown=False,
+        projection_pushdown=False,
+        slice_pushdown=False,
+    )
+
+
+def _keyed_folds(frame: pl.LazyFrame, scheme: Scheme) -> pl.Expr:
+    """A key decides row by row, so this streams and needs no guard."""
+    keys = expressions(scheme._column_options()["key"], "key")
+    schema = frame.select(keys).collect_schema()
+    require_one(schema.names(), "key")
+    ((name, dtype),) = schema.items()
+    check_key_type(name, dtype)
+    return keys[0].map_batches(
+        lambda batch: fold_column(scheme._folds_of_keys(batch.alias(name))),
+        return_dtype=pl.Int32,
+        is_elementwise=True,
+    )
+
+
+def _identities(rows: pl.DataFrame, scheme: Scheme) -> pl.DataFrame:
+    """The columns that tell apart what may not change sides: groups, times, or else whole rows."""
+    for option, columns in scheme._column_options().items():
+        if option in ("group", "time"):
+            found = read(rows, columns, option)
+            return pl.DataFrame({str(nth): column for nth, column in enumerate(found)})
+    return rows
+
+
+def _fingerprint(rows: pl.DataFrame, tested_in: Integers) -> int:
+    """Which rows went to which fold. It is never stored, so Polars' own hash will do."""
+    # A category's physical number, unlike its text, can change between collects.
+    rows = rows.with_columns(cs.categorical().cast(pl.String), cs.object().is_null())
+    # A float aggregate can differ in its last bit between collects of a well-sorted frame, so
+    # floats count only where the other columns cannot tell the rows apart.
+    exact = rows.select(~cs.float())
+    hashes = exact.hash_rows() if exact.width else None
+    if hashes is None or hashes.n_unique() < rows.height:
+        hashes = rows.hash_rows()
+    words = mix(hashes.to_numpy(writable=True))
+    return int(mix(words + tested_in.view(np.uint64)).sum())

@@ -1,0 +1,75 @@
+"""Turning whatever models return, fold by fold, into one column in the frame's row order."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import polars as pl
+
+from polars_eval._inputs.errors import InputError
+from polars_eval._inputs.frames import as_eager
+from polars_eval._splits.columns import Integers
+from polars_eval._splits.folds import NEVER_TESTED
+
+
+def as_predictions(returned: object, n_rows: int, source: str) -> pl.Series:
+    """One value for each test row. A frame with several columns becomes a Struct."""
+    predictions = _as_series(returned, source)
+    if len(predictions) != n_rows:
+        raise InputError(
+            f"{source} returned {len(predictions)} predictions for {n_rows} test rows; return one "
+            "for each row, in the order of the rows."
+        )
+    return predictions
+
+
+def in_row_order(per_fold: Sequence[pl.Series], tested_in: Integers, name: str) -> pl.Series:
+    """The folds' predictions as one column, null where a row was never tested."""
+    if all(isinstance(part.dtype, pl.Struct) for part in per_fold):
+        per_fold = _with_all_classes(per_fold)
+    if len(kinds := {_kind(part) for part in per_fold if part.dtype != pl.Null}) > 1:
+        raise InputError(
+            f"Model {name!r} returned {' and '.join(sorted(kinds))} in different folds; return "
+            "one type."
+        )
+    stacked = pl.concat([part.to_frame(name) for part in per_fold], how="vertical_relaxed")
+    tested_rows = np.argsort(tested_in, kind="stable")[
+        np.count_nonzero(tested_in == NEVER_TESTED) :
+    ]
+    places = pl.repeat(None, len(tested_in), dtype=pl.Int64, eager=True)
+    return stacked[name].gather(places.scatter(tested_rows, np.arange(len(tested_rows))))
+
+
+def _as_series(returned: object, source: str) -> pl.Series:
+    if isinstance(returned, pl.Series):
+        return returned
+    if isinstance(returned, pl.LazyFrame) or hasattr(returned, "columns"):
+        frame = as_eager(returned)  # type: ignore[arg-type]
+        return frame.to_series() if frame.width == 1 else frame.to_struct()
+    if isinstance(returned, list | tuple) and not any(np.ndim(item) for item in returned[:1]):
+        return pl.Series(returned, strict=False)
+    array = np.asarray(returned)
+    if array.ndim == 1 or array.shape[1:] == (1,):
+        flat = array.ravel()
+        return pl.Series(flat.tolist(), strict=False) if flat.dtype == object else pl.Series(flat)
+    raise InputError(
+        f"{source} returned {type(returned).__name__} of shape {array.shape}; return one value "
+        "for each test row, or a DataFrame with a column of probabilities named after each class."
+    )
+
+
+def _with_all_classes(per_fold: Sequence[pl.Series]) -> list[pl.Series]:
+    """A class that a fold's model never saw has probability 0 in that fold."""
+    classes = dict.fromkeys(field for part in per_fold for field in part.struct.fields)
+    if all(part.struct.fields == list(classes) for part in per_fold):
+        return list(per_fold)
+    frames = [part.struct.unnest() for part in per_fold]
+    return [
+        pl.DataFrame(
+            {label: frame.get_column(label, default=np.zeros(len(frame))) for label in classes}
+        ).to_struct()
+        for frame in frames
+    ]
+
+
+def _kind(predictions: pl.Series) -> str:
+    return "numbers" if predictions.dtype.is_numeric() else predictions.dtype.base_type().__name__

@@ -1,0 +1,155 @@
+"""What all schemes share: their options, and scikit-learn's splitter protocol."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from dataclasses import dataclass, fields, replace
+from numbers import Integral
+from typing import Any, Self
+
+import numpy as np
+import polars as pl
+
+from polars_eval._inputs.errors import InputError, listing
+from polars_eval._inputs.frames import as_eager
+from polars_eval._splits.columns import (
+    Columns,
+    Integers,
+    codes_of,
+    expressions,
+    joint_codes,
+    named_in,
+    read,
+    refuse_nan,
+)
+from polars_eval._splits.folds import Folds
+
+_CONTRADICTIONS = {
+    ("key", "stratify"): "with a key, a row's side cannot depend on other rows; drop one of them",
+    ("key", "group"): "rows that share a key stay together already; pass the group's id as key=",
+    ("time", "stratify"): "time alone decides a row's side; drop one of them",
+    ("time", "group"): "time alone decides a row's side; drop one of them",
+    ("time", "key"): "time alone decides a row's side; drop one of them",
+}
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Scheme(ABC):
+    """A rule that divides rows into folds."""
+
+    def __post_init__(self) -> None:
+        options = self._column_options()
+        for option, columns in options.items():
+            expressions(columns, option)
+        for (first, second), reason in _CONTRADICTIONS.items():
+            if first in options and second in options:
+                raise InputError(f"{first}= and {second}= contradict each other: {reason}.")
+        if not is_integer(seed := getattr(self, "seed", 0)):
+            raise InputError(f"seed= must be an integer, got {seed!r}.")
+
+    def __repr__(self) -> str:
+        values = {field.name: getattr(self, field.name) for field in fields(self)}
+        given = (f"{name}={value!r}" for name, value in values.items() if value is not None)
+        return f"{type(self).__name__}({', '.join(given)})"
+
+    def split(
+        self, X: Any, y: Any = None, groups: Any = None
+    ) -> Iterator[tuple[Integers, Integers]]:
+        """Yield the (train, test) row numbers of each fold, as scikit-learn's `cv=` expects.
+
+        Parameters
+        ----------
+        X
+            A frame with the columns that the scheme names; any array if it names none.
+        y
+            Stands in for the `stratify` column, if `X` lacks it.
+        groups
+            Stands in for the `group` column, if `X` lacks it or the scheme names none.
+        """
+        folds = self._folds_of_arrays(X, y, groups)
+        return map(folds.rows, range(len(folds)))
+
+    @abstractmethod
+    def get_n_splits(self, X: Any = None, y: Any = None, groups: Any = None) -> int:
+        """The number of folds."""
+
+    @abstractmethod
+    def _folds(self, frame: pl.DataFrame) -> Folds:
+        """Divide the frame's rows."""
+
+    def _folds_of_keys(self, keys: pl.Series) -> Integers:
+        """Each key's fold, for the schemes that take `key=`."""
+        raise NotImplementedError
+
+    def _column_options(self) -> dict[str, Any]:
+        options = {name: getattr(self, name, None) for name in ("stratify", "group", "key", "time")}
+        return {name: columns for name, columns in options.items() if columns is not None}
+
+    def _folds_of_arrays(self, X: Any, y: Any, groups: Any) -> Folds:
+        scheme = self._grouped_by(groups)
+        options = scheme._column_options()
+        frame = _as_frame(X) if options else _blank_frame(X)
+        for option, values in (("stratify", y), ("group", groups)):
+            if option in options and values is not None:
+                frame = _supply(frame, options[option], option, values)
+        return scheme._folds(frame)
+
+    def _grouped_by(self, groups: Any) -> Self:
+        """Groups that a caller passes are never ignored: that would be a silent leak."""
+        if groups is None or "group" in self._column_options():
+            return self
+        if not hasattr(self, "group"):
+            raise InputError(f"{type(self).__name__} cannot keep groups together; drop groups=.")
+        changes: dict[str, Any] = {"group": "(groups)"}
+        return replace(self, **changes)
+
+
+def is_integer(value: object) -> bool:
+    return isinstance(value, Integral) and not isinstance(value, bool)
+
+
+def check_fold_count(k: object, fewest: int) -> None:
+    if not is_integer(k) or k < fewest:  # type: ignore[operator]
+        raise InputError(f"The number of folds must be an integer, {fewest} or more; got {k!r}.")
+
+
+def read_groups(frame: pl.DataFrame, group: Columns, fewest: int) -> Integers:
+    """Each row's group number. Nulls form one group."""
+    columns = read(frame, group, "group")
+    for column in columns:
+        refuse_nan(column, "group")
+    groups = joint_codes([codes_of(column) for column in columns])
+    if (count := groups.max(initial=-1) + 1) < fewest:
+        raise InputError(
+            f"The group column {listing(column.name for column in columns)} has {count} groups, "
+            f"but this split needs {fewest}; use fewer folds or finer groups."
+        )
+    return groups
+
+
+def _as_frame(X: Any) -> pl.DataFrame:
+    is_frame = isinstance(X, pl.LazyFrame) or hasattr(X, "columns")
+    return as_eager(X) if is_frame else _blank_frame(X)
+
+
+def _blank_frame(X: Any) -> pl.DataFrame:
+    """A frame with as many rows as `X`, and no columns."""
+    if isinstance(X, pl.LazyFrame):
+        return pl.DataFrame(height=X.select(pl.len()).collect().item())
+    return pl.DataFrame(height=X.shape[0] if hasattr(X, "shape") else len(X))
+
+
+def _supply(frame: pl.DataFrame, columns: Columns, option: str, values: Any) -> pl.DataFrame:
+    """Add `values` as the one column that the option names and the frame lacks."""
+    missing = [name for name in named_in(columns, option) if name not in frame.columns]
+    if len(missing) != 1:
+        return frame
+    array = np.asarray(values)
+    if array.shape not in ((frame.height,), (frame.height, 1)):
+        raise InputError(
+            f"The values for the {option} column {missing[0]!r} have the shape {array.shape}; "
+            f"pass one for each of the {frame.height} rows."
+        )
+    flat = array.ravel()
+    return frame.with_columns(
+        pl.Series(missing[0], flat.tolist() if flat.dtype == object else flat)
+    )

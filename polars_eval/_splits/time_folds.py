@@ -1,0 +1,87 @@
+"""The scheme that trains on the past and tests on the future."""
+
+import math
+from dataclasses import KW_ONLY, dataclass
+from typing import Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from polars_eval._inputs.errors import InputError
+from polars_eval._splits.columns import Column, expressions, read_one
+from polars_eval._splits.folds import Folds
+from polars_eval._splits.scheme import Scheme, check_fold_count
+from polars_eval._splits.timeline import Duration, Timeline, parse_duration
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class TimeFolds(Scheme):
+    """Cut the rows into `k + 1` blocks in time, and test each but the first on what precedes it.
+
+    Blocks have about equal numbers of rows, and equal times are never parted. The frame need not
+    be sorted. The first block is never tested, so its fold is null.
+
+    Parameters
+    ----------
+    k
+        The number of folds.
+    time
+        A Date, Datetime or numeric column or expression.
+    gap
+        How long before a test block training stops, such as the time a label takes to arrive: a
+        Polars duration (`"7d"`, `"1mo"`), a timedelta, or a number if `time` is numeric.
+    window
+        How far back from there training reaches; all the way by default. A block that begins at
+        `start` trains on `start - gap - window <= time < start - gap`.
+
+    Examples
+    --------
+    >>> import polars as pl
+    >>> import polars_eval as pe
+    >>> df = pl.DataFrame({"day": [1, 2, 3, 4, 5, 6]})
+    >>> for train, test in pe.TimeFolds(2, time="day", gap=1).split(df):
+    ...     print(train, test)
+    [0] [2 3]
+    [0 1 2] [4 5]
+    """
+
+    k: int = 5
+    _: KW_ONLY
+    time: Column
+    gap: Duration | None = None
+    window: Duration | None = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        check_fold_count(self.k, fewest=1)
+        expressions(self.time, "time")
+        for argument, duration in (("gap", self.gap), ("window", self.window)):
+            if duration is not None:
+                parse_duration(duration, argument)
+
+    def get_n_splits(self, X: Any = None, y: Any = None, groups: Any = None) -> int:
+        """The number of folds."""
+        return self.k
+
+    def _folds(self, frame: pl.DataFrame) -> Folds:
+        timeline = Timeline(read_one(frame, self.time, "time"))
+        block = frame.height // (self.k + 1)
+        starts = timeline.cuts([frame.height - left * block for left in range(self.k, 0, -1)])
+        until = starts if self.gap is None else timeline.step_back(starts, self.gap, "gap")
+        since = [-math.inf] * self.k
+        if self.window is not None:
+            since = timeline.step_back(until, self.window, "window")
+
+        def trains_on(fold: int) -> NDArray[np.bool_]:
+            return (since[fold] <= timeline.ticks) & (timeline.ticks < until[fold])
+
+        for fold in range(self.k):
+            if not trains_on(fold).any():
+                raise InputError(
+                    f"Fold {fold} has no training rows in the time column {timeline.name!r}; "
+                    "shorten gap=, lengthen window= or use fewer folds."
+                )
+        boundaries = np.array(starts, dtype=timeline.ticks.dtype)
+        blocks = np.searchsorted(boundaries, timeline.ticks, side="right")
+        return Folds(blocks - 1, range(self.k), trains_on)
