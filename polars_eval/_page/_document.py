@@ -72,4 +72,4 @@ def _vega_script() -> str:
     """Vega, Vega-Lite and Vega-Embed in one script, which takes a second or two to put together."""
     import vl_convert
 
-    return vl_convert.javascript_bundle()
+    return vl_convert.javascript_bundle()  # type: ignore[call-arg, unused-ignore]  # stub is wrong

@@ -1,0 +1,162 @@
+"""The confusion matrix as a heat map."""
+
+import altair as alt
+import polars as pl
+
+from polars_eval._inputs.frames import Frame
+from polars_eval.plot import _style as style
+from polars_eval.plot._layout import Layout, varying
+from polars_eval.plot._results import Columns, Result, names, only, read_result
+from polars_eval.plot._style import Chart
+from polars_eval.plot._text import distinct, label
+
+MAX_CLASSES = 50
+ROOMY_CLASSES = 12  # up to here, zeros are written out
+
+
+def confusion_matrix(
+    matrix: Frame, *, facet: Columns = None, title: str = "Confusion matrix"
+) -> Chart:
+    """Counts by actual and predicted class, shaded by their share of the actual class.
+
+    The shading lets a rare class's errors show beside a common one's. A frame that has lost
+    cells is shaded by count instead. Of more than 50 classes, those with most errors are drawn.
+
+    Parameters
+    ----------
+    matrix
+        The result of `confusion_matrix`. Each model and group gets a panel.
+    facet
+        Columns that tell matrices apart, beyond the keys.
+    title
+        The chart's title.
+    """
+    result = read_result(
+        matrix,
+        "confusion_matrix",
+        labels=["actual", "predicted"],
+        numbers=["count"],
+        chosen=[facet],
+    )
+    result.require_unique("actual", "predicted", argument="facet")
+    panels = list(dict.fromkeys([*names(facet), *varying(only(result.rows, result.keys))]))
+    keys, cells, classes = _numbered_cells(result)
+    layout = Layout.of(keys, [], panels)
+    cells = cells.with_columns(
+        panel=pl.col("panel").replace_strict(dict(enumerate(layout.panels.of_row)))
+    )
+
+    square = pl.len() == pl.concat([pl.col("actual"), pl.col("predicted")]).n_unique() ** 2
+    complete = cells.group_by("panel").agg(square=square)["square"].all()
+    share = pl.col("count") / pl.col("count").sum().over("panel", "actual")
+    cells = cells.with_columns(share=share.fill_nan(None).round(6) if complete else None)
+    remark = ""
+    if len(classes) > MAX_CLASSES:
+        remark = f"The {MAX_CLASSES} classes with most errors, of {len(classes):,}"
+        cells, classes = _most_confused(cells, classes)
+    if len(classes) > ROOMY_CLASSES:
+        cells = cells.filter(pl.col("count") != 0)
+
+    chart: Chart = _heat_map(cells, classes, len(layout.panels), by_share=complete)
+    if panels:
+        per_row = max(1, 1000 // (chart.width + 24))
+        chart = style.in_panels(chart, layout.panels.headings, per_row=per_row)
+    return chart.properties(title=style.heading(title, layout.context, remark))
+
+
+def _numbered_cells(result: Result) -> tuple[pl.DataFrame, pl.DataFrame, list[str]]:
+    """Each matrix's keys; the cells, with numbers for matrices and classes; the classes' labels."""
+    parts = result.rows.partition_by(result.keys) if result.keys else [result.rows]
+    cells = pl.concat(
+        part.select("actual", "predicted", "count", panel=n) for n, part in enumerate(parts)
+    )
+    both = [cells.select(side=side) for side in ("predicted", "actual")]
+    classes = pl.concat(both, how="vertical_relaxed")["side"].unique(maintain_order=True)
+    numbered = (
+        pl.col("actual", "predicted")
+        .cast(classes.dtype)
+        .replace_strict(classes, range(len(classes)))
+    )
+    keys = only(pl.concat(part.head(1) for part in parts), result.keys)
+    return keys, cells.with_columns(numbered), distinct(map(label, classes))
+
+
+def _most_confused(cells: pl.DataFrame, classes: list[str]) -> tuple[pl.DataFrame, list[str]]:
+    errors = pl.col("count") * (pl.col("actual") != pl.col("predicted"))
+    sides = pl.concat(cells.select(side=side, errors=errors) for side in ("actual", "predicted"))
+    ranked = sides.group_by("side").sum().sort("errors", "side", descending=[True, False])
+    kept = ranked["side"].head(MAX_CLASSES).sort()
+    renumbered = pl.col("actual", "predicted").replace_strict(kept, range(len(kept)), default=None)
+    return cells.with_columns(renumbered).drop_nulls(["actual", "predicted"]), [
+        classes[n] for n in kept
+    ]
+
+
+def _heat_map(
+    cells: pl.DataFrame, classes: list[str], panels: int, *, by_share: bool
+) -> alt.LayerChart:
+    highest = cells.select(pl.col("count").max()).item() or 1
+    cell = max(min(style.panel_side(panels) // len(classes), 120), 24 if len(classes) <= 36 else 18)
+    font = 16 if cell >= 90 else 12 if cell >= 40 else 10 if cell >= 24 else 8
+    # A count too long for its cell is abbreviated (12k); the tooltip has it in full.
+    whole = "format(datum.count, datum.count < 10 ? '.2~r' : ',.0f')"
+    if cell >= 60:
+        whole = "format(datum.count, datum.count < 1 ? '.2~r' : ',.1~f')"
+    text = f"length({whole}) <= {cell / (0.56 * font):.0f} ? {whole} : format(datum.count, '.2~s')"
+
+    order = alt.Scale(domain=list(range(len(classes))))
+    upright = max(map(len, classes)) * 6.4 <= cell
+    grid = {"grid": True, "tickBand": "extent"}
+    base = (
+        alt.Chart()
+        .transform_calculate(
+            actual_class=style.by_number(classes, "actual"),
+            predicted_class=style.by_number(classes, "predicted"),
+            text=text,
+        )
+        .encode(
+            x=alt.X(
+                "predicted:O",
+                title="Predicted",
+                scale=order,
+                axis=style.category_axis(classes, labelAngle=0 if upright else -45, **grid),
+            ),
+            y=alt.Y(
+                "actual:O", title="Actual", scale=order, axis=style.category_axis(classes, **grid)
+            ),
+            tooltip=[
+                alt.Tooltip("actual_class:N", title="actual"),
+                alt.Tooltip("predicted_class:N", title="predicted"),
+                alt.Tooltip("count:Q", format=","),
+                *([alt.Tooltip("share:Q", title="share of actual", format=".2%")] * by_share),
+            ],
+        )
+    )
+    field, end = ("share", 1) if by_share else ("count", highest)
+    shade = alt.Color(
+        "shade:Q",
+        title=["Share of", "actual class"] if by_share else "Count",
+        scale=style.shades(end),
+        legend=style.legend(
+            format=".0%" if by_share else "~s",
+            gradientLength=120,
+            gradientThickness=10,
+            labelFontSize=11,
+            tickCount=3,
+        ),
+    )
+    ink = style.ink_on_shade(field, end)
+    with_shares = by_share and cell >= 60
+    layers = [
+        base.transform_calculate(shade=f"datum.{field} || 0")
+        .mark_rect(stroke="white")
+        .encode(color=shade),
+        base.mark_text(fontSize=font, color=ink, dy=-6 * with_shares).encode(text="text:N"),
+    ]
+    if with_shares:
+        shares = base.transform_filter("isValid(datum.share)").mark_text(
+            fontSize=11, color=ink, dy=12
+        )
+        layers.append(shares.encode(text=alt.Text("share:Q", format=".1%")))
+    side = cell * len(classes)
+    return style.layered(layers, cells.to_dicts(), side, side)

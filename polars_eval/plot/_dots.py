@@ -1,0 +1,156 @@
+"""Dots with whiskers and their figures: a row for each group, a panel for each metric."""
+
+import math
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import altair as alt
+import polars as pl
+
+from polars_eval._inputs.errors import InputError, listing
+from polars_eval.plot import _style as style
+from polars_eval.plot._layout import Layout, Levels, varying
+from polars_eval.plot._results import Columns, names
+from polars_eval.plot._style import Chart, Row
+from polars_eval.plot._text import harmless
+
+MAX_ROWS = 200
+PANEL_WIDTH = 190
+
+
+@dataclass(frozen=True)
+class Dot:
+    """An estimate. One that is undefined is not drawn, but its text is."""
+
+    value: float | None
+    text: str
+    lower: float | None = None
+    upper: float | None = None
+    details: str = ""
+    note: str | None = None
+
+
+def dot_chart(
+    dots: Sequence[Dot],
+    keys: pl.DataFrame,
+    *,
+    color: Columns,
+    facet: Columns,
+    title: str,
+    remark: str = "",
+    zero_line: bool = False,
+    x_title: str | None = None,
+) -> Chart:
+    """`keys` has a row for each dot, and ends in the column "metric"."""
+    several_models = "model" in varying(keys) and "model" not in names(facet)
+    colored = ["model"] * several_models if color is None else names(color)
+    layout = Layout.of(keys, colored, list(dict.fromkeys([*names(facet), "metric"])))
+    free = [name for name in varying(keys) if name not in (*colored, *layout.panels.columns)]
+    rows = Levels.of(keys, free or colored)
+    if len(rows) > MAX_ROWS:
+        raise InputError(
+            f"{listing(rows.columns)} would make {len(rows):,} rows, and a chart holds {MAX_ROWS}; "
+            "sort the frame and take its head, or filter it."
+        )
+    side_by_side = len(layout.colors) if free else 1
+
+    labels = layout.colors.labels
+    base = alt.Chart().encode(
+        y=alt.Y(
+            "row:O",
+            title=None if rows.title in ("model", "segment") else rows.title,
+            scale=alt.Scale(domain=list(range(len(rows))), paddingInner=0.25, paddingOuter=0.125),
+            axis=style.category_axis(rows.labels, grid=True, tickBand="extent"),
+        ),
+        yOffset=alt.YOffset("offset:O", scale=alt.Scale(domain=list(range(side_by_side)))),
+        tooltip=["name:N", alt.Tooltip("text:N", title="value"), "details:N"],
+    )
+    marks = base.encode(
+        color=alt.Color(
+            "color:N",
+            title=None if layout.colors.title == "model" else layout.colors.title,
+            scale=alt.Scale(domain=labels, range=style.palette(labels)),
+            legend=style.legend(orient="top") if side_by_side > 1 else None,
+        )
+    )
+
+    def x(field: str) -> alt.X:
+        scale = alt.Scale(zero=False, nice=False, padding=10)
+        return alt.X(f"{field}:Q", title=x_title, scale=scale, axis=style.axis(tickCount=3))
+
+    figures = base.mark_text(align="left", x=PANEL_WIDTH + 6, fontSize=11, color=style.INK)
+    layers = [
+        alt.Chart()
+        .mark_rule(opacity=0, aria=False, y=0)
+        .encode(x=x("axis_start"), x2="axis_end:Q"),
+        marks.mark_rule(strokeWidth=2)
+        .encode(x=x("lower"), x2="upper:Q")
+        .transform_filter("isValid(datum.lower) && isValid(datum.upper)"),
+        marks.mark_circle(size=64, opacity=1).encode(x=x("value")),
+        figures.encode(text="text:N"),
+    ]
+    if zero_line:
+        zero = (
+            alt.Chart().transform_aggregate(rows="count()").mark_rule(color=style.MUTED, aria=False)
+        )
+        layers.insert(0, zero.encode(x=alt.datum(0)))
+
+    points = _points(
+        dots, layout, rows, side_by_side > 1, _extents(dots, keys["metric"], zero_line)
+    )
+    height = len(rows) * (14 * side_by_side + 12)
+    width = PANEL_WIDTH + 30 + 6 * max(len(point["text"]) for point in points)
+    chart = style.in_panels(
+        style.layered(layers, points, PANEL_WIDTH, height),
+        layout.panels.headings,
+        per_row=max(1, 950 // width),
+    )
+    noted = "* has a note, which the tooltip shows" if any(dot.note for dot in dots) else ""
+    heading = style.heading(title, layout.context, remark, noted)
+    return chart.resolve_scale(x="independent").properties(title=heading)
+
+
+def _points(
+    dots: Sequence[Dot],
+    layout: Layout,
+    rows: Levels,
+    offset: bool,
+    extents: Sequence[tuple[float, float]],
+) -> list[Row]:
+    names, colors = layout.whole_key.headings, layout.colors.labels
+    return [
+        {
+            "name": names[layout.whole_key.of_row[n]],
+            "panel": layout.panels.of_row[n],
+            "row": rows.of_row[n],
+            "color": colors[layout.colors.of_row[n]],
+            "offset": layout.colors.of_row[n] if offset else 0,
+            "value": _finite(dot.value),
+            "lower": _finite(dot.lower),
+            "upper": _finite(dot.upper),
+            "text": dot.text + (" *" if dot.note else ""),
+            "details": harmless("; ".join(filter(None, [dot.details, dot.note]))),
+            "axis_start": extents[n][0],
+            "axis_end": extents[n][1],
+        }
+        for n, dot in enumerate(dots)
+    ]
+
+
+def _extents(dots: Sequence[Dot], metrics: pl.Series, with_zero: bool) -> list[tuple[float, float]]:
+    """For each dot, the range of its metric, so that all panels of a metric have one axis."""
+    values: defaultdict[str, list[float]] = defaultdict(lambda: [0.0] * with_zero)
+    for dot, metric in zip(dots, metrics, strict=True):
+        drawn = map(_finite, (dot.value, dot.lower, dot.upper))
+        values[metric] += [value for value in drawn if value is not None]
+    extents = {}
+    for metric, seen in values.items():
+        low, high = min(seen, default=0), max(seen, default=1)
+        margin = 0 if high - low > 1e-9 * abs(high) else abs(high) / 20 or 0.05
+        extents[metric] = low - margin, high + margin
+    return [extents[metric] for metric in metrics]
+
+
+def _finite(value: float | None) -> float | None:
+    return value if value is not None and math.isfinite(value) else None

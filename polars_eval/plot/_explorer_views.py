@@ -1,0 +1,117 @@
+"""The three views of the threshold explorer. Each draws the row that the controls point at."""
+
+import json
+from collections.abc import Sequence
+
+import altair as alt
+
+from polars_eval.plot import _style as style
+from polars_eval.plot._lines import diagonal
+
+SIDE = 240
+CHOSEN_SWEEP = "datum.sweep == sweep"
+CHOSEN_ROW = f"{CHOSEN_SWEEP} && datum.step <= threshold_step && threshold_step < datum.until"
+CELL_NAMES = {
+    "tn": "true negatives",
+    "fp": "false positives",
+    "fn": "false negatives",
+    "tp": "true positives",
+}
+NO_FRAME = alt.ViewBackground(stroke=None)
+
+
+def matrix(sweeps: Sequence[str]) -> alt.LayerChart:
+    """The four counts, each shaded by its share of the actual class."""
+    classes = ["negative", "positive"]
+    cells = (
+        alt.Chart()
+        .transform_fold(list(CELL_NAMES), as_=["cell", "count"])
+        .transform_calculate(
+            actual="datum.cell == 'tp' || datum.cell == 'fn' ? 1 : 0",
+            predicted="datum.cell == 'tp' || datum.cell == 'fp' ? 1 : 0",
+            share="datum.count / (datum.actual ? datum.tp + datum.fn : datum.tn + datum.fp) || 0",
+            name=f"{json.dumps(CELL_NAMES)}[datum.cell]",
+        )
+        .encode(
+            x=alt.X(
+                "predicted:O", title="Predicted", axis=style.category_axis(classes, labelAngle=0)
+            ),
+            y=alt.Y("actual:O", title="Actual", axis=style.category_axis(classes)),
+        )
+    )
+    shade = alt.Color("share:Q", scale=style.shades(), legend=None)
+    ink = style.ink_on_shade("share")
+    return alt.LayerChart(
+        layer=[
+            cells.mark_rect(stroke="white", strokeWidth=2).encode(color=shade),
+            cells.mark_text(fontSize=18, dy=-6, color=ink).encode(
+                text=alt.Text("count:Q", format=",.2~f")
+            ),
+            cells.mark_text(fontSize=11, dy=14, color=ink).encode(text="name:N"),
+        ],
+        name="counts",
+        title=_subheading(alt.ExprRef(f"{json.dumps(sweeps)}[sweep]")),
+        width=SIDE,
+        height=SIDE,
+        view=NO_FRAME,
+    ).transform_filter(CHOSEN_ROW)
+
+
+def figures(metrics: Sequence[str]) -> alt.LayerChart:
+    """The threshold and the sweep's other columns, as a list."""
+    names = ["threshold", *metrics]
+    rows = alt.Chart().encode(
+        y=alt.Y("position:O", title=None, axis=style.category_axis(names, labelFontSize=13))
+    )
+    text = rows.mark_text(align="left", x=6, fontSize=13, fontWeight="bold", color=style.INK)
+    return (
+        alt.LayerChart(
+            layer=[text.encode(text="figure:N")],
+            name="figures",
+            title=_subheading(" "),
+            width=115,  # a fixed width, so that nothing shifts as the digits change
+            height=max(min(SIDE, 30 * len(names)), 18 * len(names)),
+            view=NO_FRAME,
+        )
+        .transform_filter(CHOSEN_ROW)
+        .transform_calculate(position=f"sequence({len(names)})")
+        .transform_flatten(["position"])
+        .transform_calculate(
+            figure="datum.position ? datum.figures[datum.position - 1] : datum.threshold"
+        )
+    )
+
+
+def roc() -> alt.LayerChart:
+    """Every sweep's ROC curve in grey, and the chosen one in colour with its point."""
+    unit = alt.Scale(domain=[0, 1])
+    points = (
+        alt.Chart()
+        .transform_calculate(
+            fpr="datum.fp / (datum.fp + datum.tn)", tpr="datum.tp / (datum.tp + datum.fn)"
+        )
+        .encode(
+            x=alt.X("fpr:Q", title="False positive rate", scale=unit, axis=style.axis()),
+            y=alt.Y("tpr:Q", title="True positive rate", scale=unit, axis=style.axis()),
+        )
+    )
+    lines = points.encode(detail="sweep:N", order="step:Q")
+    return alt.LayerChart(
+        layer=[
+            diagonal(),
+            lines.mark_line(color=style.GUIDE, strokeWidth=1),
+            lines.mark_line(color=style.PALETTE[0], strokeWidth=2).transform_filter(CHOSEN_SWEEP),
+            points.mark_circle(color=style.PALETTE[1], size=110, opacity=1).transform_filter(
+                CHOSEN_ROW
+            ),
+        ],
+        name="roc",
+        title=_subheading("ROC curve"),
+        width=SIDE,
+        height=SIDE,
+        view=NO_FRAME,
+    )
+
+
+def _subheading(text: str | alt.ExprRef) -> alt.TitleParams:
+    return alt.TitleParams(text, fontSize=12, fontWeight="normal", color=style.INK, offset=8)

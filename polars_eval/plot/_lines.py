@@ -1,0 +1,166 @@
+"""Drawing many lines, each with its colour, its panel and a caption such as "AUC 0.912"."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import altair as alt
+
+from polars_eval.plot import _style as style
+from polars_eval.plot._layout import Layout
+from polars_eval.plot._style import Chart, Row
+from polars_eval.plot._text import number
+
+PIXELS_PER_CHARACTER = 6.4
+FIRST_POINT = "datum.step == 1"
+
+
+@dataclass(frozen=True)
+class Line:
+    """The points of one line, in drawing order, and what is said about it."""
+
+    points: list[Row]
+    caption: str = ""
+    figure: tuple[str, float] | None = None  # sums the line up when it shares its legend entry
+    facts: Row = field(default_factory=dict)  # fields that all its points have
+
+
+def line_chart(
+    lines: Sequence[Line],
+    layout: Layout,
+    *,
+    x: alt.X,
+    y: alt.Y,
+    tooltip: Sequence[alt.Tooltip],
+    title: str,
+    remark: str = "",
+    guides: Sequence[alt.Chart] = (),
+    dots: str | None = None,
+    hover: str = "true",
+    corner: str | None = None,
+    aspect: float = 1,
+) -> Chart:
+    """Lines over their `guides`.
+
+    `dots` and `hover` are Vega conditions: which points are drawn, and which have a tooltip.
+    A short legend goes inside the panel, in `corner`. `aspect` is a panel's width over its height.
+    """
+    side = style.panel_side(len(layout.panels))
+    width, height = round(side * aspect**0.75), round(side / aspect**0.25)
+    captions = _captions(lines, layout)
+    names, color = _colors(layout, captions, corner)
+    crowded = len(lines) > len(captions)
+
+    marks = alt.Chart().encode(x=x, y=y, color=color)
+    strokes = marks.mark_line(
+        strokeWidth=1.2 if crowded else 2, opacity=0.5 if crowded else 1, strokeJoin="round"
+    ).encode(detail="line:N", order="step:Q")
+    layers = [*guides, strokes]
+    if dots is not None:
+        layers.append(marks.mark_circle(size=45, opacity=1).transform_filter(dots))
+    # A line has one tooltip for its whole length, so unseen dots carry those of its points.
+    targets = marks.mark_circle(size=160, opacity=0, aria=False).transform_filter(hover)
+    layers.append(targets.encode(tooltip=[alt.Tooltip("name:N"), *tooltip]))
+
+    points = [{"line": n} | point for n, line in enumerate(lines) for point in line.points or [{}]]
+    chart: Chart = style.layered(layers, points, width, height)
+    if layout.panels.columns:
+        headings = _panel_headings(layout, captions, width)
+        chart = style.in_panels(chart, headings, per_row=max(2, 1000 // (width + 24)))
+    # What is the same along a line is stored once, which keeps pages small.
+    facts = _facts(lines, layout, names)
+    source = alt.LookupData(style.inline(facts), key="line", fields=list(facts[0])[1:])
+    return (
+        chart.transform_lookup("line", from_=source)
+        .transform_window(step="row_number()", groupby=["line"])
+        .properties(title=style.heading(title, layout.context, remark))
+    )
+
+
+def diagonal(x: tuple[float, float] = (0, 1), y: tuple[float, float] = (0, 1)) -> alt.Chart:
+    """A dashed guide from (x[0], y[0]) to (x[1], y[1]), once in each panel."""
+    ends: dict[str, Any] = {"x": x[0], "x2": x[1], "y": y[0], "y2": y[1]}
+    return (
+        dashed()
+        .transform_aggregate(rows="count()")
+        .encode(**{channel: alt.datum(value) for channel, value in ends.items()})
+    )
+
+
+def dashed() -> alt.Chart:
+    return alt.Chart().mark_rule(color=style.GUIDE, strokeDash=[4, 4], aria=False)
+
+
+def _facts(lines: Sequence[Line], layout: Layout, colors: Sequence[str]) -> list[Row]:
+    names = layout.whole_key.headings
+    return [
+        {
+            "line": n,
+            "name": names[layout.whole_key.of_row[n]],
+            "color": colors[layout.colors.of_row[n]],
+            "panel": layout.panels.of_row[n],
+        }
+        | line.facts
+        for n, line in enumerate(lines)
+    ]
+
+
+def _captions(lines: Sequence[Line], layout: Layout) -> dict[tuple[int, int], str]:
+    """The caption of each (panel, colour) that has a line."""
+    shared = defaultdict(list)
+    for line, panel, color in zip(lines, layout.panels.of_row, layout.colors.of_row, strict=True):
+        shared[panel, color].append(line)
+    return {place: _summary(shared[place]) for place in sorted(shared)}
+
+
+def _summary(lines: Sequence[Line]) -> str:
+    if len(lines) == 1:
+        return lines[0].caption
+    figures = sorted(line.figure for line in lines if line.figure)
+    if not figures:
+        return f"{len(lines)} curves"
+    (name, lowest), (_, highest) = figures[0], figures[-1]
+    count = len(lines) if len(figures) == len(lines) else f"{len(figures)} of {len(lines)}"
+    return f"{name} {number(lowest)} to {number(highest)} in {count} curves"
+
+
+def _colors(
+    layout: Layout, captions: dict[tuple[int, int], str], corner: str | None
+) -> tuple[list[str], alt.Color]:
+    """The legend's entries, with the captions if there is just one panel, and its encoding."""
+    entries = labels = layout.colors.labels
+    if not layout.panels.columns:
+        entries = [
+            f"{text} ({caption})" if text and caption else text or caption
+            for text, caption in zip(labels, captions.values(), strict=True)
+        ]
+    inside = not layout.panels.columns and len(entries) <= 6 and max(map(len, entries)) <= 30
+    legend = style.legend(symbolType="stroke", symbolStrokeWidth=2.5, symbolOpacity=1)
+    if corner and inside:
+        legend.orient, legend.offset, legend.padding, legend.fillColor = corner, 6, 6, "#ffffffd9"
+    return entries, alt.Color(
+        "color:N",
+        title=None if layout.colors.title in ("model", "metric") else layout.colors.title,
+        scale=alt.Scale(domain=entries, range=style.palette(labels)),
+        legend=legend if any(entries) else None,
+    )
+
+
+def _panel_headings(
+    layout: Layout, captions: dict[tuple[int, int], str], width: int
+) -> list[list[str]]:
+    """Each panel's name, then its captions on as few lines as fit its width."""
+    labels = layout.colors.labels
+    headings = [[text] for text in layout.panels.headings]
+    for (panel, color), caption in captions.items():
+        if not caption:
+            continue
+        text = f"{labels[color]}: {caption}" if len(labels) > 1 else caption
+        joined = f"{headings[panel][-1]} · {text}"
+        shares_line = len(headings[panel]) > 1 or len(labels) == 1
+        if shares_line and len(joined) * PIXELS_PER_CHARACTER <= width:
+            headings[panel][-1] = joined
+        else:
+            headings[panel].append(text)
+    return headings

@@ -1,0 +1,158 @@
+"""Predicted against actual values, and residuals."""
+
+from typing import Literal, TypeAlias
+
+import altair as alt
+import polars as pl
+
+from polars_eval._inputs.frames import Frame
+from polars_eval.plot import _style as style
+from polars_eval.plot._lines import diagonal
+from polars_eval.plot._results import Columns
+from polars_eval.plot._scatter import MAX_POINTS, Column, Models, Scatter
+from polars_eval.plot._style import Chart, Row
+
+Extent: TypeAlias = tuple[float, float]
+
+MIN_ROWS_FOR_A_MEAN = 30
+
+
+def predicted_vs_actual(
+    rows: Frame,
+    *,
+    truth: Column,
+    pred: Models,
+    facet: Columns = None,
+    title: str = "Predicted against actual",
+) -> Chart:
+    """Actual values over their predictions, with the diagonal where the two agree.
+
+    Up to 2,000 rows are drawn as points. More are counted on a grid, with a line through the
+    mean at each prediction. Every row counts once: there are no weights and no sampling.
+
+    Parameters
+    ----------
+    rows
+        The rows themselves, lazy or not. Those with a null truth or prediction are left out.
+    truth
+        A column or expression.
+    pred
+        A column or expression, a list or selector of them, or ``{model name: column}``.
+        Each model gets a panel.
+    facet
+        Columns whose groups get panels.
+    title
+        The chart's title.
+    """
+    scatter = Scatter.of(rows, truth, pred, facet)
+    both = _padded(*scatter.extents["predicted"], *scatter.extents["actual"])
+    return _chart(scatter, "actual", "Actual", both, both, diagonal(both, both), title)
+
+
+def residuals(
+    rows: Frame,
+    *,
+    truth: Column,
+    pred: Models,
+    facet: Columns = None,
+    title: str = "Residuals",
+) -> Chart:
+    """Actual minus predicted, over the prediction. Above the zero line, the model is too low.
+
+    Parameters
+    ----------
+    rows, truth, pred, facet, title
+        As for `predicted_vs_actual`.
+    """
+    scatter = Scatter.of(rows, truth, pred, facet)
+    across, up = _padded(*scatter.extents["predicted"]), _padded(0, *scatter.extents["residual"])
+    zero = diagonal(across, (0, 0))
+    return _chart(scatter, "residual", "Residual (actual − predicted)", across, up, zero, title)
+
+
+def _padded(*values: float) -> Extent:
+    low, high = min(values), max(values)
+    margin = 0.03 * (high - low or abs(high) or 1)
+    return low - margin, high + margin
+
+
+def _chart(
+    scatter: Scatter,
+    field: Literal["actual", "residual"],
+    y_title: str,
+    across: Extent,
+    up: Extent,
+    guide: alt.Chart,
+    title: str,
+) -> Chart:
+    base = alt.Chart().encode(
+        x=alt.X(
+            "x:Q", title="Predicted", scale=alt.Scale(domain=across, nice=False), axis=style.axis()
+        ),
+        y=alt.Y("y:Q", title=y_title, scale=alt.Scale(domain=up, nice=False), axis=style.axis()),
+    )
+    guide = guide.mark_rule(color=style.INK, strokeDash=[4, 4], aria=False)
+    remarks = [f"{scatter.missing:,} missing left out"] if scatter.missing else []
+    if scatter.count <= MAX_POINTS:
+        data = scatter.points(field).to_dicts()
+        tooltip = [alt.Tooltip("x:Q", title="predicted"), alt.Tooltip("y:Q", title=field)]
+        dots = base.mark_circle(size=24, opacity=0.55, color=style.PALETTE[0])
+        layers = [dots.encode(tooltip=tooltip), guide]
+    else:
+        cells = scatter.cells(field, across, up)
+        data = cells.drop("total").to_dicts() + _means(cells)
+        grid, means = _grid_layers(base, scatter.bins, across, up)
+        layers = [grid, guide, means]
+        remarks.insert(0, f"Orange: the mean {field} at each prediction")
+
+    panels = scatter.layout.panels
+    side = style.panel_side(len(panels))
+    chart: Chart = style.layered(layers, data, side, side)
+    if panels.columns:
+        chart = style.in_panels(chart, panels.headings, per_row=1000 // (side + 24))
+    return chart.properties(title=style.heading(title, scatter.layout.context, "; ".join(remarks)))
+
+
+def _means(cells: pl.DataFrame) -> list[Row]:
+    """The mean in each column of the grid that has enough rows for one."""
+    columns = cells.group_by("panel", "i", maintain_order=True).agg(pl.sum("total", "n"))
+    enough = columns.filter(pl.col("n") >= MIN_ROWS_FOR_A_MEAN)
+    return enough.select("panel", "i", y=pl.col("total") / pl.col("n")).to_dicts()
+
+
+def _grid_layers(
+    base: alt.Chart, bins: int, across: Extent, up: Extent
+) -> tuple[alt.Chart, alt.Chart]:
+    def edge(position: str, extent: Extent) -> str:
+        return f"{extent[0]} + ({position}) * {(extent[1] - extent[0]) / bins}"
+
+    shade = alt.Color(
+        "n:Q",
+        title="Rows",
+        scale=alt.Scale(type="log", domainMin=1, range=["#d3e4f3", "#08457e"], interpolate="rgb"),
+        legend=style.legend(
+            format="~s", gradientLength=120, gradientThickness=10, labelFontSize=11, tickCount=3
+        ),
+    )
+    grid = (
+        base.transform_filter("isValid(datum.j)")
+        .transform_calculate(
+            x=edge("datum.i", across),
+            x2=edge("datum.i + 1", across),
+            y=edge("datum.j", up),
+            y2=edge("datum.j + 1", up),
+        )
+        .mark_rect(aria=False)
+        .encode(
+            x2="x2:Q",
+            y2="y2:Q",
+            color=shade,
+            tooltip=[alt.Tooltip("n:Q", title="rows", format=",")],
+        )
+    )
+    means = (
+        base.transform_filter("!isValid(datum.j)")
+        .transform_calculate(x=edge("datum.i + 0.5", across))
+        .mark_line(color="#f08c00", strokeWidth=2)
+    )
+    return grid, means

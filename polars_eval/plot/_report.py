@@ -1,0 +1,135 @@
+"""A report's metrics, by group or over time."""
+
+import re
+from typing import Any
+
+import altair as alt
+import polars as pl
+
+from polars_eval._inputs.errors import InputError
+from polars_eval._inputs.frames import Frame
+from polars_eval.plot import _style as style
+from polars_eval.plot._dots import Dot, dot_chart
+from polars_eval.plot._layout import Layout, varying, with_metrics
+from polars_eval.plot._lines import Line, line_chart
+from polars_eval.plot._results import (
+    Columns,
+    Result,
+    as_numbers,
+    metric_columns,
+    names,
+    only,
+    read_result,
+)
+from polars_eval.plot._style import Chart
+from polars_eval.plot._text import label, number
+
+ROW_COUNTS = ["n", "n_missing", "n_positive"]
+MAX_DOTTED_TIMES = 40
+
+
+def report(
+    table: Frame,
+    *,
+    metrics: Columns = None,
+    color: Columns = None,
+    facet: Columns = None,
+    title: str = "Metrics",
+) -> Chart:
+    """A panel for each metric, with a dot and a figure for each model and group.
+
+    A report by date or time is drawn as lines over time.
+
+    Parameters
+    ----------
+    table
+        The result of `report` or `class_report`. Rows are drawn in the frame's order.
+    metrics
+        The columns to draw. By default, every metric.
+    color, facet
+        By default models get colours and the other keys get rows. `facet` adds panels.
+    title
+        The chart's title.
+    """
+    result = read_result(table, "report", chosen=[color, facet], ends_keys=ROW_COUNTS)
+    if "metric" in result.rows.columns:
+        raise InputError(
+            "A report has a column for each metric, not a column 'metric'; "
+            "rename it, or draw this frame with plot.intervals or plot.compare."
+        )
+    result.require_unique()
+    error_bounds = [f"{name}_error" for name in result.rows.columns]
+    drawn = metric_columns(result, metrics, but=[*ROW_COUNTS, "support", *error_bounds])
+    result = Result(
+        result.rows.with_columns(as_numbers(result.rows[name]) for name in drawn), result.keys
+    )
+
+    free = [
+        name
+        for name in varying(only(result.rows, result.keys))
+        if name not in (*names(color), *names(facet))
+    ]
+    for name in free:
+        if result.rows[name].dtype in (pl.Date, pl.Datetime) and not result.rows[name].has_nulls():
+            return _over_time(result, name, drawn, color, facet, title)
+    dots = [_dot(row, metric) for row in result.rows.iter_rows(named=True) for metric in drawn]
+    keys = with_metrics(only(result.rows, result.keys), drawn)
+    return dot_chart(dots, keys, color=color, facet=facet, title=title)
+
+
+def _dot(row: dict[str, Any], metric: str) -> Dot:
+    value, error = row[metric], row.get(f"{metric}_error")
+    text = number(value) + (f" ± {number(error)}" if error else "")
+    counts = [f"{name} {number(row[name])}" for name in (*ROW_COUNTS, "support") if name in row]
+    # One note serves the whole row, so it is starred only where it names or explains this metric.
+    note = row.get("note") or ""
+    applies = value is None or re.search(rf"(?<!\w){re.escape(metric)}(?!\w)", note)
+    if applies:
+        return Dot(value, text, details=", ".join(counts), note=note)
+    return Dot(value, text, details="; ".join(filter(None, [", ".join(counts), note])))
+
+
+def _over_time(
+    result: Result, time: str, metrics: list[str], color: Columns, facet: Columns, title: str
+) -> Chart:
+    others = Result(result.rows, [name for name in result.keys if name != time])
+    keys, curves = others.curves(time, descending=False)
+    lines = [Line(_timeline(curve[time], curve[metric])) for curve in curves for metric in metrics]
+    free = [name for name in varying(keys) if name not in names(facet)]
+    colored = free[-1:] if color is None else names(color)
+    faceted = [name for name in free if name not in colored] if facet is None else names(facet)
+    layout = Layout.of(with_metrics(keys, metrics), colored, [*faceted, "metric"])
+
+    # A value between two undefined ones has no line to show it.
+    few = max(curve.height for curve in curves) <= MAX_DOTTED_TIMES
+    timed = (
+        result.rows[time].cast(pl.Datetime)
+        if result.rows[time].dtype == pl.Date
+        else result.rows[time]
+    )
+    stamp = "%Y-%m-%d" if (timed.dt.truncate("1d") == timed).all() else "%Y-%m-%d %H:%M:%S"
+    chart = line_chart(
+        lines,
+        layout,
+        x=alt.X(
+            "time:T", title=label(time), scale=alt.Scale(type="utc"), axis=style.axis(tickCount=4)
+        ),
+        y=alt.Y("value:Q", title=None, scale=alt.Scale(zero=False), axis=style.axis()),
+        tooltip=[alt.Tooltip("when:N", title="time"), alt.Tooltip("value:Q", format=",.4~f")],
+        title=title,
+        dots="true" if few else "datum.alone",
+        aspect=1.6,
+    )
+    return chart.transform_calculate(when=f"utcFormat(datum.time, '{stamp}')").resolve_scale(
+        y="independent"
+    )
+
+
+def _timeline(times: pl.Series, values: pl.Series) -> list[style.Row]:
+    """Times as the clock on the wall shows them, whatever the zone of the data or the reader."""
+    wall_clock = times.dt.replace_time_zone(None) if times.dtype == pl.Datetime else times
+    values = values.cast(pl.Float64).round_sig_figs(7)
+    points = pl.DataFrame({"time": wall_clock.dt.epoch("ms"), "value": values}).to_dicts()
+    for row in (values.shift(1).is_null() & values.shift(-1).is_null()).arg_true():
+        points[row]["alone"] = True
+    return points

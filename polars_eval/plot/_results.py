@@ -1,0 +1,144 @@
+"""Reading a result frame that may have been filtered, extended or concatenated on its way here."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import TypeAlias
+
+import polars as pl
+
+from polars_eval._inputs.errors import InputError, did_you_mean, listing
+from polars_eval._inputs.frames import Frame, as_eager
+
+Columns: TypeAlias = str | Sequence[str] | None
+
+MAX_CURVES = 300
+ALWAYS_KEYS = ("model", "label")
+
+
+def names(columns: Columns) -> list[str]:
+    """An argument that names no column, one or several, as a list."""
+    if columns is None:
+        return []
+    listed = list(columns) if isinstance(columns, list | tuple) else [columns]
+    for name in listed:
+        if not isinstance(name, str):
+            raise InputError(
+                f"Expected a column name, got {type(name).__name__}; "
+                "add the column with with_columns(...) and pass its name."
+            )
+    return listed
+
+
+def require(wanted: Iterable[str], columns: Sequence[str]) -> None:
+    """Check that the columns which the user named exist."""
+    for name in wanted:
+        if name not in columns:
+            raise InputError(
+                f"There is no column {name!r}; choose from {listing(columns)}."
+                + did_you_mean(name, columns)
+            )
+
+
+def only(rows: pl.DataFrame, columns: Sequence[str]) -> pl.DataFrame:
+    """The columns by their exact names: to `select`, "*" and "^a$" are patterns."""
+    return pl.DataFrame([rows[name] for name in columns])
+
+
+@dataclass(frozen=True)
+class Result:
+    """The rows of a result frame, and the columns that tell its groups apart."""
+
+    rows: pl.DataFrame
+    keys: list[str]
+
+    def require_unique(self, *within: str, argument: str = "color") -> None:
+        """Check that the keys and the columns `within` identify each row."""
+        identity = only(self.rows, [*self.keys, *within])
+        if self.rows.height > (identity.n_unique() if identity.width else 1):
+            raise self._repeated(within, argument)
+
+    def curves(
+        self, along: str, *, descending: bool = True
+    ) -> tuple[pl.DataFrame, list[pl.DataFrame]]:
+        """The keys of each curve, a row each, and each curve's rows in order."""
+        if self.keys and (count := only(self.rows, self.keys).n_unique()) > MAX_CURVES:
+            raise InputError(
+                f"The keys {listing(self.keys)} make {count:,} curves, and a chart holds "
+                f"{MAX_CURVES}; filter the frame, or drop a leading column that is not a key."
+            )
+        parts = self.rows.partition_by(self.keys) if self.keys else [self.rows]
+        curves = [part.sort(along, descending=descending) for part in parts]
+        if any((curve[along] == curve[along].shift()).any() for curve in curves):
+            raise self._repeated([along], "color")
+        return only(pl.concat(curve.head(1) for curve in curves), self.keys), curves
+
+    def _repeated(self, within: Sequence[str], argument: str) -> InputError:
+        identity = [*self.keys, *within]
+        others = (column for column in self.rows if column.name not in identity)
+        likely = [column.name for column in others if not column.dtype.is_numeric()]
+        example = f", such as {argument}={likely[-1]!r}" if likely and likely != ["note"] else ""
+        return InputError(
+            f"Two rows have the same {listing(identity)}; "
+            f"name the column that tells them apart with {argument}={example}."
+        )
+
+
+def read_result(
+    frame: Frame,
+    verb: str,
+    *,
+    numbers: Sequence[str] = (),
+    labels: Sequence[str] = (),
+    chosen: Sequence[Columns] = (),
+    ends_keys: Sequence[str] = (),
+) -> Result:
+    """Collect and check the result of `verb`, which must have the columns `labels` and `numbers`.
+
+    The keys are the columns that come before those (or before one of `ends_keys`), the model,
+    the label, and whatever the user has `chosen` for colours and facets.
+    """
+    rows = as_eager(frame)
+    needed = [*labels, *numbers]
+    if missing := [name for name in needed if name not in rows.columns]:
+        raise InputError(
+            f"The frame has no column {listing(missing)}; pass the result of {verb}(...)."
+        )
+    if rows.is_empty():
+        raise InputError(f"The frame has no rows to draw; check what went into {verb}(...).")
+    for name in numbers:
+        if not (rows[name].dtype.is_numeric() or rows[name].dtype == pl.Null):
+            raise InputError(f"Column {name!r} is {rows[name].dtype}; cast it to a number.")
+    picked = [name for columns in chosen for name in names(columns)]
+    require(picked, rows.columns)
+    if drawn := [name for name in picked if name in needed]:
+        raise InputError(f"Column {drawn[0]!r} is drawn already; choose a key such as 'model'.")
+
+    own = [index for index, name in enumerate(rows.columns) if name in (*needed, *ends_keys)]
+    leading = rows.columns[: min(own, default=0)]
+    if not own and "model" in rows.columns:
+        leading = rows.columns[: rows.columns.index("model")]
+    keys = [name for name in rows.columns if name in (*leading, *ALWAYS_KEYS, *picked)]
+    return Result(rows.with_columns(as_numbers(rows[name]) for name in numbers), keys)
+
+
+def as_numbers(column: pl.Series) -> pl.Series:
+    """Whole numbers as they are, and all others as Float64 with null for NaN."""
+    return column if column.dtype.is_integer() else column.cast(pl.Float64).fill_nan(None)
+
+
+def metric_columns(result: Result, chosen: Columns, *, but: Sequence[str]) -> list[str]:
+    """The columns that the user chose; by default the numeric ones, apart from keys and `but`."""
+    numeric = [
+        column.name
+        for column in result.rows
+        if column.dtype.is_numeric() and column.name not in result.keys
+    ]
+    require(names(chosen), numeric)
+    if metrics := list(dict.fromkeys(names(chosen))) or [
+        name for name in numeric if name not in but
+    ]:
+        return metrics
+    raise InputError(
+        f"None of the columns {listing(result.rows.columns)} is a metric; "
+        "name the ones to draw with metrics=."
+    )

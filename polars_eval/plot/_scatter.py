@@ -1,0 +1,142 @@
+"""Rows of truth and prediction, reduced to what a scatter plot can draw: few points, or a grid."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Self, TypeAlias
+
+import polars as pl
+
+from polars_eval._inputs.errors import InputError
+from polars_eval._inputs.frames import Frame, as_lazy
+from polars_eval.plot._layout import Layout, varying
+from polars_eval.plot._results import Columns, names, require
+
+Column: TypeAlias = str | pl.Expr
+Models: TypeAlias = Column | Sequence[Column] | Mapping[str, Column]
+
+MAX_POINTS = 2000
+MAX_BINS, CELLS_PER_CHART = 60, 7000
+
+
+@dataclass(frozen=True)
+class Scatter:
+    """Usable rows as `panel`, `predicted`, `actual` and `residual`, still lazy."""
+
+    rows: pl.LazyFrame
+    layout: Layout
+    count: int
+    missing: int
+    extents: dict[str, tuple[float, float]]
+
+    @classmethod
+    def of(cls, frame: Frame, truth: Column, pred: Models, facet: Columns) -> Self:
+        source, by = as_lazy(frame), names(facet)
+        require(by, source.collect_schema().names())
+        (truth_name, actual), *others = _numbers(source, truth)
+        if others:
+            raise InputError(f"truth selects {len(others) + 1} columns; select one.")
+        models = _models(source, pred)
+        groups = {f"key_{n}": pl.selectors.by_name(name).as_expr() for n, name in enumerate(by)}
+        pairs = pl.concat(
+            source.select(**groups, actual=actual, predicted=predicted, model=pl.lit(n))
+            for n, predicted in enumerate(models.values())
+        ).with_columns(residual=pl.col("actual") - pl.col("predicted"))
+
+        keys, fields = [*groups, "model"], pl.col("actual", "predicted", "residual")
+        usable = pl.when(pl.col("residual").is_not_null()).then(fields)
+        summary = (
+            pairs.group_by(keys)
+            .agg(
+                usable.min().name.suffix("_min"),
+                usable.max().name.suffix("_max"),
+                usable.is_finite().all().name.suffix("_finite"),
+                count=pl.col("residual").count(),
+                missing=pl.col("residual").null_count(),
+            )
+            .sort(keys, nulls_last=True)
+            .collect()
+            .with_row_index("panel")
+        )
+        for row in summary.iter_rows(named=True):
+            for field, name in (("actual", truth_name), ("predicted", list(models)[row["model"]])):
+                if not row[f"{field}_finite"]:
+                    raise InputError(
+                        f"Column {name!r} holds NaN or infinity; make such values null, "
+                        "as with fill_nan(None), to leave their rows out."
+                    )
+        count, missing = summary.select(pl.col("count", "missing").cast(pl.Int64).sum()).row(0)
+        if not count:
+            raise InputError(f"No row has both {truth_name!r} and a prediction; check the frame.")
+
+        named = pl.DataFrame(
+            [summary[key].alias(name) for key, name in zip(groups, by, strict=True)]
+        )
+        model = pl.Series("pred" if "model" in by else "model", list(models)).gather(
+            summary["model"]
+        )
+        named = pl.DataFrame([*named, model])
+        extents = {
+            field: summary.select(pl.min(f"{field}_min"), pl.max(f"{field}_max")).row(0)
+            for field in ("actual", "predicted", "residual")
+        }
+        rows = pairs.drop_nulls("residual").join(
+            summary.select(*keys, "panel").lazy(), on=keys, nulls_equal=True
+        )
+        return cls(rows, Layout.of(named, [], varying(named)), count, missing, extents)
+
+    @property
+    def bins(self) -> int:
+        """Bins along each axis: fewer with more panels, which are smaller too."""
+        return max(8, min(MAX_BINS, math.isqrt(CELLS_PER_CHART // len(self.layout.panels))))
+
+    def points(self, y: str) -> pl.DataFrame:
+        return self.rows.select("panel", x="predicted", y=y).sort(pl.all()).collect()
+
+    def cells(self, y: str, across: tuple[float, float], up: tuple[float, float]) -> pl.DataFrame:
+        """The number of rows, and the sum of `y`, in each cell (i, j) of the grid that has any."""
+
+        def position(field: str, low: float, high: float) -> pl.Expr:
+            scaled = (pl.col(field) - low) / (high - low) * self.bins
+            return scaled.floor().cast(pl.Int32).clip(0, self.bins - 1)
+
+        cell = ["panel", position("predicted", *across).alias("i"), position(y, *up).alias("j")]
+        totals = self.rows.group_by(cell).agg(n=pl.len(), total=pl.sum(y))
+        return totals.sort("panel", "i", "j").collect()
+
+
+def _models(source: pl.LazyFrame, pred: Models) -> dict[str, pl.Expr]:
+    if isinstance(pred, Mapping):
+        found = [
+            (name, values)
+            for name, column in pred.items()
+            for _, values in _numbers(source, column)
+        ]
+    else:
+        columns = [pred] if isinstance(pred, str | pl.Expr) else pred
+        found = [model for column in columns for model in _numbers(source, column)]
+    if not found or len(dict(found)) < len(found):
+        raise InputError(
+            "pred must give each model one column and its own name; pass {name: column}."
+        )
+    return dict(found)
+
+
+def _numbers(source: pl.LazyFrame, column: Column) -> list[tuple[str, pl.Expr]]:
+    """The name and Float64 values of each column that a name, expression or selector stands for."""
+    if isinstance(column, str):
+        require([column], source.collect_schema().names())
+        column = pl.selectors.by_name(column).as_expr()
+    if not isinstance(column, pl.Expr):
+        raise InputError(
+            f"Got a {type(column).__name__} for a column; pass a name or an expression."
+        )
+    schema = source.select(column).collect_schema()
+    for name, dtype in schema.items():
+        if not (dtype.is_numeric() or dtype == pl.Boolean):
+            raise InputError(f"Column {name!r} is {dtype}; this chart needs numbers, so cast it.")
+    packed = pl.struct(column).struct
+    return [
+        (name, (column if len(schema) == 1 else packed[n]).cast(pl.Float64))
+        for n, name in enumerate(schema)
+    ]

@@ -1,0 +1,148 @@
+"""The look that all charts share. It is set on each chart's own parts, with no theme and no
+`configure`, so Altair's settings stay the user's and charts can be joined with `|` and `&`."""
+
+import colorsys
+import json
+import math
+from collections.abc import Sequence
+from typing import Any, TypeAlias
+
+import altair as alt
+
+from polars_eval.plot._text import harmless
+
+Chart: TypeAlias = alt.LayerChart | alt.FacetChart
+Row: TypeAlias = dict[str, Any]
+
+INK, MUTED, GUIDE, GRID = "#1f2933", "#5f6b7a", "#9aa5b1", "#eceff2"
+# The first six are Okabe and Ito's, which colour-blind readers can tell apart.
+PALETTE = [
+    *("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9"),
+    *("#5e3c99", "#8c564b", "#8a9a1b", "#222222"),
+]
+
+
+def inline(rows: list[Row]) -> Any:
+    """Rows as chart data. In this form Altair neither limits nor inspects them."""
+    return {"values": rows}
+
+
+def palette(labels: Sequence[str]) -> list[str]:
+    """A colour for each label. The baseline is grey."""
+    colors = PALETTE
+    if len(labels) > len(PALETTE):
+        hues = (
+            colorsys.hls_to_rgb(0.57 + 0.382 * n, 0.34 + 0.11 * (n % 3), 0.7)
+            for n in range(len(labels))
+        )
+        colors = ["#" + bytes(round(255 * part) for part in rgb).hex() for rgb in hues]
+    return [GUIDE if text == "baseline" else colors[n] for n, text in enumerate(labels)]
+
+
+def axis(**changes: Any) -> alt.Axis:
+    style: dict[str, Any] = {
+        "tickCount": 5,
+        "labelFontSize": 11,
+        "labelColor": MUTED,
+        "labelFlush": False,
+        "titleFontSize": 12,
+        "titleFontWeight": "normal",
+        "titleColor": INK,
+        "titlePadding": 8,
+        "gridColor": GRID,
+        "domainColor": GUIDE,
+        "tickColor": GUIDE,
+    }
+    return alt.Axis(**style | changes)
+
+
+def category_axis(labels: Sequence[str], **changes: Any) -> alt.Axis:
+    """An axis over the numbers 0, 1, … that shows their labels."""
+    style: dict[str, Any] = {
+        "labelExpr": by_number(labels),
+        "labelColor": INK,
+        "labelLimit": 400,
+        "labelPadding": 6,
+        "tickCount": alt.Undefined,
+        "ticks": False,
+        "domain": False,
+    }
+    return axis(**style | changes)
+
+
+def legend(**changes: Any) -> alt.Legend:
+    style: dict[str, Any] = {
+        "labelFontSize": 12,
+        "labelColor": INK,
+        "labelLimit": 0,
+        "titleFontSize": 12,
+        "titleColor": MUTED,
+        "titleFontWeight": "normal",
+        "symbolLimit": 0,
+    }
+    return alt.Legend(**style | changes)
+
+
+def heading(title: str, *remarks: str) -> alt.TitleParams:
+    """The chart's title, with the remarks that are not empty beneath it."""
+    lines = [remark for remark in remarks if remark]
+    return alt.TitleParams(
+        harmless(title),
+        subtitle=lines or alt.Undefined,
+        anchor="start",
+        fontSize=15,
+        color=INK,
+        subtitleFontSize=12,
+        subtitleColor=MUTED,
+        subtitlePadding=5,
+        offset=12,
+    )
+
+
+def by_number(texts: Sequence[str | Sequence[str]], field: str = "value") -> str:
+    """A Vega expression that picks a text, or several lines of it, by the number in a field."""
+    return f"{json.dumps(texts)}[datum.{field}]"
+
+
+def panel_side(count: int) -> int:
+    """The side, in pixels, of each of so many square panels."""
+    return 340 if count == 1 else 260 if count <= 4 else 200 if count <= 12 else 140
+
+
+def in_panels(
+    chart: alt.LayerChart, headings: Sequence[str | Sequence[str]], *, per_row: int
+) -> alt.FacetChart:
+    """One copy of the chart for each number in its rows' `panel` field, in even rows."""
+    lines = [[text] if isinstance(text, str) else list(text) for text in headings]
+    tallest = max(map(len, lines))
+    header = alt.Header(
+        labelExpr=by_number([[*text, *[" "] * (tallest - len(text))] for text in lines]),
+        labelAnchor="start",
+        labelAlign="left",
+        labelColor=INK,
+        labelFontSize=12,
+        labelLineHeight=15,
+        labelLimit=0,
+        labelPadding=6,
+    )
+    columns = math.ceil(len(lines) / math.ceil(len(lines) / per_row))
+    return chart.facet(alt.Facet("panel:O", title=None, header=header), columns=columns, spacing=24)
+
+
+def layered(
+    layers: Sequence[alt.Chart], rows: list[Row], width: float, height: float
+) -> alt.LayerChart:
+    """Layers over one set of rows, with no frame around them."""
+    view = alt.ViewBackground(stroke=None)
+    return alt.LayerChart(inline(rows), layer=list(layers), width=width, height=height, view=view)
+
+
+def shades(end: float = 1, **changes: Any) -> alt.Scale:
+    """From nearly white at 0 to dark blue at `end`."""
+    colors = ["#f5f9fc", "#6baed6", "#08457e"]
+    return alt.Scale(domain=[0, end / 2, end], range=colors, interpolate="rgb", **changes)
+
+
+def ink_on_shade(field: str, end: float = 1) -> alt.ExprRef:
+    """A colour of text that can be read on the shade of a field."""
+    return alt.ExprRef(f"datum.{field} > {0.62 * end} ? 'white' : '{INK}'")

@@ -1,0 +1,68 @@
+"""Choosing the few points of a long line that draw the same picture."""
+
+from collections.abc import Sequence
+from typing import TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats: TypeAlias = NDArray[np.float64]
+Indices: TypeAlias = NDArray[np.intp]
+
+# Distances are shares of a panel's side. On 340 pixels these are a sixth of a pixel, and one.
+FINEST, COARSEST = 0.0005, 0.003
+POINTS_PER_CHART = 2000
+LANDMARKS_PER_LINE = 50
+
+
+def thin(lines: Sequence[tuple[Floats, Floats]]) -> list[Indices]:
+    """The points to keep of each line of a chart, given as x and y on a scale of 0 to 1.
+
+    Ends and corners stay. So do some evenly spaced landmarks, for tooltips on straight stretches.
+    Only when the chart would hold too many points does the tolerance grow, up to `COARSEST`.
+    """
+    landmarks = min(LANDMARKS_PER_LINE, POINTS_PER_CHART // (4 * len(lines)))
+    candidates = [_entering_or_leaving_a_cell(x, y) for x, y in lines]
+    importances = []
+    for (x, y), kept in zip(lines, candidates, strict=True):
+        importance = _importance(x[kept], y[kept])
+        importance[evenly_along(x[kept], y[kept], landmarks)] = np.inf
+        importances.append(importance)
+    ranked = np.sort(np.concatenate(importances))[::-1]
+    tolerance = min(ranked[POINTS_PER_CHART], COARSEST) if len(ranked) > POINTS_PER_CHART else 0
+    return [kept[each > tolerance] for kept, each in zip(candidates, importances, strict=True)]
+
+
+def evenly_along(x: Floats, y: Floats, count: int) -> Indices:
+    """At most `count` points at equal distances along the line; all of them if it has no more."""
+    if len(x) <= count:
+        return np.arange(len(x))
+    travelled = np.r_[0, np.cumsum(np.hypot(np.diff(x), np.diff(y)))]
+    return np.unique(np.searchsorted(travelled, np.linspace(0, travelled[-1], count)))
+
+
+def _entering_or_leaving_a_cell(x: Floats, y: Floats) -> Indices:
+    """A fast first pass: within one cell of a fine grid, a line cannot be seen to wander."""
+    column, row = np.floor(x / FINEST), np.floor(y / FINEST)
+    moves = (column[1:] != column[:-1]) | (row[1:] != row[:-1])
+    return np.flatnonzero((np.r_[True, moves] | np.r_[moves, True])[: len(x)])
+
+
+def _importance(x: Floats, y: Floats) -> Floats:
+    """The largest tolerance at which the Douglas-Peucker algorithm keeps each point."""
+    points = x + 1j * y
+    importance = np.zeros(len(points))
+    importance[:1] = importance[-1:] = np.inf
+    spans = [(0, len(points) - 1, np.inf)]
+    while spans:
+        start, end, ceiling = spans.pop()
+        if end - start < 2:
+            continue
+        chord, offsets = points[end] - points[start], points[start + 1 : end] - points[start]
+        nearest = np.clip((offsets / chord).real, 0, 1) * chord if chord else 0
+        distances = np.abs(offsets - nearest)
+        farthest = start + 1 + int(distances.argmax())
+        if (distance := min(distances.max(), ceiling)) > FINEST:
+            importance[farthest] = distance
+            spans += [(start, farthest, distance), (farthest, end, distance)]
+    return importance

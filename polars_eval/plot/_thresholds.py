@@ -1,0 +1,56 @@
+"""What a curve's thresholds say: how to print them, and whether rows have been taken out."""
+
+import numpy as np
+import polars as pl
+
+from polars_eval.plot._text import threshold_label
+from polars_eval.plot._thinning import Floats, Indices
+
+
+def floats(column: pl.Series) -> Floats:
+    """The column as Float64, with NaN for null."""
+    return column.cast(pl.Float64).to_numpy()
+
+
+def threshold_labels(thresholds: Floats, rows: Indices) -> list[str]:
+    """The text of some of a curve's descending thresholds."""
+    labels = []
+    for row in rows:
+        neighbours = thresholds[max(row - 1, 0) : row + 2]
+        gap = np.abs(np.diff(neighbours)).min(initial=np.inf)
+        labels.append(threshold_label(float(thresholds[row]), float(gap)))
+    return labels
+
+
+def is_complete(thresholds: Floats) -> bool:
+    """Whether descending thresholds run from +inf to -inf with no sign of a missing row.
+
+    Each threshold lies halfway between two scores, so the gap between neighbours is the sum of
+    their distances to the score they share: g[i] = d[i] + d[i + 1]. Any alternating sum
+    g[i] - g[i + 1] + … + g[j] then comes to d[i] + d[j + 1], which cannot be negative. Taking
+    rows out breaks that, unless what remains is evenly spaced.
+    """
+    if len(thresholds) < 2 or thresholds[0] != np.inf or thresholds[-1] != -np.inf:
+        return False
+    finite = thresholds[1:-1]
+    if len(finite) < 4:
+        return True
+    gaps = -np.diff(finite)
+    rounding = np.r_[0, np.cumsum(4 * _spacing(finite)[1:])]
+    gaps[1::2] *= -1
+    alternating = np.r_[0, np.cumsum(gaps)]
+    for first, sums in ((0, alternating), (1, -alternating)):
+        highest_start = np.maximum.accumulate((sums + rounding)[first::2])
+        ends = (sums + rounding)[first + 1 :: 2]
+        if (ends < highest_start[: len(ends)]).any():
+            return False
+    return True
+
+
+def _spacing(thresholds: Floats) -> Floats:
+    """How far rounding may have moved each threshold, in the type that the scores seem to have."""
+    with np.errstate(over="ignore"):
+        single = thresholds.astype(np.float32)
+    own_type = single if (single == thresholds).all() else thresholds
+    size = np.abs(own_type)
+    return np.spacing(np.maximum(size, np.roll(size, 1))).astype(np.float64)
