@@ -130,6 +130,7 @@ REFUSED = {
     "cut parquet": (written("write_parquet")[:-9], "a cannot be read"),
     "json array": (written("write_json"), "one JSON array"),
     "cut ndjson": ('{"y":0,"p":0.2}\n\n{"y":1,"p"', "line 3 is not a whole JSON object"),
+    "log line in ndjson": ('Scoring...\n{"y":0,"p":0.2}\n', "line 1 is not a whole JSON object"),
     "a word in ndjson": ('{"y":0,"p":0.2}\n{"y":1,"p":"oops"}\n', "'oops' on record 2"),
 }
 

@@ -119,8 +119,8 @@ def _of_one_width(rows: Iterable[_Row], header: Header) -> Iterator[_Row]:
             found, expected = len(cells), len(header.names)
             against = f"the header has {expected}" if found != expected else f"others have {width}"
             raise InputError(
-                f"line {line} has {found} cells, but {against}. Complete or delete the line, "
-                f"and put cells that hold {header.separator!r} in quotes."
+                f"line {line} has {found} {'cell' if found == 1 else 'cells'}, but {against}. "
+                f"Complete or delete the line, and put cells that hold {header.separator!r} in quotes."
             )
         yield line, cells
 

@@ -16,6 +16,7 @@ from polars_eval._inputs.errors import InputError, listing
 
 _FORMATS = "Save it as CSV, TSV, NDJSON, Parquet or Arrow IPC."
 _CONTROL_CHARACTER = re.compile("[\x00-\x08]")
+_JSON_RECORD = re.compile(r'^\{"\w[^\t\n]*\}\r?$', re.MULTILINE)
 
 
 def read_files(
@@ -95,7 +96,8 @@ def _scan_text(source: Source, request: Request) -> pl.LazyFrame:
         )
     if re.match(r"\[\s*\{", start):
         raise InputError("this is one JSON array. Write one object per line (NDJSON).")
-    scan = scan_ndjson if start.startswith("{") else scan_delimited
+    is_json = start.startswith("{") or _JSON_RECORD.search(start)  # perhaps below a log line
+    scan = scan_ndjson if is_json else scan_delimited
     return scan(source, encoding, request)
 
 
