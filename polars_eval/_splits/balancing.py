@@ -18,13 +18,15 @@ from polars_eval._splits.strata import Strata
 Floats: TypeAlias = NDArray[np.float64]
 
 _BUNDLES = 1024
+_BUNDLES_IN_SMALLEST_PART = 8
 _MOST_ATTEMPTS = 32
 _MOST_CELLS = 2000
 
 
 def place_groups(groups: Integers, strata: Strata, shares: Floats, seed: int) -> Integers:
     """Each row's part. No part is empty, provided that there are as many groups as parts."""
-    bundles = _bundle(groups, strata.classes, max(_BUNDLES, len(shares)), seed)[groups]
+    count = max(_BUNDLES, int(_BUNDLES_IN_SMALLEST_PART / shares.min()))
+    bundles = _bundle(groups, strata.classes, count, seed)[groups]
     if strata.cells.max() >= _MOST_CELLS:
         raise InputError(
             f"Stratifying by {listing(strata.names)} makes more than {_MOST_CELLS} strata, too "
@@ -47,7 +49,8 @@ def _place_in_order(
 ) -> tuple[tuple[int, float], Integers]:
     """The flaws of a greedy placement (classes stuck in one part, imbalance), and the placement.
 
-    Imbalance is Pearson's chi-square of the parts' loads against their shares, up to a constant.
+    A bundle's load is its number of rows, followed by its number in each stratum. Imbalance is
+    Pearson's chi-square of the parts' loads against their shares, up to a constant.
     """
     targets = shares[:, None] * np.maximum(loads.sum(axis=0), 1)
     placed = np.zeros_like(targets)
@@ -59,12 +62,14 @@ def _place_in_order(
         load, classes = loads[bundle], has_class[bundle]
         to_come -= classes
         imbalance = (load * (2 * placed + load) / targets).sum(axis=1)
+        overflow = np.maximum(placed[:, 0] + load[0] - targets[:, 0], 0)
         last_chance = classes & (to_come == 0) & (reached.sum(axis=0) == 1)
         strands = reached[:, last_chance].sum(axis=1)
         is_empty = placed[:, 0] == 0
         leaves_a_part_empty = ~is_empty & (is_empty.sum() >= len(order) - done)
 
-        part = parts[bundle] = np.lexsort((imbalance, strands, leaves_a_part_empty))[0]
+        rising_in_importance = (imbalance, overflow, strands, leaves_a_part_empty)
+        part = parts[bundle] = np.lexsort(rising_in_importance)[0]
         placed[part] += load
         reached[part] |= classes
 

@@ -127,7 +127,7 @@ def _check_models(models: object, taken: Sequence[str], has_features: bool) -> N
 
 def _read_folds(rows: pl.DataFrame, cv: int | str | Scheme) -> tuple[Folds, pl.Series]:
     """The folds, and the result's `fold` column."""
-    if cv != "fold":
+    if not (isinstance(cv, str) and cv == "fold"):
         check_name_is_free("fold", rows.columns, fix="use its folds with cv='fold'")
     if isinstance(cv, str):
         column = read_one(rows, cv, "cv")

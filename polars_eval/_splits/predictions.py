@@ -12,7 +12,7 @@ from polars_eval._splits.folds import NEVER_TESTED
 
 
 def as_predictions(returned: object, n_rows: int, source: str) -> pl.Series:
-    """One value for each test row. A frame with several columns becomes a Struct."""
+    """One value for each test row. A frame becomes a Struct."""
     predictions = _as_series(returned, source)
     if len(predictions) != n_rows:
         raise InputError(
@@ -43,8 +43,7 @@ def _as_series(returned: object, source: str) -> pl.Series:
     if isinstance(returned, pl.Series):
         return returned
     if isinstance(returned, pl.LazyFrame) or hasattr(returned, "columns"):
-        frame = as_eager(returned)  # type: ignore[arg-type]
-        return frame.to_series() if frame.width == 1 else frame.to_struct()
+        return as_eager(returned).to_struct()  # type: ignore[arg-type]
     if isinstance(returned, list | tuple) and not any(np.ndim(item) for item in returned[:1]):
         return pl.Series(returned, strict=False)
     array = np.asarray(returned)
@@ -60,6 +59,8 @@ def _as_series(returned: object, source: str) -> pl.Series:
 def _with_all_classes(per_fold: Sequence[pl.Series]) -> list[pl.Series]:
     """A class that a fold's model never saw has probability 0 in that fold."""
     classes = dict.fromkeys(field for part in per_fold for field in part.struct.fields)
+    if len(classes) == 1:  # no classes at all, but a one-column frame of plain predictions
+        return [part.struct[0] for part in per_fold]
     if all(part.struct.fields == list(classes) for part in per_fold):
         return list(per_fold)
     frames = [part.struct.unnest() for part in per_fold]
