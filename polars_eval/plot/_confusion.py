@@ -12,6 +12,11 @@ from polars_eval.plot._text import distinct, label
 
 MAX_CLASSES = 50
 ROOMY_CLASSES = 12  # up to here, zeros are written out
+# A few errors among many rows must not read as none.
+PERCENT = (
+    "0 < datum.share && datum.share < 0.001 ? '<0.1%' : "
+    "0.999 < datum.share && datum.share < 1 ? '>99.9%' : format(datum.share, '.1%')"
+)
 
 
 def confusion_matrix(
@@ -49,7 +54,7 @@ def confusion_matrix(
     square = pl.len() == pl.concat([pl.col("actual"), pl.col("predicted")]).n_unique() ** 2
     complete = cells.group_by("panel").agg(square=square)["square"].all()
     share = pl.col("count") / pl.col("count").sum().over("panel", "actual")
-    cells = cells.with_columns(share=share.fill_nan(None).round(6) if complete else None)
+    cells = cells.with_columns(share=share.fill_nan(None).round(9) if complete else None)
     remark = ""
     if len(classes) > MAX_CLASSES:
         remark = f"The {MAX_CLASSES} classes with most errors, of {len(classes):,}"
@@ -57,10 +62,11 @@ def confusion_matrix(
     if len(classes) > ROOMY_CLASSES:
         cells = cells.filter(pl.col("count") != 0)
 
-    chart: Chart = _heat_map(cells, classes, len(layout.panels), by_share=complete)
+    heat_map = _heat_map(cells, classes, len(layout.panels), by_share=complete)
+    chart: Chart = heat_map
     if panels:
-        per_row = max(1, 1000 // (chart.width + 24))
-        chart = style.in_panels(chart, layout.panels.headings, per_row=per_row)
+        per_row = max(1, 1000 // (heat_map.width + 24))
+        chart = style.in_panels(heat_map, layout.panels.headings, per_row=per_row)
     return chart.properties(title=style.heading(title, layout.context, remark))
 
 
@@ -137,13 +143,7 @@ def _heat_map(
         "shade:Q",
         title=["Share of", "actual class"] if by_share else "Count",
         scale=style.shades(end),
-        legend=style.legend(
-            format=".0%" if by_share else "~s",
-            gradientLength=120,
-            gradientThickness=10,
-            labelFontSize=11,
-            tickCount=3,
-        ),
+        legend=style.gradient_legend(".0%" if by_share else "~s"),
     )
     ink = style.ink_on_shade(field, end)
     with_shares = by_share and cell >= 60
@@ -157,6 +157,6 @@ def _heat_map(
         shares = base.transform_filter("isValid(datum.share)").mark_text(
             fontSize=11, color=ink, dy=12
         )
-        layers.append(shares.encode(text=alt.Text("share:Q", format=".1%")))
+        layers.append(shares.transform_calculate(percent=PERCENT).encode(text="percent:N"))
     side = cell * len(classes)
     return style.layered(layers, cells.to_dicts(), side, side)

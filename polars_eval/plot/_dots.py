@@ -1,6 +1,7 @@
 """Dots with whiskers and their figures: a row for each group, a panel for each metric."""
 
 import math
+import textwrap
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -16,6 +17,7 @@ from polars_eval.plot._style import Chart, Row
 from polars_eval.plot._text import harmless
 
 MAX_ROWS = 200
+MAX_FOOTNOTES = 3
 PANEL_WIDTH = 190
 
 
@@ -77,7 +79,9 @@ def dot_chart(
 
     def x(field: str) -> alt.X:
         scale = alt.Scale(zero=False, nice=False, padding=10)
-        return alt.X(f"{field}:Q", title=x_title, scale=scale, axis=style.axis(tickCount=3))
+        return alt.X(
+            f"{field}:Q", title=x_title, scale=scale, axis=style.axis(tickCount=3, labelFlush=True)
+        )
 
     figures = base.mark_text(align="left", x=PANEL_WIDTH + 6, fontSize=11, color=style.INK)
     layers = [
@@ -104,11 +108,18 @@ def dot_chart(
     chart = style.in_panels(
         style.layered(layers, points, PANEL_WIDTH, height),
         layout.panels.headings,
-        per_row=max(1, 950 // width),
+        per_row=max(1, 1000 // width),
+        own_scale="x",
     )
-    noted = "* has a note, which the tooltip shows" if any(dot.note for dot in dots) else ""
-    heading = style.heading(title, layout.context, remark, noted)
-    return chart.resolve_scale(x="independent").properties(title=heading)
+    return chart.properties(title=style.heading(title, layout.context, remark, *_footnotes(dots)))
+
+
+def _footnotes(dots: Sequence[Dot]) -> list[str]:
+    """The notes themselves where they are few, since paper has no tooltips."""
+    notes = list(dict.fromkeys(dot.note for dot in dots if dot.note))
+    if len(notes) > MAX_FOOTNOTES:
+        return ["* has a note, which the tooltip shows"]
+    return textwrap.wrap(harmless("* " + " | ".join(notes)), 100) if notes else []
 
 
 def _points(

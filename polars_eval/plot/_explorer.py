@@ -66,20 +66,16 @@ def threshold_explorer(
         alt.param(name="sweep", value=0, bind=menu if len(sweeps) > 1 else alt.Undefined)
     )
 
-    return (
-        alt.HConcatChart(
-            style.inline(points),
-            hconcat=[
-                views.matrix(sweeps),
-                views.figures([label(name) for name in metrics]),
-                views.roc(),
-            ],
-            spacing=36,
-            title=style.heading(title),
-        )
-        .add_params(*controls)
-        .resolve_scale(color="independent")
-    )
+    return alt.HConcatChart(
+        data=style.inline(points),
+        hconcat=[
+            views.matrix(sweeps),
+            views.figures([label(name) for name in metrics]),
+            views.roc(),
+        ],
+        spacing=36,
+        title=style.heading(title),
+    ).add_params(*controls)
 
 
 def _starting_row(curve: pl.DataFrame) -> int:

@@ -44,12 +44,11 @@ def matrix(sweeps: Sequence[str]) -> alt.LayerChart:
     return alt.LayerChart(
         layer=[
             cells.mark_rect(stroke="white", strokeWidth=2).encode(color=shade),
-            cells.mark_text(fontSize=18, dy=-6, color=ink).encode(
-                text=alt.Text("count:Q", format=",.2~f")
-            ),
+            cells.mark_text(fontSize=18, dy=-6, color=ink)
+            .encode(text=alt.Text("count:Q", format=",.2~f"))
+            .properties(name="counts"),
             cells.mark_text(fontSize=11, dy=14, color=ink).encode(text="name:N"),
         ],
-        name="counts",
         title=_subheading(alt.ExprRef(f"{json.dumps(sweeps)}[sweep]")),
         width=SIDE,
         height=SIDE,
@@ -66,8 +65,7 @@ def figures(metrics: Sequence[str]) -> alt.LayerChart:
     text = rows.mark_text(align="left", x=6, fontSize=13, fontWeight="bold", color=style.INK)
     return (
         alt.LayerChart(
-            layer=[text.encode(text="figure:N")],
-            name="figures",
+            layer=[text.encode(text="figure:N").properties(name="figures")],
             title=_subheading(" "),
             width=115,  # a fixed width, so that nothing shifts as the digits change
             height=max(min(SIDE, 30 * len(names)), 18 * len(names)),
@@ -101,11 +99,10 @@ def roc() -> alt.LayerChart:
             diagonal(),
             lines.mark_line(color=style.GUIDE, strokeWidth=1),
             lines.mark_line(color=style.PALETTE[0], strokeWidth=2).transform_filter(CHOSEN_SWEEP),
-            points.mark_circle(color=style.PALETTE[1], size=110, opacity=1).transform_filter(
-                CHOSEN_ROW
-            ),
+            points.mark_circle(color=style.PALETTE[1], size=110, opacity=1)
+            .transform_filter(CHOSEN_ROW)
+            .properties(name="point"),
         ],
-        name="roc",
         title=_subheading("ROC curve"),
         width=SIDE,
         height=SIDE,

@@ -98,8 +98,8 @@ def arrange_lines(keys: pl.DataFrame, color: Columns, facet: Columns) -> Layout:
     free = [name for name in varying(keys) if name not in (*colored, *faceted)]
     if color is None:
         few = [name for name in free if keys[name].n_unique() <= MAX_DEFAULT_COLORS]
-        only_model = [name for name in keys.columns if name == "model" and name not in free]
-        colored = few[-1:] or [name for name in only_model if name not in faceted]
+        lone_model = "model" in keys.columns and not varying(keys) and not faceted
+        colored = ["model"] if lone_model else few[-1:]
     if facet is None:
         for name in reversed(free):
             fits = only(keys, [name, *faceted]).n_unique() <= MAX_DEFAULT_PANELS

@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any
 
 import altair as alt
 
@@ -40,6 +39,7 @@ def line_chart(
     hover: str = "true",
     corner: str | None = None,
     aspect: float = 1,
+    own_scale: str | None = None,
 ) -> Chart:
     """Lines over their `guides`.
 
@@ -52,22 +52,27 @@ def line_chart(
     names, color = _colors(layout, captions, corner)
     crowded = len(lines) > len(captions)
 
-    marks = alt.Chart().encode(x=x, y=y, color=color)
+    marks = alt.Chart().encode(x=x, y=y)
     strokes = marks.mark_line(
         strokeWidth=1.2 if crowded else 2, opacity=0.5 if crowded else 1, strokeJoin="round"
-    ).encode(detail="line:N", order="step:Q")
+    ).encode(color=color, detail="line:N", order="step:Q")
     layers = [*guides, strokes]
     if dots is not None:
-        layers.append(marks.mark_circle(size=45, opacity=1).transform_filter(dots))
+        circles = marks.mark_circle(size=45, opacity=1).transform_filter(dots)
+        layers.append(circles.encode(color=alt.Color("ink:N", scale=None)))
     # A line has one tooltip for its whole length, so unseen dots carry those of its points.
-    targets = marks.mark_circle(size=160, opacity=0, aria=False).transform_filter(hover)
+    targets = marks.mark_circle(size=160, opacity=0, aria=False, clip=True).transform_filter(hover)
     layers.append(targets.encode(tooltip=[alt.Tooltip("name:N"), *tooltip]))
 
     points = [{"line": n} | point for n, line in enumerate(lines) for point in line.points or [{}]]
-    chart: Chart = style.layered(layers, points, width, height)
+    panel = style.layered(layers, points, width, height)
+    chart: Chart = panel
     if layout.panels.columns:
         headings = _panel_headings(layout, captions, width)
-        chart = style.in_panels(chart, headings, per_row=max(2, 1000 // (width + 24)))
+        per_row = max(2, 1000 // (width + 24))
+        chart = style.in_panels(panel, headings, per_row=per_row, own_scale=own_scale)
+    else:  # so that `roc | pr` keeps two legends, each with its own figures
+        chart = panel.properties(resolve={"scale": {"color": "independent"}})
     # What is the same along a line is stored once, which keeps pages small.
     facts = _facts(lines, layout, names)
     source = alt.LookupData(style.inline(facts), key="line", fields=list(facts[0])[1:])
@@ -80,25 +85,25 @@ def line_chart(
 
 def diagonal(x: tuple[float, float] = (0, 1), y: tuple[float, float] = (0, 1)) -> alt.Chart:
     """A dashed guide from (x[0], y[0]) to (x[1], y[1]), once in each panel."""
-    ends: dict[str, Any] = {"x": x[0], "x2": x[1], "y": y[0], "y2": y[1]}
     return (
         dashed()
         .transform_aggregate(rows="count()")
-        .encode(**{channel: alt.datum(value) for channel, value in ends.items()})
+        .encode(x=alt.datum(x[0]), x2=alt.datum(x[1]), y=alt.datum(y[0]), y2=alt.datum(y[1]))
     )
 
 
 def dashed() -> alt.Chart:
-    return alt.Chart().mark_rule(color=style.GUIDE, strokeDash=[4, 4], aria=False)
+    return alt.Chart(mark=alt.MarkDef("rule", color=style.GUIDE, strokeDash=[4, 4], aria=False))
 
 
 def _facts(lines: Sequence[Line], layout: Layout, colors: Sequence[str]) -> list[Row]:
-    names = layout.whole_key.headings
+    names, inks = layout.whole_key.headings, style.palette(layout.colors.labels)
     return [
         {
             "line": n,
             "name": names[layout.whole_key.of_row[n]],
             "color": colors[layout.colors.of_row[n]],
+            "ink": inks[layout.colors.of_row[n]],
             "panel": layout.panels.of_row[n],
         }
         | line.facts

@@ -15,6 +15,7 @@ from polars_eval.plot._style import Chart, Row
 Extent: TypeAlias = tuple[float, float]
 
 MIN_ROWS_FOR_A_MEAN = 30
+MEAN_COLOR = "#f08c00"
 
 
 def predicted_vs_actual(
@@ -100,24 +101,25 @@ def _chart(
         layers = [dots.encode(tooltip=tooltip), guide]
     else:
         cells = scatter.cells(field, across, up)
-        data = cells.drop("total").to_dicts() + _means(cells)
+        data = cells.drop("x", "y").to_dicts() + _means(cells)
         grid, means = _grid_layers(base, scatter.bins, across, up)
         layers = [grid, guide, means]
         remarks.insert(0, f"Orange: the mean {field} at each prediction")
 
     panels = scatter.layout.panels
     side = style.panel_side(len(panels))
-    chart: Chart = style.layered(layers, data, side, side)
+    panel = style.layered(layers, data, side, side)
+    chart: Chart = panel
     if panels.columns:
-        chart = style.in_panels(chart, panels.headings, per_row=1000 // (side + 24))
+        chart = style.in_panels(panel, panels.headings, per_row=1000 // (side + 24))
     return chart.properties(title=style.heading(title, scatter.layout.context, "; ".join(remarks)))
 
 
 def _means(cells: pl.DataFrame) -> list[Row]:
     """The mean in each column of the grid that has enough rows for one."""
-    columns = cells.group_by("panel", "i", maintain_order=True).agg(pl.sum("total", "n"))
+    columns = cells.group_by("panel", "i", maintain_order=True).agg(pl.sum("x", "y", "n"))
     enough = columns.filter(pl.col("n") >= MIN_ROWS_FOR_A_MEAN)
-    return enough.select("panel", "i", y=pl.col("total") / pl.col("n")).to_dicts()
+    return enough.select("panel", pl.col("x", "y") / pl.col("n")).to_dicts()
 
 
 def _grid_layers(
@@ -130,9 +132,7 @@ def _grid_layers(
         "n:Q",
         title="Rows",
         scale=alt.Scale(type="log", domainMin=1, range=["#d3e4f3", "#08457e"], interpolate="rgb"),
-        legend=style.legend(
-            format="~s", gradientLength=120, gradientThickness=10, labelFontSize=11, tickCount=3
-        ),
+        legend=style.gradient_legend("~s"),
     )
     grid = (
         base.transform_filter("isValid(datum.j)")
@@ -150,9 +150,7 @@ def _grid_layers(
             tooltip=[alt.Tooltip("n:Q", title="rows", format=",")],
         )
     )
-    means = (
-        base.transform_filter("!isValid(datum.j)")
-        .transform_calculate(x=edge("datum.i + 0.5", across))
-        .mark_line(color="#f08c00", strokeWidth=2)
+    means = base.transform_filter("!isValid(datum.j)").mark_line(
+        color=MEAN_COLOR, strokeWidth=2, point=alt.OverlayMarkDef(color=MEAN_COLOR, size=10)
     )
     return grid, means

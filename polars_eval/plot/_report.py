@@ -26,6 +26,7 @@ from polars_eval.plot._text import label, number
 
 ROW_COUNTS = ["n", "n_missing", "n_positive"]
 MAX_DOTTED_TIMES = 40
+MS_PER_DAY = 86_400_000
 
 
 def report(
@@ -100,14 +101,9 @@ def _over_time(
     faceted = [name for name in free if name not in colored] if facet is None else names(facet)
     layout = Layout.of(with_metrics(keys, metrics), colored, [*faceted, "metric"])
 
-    # A value between two undefined ones has no line to show it.
     few = max(curve.height for curve in curves) <= MAX_DOTTED_TIMES
-    timed = (
-        result.rows[time].cast(pl.Datetime)
-        if result.rows[time].dtype == pl.Date
-        else result.rows[time]
-    )
-    stamp = "%Y-%m-%d" if (timed.dt.truncate("1d") == timed).all() else "%Y-%m-%d %H:%M:%S"
+    whole_days = all(point["time"] % MS_PER_DAY == 0 for line in lines for point in line.points)
+    stamp = "%Y-%m-%d" if whole_days else "%Y-%m-%d %H:%M:%S"
     chart = line_chart(
         lines,
         layout,
@@ -119,10 +115,9 @@ def _over_time(
         title=title,
         dots="true" if few else "datum.alone",
         aspect=1.6,
+        own_scale="y",
     )
-    return chart.transform_calculate(when=f"utcFormat(datum.time, '{stamp}')").resolve_scale(
-        y="independent"
-    )
+    return chart.transform_calculate(when=f"utcFormat(datum.time, '{stamp}')")
 
 
 def _timeline(times: pl.Series, values: pl.Series) -> list[style.Row]:
@@ -130,6 +125,7 @@ def _timeline(times: pl.Series, values: pl.Series) -> list[style.Row]:
     wall_clock = times.dt.replace_time_zone(None) if times.dtype == pl.Datetime else times
     values = values.cast(pl.Float64).round_sig_figs(7)
     points = pl.DataFrame({"time": wall_clock.dt.epoch("ms"), "value": values}).to_dicts()
+    # A value between two undefined ones has no line to show it.
     for row in (values.shift(1).is_null() & values.shift(-1).is_null()).arg_true():
         points[row]["alone"] = True
     return points

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import polars as pl
 
@@ -19,7 +19,7 @@ def names(columns: Columns) -> list[str]:
     """An argument that names no column, one or several, as a list."""
     if columns is None:
         return []
-    listed = list(columns) if isinstance(columns, list | tuple) else [columns]
+    listed: list[Any] = list(columns) if isinstance(columns, list | tuple) else [columns]
     for name in listed:
         if not isinstance(name, str):
             raise InputError(

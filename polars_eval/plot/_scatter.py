@@ -94,14 +94,14 @@ class Scatter:
         return self.rows.select("panel", x="predicted", y=y).sort(pl.all()).collect()
 
     def cells(self, y: str, across: tuple[float, float], up: tuple[float, float]) -> pl.DataFrame:
-        """The number of rows, and the sum of `y`, in each cell (i, j) of the grid that has any."""
+        """The number of rows, and the sums of their x and y, in each used cell (i, j) of a grid."""
 
         def position(field: str, low: float, high: float) -> pl.Expr:
             scaled = (pl.col(field) - low) / (high - low) * self.bins
             return scaled.floor().cast(pl.Int32).clip(0, self.bins - 1)
 
         cell = ["panel", position("predicted", *across).alias("i"), position(y, *up).alias("j")]
-        totals = self.rows.group_by(cell).agg(n=pl.len(), total=pl.sum(y))
+        totals = self.rows.group_by(cell).agg(n=pl.len(), x=pl.sum("predicted"), y=pl.sum(y))
         return totals.sort("panel", "i", "j").collect()
 
 

@@ -49,6 +49,7 @@ def axis(**changes: Any) -> alt.Axis:
         "titleFontWeight": "normal",
         "titleColor": INK,
         "titlePadding": 8,
+        "grid": True,
         "gridColor": GRID,
         "domainColor": GUIDE,
         "tickColor": GUIDE,
@@ -65,6 +66,7 @@ def category_axis(labels: Sequence[str], **changes: Any) -> alt.Axis:
         "labelPadding": 6,
         "tickCount": alt.Undefined,
         "ticks": False,
+        "grid": False,
         "domain": False,
     }
     return axis(**style | changes)
@@ -83,9 +85,21 @@ def legend(**changes: Any) -> alt.Legend:
     return alt.Legend(**style | changes)
 
 
+def gradient_legend(number_format: str) -> alt.Legend:
+    return legend(
+        format=number_format,
+        gradientLength=120,
+        gradientThickness=10,
+        labelFontSize=11,
+        tickCount=3,
+    )
+
+
 def heading(title: str, *remarks: str) -> alt.TitleParams:
     """The chart's title, with the remarks that are not empty beneath it."""
     lines = [remark for remark in remarks if remark]
+    if len(" · ".join(lines)) <= 60:
+        lines = [" · ".join(lines)] if lines else []
     return alt.TitleParams(
         harmless(title),
         subtitle=lines or alt.Undefined,
@@ -110,13 +124,18 @@ def panel_side(count: int) -> int:
 
 
 def in_panels(
-    chart: alt.LayerChart, headings: Sequence[str | Sequence[str]], *, per_row: int
+    chart: alt.LayerChart,
+    headings: Sequence[str | Sequence[str]],
+    *,
+    per_row: int,
+    own_scale: str | None = None,
 ) -> alt.FacetChart:
-    """One copy of the chart for each number in its rows' `panel` field, in even rows."""
-    lines = [[text] if isinstance(text, str) else list(text) for text in headings]
-    tallest = max(map(len, lines))
+    """One copy of the chart for each number in its rows' `panel` field, in even rows.
+
+    Panels share their scales, apart from the one named `own_scale`.
+    """
     header = alt.Header(
-        labelExpr=by_number([[*text, *[" "] * (tallest - len(text))] for text in lines]),
+        labelExpr=by_number(headings),
         labelAnchor="start",
         labelAlign="left",
         labelColor=INK,
@@ -125,8 +144,16 @@ def in_panels(
         labelLimit=0,
         labelPadding=6,
     )
-    columns = math.ceil(len(lines) / math.ceil(len(lines) / per_row))
-    return chart.facet(alt.Facet("panel:O", title=None, header=header), columns=columns, spacing=24)
+    columns = math.ceil(len(headings) / math.ceil(len(headings) / per_row))
+    facet = alt.Facet("panel:O", title=None, header=header)
+    panels = chart.facet(facet, columns=columns, spacing=24, align="each")
+    if own_scale:
+        return panels.properties(
+            resolve={"scale": {own_scale: "independent"}, "axis": {"x": "independent"}}
+        )
+    if len(headings) % columns:  # a shared axis would be drawn under the empty places too
+        return panels.properties(resolve={"axis": {"x": "independent"}})
+    return panels
 
 
 def layered(
@@ -134,13 +161,15 @@ def layered(
 ) -> alt.LayerChart:
     """Layers over one set of rows, with no frame around them."""
     view = alt.ViewBackground(stroke=None)
-    return alt.LayerChart(inline(rows), layer=list(layers), width=width, height=height, view=view)
+    return alt.LayerChart(
+        data=inline(rows), layer=list(layers), width=width, height=height, view=view
+    )
 
 
-def shades(end: float = 1, **changes: Any) -> alt.Scale:
+def shades(end: float = 1) -> alt.Scale:
     """From nearly white at 0 to dark blue at `end`."""
     colors = ["#f5f9fc", "#6baed6", "#08457e"]
-    return alt.Scale(domain=[0, end / 2, end], range=colors, interpolate="rgb", **changes)
+    return alt.Scale(domain=[0, end / 2, end], range=colors, interpolate="rgb")
 
 
 def ink_on_shade(field: str, end: float = 1) -> alt.ExprRef:

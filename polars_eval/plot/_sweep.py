@@ -12,7 +12,7 @@ from polars_eval.plot._layout import arrange_lines, with_metrics
 from polars_eval.plot._lines import Line, dashed, line_chart
 from polars_eval.plot._results import Columns, Result, metric_columns, names, read_result
 from polars_eval.plot._style import Chart
-from polars_eval.plot._text import number
+from polars_eval.plot._text import label, number
 from polars_eval.plot._thinning import Floats, Indices, thin
 from polars_eval.plot._thresholds import floats, threshold_labels
 
@@ -56,11 +56,12 @@ def threshold_sweep(
         _chart(result, rates, color, facet, title),
         _chart(result, ["cost"], cost_color, cost_facet, "Cost by threshold"),
         spacing=30,
-    ).resolve_scale(color="independent")
+        resolve={"scale": {"color": "independent"}},
+    )
 
 
 def best_row(values: Floats, metric: str) -> int | None:
-    """Where F1 is highest or the cost lowest. Of equal rows the first, with the highest threshold."""
+    """Where F1 is highest or the cost lowest; of equal rows, that with the highest threshold."""
     if metric not in OPTIMA or np.isnan(values).all():
         return None
     return int(np.nanargmax(values) if OPTIMA[metric] == "best" else np.nanargmin(values))
@@ -68,6 +69,8 @@ def best_row(values: Floats, metric: str) -> int | None:
 
 def _chart(result: Result, metrics: list[str], color: Columns, facet: Columns, title: str) -> Chart:
     keys, curves = result.curves("threshold")
+    if len(metrics) > 1 or "metric" in (*names(color), *names(facet)):
+        keys = with_metrics(keys, metrics)
     series = [
         (floats(curve["threshold"]), floats(curve[metric]), metric)
         for curve in curves
@@ -87,11 +90,12 @@ def _chart(result: Result, metrics: list[str], color: Columns, facet: Columns, t
         axis=style.axis(),
         scale=alt.Scale(domain=across, nice=False),
     )
-    y = alt.Y("value:Q", title=None, axis=style.axis(), scale=alt.Scale(domain=up, nice=True))
+    y_title = label(metrics[0]) if len(metrics) == 1 else None
+    y = alt.Y("value:Q", title=y_title, axis=style.axis(), scale=alt.Scale(domain=up, nice=True))
     few_rows = max(curve.height for curve in curves) <= MAX_DOTTED_ROWS
     return line_chart(
         lines,
-        arrange_lines(with_metrics(keys, metrics), color, facet),
+        arrange_lines(keys, color, facet),
         x=x,
         y=y,
         tooltip=[alt.Tooltip("at:N", title="threshold"), alt.Tooltip("value:Q", format=",.4~f")],
@@ -147,4 +151,23 @@ def _line(
     if best is None:
         return Line(points)
     name, value = OPTIMA[metric], float(values[best])
-    return Line(points, f"{name} {number(value)} at {labels[best]}", (name, value))
+    return Line(
+        points,
+        f"{name} {number(value)} at {_short(thresholds, values, best) or labels[best]}",
+        (name, value),
+    )
+
+
+def _short(thresholds: Floats, values: Floats, best: int) -> str | None:
+    """The best threshold in a few digits, if the rows on both sides of that read the same."""
+    for digits in range(3, 7):
+        rounded = float(f"{thresholds[best]:.{digits}g}")
+        above = int(np.count_nonzero(thresholds > rounded))
+        around = {number(float(value)) for value in values[max(above - 1, 0) : above + 1]}
+        if (
+            0 < above < len(values)
+            and np.isfinite(rounded)
+            and around == {number(float(values[best]))}
+        ):
+            return repr(rounded)
+    return None

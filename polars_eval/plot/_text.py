@@ -57,16 +57,16 @@ def number(value: float | None, *, signed: bool = False) -> str:
     elif 0 < size < 0.01:
         style = "#.2g"
     elif size >= 100:
-        style = ",.1f" if size < 1000 else ",.0f"
+        style = ",.1f" if size < 1000 and size % 1 else ",.0f"
     else:
         style = f".{next((n for n in range(3, 10) if round(size, n) != 1), 3)}f"
     return format(value, ("+" if signed and value else "") + style).replace("-", "−")
 
 
 def threshold_label(threshold: float, gap: float) -> str:
-    """A threshold with enough digits to tell it from its nearest neighbour, `gap` away."""
+    """A threshold with digits to spare beside the `gap` to its nearest neighbour."""
     if math.isinf(threshold):
         return "∞ (flag nothing)" if threshold > 0 else "−∞ (flag all)"
-    roundings = (float(f"{threshold:.{digits}g}") for digits in range(4, 17))
-    close_enough = (value for value in roundings if abs(value - threshold) <= gap / 100)
+    roundings = (float(f"{threshold:.{digits}g}") for digits in range(1, 17))
+    close_enough = (value for value in roundings if abs(value - threshold) <= gap / 10_000)
     return repr(next(close_enough, threshold)).removesuffix(".0")

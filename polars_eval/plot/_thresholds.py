@@ -17,7 +17,7 @@ def threshold_labels(thresholds: Floats, rows: Indices) -> list[str]:
     labels = []
     for row in rows:
         neighbours = thresholds[max(row - 1, 0) : row + 2]
-        gap = np.abs(np.diff(neighbours)).min(initial=np.inf)
+        gap = np.abs(np.diff(neighbours)).min(initial=abs(thresholds[row]))
         labels.append(threshold_label(float(thresholds[row]), float(gap)))
     return labels
 
@@ -36,7 +36,9 @@ def is_complete(thresholds: Floats) -> bool:
     if len(finite) < 4:
         return True
     gaps = -np.diff(finite)
-    rounding = np.r_[0, np.cumsum(4 * _spacing(finite)[1:])]
+    # Rounding has moved each threshold a little, and moves the running sums too.
+    slack = 4 * (_spacing(finite)[1:] + np.spacing(finite[0] - finite[-1]))
+    rounding = np.r_[0, np.cumsum(slack)]
     gaps[1::2] *= -1
     alternating = np.r_[0, np.cumsum(gaps)]
     for first, sums in ((0, alternating), (1, -alternating)):
