@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import polars as pl
@@ -18,6 +19,11 @@ class Column:
     name: str
     cells: list[str]
     numeric: bool
+
+    @cached_property
+    def long(self) -> bool:
+        """Whether it holds sentences, which need room to wrap in."""
+        return any(len(cell) > 20 for cell in self.cells)
 
 
 def format_column(column: pl.Series) -> Column:

@@ -12,7 +12,7 @@ import polars as pl
 from polars_eval._inputs.errors import InputError, listing
 from polars_eval.plot import _style as style
 from polars_eval.plot._layout import Layout, Levels, varying
-from polars_eval.plot._results import Columns, names
+from polars_eval.plot._results import Columns, besides_metric, names
 from polars_eval.plot._style import Chart, Row
 from polars_eval.plot._text import harmless
 
@@ -47,7 +47,7 @@ def dot_chart(
     """`keys` has a row for each dot, and ends in the column "metric"."""
     several_models = "model" in varying(keys) and "model" not in names(facet)
     colored = ["model"] * several_models if color is None else names(color)
-    layout = Layout.of(keys, colored, list(dict.fromkeys([*names(facet), "metric"])))
+    layout = Layout.of(keys, colored, [*besides_metric(facet), "metric"])
     free = [name for name in varying(keys) if name not in (*colored, *layout.panels.columns)]
     rows = Levels.of(keys, free or colored)
     if len(rows) > MAX_ROWS:

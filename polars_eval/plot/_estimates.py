@@ -6,7 +6,7 @@ import polars as pl
 
 from polars_eval._inputs.frames import Frame, as_eager
 from polars_eval.plot._dots import Dot, dot_chart
-from polars_eval.plot._results import Columns, Result, only, read_result
+from polars_eval.plot._results import Columns, Result, besides_metric, only, read_result
 from polars_eval.plot._style import Chart
 from polars_eval.plot._text import label, number
 
@@ -32,9 +32,8 @@ def intervals(
         The chart's title.
     """
     numbers = ["value", "lower", "upper"]
-    result = read_result(
-        estimates, "intervals", labels=["metric"], numbers=numbers, chosen=[color, facet]
-    )
+    chosen = [besides_metric(color), besides_metric(facet)]
+    result = read_result(estimates, "intervals", labels=["metric"], numbers=numbers, chosen=chosen)
     result.require_unique("metric")
     dots = [_dot(row, "value") for row in result.rows.iter_rows(named=True)]
     keys = only(result.rows, [*result.keys, "metric"])
@@ -62,9 +61,8 @@ def compare(
     of_segments = "segment" in rows.columns and "reference" not in rows.columns
     verb, subject = ("weak_segments", "segment") if of_segments else ("compare", "reference")
     numbers = ["diff", "lower", "upper"]
-    result = read_result(
-        rows, verb, labels=[subject, "metric"], numbers=numbers, chosen=[color, facet]
-    )
+    chosen = [besides_metric(color), besides_metric(facet)]
+    result = read_result(rows, verb, labels=[subject, "metric"], numbers=numbers, chosen=chosen)
     result.require_unique(subject, "metric")
     rows, keys, remarks = result.rows, [*result.keys, subject, "metric"], []
 

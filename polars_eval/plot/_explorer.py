@@ -58,7 +58,7 @@ def threshold_explorer(
         for point in _points(curve, stops[n], steps[n], metrics)
     ]
     start = int(steps[0][np.searchsorted(stops[0], _starting_row(curves[0]))])
-    slider = alt.binding_range(min=0, max=last_step, step=1, name="Threshold ")
+    slider = alt.binding_range(min=0, max=last_step, step=1, name="Threshold step ")
     controls = [alt.param(name="threshold_step", value=start, bind=slider)]
     sweeps = Levels.of(keys, keys.columns).headings
     menu = alt.binding_select(options=list(range(len(sweeps))), labels=sweeps, name="Show ")

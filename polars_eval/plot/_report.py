@@ -16,6 +16,7 @@ from polars_eval.plot._results import (
     Columns,
     Result,
     as_numbers,
+    besides_metric,
     metric_columns,
     names,
     only,
@@ -52,7 +53,8 @@ def report(
     title
         The chart's title.
     """
-    result = read_result(table, "report", chosen=[color, facet], ends_keys=ROW_COUNTS)
+    chosen = [besides_metric(color), besides_metric(facet)]
+    result = read_result(table, "report", chosen=chosen, ends_keys=ROW_COUNTS)
     if "metric" in result.rows.columns:
         raise InputError(
             "A report has a column for each metric, not a column 'metric'; "
@@ -99,7 +101,7 @@ def _over_time(
     free = [name for name in varying(keys) if name not in names(facet)]
     colored = free[-1:] if color is None else names(color)
     faceted = [name for name in free if name not in colored] if facet is None else names(facet)
-    layout = Layout.of(with_metrics(keys, metrics), colored, [*faceted, "metric"])
+    layout = Layout.of(with_metrics(keys, metrics), colored, [*besides_metric(faceted), "metric"])
 
     few = max(curve.height for curve in curves) <= MAX_DOTTED_TIMES
     whole_days = all(point["time"] % MS_PER_DAY == 0 for line in lines for point in line.points)

@@ -29,6 +29,11 @@ def names(columns: Columns) -> list[str]:
     return listed
 
 
+def besides_metric(columns: Columns) -> list[str]:
+    """The names without "metric", which a chart of several metrics supplies as a key itself."""
+    return [name for name in names(columns) if name != "metric"]
+
+
 def require(wanted: Iterable[str], columns: Sequence[str]) -> None:
     """Check that the columns which the user named exist."""
     for name in wanted:
@@ -78,7 +83,7 @@ class Result:
         likely = [column.name for column in others if not column.dtype.is_numeric()]
         example = f", such as {argument}={likely[-1]!r}" if likely and likely != ["note"] else ""
         return InputError(
-            f"Two rows have the same {listing(identity)}; "
+            f"Two rows have the same {listing(identity) or 'keys'}; "
             f"name the column that tells them apart with {argument}={example}."
         )
 

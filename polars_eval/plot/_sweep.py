@@ -10,7 +10,14 @@ from polars_eval._inputs.frames import Frame
 from polars_eval.plot import _style as style
 from polars_eval.plot._layout import arrange_lines, with_metrics
 from polars_eval.plot._lines import Line, dashed, line_chart
-from polars_eval.plot._results import Columns, Result, metric_columns, names, read_result
+from polars_eval.plot._results import (
+    Columns,
+    Result,
+    besides_metric,
+    metric_columns,
+    names,
+    read_result,
+)
 from polars_eval.plot._style import Chart
 from polars_eval.plot._text import label, number
 from polars_eval.plot._thinning import Floats, Indices, thin
@@ -45,7 +52,7 @@ def threshold_sweep(
     title
         The chart's title.
     """
-    chosen = [[name for name in names(columns) if name != "metric"] for columns in (color, facet)]
+    chosen = [besides_metric(color), besides_metric(facet)]
     result = read_result(sweep, "threshold_sweep", numbers=["threshold"], chosen=chosen)
     drawn = metric_columns(result, metrics, but=["threshold", *COUNTS, "flag_rate"])
     rates = [name for name in drawn if name != "cost"]
@@ -107,12 +114,12 @@ def _chart(result: Result, metrics: list[str], color: Columns, facet: Columns, t
 
 
 def _extent(arrays: Sequence[Floats]) -> tuple[float, float]:
-    """0 to 1 if that holds all the finite values, and otherwise their range."""
+    """The range of the finite values. Shares start at 0, and end at 1 unless all are small."""
     finite = [array[np.isfinite(array)] for array in arrays]
     low = float(min(array.min(initial=np.inf) for array in finite))
     high = float(max(array.max(initial=-np.inf) for array in finite))
     if low >= 0 and high <= 1:
-        return 0, 1
+        return 0, high if 0 < high < 0.5 else 1
     return (low, high) if low < high else (low - 1, high + 1)
 
 

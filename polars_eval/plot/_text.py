@@ -6,7 +6,12 @@ from collections.abc import Iterable
 from datetime import datetime, time
 
 MAX_LABEL_LENGTH = 60
-WORD_JOINER = "\u2060"
+WORD_JOINER = "\u2060"  # invisible
+# Vega takes "if" for code even in quotes, and looks labels up in objects that have these others.
+RESERVED = re.compile(
+    r"if|constructor|to(Locale)?String|valueOf|hasOwnProperty|isPrototypeOf|propertyIsEnumerable"
+    r"|__proto__|__(define|lookup)[GS]etter__"
+)
 
 
 def harmless(text: str) -> str:
@@ -23,14 +28,7 @@ def label(value: object) -> str:
     text = " ".join(str(value).splitlines()) or "(empty)"
     if len(text) > MAX_LABEL_LENGTH:  # long names tend to differ at their ends
         text = f"{text[: MAX_LABEL_LENGTH // 2]}…{text[1 - MAX_LABEL_LENGTH // 2 :]}"
-    # Vega looks labels up in plain JavaScript objects, which have some names already.
-    return text + WORD_JOINER if _INHERITED_NAME.fullmatch(text) else harmless(text)
-
-
-_INHERITED_NAME = re.compile(
-    r"constructor|to(Locale)?String|valueOf|hasOwnProperty|isPrototypeOf|propertyIsEnumerable"
-    r"|__proto__|__(define|lookup)[GS]etter__"
-)
+    return text + WORD_JOINER if RESERVED.fullmatch(text) else harmless(text)
 
 
 def distinct(labels: Iterable[str]) -> list[str]:

@@ -1,6 +1,7 @@
 """From whole curves to lines: areas from every row, points from a few."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
@@ -55,19 +56,17 @@ def pr_lines(curves: Sequence[pl.DataFrame]) -> list[Line]:
         area = float(np.diff(floats(curve["recall"])) @ floats(curve["precision"])[1:])
         flags_all = curve["threshold"][-1] == -np.inf and len(rows) > 0
         chance = {"chance": curve["precision"][-1] if flags_all else None}
-        lines.append(_with_area(points, curve, "AP", area, chance))
+        lines.append(replace(_with_area(points, curve, "AP", area), facts=chance))
     return lines
 
 
-def _with_area(
-    points: list[Row], curve: pl.DataFrame, name: str, area: float, facts: Row | None = None
-) -> Line:
+def _with_area(points: list[Row], curve: pl.DataFrame, name: str, area: float) -> Line:
     """A line captioned with its area, or with the reason why it has none."""
-    if not points:
-        return Line(points, "undefined: one class", None, facts or {})
-    if np.isnan(area) or not is_complete(floats(curve["threshold"])):
-        return Line(points, "partial curve", None, facts or {})
-    return Line(points, f"{name} {number(area)}", (name, area), facts or {})
+    if not is_complete(floats(curve["threshold"])):
+        return Line(points, "partial curve")
+    if np.isnan(area):
+        return Line(points, "undefined: one class")
+    return Line(points, f"{name} {number(area)}", (name, area))
 
 
 def _rows_to_draw(curves: Sequence[pl.DataFrame], x: str, y: str) -> list[Indices]:

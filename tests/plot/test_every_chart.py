@@ -36,7 +36,7 @@ def test_no_chart_is_left_out():
 
 @every_chart
 def test_awkward_names_are_drawn_as_text(chart):
-    models = ['</script><b>"x\\', "m.v2", "constructor", "<!-- it's"]
+    models = ['</script><b>"x\\', "m.v2", "constructor", "if", "<!-- it's"]
     result = pl.concat(
         RESULTS[chart](**{'a.b[0]"\\': group, "model": model})
         for group in ("</script>", "__proto__")

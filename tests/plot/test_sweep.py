@@ -79,7 +79,7 @@ def test_the_explorer_follows_its_slider_and_menu(tmp_path):
 
     with open_in_browser(tmp_path / "explorer.html") as visit:
         lowest_cost = sweep.filter(model="long")["cost"].min()
-        assert visit.texts(".figures_marks text")[-1] == f"{lowest_cost:,}"
+        assert visit.texts("[class*=figures_] text")[-1] == f"{lowest_cost:,}"
         slider = visit.page.locator("input[type=range]")
         last_step = int(slider.get_attribute("max"))
         for name, (truth, score) in samples.items():
@@ -88,12 +88,12 @@ def test_the_explorer_follows_its_slider_and_menu(tmp_path):
             for step in (0, 37, last_step // 2, last_step - 30, last_step):
                 slider.fill(str(step))
                 visit.page.evaluate("new Promise(requestAnimationFrame)")
-                text, *_, cost = visit.texts(".figures_marks text")
+                text, *_, cost = visit.texts("[class*=figures_] text")
                 threshold = float(text.split()[0].replace("−", "-").replace("∞", "inf"))
                 tn, fp, fn, tp = confusion_matrix(truth, score > threshold).ravel()
-                assert visit.texts(".counts_marks text") == [f"{n:,}" for n in (tn, fp, fn, tp)]
+                assert visit.texts("[class*=counts_] text") == [f"{n:,}" for n in (tn, fp, fn, tp)]
                 assert cost == f"{fp + 5 * fn:,}"
-                dot = visit.page.locator(".point_marks path").get_attribute("transform")
+                dot = visit.page.locator("[class*=point_] path").get_attribute("transform")
                 x, y = map(float, re.findall(r"[\d.]+", dot))
                 assert (x / 240, 1 - y / 240) == pytest.approx((fp / (fp + tn), tp / (tp + fn)))
                 seen.append(threshold)
