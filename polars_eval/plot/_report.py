@@ -63,21 +63,16 @@ def report(
     result.require_unique()
     error_bounds = [f"{name}_error" for name in result.rows.columns]
     drawn = metric_columns(result, metrics, but=[*ROW_COUNTS, "support", *error_bounds])
-    result = Result(
-        result.rows.with_columns(as_numbers(result.rows[name]) for name in drawn), result.keys
-    )
+    values = [as_numbers(result.rows[name]) for name in drawn]
+    result = Result(result.rows.with_columns(values), result.keys)
 
-    free = [
-        name
-        for name in varying(only(result.rows, result.keys))
-        if name not in (*names(color), *names(facet))
-    ]
-    for name in free:
-        if result.rows[name].dtype in (pl.Date, pl.Datetime) and not result.rows[name].has_nulls():
+    keys = only(result.rows, result.keys)
+    for name in varying(keys):
+        is_time = keys[name].dtype in (pl.Date, pl.Datetime) and not keys[name].has_nulls()
+        if is_time and name not in (*names(color), *names(facet)):
             return _over_time(result, name, drawn, color, facet, title)
     dots = [_dot(row, metric) for row in result.rows.iter_rows(named=True) for metric in drawn]
-    keys = with_metrics(only(result.rows, result.keys), drawn)
-    return dot_chart(dots, keys, color=color, facet=facet, title=title)
+    return dot_chart(dots, with_metrics(keys, drawn), color=color, facet=facet, title=title)
 
 
 def _dot(row: dict[str, Any], metric: str) -> Dot:

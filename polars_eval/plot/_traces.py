@@ -32,32 +32,38 @@ def gain_lines(curves: Sequence[pl.DataFrame]) -> list[Line]:
 
 
 def pr_lines(curves: Sequence[pl.DataFrame]) -> list[Line]:
-    """Staircases: a row's precision holds from the recall of the row before up to its own."""
-    staircases = []
-    for curve in curves:
-        recall, precision = floats(curve["recall"]), floats(curve["precision"])
-        rows = np.flatnonzero(np.isfinite(recall + precision))
-        x = np.column_stack([recall[np.maximum(rows - 1, 0)], recall[rows]])
-        staircases.append((rows, x.ravel(), precision[rows].repeat(2)))
-
+    staircases = [_staircase(curve) for curve in curves]
+    thinned = thin([(floats(each["recall"]), floats(each["precision"])) for each in staircases])
     lines = []
-    kept = thin([(x, y) for _, x, y in staircases])
-    for curve, (rows, x, _), vertices in zip(curves, staircases, kept, strict=True):
-        steps = np.unique(vertices // 2)
-        points = []
-        for step, end in zip(
-            steps, _points(curve, rows[steps], "recall", "precision"), strict=True
-        ):
-            if 2 * step in vertices and x[2 * step] != x[2 * step + 1]:
-                points.append(
-                    {"recall": round(x[2 * step], DECIMALS), "precision": end["precision"]}
-                )
-            points.append(end)
+    for curve, staircase, kept in zip(curves, staircases, thinned, strict=True):
         area = float(np.diff(floats(curve["recall"])) @ floats(curve["precision"])[1:])
-        flags_all = curve["threshold"][-1] == -np.inf and len(rows) > 0
+        flags_all = curve["threshold"][-1] == -np.inf and not staircase.is_empty()
         chance = {"chance": curve["precision"][-1] if flags_all else None}
-        lines.append(replace(_with_area(points, curve, "AP", area), facts=chance))
+        line = _with_area(_steps(curve, staircase, kept), curve, "AP", area)
+        lines.append(replace(line, facts=chance))
     return lines
+
+
+def _staircase(curve: pl.DataFrame) -> pl.DataFrame:
+    """Two vertices for each row, whose precision holds from the previous recall up to its own."""
+    recall, precision = floats(curve["recall"]), floats(curve["precision"])
+    rows = np.flatnonzero(np.isfinite(recall + precision))
+    across = np.column_stack([recall[np.maximum(rows - 1, 0)], recall[rows]]).ravel()
+    return pl.DataFrame(
+        {"row": rows.repeat(2), "recall": across, "precision": precision[rows].repeat(2)}
+    )
+
+
+def _steps(curve: pl.DataFrame, staircase: pl.DataFrame, kept: Indices) -> list[Row]:
+    """The vertices kept. The start of a step is no row of the curve, so it has no threshold."""
+    vertices = np.union1d(kept, kept | 1)  # each start brings its end, which has the tooltip
+    chosen = staircase[vertices]
+    labels = threshold_labels(floats(curve["threshold"]), chosen["row"].to_numpy())
+    points = chosen.select(pl.col("recall", "precision").round(DECIMALS)).to_dicts()
+    return [
+        point | {"threshold": text} if vertex % 2 else point
+        for vertex, point, text in zip(vertices, points, labels, strict=True)
+    ]
 
 
 def _with_area(points: list[Row], curve: pl.DataFrame, name: str, area: float) -> Line:

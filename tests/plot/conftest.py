@@ -3,7 +3,7 @@ from altair.utils.schemapi import debug_mode
 
 
 @pytest.fixture(autouse=True)
-def validate_each_chart_once():
-    """Altair checks every part as it is made, and `to_dict` the whole again. The last is enough."""
+def skip_slow_validation():
+    """Altair checks each part as it is made. Here, some tests check the finished charts."""
     with debug_mode(False):
         yield

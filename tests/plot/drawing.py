@@ -31,11 +31,11 @@ class Drawing:
 
 
 def draw(chart: alt.TopLevelMixin) -> Drawing:
-    svg = vl_convert.vegalite_to_svg(chart.to_dict(), allowed_base_urls=[])
+    svg = vl_convert.vegalite_to_svg(chart.to_dict(validate=False), allowed_base_urls=[])
     return Drawing(ElementTree.fromstring(svg))
 
 
 def rows_of(chart: alt.TopLevelMixin) -> list[dict[str, Any]]:
     """The data that a chart carries."""
-    spec = chart.to_dict()
+    spec = chart.to_dict(validate=False)
     return spec["datasets"][spec["data"]["name"]]

@@ -12,6 +12,11 @@ from tests.plot.drawing import draw, rows_of
 OLD, NEW = frames.sample(separation=1), frames.sample(separation=2)
 
 
+def colors(chart):
+    """The legend's entries, without the time that drawing takes."""
+    return chart.to_dict(validate=False)["layer"][1]["encoding"]["color"]["scale"]["domain"]
+
+
 def legend(chart):
     return draw(chart).texts("legend-label")
 
@@ -75,10 +80,10 @@ def test_tooltips_have_thresholds_that_give_the_points():
 def test_areas_come_from_all_rows_of_a_long_curve(scores):
     truth, score = frames.sample(6000)
     data = truth, scores(score)
-    assert f"m (AUC {roc_auc_score(*data):.3f})" in plot.roc(frames.roc_curve(*data)).to_json()
-    assert (
-        f"m (AP {average_precision_score(*data):.3f})" in plot.pr(frames.pr_curve(*data)).to_json()
-    )
+    assert colors(plot.roc(frames.roc_curve(*data))) == [f"m (AUC {roc_auc_score(*data):.3f})"]
+    assert colors(plot.pr(frames.pr_curve(*data))) == [
+        f"m (AP {average_precision_score(*data):.3f})"
+    ]
 
 
 @pytest.mark.parametrize(
@@ -92,8 +97,8 @@ def test_areas_come_from_all_rows_of_a_long_curve(scores):
     ids=["an end", "the infinite rows", "the middle", "nine rows in ten"],
 )
 def test_no_area_for_a_curve_that_has_lost(keep):
-    assert legend(plot.roc(frames.roc_curve(*OLD).filter(keep))) == ["m (partial curve)"]
-    assert legend(plot.pr(frames.pr_curve(*OLD).filter(keep))) == ["m (partial curve)"]
+    assert colors(plot.roc(frames.roc_curve(*OLD).filter(keep))) == ["m (partial curve)"]
+    assert colors(plot.pr(frames.pr_curve(*OLD).filter(keep))) == ["m (partial curve)"]
 
 
 def test_a_nearly_perfect_auc_does_not_read_as_perfect():

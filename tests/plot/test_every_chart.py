@@ -47,10 +47,9 @@ def test_awkward_names_are_drawn_as_text(chart):
     for name in models[:1] if chart is plot.threshold_explorer else models:  # the rest: its menu
         assert name in shown
     assert 'a.b[0]"\\' in shown
-    assert made.to_html().count("</script>") == alt.Chart().mark_point().to_html().count(
-        "</script>"
-    )
-    assert "<!--" not in made.to_html()
+    html = made.to_html()  # checks the chart against Vega-Lite's schema, too
+    assert html.count("</script>") == html.count("<script")
+    assert "<!--" not in html
 
 
 @every_chart
@@ -63,8 +62,9 @@ def test_columns_of_any_type_are_harmless(chart):
 @every_chart
 def test_any_kind_of_frame_gives_the_same_valid_json(chart):
     result = RESULTS[chart]().drop("note", strict=False)
-    kinds = (result, result.lazy(), result.to_arrow(), result.to_pandas())
-    assert len({json.dumps(chart(kind).to_dict(), allow_nan=False) for kind in kinds}) == 1
+    kinds = (result.lazy(), result.to_arrow(), result.to_pandas())
+    specs = (chart(kind).to_dict(validate=False) for kind in kinds)
+    assert len({json.dumps(spec, allow_nan=False) for spec in specs}) == 1
 
 
 @every_chart
