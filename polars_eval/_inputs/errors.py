@@ -10,6 +10,10 @@ class InputError(ValueError):
     __module__ = "polars_eval"
 
 
+class UnfitPrediction(InputError):
+    """The prediction is sound, but not for this metric. A preset turns that into a note."""
+
+
 def did_you_mean(word: str, known: Iterable[str]) -> str:
     """A sentence that suggests the nearest known word, with a leading space; or nothing."""
     by_lower_case = {name.lower(): name for name in known}

@@ -1,0 +1,142 @@
+"""Reads a Struct, List or Array column as one probability per class, matched to classes by name."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import polars as pl
+
+from polars_eval._inputs import labels
+from polars_eval._inputs.columns import Column
+from polars_eval._inputs.errors import listing
+from polars_eval._inputs.labels import Label
+from polars_eval._inputs.numbers import check_finite, within_unit
+
+_SUM_SLACK = 0.0201  # allows a few probabilities that were rounded to two decimals
+
+
+@dataclass(frozen=True)
+class ClassProbabilities:
+    names: list[str]
+    classes: list[Label]  # comparable with the truth
+    values: pl.Expr  # an Array in the order of `classes`
+    actual: pl.Expr  # the true class's position in `classes`
+
+    def of(self, position: int | pl.Expr) -> pl.Expr:
+        return self.values.arr.get(position, null_on_oob=True).clip(0.0, 1.0)
+
+    @property
+    def predicted(self) -> pl.Expr:
+        """The position of the likeliest class; the first, among equals."""
+        return self.values.arr.arg_max().cast(pl.Int64)
+
+    @property
+    def natural_positive(self) -> Label | None:
+        """1, if the classes are Booleans, 0/1 or -1/1."""
+        return 1 if set(self.classes) in ({0, 1}, {-1, 1}) else None
+
+
+def is_complete(pred: Column) -> pl.Expr:
+    """False where the row, or one of its probabilities, is null."""
+    if isinstance(pred.dtype, pl.Struct):
+        return pl.all_horizontal(pred.values.struct.unnest().is_not_null())
+    lists = pred.values.arr.to_list() if isinstance(pred.dtype, pl.Array) else pred.values
+    return (lists.list.drop_nulls().list.len() == lists.list.len()).fill_null(False)
+
+
+def read(
+    truth: Column,
+    pred: Column,
+    classes: Sequence[Label] | None,
+    stage: Callable[[pl.Expr], pl.Expr],
+) -> ClassProbabilities:
+    """`stage` computes a column once for all its uses."""
+    labels.check_type(truth)
+    names = _names(pred, classes)
+    known = [name if truth.is_text else _as_number(name, truth, pred) for name in names]
+    if len(set(known)) < max(2, len(known)):
+        raise pred.error(f"needs two or more distinct classes, got {listing(names)}.")
+
+    values = stage(_as_array(pred, len(names)))
+    _check_values(pred, values)
+    label = truth.values.cast(pl.String if truth.is_text else pl.Float64)
+    actual = stage(
+        label.replace_strict(known, range(len(known)), default=None, return_dtype=pl.Int64)
+    )
+    if truth.dtype.is_float():
+        check_finite(truth, label, label)
+    truth.forbid(
+        actual.is_null(),
+        f"holds the label {{}}, which has no probability in {pred.name!r}; "
+        f"add it to that column's classes ({listing(names)}).",
+    )
+    return ClassProbabilities(names, list(known), values, actual)
+
+
+def _names(pred: Column, classes: Sequence[Label] | None) -> list[str]:
+    given = None if classes is None else [labels.as_text(label) for label in classes]
+    if isinstance(pred.dtype, pl.Struct):
+        fields = [field.name for field in pred.dtype.fields]
+        if given is None or set(given) == set(fields):
+            return fields
+        if set(given) & set(fields) or len(given) != len(fields):
+            raise pred.error(
+                f"has the fields {listing(fields)}, which do not match classes={listing(given)}; "
+                "name each field after its class."
+            )
+    if given is None:
+        raise pred.error(f"is {pred.dtype}; name the class of each position with classes=.")
+    if isinstance(pred.dtype, pl.Array) and pred.dtype.size != len(given):
+        raise pred.error(f"has {pred.dtype.size} probabilities a row; pass as many classes=.")
+    return given
+
+
+def _as_number(name: str, truth: Column, pred: Column) -> float:
+    try:
+        return float({"true": "1", "false": "0"}.get(name.lower(), name))
+    except ValueError:
+        raise pred.error(
+            f"has the class {name!r}, but {truth.name!r} is {truth.dtype}; "
+            "name each field after its class, or pass classes=."
+        ) from None
+
+
+def _as_array(pred: Column, size: int) -> pl.Expr:
+    dtype = pred.dtype
+    assert isinstance(dtype, pl.Struct | pl.List | pl.Array)
+    inner = [f.dtype for f in dtype.fields] if isinstance(dtype, pl.Struct) else [dtype.inner]
+    if not all(part.is_numeric() or part == pl.Null for part in inner):
+        raise pred.wrong_type("a number per class; cast it")
+    values = pred.values
+    if isinstance(dtype, pl.Struct):
+        fields = values.struct.unnest().cast(pl.Float64)
+        return pl.when(values.is_not_null()).then(pl.concat_arr(fields))
+    if isinstance(dtype, pl.List):
+
+        def judge(shortest: int, longest: int) -> None:
+            if shortest != size or longest != size:
+                found = longest if shortest == size else shortest
+                raise pred.error(
+                    f"has a row of {found} probabilities for {size} classes; give one per class."
+                )
+
+        pred.check_range(values.list.len(), judge)
+        values = pl.when(values.list.len() == size).then(values).list.to_array(size)
+    return values.cast(pl.Array(pl.Float64, size))
+
+
+def _check_values(pred: Column, values: pl.Expr) -> None:
+    def judge(low: float, low_sum: float, high: float, high_sum: float) -> None:
+        if not within_unit(low, high):
+            raise pred.error(
+                f"runs from {low:g} to {high:g}, but a probability lies in [0, 1]; "
+                "apply a softmax to logits first."
+            )
+        if abs((total := max(low_sum, high_sum, key=lambda s: abs(s - 1))) - 1) > _SUM_SLACK:
+            raise pred.error(
+                f"has a row whose probabilities sum to {total:g}, not 1; "
+                "include every class, or divide each row by its sum."
+            )
+
+    total = values.arr.sum()
+    check_finite(pred, total, total)
+    pred.check(judge, lowest=[values.arr.min(), total], highest=[values.arr.max(), total])

@@ -1,0 +1,108 @@
+"""A user's column at plan time: its expression, type and name, and the checks on its values."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Any, TypeAlias
+
+import polars as pl
+
+from polars_eval._inputs.errors import InputError
+
+IntoColumn: TypeAlias = str | pl.Expr
+
+
+@dataclass(frozen=True)
+class Check:
+    """A test of the data that looks only at extremes, so that it is cheap, streams and merges.
+
+    `judge` gets the minimum of each of `lowest`, then the maximum of each of `highest` (NaN if
+    there is one), over all rows. It raises an InputError, and is not called without rows.
+    """
+
+    judge: Callable[..., None]
+    lowest: Sequence[pl.Expr] = ()
+    highest: Sequence[pl.Expr] = ()
+
+
+@dataclass(frozen=True)
+class Column:
+    values: pl.Expr
+    dtype: pl.DataType
+    name: str
+    checks: list[Check] = field(default_factory=list)
+
+    @property
+    def is_number(self) -> bool:
+        # An all-null column has no type, and passes for any.
+        return self.dtype.is_numeric() or self.dtype == pl.Null
+
+    @property
+    def is_boolean(self) -> bool:
+        return self.dtype == pl.Boolean
+
+    @property
+    def is_fractional(self) -> bool:
+        return self.dtype.is_float() or self.dtype.is_decimal()
+
+    @property
+    def is_text(self) -> bool:
+        return isinstance(self.dtype, pl.String | pl.Categorical | pl.Enum)
+
+    @property
+    def is_nested(self) -> bool:
+        return isinstance(self.dtype, pl.Struct | pl.List | pl.Array)
+
+    def check(
+        self,
+        judge: Callable[..., None],
+        *,
+        lowest: Sequence[pl.Expr] = (),
+        highest: Sequence[pl.Expr] = (),
+    ) -> None:
+        self.checks.append(Check(judge, lowest, highest))
+
+    def check_range(self, values: pl.Expr, judge: Callable[[Any, Any], None]) -> None:
+        self.check(judge, lowest=[values], highest=[values])
+
+    def forbid(self, where: pl.Expr, problem: str) -> None:
+        """Refuse the rows where a condition holds. `{}` in `problem` shows one of their values."""
+
+        def judge(example: object) -> None:
+            raise self.error(problem.replace("{}", repr(example), 1))
+
+        shown = self.values.cast(pl.String) if self.is_text else self.values
+        self.check(judge, highest=[pl.when(where).then(shown)])
+
+    def error(self, problem: str, kind: type[InputError] = InputError) -> InputError:
+        return kind(f"Column {self.name!r} {problem}")
+
+    def wrong_type(self, expected: str, kind: type[InputError] = InputError) -> InputError:
+        return self.error(f"is {self.dtype}, but must hold {expected}.", kind)
+
+
+def as_expr(column: object, argument: str) -> pl.Expr:
+    """A string is a column name; any expression serves as well."""
+    if isinstance(column, str):
+        return pl.col(column)
+    if isinstance(column, pl.Expr):
+        return column
+    raise InputError(
+        f"`{argument}` must be a column name or a Polars expression, got {type(column).__name__}; "
+        "put the values in the frame and name their column."
+    )
+
+
+def with_columns_known(
+    exprs: Sequence[pl.Expr], build: Callable[[list[Column]], pl.Expr]
+) -> pl.Expr:
+    """An expression that is built once Polars knows the types; once per column of a selector."""
+
+    # pipe_with_dtype is marked unstable, so this is its only use.
+    def resolved(typed: Sequence[tuple[pl.Expr, pl.DataType]]) -> pl.Expr:
+        return build([Column(expr, dtype, _name_of(expr)) for expr, dtype in typed])
+
+    return pl.pipe_with_dtype(exprs, resolved)
+
+
+def _name_of(expr: pl.Expr) -> str:
+    return expr.meta.output_name(raise_if_undetermined=False) or "column"

@@ -1,0 +1,87 @@
+"""Reads a column as Float64: a quantity, a score, a probability or a weight."""
+
+import math
+from dataclasses import replace
+
+import polars as pl
+
+from polars_eval._inputs.columns import Column
+from polars_eval._inputs.errors import UnfitPrediction
+
+PROBABILITY_SLACK = 1e-6  # Float32 models overshoot [0, 1] by this much
+_LARGEST_EXACT_INTEGER = 2**53
+
+
+def number(column: Column) -> pl.Expr:
+    if not (column.is_number or column.is_boolean):
+        raise column.wrong_type("numbers; cast it, or choose a metric for labels")
+    values = column.values.cast(pl.Float64)
+    if column.dtype.is_float():
+        check_finite(column, values, values)
+    return values
+
+
+def check_finite(column: Column, lowest: pl.Expr, highest: pl.Expr) -> None:
+    def judge(low: float, high: float) -> None:
+        if math.isnan(high):
+            raise column.error("holds NaN; use fill_nan(None) to leave those rows out.")
+        if math.isinf(low) or math.isinf(high):
+            raise column.error("holds infinity; clip it, or set it to null to leave the row out.")
+
+    column.check(judge, lowest=[lowest], highest=[highest])
+
+
+def score(column: Column) -> pl.Expr:
+    """Any number, as long as Float64 keeps its order."""
+    if not column.is_number:
+        raise column.wrong_type("scores; pass the model's probability or score", UnfitPrediction)
+
+    def judge(low: int, high: int) -> None:
+        if max(-low, high) > _LARGEST_EXACT_INTEGER:
+            raise column.error(
+                f"holds {max(low, high, key=abs)}, an integer score beyond 2^53, where Float64 "
+                "would tie neighbours; subtract an offset or use rank()."
+            )
+
+    if column.dtype in (pl.Int64, pl.UInt64, pl.Int128, pl.UInt128):
+        column.check_range(column.values, judge)
+    return number(column)
+
+
+def probability(column: Column) -> pl.Expr:
+    if not column.is_number:
+        raise column.wrong_type("probabilities; pass the model's probability", UnfitPrediction)
+    values = number(column)
+
+    def judge(low: float, high: float) -> None:
+        if not within_unit(low, high):
+            raise column.error(
+                f"runs from {low:g} to {high:g}, but a probability lies in [0, 1]; "
+                "turn logits or margins into probabilities first.",
+                UnfitPrediction,
+            )
+
+    column.check_range(values, judge)
+    return values.clip(0.0, 1.0)
+
+
+def within_unit(low: float, high: float) -> bool:
+    return low >= -PROBABILITY_SLACK and high <= 1 + PROBABILITY_SLACK
+
+
+def weight(column: Column, used: pl.Expr) -> pl.Expr:
+    if not (column.is_number or column.is_boolean):
+        raise column.wrong_type("numbers to serve as a weight; cast it")
+    values = number(replace(column, values=pl.when(used).then(column.values)))
+
+    def judge(low: float) -> None:
+        if low < 0:
+            raise column.error(f"holds the negative weight {low:g}; weights must be 0 or more.")
+
+    column.check(judge, lowest=[values])
+    return values
+
+
+def comparable_threshold(threshold: pl.Expr, scores: pl.DataType) -> pl.Expr:
+    """Float32 scores meet a threshold rounded to Float32, as they meet a literal in Polars."""
+    return (threshold.cast(pl.Float32) if scores == pl.Float32 else threshold).cast(pl.Float64)

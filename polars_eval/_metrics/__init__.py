@@ -1,0 +1,1 @@
+"""The declaration mechanism, and one module of declarations per family of metrics."""

@@ -1,0 +1,84 @@
+"""Metrics of decisions among any number of classes."""
+
+import math
+from typing import Literal
+
+import polars as pl
+
+from polars_eval._metrics.class_views import AllClasses, ManyClasses
+from polars_eval._metrics.families import ALL_CLASSES
+from polars_eval._metrics.functions import SIGNED_UNIT, UNIT, metric
+from polars_eval._statistics.class_table import Counts
+
+
+@metric(ALL_CLASSES, "higher", UNIT, form="proportion")
+def accuracy(classes: AllClasses) -> pl.Expr:
+    """Share of the rows that are predicted correctly."""
+    return classes.share_correct
+
+
+@metric(ALL_CLASSES, "higher", UNIT)
+def balanced_accuracy(classes: AllClasses) -> pl.Expr:
+    """Mean recall of the classes that occur in the truth."""
+    recalls = classes.sum(lambda c: (c.tp / c.positives).fill_nan(0.0))
+    return recalls / classes.sum(lambda c: (c.positives > 0).cast(pl.Float64))
+
+
+@metric(ALL_CLASSES, "higher", SIGNED_UNIT, undefined="only one class, actual or predicted")
+def mcc(classes: AllClasses) -> pl.Expr:
+    """Matthews correlation of the predicted and the actual class.
+
+    Source, for many classes: Gorodkin (2004), Computational Biology and Chemistry 28:367.
+    """
+    actual_spread = classes.sum(lambda c: c.positives * c.negatives)
+    predicted_spread = classes.sum(lambda c: c.flagged * c.passed)
+    return _agreement(classes) / (actual_spread.sqrt() * predicted_spread.sqrt())
+
+
+@metric(ALL_CLASSES, "higher", (-math.inf, 1.0), undefined="only one class")
+def cohen_kappa(
+    classes: AllClasses, *, penalty: Literal["linear", "quadratic"] | None = None
+) -> pl.Expr:
+    """Agreement beyond chance, 1 − observed disagreement / disagreement by chance.
+
+    With a `penalty`, a mistake counts by its distance, or the square of it: the difference of
+    integer labels, or of positions in an Enum. Source: Cohen (1968), Psychological Bulletin 70:213.
+    """
+    if penalty is None or not isinstance(classes, ManyClasses):
+        return _agreement(classes) / classes.sum(lambda c: c.positives * c.passed)
+
+    totals, scale = classes.totals, classes.totals.rows.truth.dtype
+    if isinstance(scale, pl.Enum):
+        off_scale = classes.predicted.cast(scale, strict=False).is_null()
+        totals.rows.pred.forbid(
+            off_scale, "holds a label ({}) that the truth's Enum lacks; add it."
+        )
+    elif totals.rows.truth.is_text:
+        raise totals.rows.truth.wrong_type("ordered labels for penalty=; cast it to a pl.Enum")
+
+    def position(label: pl.Expr) -> pl.Expr:
+        ordered = label.cast(scale, strict=False) if isinstance(scale, pl.Enum) else label
+        return ordered.to_physical().cast(pl.Float64)
+
+    distance = (position(classes.actual) - position(classes.predicted)).abs()
+    observed = totals.mean(distance if penalty == "linear" else distance**2)
+    by_chance = _mean_distance if penalty == "linear" else _mean_squared_distance
+    c = Counts.columns()
+    shares = (c.positives / c.positives.sum(), c.flagged / c.flagged.sum())
+    return 1 - observed / classes.aggregate(by_chance(position(pl.col("label")), *shares))
+
+
+def _agreement(classes: AllClasses) -> pl.Expr:
+    """(Correct rows − those expected by chance) × all rows."""
+    return classes.sum(lambda c: c.tp * c.tn - c.fp * c.fn)
+
+
+def _mean_distance(position: pl.Expr, actual: pl.Expr, predicted: pl.Expr) -> pl.Expr:
+    """Of independent labels: each gap between classes, times the chance that they straddle it."""
+    a, p = (share.sort_by(position).cum_sum() for share in (actual, predicted))
+    return (position.sort().diff().shift(-1) * (a * (1 - p) + p * (1 - a))).sum()
+
+
+def _mean_squared_distance(position: pl.Expr, actual: pl.Expr, predicted: pl.Expr) -> pl.Expr:
+    offset = position - (position * actual).sum()
+    return ((actual + predicted) * offset**2).sum()

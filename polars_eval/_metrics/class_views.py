@@ -1,0 +1,150 @@
+"""Views for formulas over all classes, and over rankings, with their averages over classes."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import TypeAlias
+
+import polars as pl
+
+from polars_eval._inputs.errors import InputError, UnfitPrediction
+from polars_eval._metrics.views import Totals
+from polars_eval._statistics.binned_ranking import BinnedRankingTable
+from polars_eval._statistics.class_table import Counts, class_table
+from polars_eval._statistics.entries import GROUP, WEIGHT, Entries, Floats
+from polars_eval._statistics.plan import Plan
+from polars_eval._statistics.ranking import NEGATIVES, POSITIVES, Ranking, RankingTable, Term
+from polars_eval._statistics.tables import Table
+
+OfCounts: TypeAlias = Callable[[Counts], pl.Expr]
+
+
+class AllClasses(ABC):
+    """Each class's counts against the rest."""
+
+    @abstractmethod
+    def sum(self, of_class: OfCounts) -> pl.Expr:
+        """A sum over the classes that occur in the group's truth or predictions."""
+
+    @property
+    @abstractmethod
+    def share_correct(self) -> pl.Expr: ...
+
+    def average(self, formula: OfCounts, average: str) -> pl.Expr:
+        if average == "micro":
+            pooled = [lambda c: c.tp, lambda c: c.fp, lambda c: c.fn, lambda c: c.tn]
+            return formula(Counts(*map(self.sum, pooled)))
+
+        def say(c: Counts) -> pl.Expr:
+            occurs = c.positives + c.flagged > 0
+            return c.positives if average == "weighted" else occurs.cast(pl.Float64)
+
+        def term(c: Counts) -> pl.Expr:
+            # A class that was ignored or made up counts as 0, so that it never raises the score.
+            unmatched = (c.positives == 0) | (c.flagged == 0)
+            value = formula(c)
+            return say(c) * pl.when(unmatched).then(value.fill_nan(0.0)).otherwise(value)
+
+        return self.sum(term) / self.sum(say)
+
+
+@dataclass(frozen=True)
+class TwoClasses(AllClasses):
+    counts: Counts
+
+    def sum(self, of_class: OfCounts) -> pl.Expr:
+        return of_class(self.counts) + of_class(self.counts.flipped())
+
+    @property
+    def share_correct(self) -> pl.Expr:
+        return (self.counts.tp + self.counts.tn) / self.counts.total
+
+
+class ManyClasses(AllClasses):
+    def __init__(self, totals: Totals) -> None:
+        self.totals = totals
+        self.actual, self.predicted, self.label_type = totals.rows.labels()
+
+    def aggregate(self, over_classes: pl.Expr) -> pl.Expr:
+        """An aggregate over rows of `label`, `tp`, `fp`, `fn` and `tn`, in label order."""
+        table = class_table(self.actual, self.predicted, self.totals.rows.weight)
+        return self.totals.plan.reading(table, over_classes)
+
+    def sum(self, of_class: OfCounts) -> pl.Expr:
+        return self.aggregate(of_class(Counts.columns()).sum())
+
+    @property
+    def share_correct(self) -> pl.Expr:
+        return self.totals.count(self.actual == self.predicted) / self.totals.total
+
+
+def all_classes(totals: Totals) -> AllClasses:
+    return TwoClasses(totals.counts()) if totals.rows.is_binary else ManyClasses(totals)
+
+
+@dataclass(frozen=True)
+class Ranked:
+    """Sums and maxima over the steps of a ranking, from the highest score down."""
+
+    table: Table[Term]
+    plan: Plan
+
+    def sum(self, of_steps: Callable[..., Floats], *arguments: float) -> pl.Expr:
+        return self.plan.reading(self.table, Term(of_steps, "sum", arguments))
+
+    def max(self, of_steps: Callable[..., Floats], *arguments: float) -> pl.Expr:
+        return self.plan.reading(self.table, Term(of_steps, "max", arguments))
+
+    @property
+    def positives(self) -> pl.Expr:
+        return self.plan.reading(self.table, POSITIVES)
+
+    @property
+    def negatives(self) -> pl.Expr:
+        return self.plan.reading(self.table, NEGATIVES)
+
+
+def ranking_table(
+    score: pl.Expr, positive: pl.Expr, totals: Totals, **more: pl.Expr
+) -> RankingTable:
+    fields = {"score": score, "positive": positive, **more}
+    if totals.plan.approx_bins is None:
+        return RankingTable(fields, totals.rows.weight)
+    return BinnedRankingTable(fields, totals.rows.weight, totals.plan.approx_bins)
+
+
+def ranked(formula: Callable[[Ranked], pl.Expr], totals: Totals, average: str | None) -> pl.Expr:
+    """The formula for the positive class, or averaged over the classes in the truth."""
+    rows, plan = totals.rows, totals.plan
+    if average is None:
+        return formula(Ranked(ranking_table(rows.score(), rows.is_positive(), totals), plan))
+    if not rows.pred.is_nested:
+        raise rows.pred.wrong_type(
+            "class probabilities (a Struct) for average=; for one score, leave it out",
+            UnfitPrediction,
+        )
+    if average == "hand_till" and plan.approx_bins:
+        raise InputError("average='hand_till' is exact only; leave out approx_bins.")
+
+    read = rows.class_probabilities
+    terms, says = [], []
+    for position in range(len(read.classes)):
+        table: Table[Term] = ranking_table(read.of(position), read.actual == position, totals)
+        if average == "hand_till":
+            table = _EvenClassesTable({**table.fields, "actual": read.actual}, rows.weight)
+        one_class = Ranked(table, plan)
+        present = one_class.positives > 0
+        say = one_class.positives if average == "weighted" else present.cast(pl.Float64)
+        terms.append(pl.when(present).then(say * formula(one_class)).otherwise(0.0))
+        says.append(say)
+    return pl.sum_horizontal(terms, ignore_nulls=False) / pl.sum_horizontal(says)
+
+
+@dataclass(frozen=True)
+class _EvenClassesTable(Table[Term]):
+    """Gives every class the same weight. One against the rest is then the mean over pairs."""
+
+    def read(self, entries: Entries, readings: Mapping[str, Term]) -> pl.DataFrame:
+        weight = pl.col(WEIGHT)
+        even = entries.weighted().with_columns(weight / weight.sum().over(GROUP, "actual"))
+        return pl.DataFrame(Ranking.of(Entries(even, entries.offsets)).read(readings))

@@ -1,0 +1,51 @@
+"""Metrics of language models."""
+
+import math
+from typing import Protocol, cast
+
+import polars as pl
+
+from polars_eval._inputs import numbers
+from polars_eval._inputs.columns import IntoColumn
+from polars_eval._metrics.families import TOKENS
+from polars_eval._metrics.functions import metric
+from polars_eval._metrics.views import Totals
+
+
+class _WithoutTruth(Protocol):
+    def __call__(self, pred: IntoColumn, *, weight: IntoColumn | None = None) -> pl.Expr: ...
+
+
+def _without_truth(function: object) -> _WithoutTruth:
+    return cast(_WithoutTruth, function)
+
+
+@_without_truth
+@metric(TOKENS, "lower", (1.0, math.inf), undefined="no tokens")
+def token_perplexity(rows: Totals) -> pl.Expr:
+    """exp(−mean log-probability) over all tokens, from natural logs: one a row, or a list a text.
+
+    It takes no truth. Every token counts alike, so a long text counts more; a null token is
+    skipped.
+    """
+    column = rows.rows.pred
+    if isinstance(column.dtype, pl.List | pl.Array):
+        if not (column.dtype.inner.is_numeric() or column.dtype.inner == pl.Null):
+            raise column.wrong_type("log-probabilities; cast it")
+        tokens = column.values.cast(pl.List(pl.Float64))
+        total, highest = tokens.list.sum(), tokens.list.max()
+        numbers.check_finite(column, total, total)
+        n_tokens = rows.sum(tokens.list.drop_nulls().list.len().cast(pl.Float64))
+    else:
+        total = highest = numbers.number(column)
+        n_tokens = rows.total
+
+    def judge(high: float) -> None:
+        if high > numbers.PROBABILITY_SLACK:
+            raise column.error(
+                f"holds {high:g}, but a log-probability is 0 or less; "
+                "take the log of probabilities, or negate losses."
+            )
+
+    column.check(judge, highest=[highest])
+    return (-rows.sum(total) / n_tokens).exp()

@@ -1,0 +1,120 @@
+"""Metrics of predicted probabilities."""
+
+import math
+import sys
+from functools import partial
+
+import polars as pl
+
+from polars_eval._inputs.errors import UnfitPrediction
+from polars_eval._metrics.families import CLASS_PROBABILITIES, PROBABILITIES
+from polars_eval._metrics.functions import NON_NEGATIVE, UNIT, alias, metric
+from polars_eval._metrics.options import Count, Epsilon, Strategy
+from polars_eval._metrics.views import Probabilities
+from polars_eval._statistics.entries import GROUP, WEIGHT
+from polars_eval._statistics.order import uniform_bin, with_quantile_bins
+
+_EPS = sys.float_info.epsilon
+_CERTAIN_AND_WRONG = "a true class has probability 0, with eps=0"
+
+
+def _surprise(probability: pl.Expr, eps: float) -> pl.Expr:
+    return -probability.clip(eps, 1 - eps).log()
+
+
+@metric(PROBABILITIES, "lower", NON_NEGATIVE, undefined=_CERTAIN_AND_WRONG, form="mean")
+def log_loss(rows: Probabilities, *, eps: Epsilon = _EPS) -> pl.Expr:
+    """Mean of −log(probability of the true class), in nats.
+
+    Probabilities are clipped to [`eps`, 1 − `eps`].
+    """
+    return rows.mean(_surprise(rows.of_true_class, eps))
+
+
+cross_entropy = alias("cross_entropy", log_loss)
+
+
+@metric(PROBABILITIES, "higher", (-math.inf, 0.0), undefined=_CERTAIN_AND_WRONG, form="sum")
+def log_likelihood(rows: Probabilities, *, eps: Epsilon = _EPS) -> pl.Expr:
+    """Sum of log(probability of the true class)."""
+    return -rows.sum(_surprise(rows.of_true_class, eps))
+
+
+@metric(PROBABILITIES, "lower", NON_NEGATIVE, undefined=_CERTAIN_AND_WRONG, form="sum")
+def deviance(rows: Probabilities, *, eps: Epsilon = _EPS) -> pl.Expr:
+    """−2 × the log likelihood."""
+    return 2 * rows.sum(_surprise(rows.of_true_class, eps))
+
+
+@metric(PROBABILITIES, "lower", (1.0, math.inf), undefined=_CERTAIN_AND_WRONG)
+def perplexity(rows: Probabilities, *, eps: Epsilon = _EPS) -> pl.Expr:
+    """exp(log loss): the number of equally likely classes that would surprise as much."""
+    return rows.mean(_surprise(rows.of_true_class, eps)).exp()
+
+
+@metric(PROBABILITIES, "lower", NON_NEGATIVE, undefined=_CERTAIN_AND_WRONG, form="mean")
+def kl_divergence(rows: Probabilities, *, eps: Epsilon = _EPS) -> pl.Expr:
+    """Mean Kullback–Leibler divergence from the truth, which may be any number in [0, 1].
+
+    For a truth of labels it equals the log loss.
+    """
+    if rows.rows.has_many_classes:
+        return rows.mean(_surprise(rows.of_true_class, eps))
+
+    def part(truth: pl.Expr, pred: pl.Expr) -> pl.Expr:
+        return pl.when(truth == 0).then(0.0).otherwise(truth * (truth.log() + _surprise(pred, eps)))
+
+    truth, pred = rows.soft_truth, rows.rows.probability()
+    return rows.mean(part(truth, pred) + part(1 - truth, 1 - pred))
+
+
+@metric(PROBABILITIES, "lower", (0.0, 2.0), form="mean")
+def brier(rows: Probabilities) -> pl.Expr:
+    """Mean squared error of the probability; summed over classes if there are more than two.
+
+    Source: Brier (1950), Monthly Weather Review 78:1.
+    """
+    if not rows.rows.has_many_classes:
+        forecast, outcome = rows.forecast_and_outcome()
+        return rows.mean((forecast - outcome) ** 2)
+    read = rows.rows.class_probabilities
+    summed = (read.values * read.values).arr.sum() - 2 * rows.of_true_class + 1
+    return rows.mean(summed) / (2 if len(read.classes) == 2 else 1)
+
+
+@metric(CLASS_PROBABILITIES, "higher", UNIT, form="mean")
+def top_k_accuracy(rows: Probabilities, *, k: Count = 2) -> pl.Expr:
+    """Share of rows whose true class is among the `k` likeliest.
+
+    Classes that are tied at the cut count by their chance of getting in.
+    """
+    if not rows.rows.pred.is_nested:
+        raise rows.rows.pred.wrong_type("class probabilities; pass a Struct", UnfitPrediction)
+    read = rows.rows.class_probabilities
+    lead = read.values - read.values.arr.get(read.actual)
+    ahead = lead.arr.eval(pl.element() > 0).arr.sum().cast(pl.Float64)
+    return rows.mean(((k - ahead) / lead.arr.count_matches(0.0)).clip(0.0, 1.0))
+
+
+@metric(PROBABILITIES, "lower", UNIT)
+def ece(rows: Probabilities, *, bins: Count = 10, strategy: Strategy = "uniform") -> pl.Expr:
+    """Expected calibration error: the gap between predicted and observed rates, over bins.
+
+    Among many classes it judges the likeliest. With `strategy="quantile"` it holds every row in
+    memory. Source: Naeini, Cooper and Hauskrecht (2015), AAAI 29.
+    """
+    forecast, outcome = rows.forecast_and_outcome()
+    fields, gaps = {"gap": forecast - outcome}, pl.col("gap").abs().sum()
+    if strategy == "uniform":
+        fields["bin"] = uniform_bin(forecast, bins)
+        return rows.listed(fields, _gap_per_bin, gaps, keys=("bin",)) / rows.total
+    fields["forecast"] = forecast
+    return rows.listed(fields, partial(_gap_per_quantile, bins=bins), gaps) / rows.total
+
+
+def _gap_per_bin(entries: pl.DataFrame) -> pl.DataFrame:
+    return entries.group_by(GROUP, "bin").agg((pl.col("gap") * pl.col(WEIGHT)).sum())
+
+
+def _gap_per_quantile(entries: pl.DataFrame, bins: int) -> pl.DataFrame:
+    return _gap_per_bin(with_quantile_bins(entries, "forecast", bins))

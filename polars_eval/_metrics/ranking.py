@@ -1,0 +1,129 @@
+"""Metrics of the order of the scores, whatever the threshold."""
+
+import numpy as np
+import polars as pl
+
+from polars_eval._metrics.class_views import Ranked
+from polars_eval._metrics.families import AVERAGED_RANKING, PAIRWISE_RANKING, RANKING
+from polars_eval._metrics.functions import NON_NEGATIVE, SIGNED_UNIT, UNIT, metric
+from polars_eval._metrics.options import CountOrShare, PartShare, Share
+from polars_eval._statistics.entries import Floats
+from polars_eval._statistics.ranking import Steps
+
+_ROUNDING = 1e-11  # a target that is met exactly must not be missed through rounded weights
+
+
+@metric(PAIRWISE_RANKING, "higher", UNIT, undefined="only one class")
+def roc_auc(ranked: Ranked, *, max_fpr: PartShare | None = None) -> pl.Expr:
+    """Area under the ROC curve: the chance that a positive outscores a negative, ties as half.
+
+    With `max_fpr`, the area up to that false positive rate, scaled so that chance is still 0.5
+    (McClish 1989, Medical Decision Making 9:190). Class probabilities are averaged one against the
+    rest ("macro", the default, or "weighted") or over pairs ("hand_till"; Hand and Till 2001,
+    Machine Learning 45:171).
+
+    Examples
+    --------
+    >>> import polars as pl, polars_eval as pe
+    >>> df = pl.DataFrame({"y": [0, 1, 0, 1], "p": [0.1, 0.4, 0.5, 0.8]})
+    >>> df.select(pe.roc_auc("p", truth="y")).to_dicts()
+    [{'p_roc_auc': 0.75}]
+    """
+    pairs = ranked.positives * ranked.negatives
+    if max_fpr is None:
+        return ranked.sum(_area) / pairs
+    area, by_chance = ranked.sum(_area_up_to, max_fpr) / pairs, max_fpr**2 / 2
+    return (1 + (area - by_chance) / (max_fpr - by_chance)) / 2
+
+
+@metric(RANKING, "higher", SIGNED_UNIT, undefined="only one class")
+def gini(ranked: Ranked) -> pl.Expr:
+    """2 × roc_auc − 1."""
+    return 2 * ranked.sum(_area) / (ranked.positives * ranked.negatives) - 1
+
+
+@metric(AVERAGED_RANKING, "higher", UNIT, undefined="no positives")
+def average_precision(ranked: Ranked) -> pl.Expr:
+    """Mean, over the positives, of the precision at their score: a step sum, not a trapezoid."""
+    return ranked.sum(_precision_of_positives) / ranked.positives
+
+
+@metric(RANKING, "higher", UNIT, undefined="only one class")
+def ks(ranked: Ranked) -> pl.Expr:
+    """Kolmogorov–Smirnov distance of the two classes' scores: the largest |recall − fpr|."""
+    return ranked.max(_rate_gap) / (ranked.positives * ranked.negatives)
+
+
+@metric(RANKING, "higher", UNIT, undefined="no positives")
+def recall_at_precision(ranked: Ranked, *, min_precision: Share) -> pl.Expr:
+    """Highest recall of a threshold whose precision is at least `min_precision`; 0 if none is."""
+    return ranked.max(_tp_if_precise, min_precision) / ranked.positives
+
+
+@metric(RANKING, "higher", UNIT, undefined="no positives")
+def precision_at_recall(ranked: Ranked, *, min_recall: Share) -> pl.Expr:
+    """Highest precision of a threshold whose recall is at least `min_recall`."""
+    return pl.when(ranked.positives > 0).then(ranked.max(_precision_if_complete, min_recall))
+
+
+@metric(RANKING, "higher", UNIT)
+def precision_at_k(ranked: Ranked, *, k: CountOrShare) -> pl.Expr:
+    """Share of positives among the `k` highest scores; `k` is a count (100) or a share (0.01).
+
+    Rows that are tied at the cut count by their expected value. A smaller group counts whole.
+    """
+    found, flagged = _top(ranked, k)
+    return found / flagged
+
+
+@metric(RANKING, "higher", UNIT, undefined="no positives")
+def recall_at_k(ranked: Ranked, *, k: CountOrShare) -> pl.Expr:
+    """Share of all positives that are among the `k` highest scores."""
+    return _top(ranked, k)[0] / ranked.positives
+
+
+@metric(RANKING, "higher", NON_NEGATIVE, undefined="no positives")
+def lift_at_k(ranked: Ranked, *, k: CountOrShare) -> pl.Expr:
+    """precision_at_k as a multiple of the share of positives."""
+    found, flagged = _top(ranked, k)
+    return found / flagged * (ranked.positives + ranked.negatives) / ranked.positives
+
+
+def _area(s: Steps) -> Floats:
+    return s.negatives * (s.tp - s.positives / 2)
+
+
+def _area_up_to(s: Steps, max_fpr: float) -> Floats:
+    width = np.clip(max_fpr * s.all_negatives - (s.fp - s.negatives), 0, s.negatives)
+    rise = np.where(width > 0, s.positives * width / s.negatives, 0)
+    return width * (s.tp - s.positives + rise / 2)
+
+
+def _precision_of_positives(s: Steps) -> Floats:
+    return s.positives * s.precision
+
+
+def _rate_gap(s: Steps) -> Floats:
+    return np.abs(s.tp * s.all_negatives - s.fp * s.all_positives)
+
+
+def _tp_if_precise(s: Steps, min_precision: float) -> Floats:
+    return s.tp * (s.tp >= min_precision * (1 - _ROUNDING) * (s.tp + s.fp))
+
+
+def _precision_if_complete(s: Steps, min_recall: float) -> Floats:
+    return s.tp / (s.tp + s.fp) * (s.tp >= min_recall * (1 - _ROUNDING) * s.all_positives)
+
+
+def _top(ranked: Ranked, k: float) -> tuple[pl.Expr, pl.Expr]:
+    """The weight of the positives among the top `k`, and of all rows there."""
+    total = ranked.positives + ranked.negatives
+    if isinstance(k, int):
+        return ranked.sum(_positives_in_top, k, 0.0), total.clip(upper_bound=k)
+    return ranked.sum(_positives_in_top, 0, k), total * k
+
+
+def _positives_in_top(s: Steps, count: int, share: float) -> Floats:
+    cut = count or share * (s.all_positives + s.all_negatives)
+    size = s.positives + s.negatives
+    return s.positives * np.clip((cut - (s.tp + s.fp - size)) / size, 0, 1)

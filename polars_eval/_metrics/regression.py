@@ -1,0 +1,213 @@
+"""Metrics of a numeric prediction."""
+
+import math
+
+import polars as pl
+
+from polars_eval._inputs.columns import Column
+from polars_eval._metrics.families import NUMBERS
+from polars_eval._metrics.functions import ANY, NON_NEGATIVE, SIGNED_UNIT, metric
+from polars_eval._metrics.options import AboveZero, Power, Share
+from polars_eval._metrics.views import Numbers
+from polars_eval._statistics.entries import WEIGHT
+from polars_eval._statistics.order import by_value, quantile, with_ranks
+
+_CONSTANT = "the truth or the prediction is constant"
+
+
+@metric(NUMBERS, "lower", NON_NEGATIVE, form="mean", best_quantile=lambda _: 0.5)
+def mae(rows: Numbers) -> pl.Expr:
+    """Mean absolute error.
+
+    Examples
+    --------
+    >>> import polars as pl, polars_eval as pe
+    >>> df = pl.DataFrame({"y": [1, 2, 3], "p": [1, 4, 2]})
+    >>> df.select(pe.mae("p", truth="y")).to_dicts()
+    [{'p_mae': 1.0}]
+    """
+    return rows.mean(rows.error.abs())
+
+
+@metric(NUMBERS, "lower", NON_NEGATIVE, form="mean")
+def mse(rows: Numbers) -> pl.Expr:
+    """Mean squared error."""
+    return rows.mean(rows.error**2)
+
+
+@metric(NUMBERS, "lower", NON_NEGATIVE)
+def rmse(rows: Numbers) -> pl.Expr:
+    """Square root of the mean squared error."""
+    return rows.mean(rows.error**2).sqrt()
+
+
+@metric(NUMBERS, "lower", NON_NEGATIVE, form="sum")
+def sse(rows: Numbers) -> pl.Expr:
+    """Sum of squared errors."""
+    return rows.sum(rows.error**2)
+
+
+@metric(NUMBERS, "higher", (-math.inf, 1.0), undefined="the truth is constant")
+def r2(rows: Numbers) -> pl.Expr:
+    """Coefficient of determination, 1 − mse / variance of the truth.
+
+    It is negative for a model that is worse than the mean. It is not a squared correlation.
+    """
+    unexplained = rows.mean(rows.error**2) / rows.variance(rows.truth)
+    return pl.when(rows.varies(rows.truth)).then(1 - unexplained)
+
+
+@metric(NUMBERS, "higher", (-math.inf, 1.0), undefined="the truth is constant")
+def explained_variance(rows: Numbers) -> pl.Expr:
+    """1 − variance of the errors / variance of the truth: R² that forgives a constant offset."""
+    unexplained = rows.variance(rows.error) / rows.variance(rows.truth)
+    return pl.when(rows.varies(rows.truth)).then(1 - unexplained)
+
+
+@metric(NUMBERS, "zero", ANY, form="mean")
+def bias(rows: Numbers) -> pl.Expr:
+    """Mean of prediction − truth; positive if the model predicts too much."""
+    return rows.mean(rows.error)
+
+
+@metric(NUMBERS, "lower", NON_NEGATIVE)
+def median_ae(rows: Numbers) -> pl.Expr:
+    """Median absolute error.
+
+    It holds every row in memory and cannot be merged across partitions.
+    """
+    return rows.listed({"value": rows.error.abs()}, by_value, quantile(0.5))
+
+
+@metric(NUMBERS, "lower", NON_NEGATIVE)
+def max_error(rows: Numbers) -> pl.Expr:
+    """Largest absolute error."""
+    return rows.max(rows.error.abs())
+
+
+@metric(NUMBERS, "lower", NON_NEGATIVE, undefined="a true value is zero", form="mean")
+def mape(rows: Numbers) -> pl.Expr:
+    """Mean of |error| / |truth|, as a fraction."""
+    return rows.mean((rows.error / rows.truth).abs())
+
+
+@metric(
+    NUMBERS, "lower", NON_NEGATIVE, undefined="the truth is all zero", best_quantile=lambda _: 0.5
+)
+def wape(rows: Numbers) -> pl.Expr:
+    """Sum of |error| / sum of |truth|, as a fraction."""
+    return rows.sum(rows.error.abs()) / rows.sum(rows.truth.abs())
+
+
+@metric(NUMBERS, "lower", (0.0, 2.0), form="mean")
+def smape(rows: Numbers) -> pl.Expr:
+    """Mean of 2 |error| / (|truth| + |prediction|), as a fraction.
+
+    A zero that is predicted as zero has no error.
+    """
+    return rows.mean((2 * rows.error.abs() / (rows.truth.abs() + rows.pred.abs())).fill_nan(0.0))
+
+
+@metric(NUMBERS, "lower", NON_NEGATIVE)
+def rmsle(rows: Numbers) -> pl.Expr:
+    """Root mean squared error of log(1 + value). Values must lie above −1."""
+    _require_above(rows.rows.truth, rows.truth, -1, "rmsle")
+    _require_above(rows.rows.pred, rows.pred, -1, "rmsle")
+    return rows.mean((rows.pred.log1p() - rows.truth.log1p()) ** 2).sqrt()
+
+
+@metric(NUMBERS, "lower", NON_NEGATIVE, form="mean")
+def huber(rows: Numbers, *, delta: AboveZero = 1.0) -> pl.Expr:
+    """Mean Huber loss: half the squared error up to `delta`, and linear beyond it."""
+    size = rows.error.abs()
+    squared_part = size.clip(upper_bound=delta)
+    return rows.mean(squared_part * (size - squared_part / 2))
+
+
+@metric(NUMBERS, "lower", NON_NEGATIVE, form="mean", best_quantile=lambda given: given["alpha"])
+def pinball(rows: Numbers, *, alpha: Share = 0.5) -> pl.Expr:
+    """Mean pinball loss of a prediction of the `alpha` quantile.
+
+    A unit of shortfall costs `alpha`, and a unit of excess 1 − `alpha`.
+    """
+    return rows.mean(pl.max_horizontal(-alpha * rows.error, (1 - alpha) * rows.error))
+
+
+@metric(NUMBERS, "lower", NON_NEGATIVE, form="mean")
+def tweedie_deviance(rows: Numbers, *, power: Power = 0.0) -> pl.Expr:
+    """Mean Tweedie deviance; `power` 0 is mse, 1 is Poisson and 2 is gamma.
+
+    Source: Jørgensen (1997), The Theory of Dispersion Models.
+    """
+    return _mean_deviance(rows, power)
+
+
+@metric(NUMBERS, "lower", NON_NEGATIVE, form="mean")
+def poisson_deviance(rows: Numbers) -> pl.Expr:
+    """Mean Poisson deviance, for counts. Predictions must be positive."""
+    return _mean_deviance(rows, 1)
+
+
+@metric(NUMBERS, "lower", NON_NEGATIVE, form="mean")
+def gamma_deviance(rows: Numbers) -> pl.Expr:
+    """Mean gamma deviance, for positive amounts."""
+    return _mean_deviance(rows, 2)
+
+
+@metric(NUMBERS, "higher", SIGNED_UNIT, undefined=_CONSTANT)
+def pearson(rows: Numbers) -> pl.Expr:
+    """Linear correlation of prediction and truth."""
+    spread = rows.variance(rows.truth).sqrt() * rows.variance(rows.pred).sqrt()
+    correlation = rows.covariance(rows.truth, rows.pred) / spread
+    return pl.when(rows.varies(rows.truth) & rows.varies(rows.pred)).then(correlation)
+
+
+@metric(NUMBERS, "higher", SIGNED_UNIT, undefined=_CONSTANT)
+def spearman(rows: Numbers) -> pl.Expr:
+    """Rank correlation of prediction and truth; tied values share their mean rank.
+
+    It holds every row in memory and cannot be merged across partitions.
+    """
+    weight = pl.col(WEIGHT)
+    x, y = (pl.col(name) - weight.sum() / 2 for name in ("truth", "pred"))
+    spread = (weight * x * x).sum().sqrt() * (weight * y * y).sum().sqrt()
+    fields = {"truth": rows.truth, "pred": rows.pred}
+    correlation = rows.listed(fields, _as_ranks, (weight * x * y).sum() / spread)
+    return pl.when(rows.varies(rows.truth) & rows.varies(rows.pred)).then(correlation)
+
+
+def _as_ranks(entries: pl.DataFrame) -> pl.DataFrame:
+    for name in ("truth", "pred"):
+        mean_rank = pl.col("below") + pl.col("tied") / 2
+        entries = with_ranks(entries, name).with_columns(mean_rank.alias(name))
+    return entries
+
+
+def _mean_deviance(rows: Numbers, power: float) -> pl.Expr:
+    y, mu, name = rows.truth, rows.pred, f"a deviance of power {power:g}"
+    if power == 0:
+        return rows.mean(rows.error**2)
+    _require_above(rows.rows.pred, mu, 0, name)
+    if power >= 1:
+        _require_above(rows.rows.truth, y, 0, name, or_equal=power < 2)
+    if power == 1:
+        half = pl.when(y == 0).then(0.0).otherwise(y * (y / mu).log()) - y + mu
+    elif power == 2:
+        half = (mu / y).log() + y / mu - 1
+    else:
+        a, b = 1.0 - power, 2.0 - power
+        half = y.clip(lower_bound=0.0) ** b / (a * b) - y * mu**a / a + mu**b / b
+    return rows.mean(2 * half)
+
+
+def _require_above(
+    column: Column, values: pl.Expr, limit: float, name: str, *, or_equal: bool = False
+) -> None:
+    def judge(low: float) -> None:
+        if low < limit or (low == limit and not or_equal):
+            needed = f"of {limit} or more" if or_equal else f"above {limit}"
+            raise column.error(
+                f"holds {low:g}, but {name} needs values {needed}; clip them or use another metric."
+            )
+
+    column.check(judge, lowest=[values])

@@ -1,0 +1,1 @@
+"""The frame verbs, one to a module, and what they share."""

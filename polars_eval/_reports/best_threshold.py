@@ -1,0 +1,209 @@
+"""The row of a sweep that best meets an objective, and an honest estimate of what it achieves."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import polars as pl
+
+from polars_eval._inputs import numbers
+from polars_eval._inputs.columns import IntoColumn
+from polars_eval._inputs.errors import InputError
+from polars_eval._inputs.labels import Label
+from polars_eval._metrics.binding import reason_over_counts
+from polars_eval._metrics.declaration import Metric
+from polars_eval._reports.chosen import IntoMetric, Metrics, as_metric, join_notes, note
+from polars_eval._reports.job import Job, verb
+from polars_eval._reports.request import Columns, Request
+from polars_eval._reports.scored import Scored
+from polars_eval._reports.sweeper import COUNTS, Cost, Sweeper, Thresholds
+from polars_eval._reports.threshold_sweep import (
+    DEFAULT_METRICS,
+    add_metric,
+    sweep_columns,
+    sweep_metrics,
+    sweep_values,
+)
+from polars_eval._statistics.entries import GROUP, WEIGHT, Entries, per_group
+from polars_eval._statistics.sweep import FOLD, IF_FLAGGED, IF_PASSED
+
+_ROUNDING = 1e-12  # values this close, relatively, are equally good
+
+
+@verb
+def best_threshold(
+    frame: pl.LazyFrame,
+    *,
+    truth: IntoColumn,
+    pred: Columns,
+    by: Columns | None = None,
+    weight: IntoColumn | None = None,
+    positive: Label | None = None,
+    classes: Sequence[Label] | None = None,
+    maximize: IntoMetric | None = None,
+    minimize: IntoMetric | None = None,
+    where: pl.Expr | None = None,
+    folds: IntoColumn | None = None,
+    thresholds: Thresholds | None = None,
+    metrics: Metrics = DEFAULT_METRICS,
+    cost: Cost | None = None,
+    approx_bins: int | None = None,
+) -> Job:
+    """The best row of `threshold_sweep`, per group and model; among equals, the highest threshold.
+
+    Parameters
+    ----------
+    maximize, minimize
+        The objective: a decision metric or "cost". By default it maximises "f1".
+    where
+        A constraint on the sweep's columns or any decision metric, such as
+        `pl.col("precision") >= 0.9`. If no threshold meets it, the row is null, with a `note`.
+    folds
+        A fold column. Adds `held_out`, the objective when each fold is scored at the threshold
+        chosen on the others. The row's own values are optimistic, as they chose the threshold.
+
+    Examples
+    --------
+    >>> import polars as pl, polars_eval as pe
+    >>> df = pl.DataFrame({"y": [0, 1, 0, 1], "p": [0.1, 0.25, 0.5, 1.0]})
+    >>> sure = pl.col("precision") >= 0.9
+    >>> best = df.eval.best_threshold(truth="y", pred="p", maximize="recall", where=sure)
+    >>> best.select("threshold", "precision", "recall").row(0)
+    (0.75, 1.0, 0.5)
+    """
+    if maximize is not None and minimize is not None:
+        raise InputError("Pass `maximize` or `minimize`, not both; put the other in `where`.")
+    if where is not None and not isinstance(where, pl.Expr):
+        raise InputError("`where` must be an expression, such as pl.col('precision') >= 0.9.")
+    request = Request(
+        frame, truth=truth, pred=pred, by=by, weight=weight, positive=positive, classes=classes
+    )
+    sweeper = Sweeper(
+        request, thresholds=thresholds, cost=cost, folds=folds, approx_bins=approx_bins
+    )
+    shown = sweep_metrics(metrics)
+
+    def column_of(given: IntoMetric) -> str:
+        if given == "cost" and cost is None:
+            raise InputError("There is no cost to go by; pass cost={'fp': …, 'fn': …}.")
+        if isinstance(given, str) and given in (*shown, "cost", "threshold"):
+            return given
+        metric = as_metric(given)
+        add_metric(shown, metric.name, metric)
+        return metric.name
+
+    objective = column_of(minimize or maximize or "f1")
+    needed = {objective, *(map(column_of, where.meta.root_names()) if where is not None else ())}
+    if objective == "threshold" and folds is not None:
+        raise InputError(
+            "A threshold has no held-out value; optimise a metric, or leave out `folds`."
+        )
+    values = sweep_values(shown, sweeper)
+    goal = _Goal(objective, minimize is not None, where, {n: values[n] for n in needed & {*values}})
+
+    def rows_of(scored: Scored, entries: Entries) -> pl.DataFrame:
+        counts = sweeper.counts(scored, entries)
+        best = per_group(goal.best(counts), entries.n_groups).with_row_index(GROUP)
+        notes = [_notes(goal, shown, per_group(goal.prospects(counts), entries.n_groups))]
+        if folds is not None:
+            held_out = _held_out(goal, sweeper, scored, entries)
+            best = best.with_columns(held_out["held_out"])
+            notes.append(note({"held_out": pl.lit(held_out["reason"])}))
+        return best.with_columns(**values, note=join_notes(notes))
+
+    extra: dict[str, Any] = {} if folds is None else {"held_out": pl.Float64}
+    return sweeper.job({**sweep_columns(shown, sweeper), **extra, "note": pl.String}, rows_of)
+
+
+@dataclass(frozen=True)
+class _Goal:
+    objective: str
+    lower_is_better: bool
+    where: pl.Expr | None
+    needed: dict[str, pl.Expr]  # the metrics that the objective and the constraint read
+
+    def best(self, counts: pl.DataFrame) -> pl.DataFrame:
+        """At most one row of `counts` per group."""
+        gain = -pl.col(self.objective) if self.lower_is_better else pl.col(self.objective)
+        rows = counts.with_columns(**self.needed)
+        if self.where is not None:
+            rows = rows.filter(self.where.over(GROUP))
+        top = gain.max().over(GROUP)
+        near_top = (gain == top) | (gain >= top - _ROUNDING * top.abs())
+        return rows.filter(near_top).unique(GROUP, keep="first").select(counts.columns)
+
+    def prospects(self, counts: pl.DataFrame) -> pl.DataFrame:
+        """Per group with rows: whether the objective is ever defined, and both classes occur."""
+        return (
+            counts.with_columns(**self.needed)
+            .group_by(GROUP)
+            .agg(
+                defined=pl.col(self.objective).is_not_null().any(),
+                both_classes=((pl.col("tp") + pl.col("fn")) * (pl.col("fp") + pl.col("tn"))).first()
+                > 0,
+            )
+        )
+
+
+def _notes(goal: _Goal, shown: dict[str, Metric], prospects: pl.DataFrame) -> pl.Expr:
+    defined, both_classes = (pl.lit(prospects[name]) for name in ("defined", "both_classes"))
+    threshold = pl.col("threshold")
+    warning = (
+        pl.when(~both_classes)
+        .then(pl.lit("only one class"))
+        .when(threshold == float("inf"))
+        .then(pl.lit("the best is to flag nothing"))
+        .when(threshold == float("-inf"))
+        .then(pl.lit("the best is to flag everything"))
+    )
+    return (
+        pl.when(defined.is_null())
+        .then(pl.lit("no rows"))
+        .when(~defined)
+        .then(pl.lit(f"{goal.objective}: undefined at every threshold"))
+        .when(threshold.is_null())
+        .then(pl.lit("no threshold meets the constraint"))
+        .otherwise(
+            join_notes([warning, note({n: reason_over_counts(m) for n, m in shown.items()})])
+        )
+    )
+
+
+def _held_out(goal: _Goal, sweeper: Sweeper, scored: Scored, entries: Entries) -> pl.DataFrame:
+    """`held_out`, and the `reason` if it is null, for each group."""
+    entries = entries.filter(entries.frame[FOLD].is_not_null())
+    tested = [entries.weighted().clear().with_columns(threshold=pl.lit(None, pl.Float64))]
+    for fold in entries.frame[FOLD].unique():
+        inside = entries.frame[FOLD] == fold
+        chosen = goal.best(sweeper.counts(scored, entries.filter(~inside))).select(
+            GROUP, "threshold"
+        )
+        tested.append(entries.filter(inside).weighted().join(chosen, on=GROUP, how="left"))
+
+    cut = numbers.comparable_threshold(pl.col("threshold"), scored.totals.rows.score_type)
+    flagged, positive, weight = pl.col("score") > cut, pl.col("positive"), pl.col(WEIGHT)
+    cells = (positive & flagged, ~positive & flagged, positive & ~flagged, ~positive & ~flagged)
+    sums = {name: (weight * cell).sum() for name, cell in zip(COUNTS, cells, strict=True)}
+    if IF_FLAGGED in entries.frame:
+        sums["cost"] = (weight * pl.when(flagged).then(IF_FLAGGED).otherwise(IF_PASSED)).sum()
+    pooled = (
+        pl.concat(tested)
+        .group_by(GROUP)
+        .agg(
+            **sums,
+            n_folds=pl.col(FOLD).n_unique(),
+            all_chosen=pl.col("threshold").is_not_null().all(),
+        )
+    )
+    pooled = per_group(
+        sweeper.with_fixed_costs(pooled).with_columns(**goal.needed), entries.n_groups
+    )
+    return pooled.select(
+        held_out=pl.when("all_chosen").then(goal.objective),
+        reason=pl.when(pl.col("n_folds").fill_null(0) < 2)
+        .then(pl.lit("fewer than two folds"))
+        .when(~pl.col("all_chosen"))
+        .then(pl.lit("for some fold, the others allow no threshold"))
+        .when(pl.col(goal.objective).is_null())
+        .then(pl.lit("undefined")),
+    )

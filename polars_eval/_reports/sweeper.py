@@ -1,0 +1,152 @@
+"""Counts and costs at many thresholds: the part that curves, sweeps and best thresholds share."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, TypeAlias
+
+import numpy as np
+import polars as pl
+
+from polars_eval._inputs import numbers
+from polars_eval._inputs.columns import Column, IntoColumn
+from polars_eval._inputs.errors import InputError, listing
+from polars_eval._metrics import options
+from polars_eval._metrics.class_views import ranking_table
+from polars_eval._metrics.options import checked
+from polars_eval._reports.job import Job
+from polars_eval._reports.request import Request
+from polars_eval._reports.scored import Scored, scored_job
+from polars_eval._statistics.binned_ranking import BinnedRankingTable
+from polars_eval._statistics.entries import Entries, Floats
+from polars_eval._statistics.plan import Plan
+from polars_eval._statistics.sweep import (
+    FOLD,
+    IF_FLAGGED,
+    IF_PASSED,
+    GridTable,
+    at_every_threshold,
+    at_grid,
+)
+from polars_eval._statistics.tables import Table
+
+Thresholds: TypeAlias = int | Sequence[float] | Floats | pl.Series
+Cost: TypeAlias = Mapping[str, float | IntoColumn]
+
+COUNTS = ("tp", "fp", "fn", "tn")
+
+
+class Sweeper:
+    def __init__(
+        self,
+        request: Request,
+        *,
+        thresholds: Thresholds | None = None,
+        cost: Cost | None = None,
+        folds: IntoColumn | None = None,
+        approx_bins: int | None = None,
+    ) -> None:
+        if approx_bins is not None and (thresholds is not None or folds is not None):
+            raise InputError(
+                "approx_bins picks the thresholds itself, from all rows; leave it out, "
+                "since a sweep at given `thresholds` is exact and needs as little memory."
+            )
+        self.request = request
+        self._plan = Plan(checked("approx_bins", approx_bins, options.Count | None))
+        self._is_even_grid = isinstance(thresholds, int | np.integer)
+        self._thresholds = None if thresholds is None else _grid(thresholds)
+        self._folds = None if folds is None else request.column(folds, "folds")
+        self.has_cost = cost is not None
+        self._fixed_costs: dict[str, float] = {}
+        self._row_costs: dict[str, Column] = {}
+        if cost is not None and (
+            not isinstance(cost, Mapping) or not cost or set(cost) - {*COUNTS}
+        ):
+            raise InputError(
+                f"`cost` must be a dict with keys among {listing(COUNTS)}, got {cost!r}."
+            )
+        for cell, price in (cost or {}).items():
+            if isinstance(price, str | pl.Expr):
+                self._row_costs[cell] = request.column(price, "cost")
+            else:
+                self._fixed_costs[cell] = checked("cost", price, options.Finite)
+
+    def job(
+        self, columns: Mapping[str, Any], rows_of: Callable[[Scored, Entries], pl.DataFrame]
+    ) -> Job:
+        def binned_first(scored: Scored, table: Table[Any], entries: Entries) -> pl.DataFrame:
+            if isinstance(table, BinnedRankingTable):
+                entries = table.binned(entries)
+            return rows_of(scored, entries)
+
+        columns = {"threshold": pl.Float64, **columns}
+        return scored_job(self.request, self._plan, columns, self._table, binned_first)
+
+    def counts(self, scored: Scored, entries: Entries) -> pl.DataFrame:
+        """GROUP, `threshold`, `tp`, `fp`, `fn`, `tn` and any `cost`, from the highest threshold."""
+        score_type = scored.totals.rows.score_type
+        if self._thresholds is None:
+            return self.with_fixed_costs(at_every_threshold(entries, score_type))
+        grid = _in_type(self._thresholds, score_type)
+        return self.with_fixed_costs(at_grid(entries, self._thresholds, grid))
+
+    def with_fixed_costs(self, counts: pl.DataFrame) -> pl.DataFrame:
+        if not self.has_cost:
+            return counts
+        parts = [pl.col(cell) * price for cell, price in self._fixed_costs.items()]
+        return counts.with_columns(
+            cost=pl.sum_horizontal(*parts, "cost" if self._row_costs else 0.0)
+        )
+
+    def _table(self, scored: Scored) -> Table[Any]:
+        rows = scored.totals.rows
+        more = {} if self._folds is None else {FOLD: self._folds.values}
+        if self._row_costs:
+            more[IF_FLAGGED] = self._row_cost(scored, "tp", "fp")
+            more[IF_PASSED] = self._row_cost(scored, "fn", "tn")
+        if self._thresholds is None:
+            return ranking_table(scored.score, scored.positive, scored.totals, **more)
+
+        def judge(low: float, high: float) -> None:
+            if not numbers.within_unit(low, high):
+                raise rows.pred.error(
+                    f"runs from {low:g} to {high:g}, but a count of thresholds is a grid on "
+                    "[0, 1]; pass a list of thresholds, or None for all."
+                )
+
+        if self._is_even_grid:
+            rows.pred.check_range(scored.score, judge)
+        fields = {"score": scored.score, "positive": scored.positive, **more}
+        return GridTable(fields, rows.weight, tuple(_in_type(self._thresholds, rows.score_type)))
+
+    def _row_cost(self, scored: Scored, if_positive: str, if_negative: str) -> pl.Expr:
+        """A cost is read only in the rows that can incur it."""
+        total, rows = pl.lit(0.0), scored.totals.rows
+        for cell, applies in ((if_positive, scored.positive), (if_negative, ~scored.positive)):
+            if given := self._row_costs.get(cell):
+                column = Column(
+                    pl.when(applies).then(given.values), given.dtype, given.name, rows.checks
+                )
+
+                def judge(has_gap: bool, column: Column = column, cell: str = cell) -> None:
+                    if has_gap:
+                        raise column.error(f"is null where {cell} needs a cost; use fill_null().")
+
+                column.check(judge, highest=[applies & given.values.is_null()])
+                total = total + numbers.number(column).fill_null(0.0)
+        return total
+
+
+def _grid(thresholds: Any) -> Floats:
+    """Distinct and ascending."""
+    if isinstance(thresholds, int | np.integer) and thresholds >= 2:
+        # Division gives 0.3 exactly as it is typed; linspace gives 0.30000000000000004.
+        return np.arange(thresholds) / (thresholds - 1)
+    if isinstance(thresholds, Sequence | np.ndarray | pl.Series) and len(thresholds):
+        return np.unique([float(checked("thresholds", t, options.Number)) for t in thresholds])
+    raise InputError(
+        f"`thresholds` must be a list of numbers, a count of 2 or more, or None, got {thresholds!r}."
+    )
+
+
+def _in_type(thresholds: Floats, score_type: pl.DataType) -> Floats:
+    given = pl.lit(pl.Series(thresholds))
+    return pl.select(numbers.comparable_threshold(given, score_type)).to_series().to_numpy()

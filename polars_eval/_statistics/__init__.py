@@ -1,0 +1,1 @@
+"""What metrics need to know of each group's rows, in forms that merge across batches."""

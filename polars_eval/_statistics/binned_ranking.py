@@ -1,0 +1,125 @@
+"""A ranking in bounded memory: neighbouring scores share a bin.
+
+While rows stream by, scores fall into a grid over their bits, which is halved whenever too many
+of its cells are occupied. So it adapts to any range, and row order cannot change it. At the end,
+cells are joined into bins of equal weight. Each bin knows its lowest and highest score.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from polars_eval._statistics.entries import GROUP, WEIGHT, Entries, Floats
+from polars_eval._statistics.ranking import Ranking, RankingTable, Steps, Term
+from polars_eval._statistics.sorting import ordered_bits
+from polars_eval._statistics.tables import tally
+
+_CELLS_PER_BIN = 8
+BEST, WORST = "_best", "_worst"
+
+
+@dataclass(frozen=True)
+class BinnedRankingTable(RankingTable):
+    """Compact entries have `score` and `low`, the ends of their cell, and the grid's `shift`."""
+
+    bins: int
+
+    @property
+    def compacts(self) -> bool:
+        return True
+
+    def compact(self, entries: Entries) -> Entries:
+        frame = entries.frame
+        if "low" not in frame:
+            frame = frame.with_columns(low="score", shift=pl.lit(0, pl.UInt8))
+        position, shift = _grid_position(frame), frame["shift"].to_numpy()
+        lengths = np.diff(entries.offsets)
+        filled = entries.offsets[:-1][lengths > 0]
+        shift = np.repeat(np.maximum.reduceat(shift, filled), lengths[lengths > 0])
+        most_cells = self.bins * _CELLS_PER_BIN
+        for group in np.flatnonzero(lengths > most_cells):
+            rows = slice(*entries.offsets[group : group + 2])
+            shift[rows] = max(shift[rows.start], _smallest_shift(position[rows], most_cells))
+        cells = tally(
+            Entries(frame.with_columns(shift=shift, cell=position >> shift), entries.offsets),
+            ["cell", "positive"],
+            score=pl.max("score"),
+            low=pl.min("low"),
+            shift=pl.max("shift"),
+        )
+        return Entries(cells.frame.drop("cell"), cells.offsets)
+
+    def binned(self, entries: Entries) -> Entries:
+        """The compact entries, with `score` and `low` widened to the ends of their bin."""
+        frame = entries.grouped()
+        frame = frame.with_columns(cell=_grid_position(frame) >> frame["shift"].to_numpy())
+        # Each class has half the say, so that a rare one is resolved too.
+        share = pl.col(WEIGHT) / pl.col(WEIGHT).sum().over(GROUP, "positive")
+        middle = (pl.col("share").cum_sum() - pl.col("share") / 2) / pl.col("share").sum()
+        equal_weights = (middle * self.bins).round(9).floor().clip(0, self.bins - 1)
+        bins = (
+            frame.with_columns(share=share)
+            .group_by(GROUP, "cell")
+            .agg(pl.sum("share"))
+            .sort(GROUP, "cell")
+            .with_columns(
+                bin=pl.when(pl.len() > self.bins)
+                .then(equal_weights)
+                .otherwise(pl.int_range(pl.len()))
+                .over(GROUP)
+            )
+        )
+        widened = frame.join(bins, on=[GROUP, "cell"], maintain_order="left").with_columns(
+            pl.max("score").over(GROUP, "bin"), pl.min("low").over(GROUP, "bin")
+        )
+        return Entries(widened.select(entries.frame.columns), entries.offsets)
+
+    def read(self, entries: Entries, readings: Mapping[str, Term]) -> pl.DataFrame:
+        """Each reading with bins as ties, and with the best and the worst order inside bins."""
+        binned = self.binned(entries)
+
+        def ordered(first: pl.Expr, kind: type[Ranking]) -> dict[str, Floats]:
+            score = pl.when(first).then("score").otherwise("low")
+            moved = Entries(binned.frame.with_columns(score=score), binned.offsets)
+            return kind.of(moved).read(readings)
+
+        best, worst = ordered(pl.col("positive"), Ranking), ordered(~pl.col("positive"), _Untied)
+        return pl.DataFrame(
+            Ranking.of(binned).read(readings)
+            | {name + BEST: values for name, values in best.items()}
+            | {name + WORST: values for name, values in worst.items()}
+        )
+
+
+class _UntiedSteps(Steps):
+    """A bin's positives need not be tied, and then the first of them sees a lower precision."""
+
+    @cached_property
+    def precision(self) -> Floats:
+        tp = self.tp - self.positives * (self.negatives == 0)
+        return np.where(self.fp > 0, tp / (tp + self.fp), 1.0)
+
+
+class _Untied(Ranking):
+    step_type = _UntiedSteps
+
+
+def _grid_position(frame: pl.DataFrame) -> NDArray[np.uint64]:
+    """Keeps the scores' order. Floats crowd near 0; this gives those near 1 as much room."""
+    score = frame["score"].to_numpy()
+    to_one = np.clip(1 - score, 2.0**-54, 0.5).view(np.uint64)
+    position: NDArray[np.uint64] = ordered_bits(score) >> 1
+    return position + ((np.float64(0.5).view(np.uint64) - to_one) >> 1)
+
+
+def _smallest_shift(position: NDArray[np.uint64], most_cells: int) -> int:
+    position = np.sort(position)
+    change = position[1:] ^ position[:-1]
+    # Neighbours part at the highest bit that differs. The next bit is cleared, or it could round up.
+    bit_length = np.frexp((change & ~(change >> 1)).astype(np.float64))[1]
+    cells = len(position) - np.cumsum(np.bincount(bit_length, minlength=65))
+    return int(np.argmax(cells <= most_cells))

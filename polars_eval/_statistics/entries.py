@@ -1,0 +1,81 @@
+"""Weighted entries of many groups, laid end to end, and the way from and to a List column."""
+
+from dataclasses import dataclass
+from typing import Self, TypeAlias
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+Floats: TypeAlias = NDArray[np.float64]
+Ints: TypeAlias = NDArray[np.int64]
+Bools: TypeAlias = NDArray[np.bool_]
+
+GROUP = "_group"
+WEIGHT = "weight"
+
+
+@dataclass(frozen=True)
+class Entries:
+    """Group `g` has the rows `offsets[g]:offsets[g + 1]`. With no `weight` column each weighs 1."""
+
+    frame: pl.DataFrame
+    offsets: Ints
+
+    @classmethod
+    def from_lists(cls, lists: pl.Series) -> Self:
+        """From a List of Structs."""
+        lengths = lists.list.len().fill_null(0).to_numpy()
+        frame = lists.explode(empty_as_null=False, keep_nulls=False).struct.unnest()
+        return cls(frame, offsets_of(lengths))
+
+    @classmethod
+    def from_grouped(cls, frame: pl.DataFrame, n_groups: int) -> Self:
+        """From a frame that is sorted by its GROUP column."""
+        offsets = np.searchsorted(frame[GROUP].to_numpy(), np.arange(n_groups + 1))
+        return cls(frame.drop(GROUP), offsets)
+
+    @property
+    def n_groups(self) -> int:
+        return len(self.offsets) - 1
+
+    @property
+    def weight(self) -> Floats | None:
+        return self.frame[WEIGHT].to_numpy() if WEIGHT in self.frame else None
+
+    def counted(self) -> "Entries":
+        """Without the rows that were left out, which have a null in their first field."""
+        first = self.frame.to_series()
+        return self.filter(first.is_not_null()) if first.has_nulls() else self
+
+    def filter(self, keep: pl.Series) -> "Entries":
+        dropped = (~keep).arg_true().to_numpy()
+        return Entries(
+            self.frame.filter(keep), self.offsets - np.searchsorted(dropped, self.offsets)
+        )
+
+    def grouped(self) -> pl.DataFrame:
+        """The frame with a GROUP column."""
+        group = np.repeat(np.arange(self.n_groups, dtype=np.uint32), np.diff(self.offsets))
+        return self.frame.with_columns(pl.Series(GROUP, group).set_sorted())
+
+    def weighted(self) -> pl.DataFrame:
+        """The frame with a GROUP and a WEIGHT column."""
+        frame = self.grouped()
+        return frame if WEIGHT in frame else frame.with_columns(pl.lit(1.0).alias(WEIGHT))
+
+    def to_lists(self) -> pl.Series:
+        lists = self.grouped().group_by(GROUP).agg(entries=pl.struct(self.frame.columns))
+        return per_group(lists, self.n_groups)["entries"].fill_null([])
+
+
+def offsets_of(lengths: NDArray[np.integer]) -> Ints:
+    offsets = np.zeros(len(lengths) + 1, dtype=np.int64)
+    np.cumsum(lengths, dtype=np.int64, out=offsets[1:])
+    return offsets
+
+
+def per_group(frame: pl.DataFrame, n_groups: int) -> pl.DataFrame:
+    """A frame with at most one row per GROUP, as exactly one row per group, in order."""
+    groups = pl.DataFrame({GROUP: np.arange(n_groups, dtype=np.uint32)})
+    return groups.join(frame, on=GROUP, how="left", maintain_order="left").drop(GROUP)

@@ -1,0 +1,163 @@
+"""The plan: all that some formulas ask of the rows, each thing once, and how to get it.
+
+A formula asks for a total or a reading and gets back a column of the *summary*, a frame with one
+row per group. Summaries of parts of the data merge into the summary of the whole.
+"""
+
+import dataclasses
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from typing import Any, Generic, TypeVar
+
+import polars as pl
+
+from polars_eval._inputs.columns import Check
+from polars_eval._inputs.errors import UnfitPrediction
+from polars_eval._statistics.entries import Entries
+from polars_eval._statistics.tables import Reading, Table
+from polars_eval._statistics.totals import Max, Min, Total
+
+T = TypeVar("T")
+_BATCH_ROWS = 500_000
+
+
+class Named(dict[str, T], Generic[T]):
+    """Things by column name, where equal things share a name."""
+
+    def __init__(self, prefix: str) -> None:
+        super().__init__()
+        self._prefix = prefix
+        self._names: dict[Hashable, str] = {}
+
+    def add(self, thing: T) -> str:
+        name = self._names.setdefault(_identity(thing), f"{self._prefix}{len(self)}")
+        self.setdefault(name, thing)
+        return name
+
+
+class Plan:
+    def __init__(self, approx_bins: int | None = None) -> None:
+        self.approx_bins = approx_bins
+        self.stages = Named[pl.Expr]("_stage")
+        self.totals = Named[Total]("_total")
+        self.tables = Named[Table[Any]]("_table")
+        self.readings: dict[str, Named[Any]] = {}
+
+    def stage(self, values: pl.Expr) -> pl.Expr:
+        """A column of the rows that is computed once, however often it is used."""
+        return pl.col(self.stages.add(values))
+
+    def total(self, total: Total) -> pl.Expr:
+        return total.value(pl.col(self.totals.add(total)))
+
+    def table(self, table: Table[Any]) -> str:
+        return self.tables.add(table)
+
+    def reading(self, table: Table[Reading], reading: Reading) -> pl.Expr:
+        name = self.table(table)
+        return pl.col(self.readings.setdefault(name, Named(f"{name}_reading")).add(reading))
+
+    def watch(self, checks: Iterable[Check]) -> "Watch":
+        def extremes(check: Check) -> list[str]:
+            totals = [*map(Min, check.lowest), *map(Max, check.highest)]
+            return [self.totals.add(total) for total in totals]
+
+        return Watch([(check, extremes(check)) for check in checks])
+
+    @property
+    def streams(self) -> bool:
+        """Whether one native group-by needs no more memory than summarising batch by batch."""
+        return all(total.streams for total in self.totals.values()) and not any(
+            table.compacts for table in self.tables.values()
+        )
+
+    def aggregations(self) -> list[pl.Expr]:
+        parts: dict[str, Total | Table[Any]] = {**self.totals, **self.tables}
+        return [part.aggregate().alias(name) for name, part in parts.items()]
+
+    def staged(self, rows: pl.LazyFrame) -> pl.LazyFrame:
+        for name, values in self.stages.items():
+            rows = rows.with_columns(values.alias(name))
+        return rows
+
+    def aggregate(self, rows: pl.LazyFrame, keys: Sequence[str]) -> pl.LazyFrame:
+        """The summary of the rows, before `compact`."""
+        return _per_group(self.staged(rows), keys, self.aggregations())
+
+    def compact(self, summary: pl.DataFrame) -> pl.DataFrame:
+        return summary.with_columns(
+            table.compact(Entries.from_lists(summary[name]).counted()).to_lists().alias(name)
+            for name, table in self.tables.items()
+            if table.compacts
+        )
+
+    def summarise(self, rows: pl.DataFrame, keys: Sequence[str]) -> pl.DataFrame:
+        return self.compact(self.aggregate(rows.lazy(), keys).collect(engine="in-memory"))
+
+    def merge(self, summaries: Sequence[pl.DataFrame], keys: Sequence[str]) -> pl.DataFrame:
+        totals = [total.merge(pl.col(name)).alias(name) for name, total in self.totals.items()]
+        tables = [pl.col(name).explode(empty_as_null=False).implode() for name in self.tables]
+        merged = _per_group(pl.concat(summaries).lazy(), keys, totals + tables)
+        return self.compact(merged.collect(engine="in-memory"))
+
+    def fold(self, rows: pl.LazyFrame, keys: Sequence[str]) -> pl.DataFrame:
+        """The summary, from one batch of rows at a time."""
+        parts = [self.summarise(rows.clear().collect(), keys)]
+        for batch in rows.collect_batches(chunk_size=_BATCH_ROWS):
+            parts.append(self.summarise(batch, keys))
+            # Merging only when the new parts outweigh the old keeps the total work linear.
+            if sum(part.estimated_size() for part in parts[1:]) >= parts[0].estimated_size():
+                parts = [self.merge(parts, keys)]
+        return self.merge(parts, keys) if len(parts) > 1 else parts[0]
+
+    def extremes(self, summary: pl.DataFrame) -> dict[str, Any]:
+        """Each minimum and maximum over all groups, for `Watch.judge`."""
+        names = {name: t for name, t in self.totals.items() if isinstance(t, Min | Max)}
+        merged = summary.select(total.merge(pl.col(name)) for name, total in names.items())
+        return merged.row(0, named=True) if names else {}
+
+    def entries(self, summary: pl.DataFrame, table: str) -> Entries:
+        return Entries.from_lists(summary[table]).counted()
+
+    def read(self, summary: pl.DataFrame) -> pl.DataFrame:
+        """The summary with each table's readings in its place. A table that is gone was read."""
+        for name, readings in self.readings.items():
+            if name in summary:
+                values = self.tables[name].read(self.entries(summary, name), readings)
+                summary = summary.hstack(values).drop(name)
+        return summary
+
+
+@dataclasses.dataclass(frozen=True)
+class Watch:
+    """Value checks, each with the totals that it looks at."""
+
+    checks: Sequence[tuple[Check, Sequence[str]]]
+
+    def judge(self, extremes: Mapping[str, Any]) -> None:
+        """Raises for bad values, and only after that for a prediction that is merely unfit."""
+        unfit = None
+        for check, names in self.checks:
+            values = [extremes[name] for name in names]
+            try:
+                if None not in values:
+                    check.judge(*values)
+            except UnfitPrediction as error:
+                unfit = unfit or error
+        if unfit:
+            raise unfit
+
+
+def _per_group(rows: pl.LazyFrame, keys: Sequence[str], exprs: list[pl.Expr]) -> pl.LazyFrame:
+    return rows.group_by(keys).agg(exprs) if keys else rows.select(exprs)
+
+
+def _identity(thing: Any) -> Hashable:
+    """`==` on expressions builds another expression; `meta` compares them."""
+    if isinstance(thing, pl.Expr):
+        return thing.meta
+    if isinstance(thing, Mapping):
+        return tuple((name, _identity(value)) for name, value in thing.items())
+    if dataclasses.is_dataclass(thing):
+        fields = dataclasses.fields(thing)
+        return type(thing), *(_identity(getattr(thing, field.name)) for field in fields)
+    return type(thing), thing

@@ -1,0 +1,182 @@
+"""The ranking: the positive and negative weight at each distinct score, from high to low."""
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
+from typing import Any, ClassVar, Literal, Self
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from polars_eval._statistics.entries import Bools, Entries, Floats, Ints
+from polars_eval._statistics.sorting import BLOCK, gather, sort_labels, sort_order
+from polars_eval._statistics.tables import Table
+
+
+class Steps:
+    """Consecutive steps of a ranking. Each array has one value per step."""
+
+    def __init__(
+        self, ranking: "Ranking", start: int, stop: int, above: tuple[float, float]
+    ) -> None:
+        self._ranking, self._above = ranking, above
+        first = int(np.searchsorted(ranking.offsets, start, side="right")) - 1
+        self.groups = slice(first, int(np.searchsorted(ranking.offsets, stop)))
+        self.offsets = ranking.offsets[first : self.groups.stop + 1].clip(start, stop) - start
+
+        weight = 1.0 if ranking.weight is None else ranking.weight[start:stop]
+        self.positives: Floats = ranking.positive[start:stop].astype(np.float64)
+        if ranking.weight is not None:
+            self.positives *= weight
+        self.negatives: Floats = weight - self.positives
+        if not ranking.ends_step[start:stop].all():
+            starts = np.flatnonzero(np.append(True, ranking.ends_step[start : stop - 1]))
+            self.positives = np.add.reduceat(self.positives, starts)
+            self.negatives = np.add.reduceat(self.negatives, starts)
+            self.offsets = np.searchsorted(starts, self.offsets)
+
+    @cached_property
+    def tp(self) -> Floats:
+        """The weight of the positives at this score or above."""
+        return self._running(self.positives, self._above[0])
+
+    @cached_property
+    def fp(self) -> Floats:
+        return self._running(self.negatives, self._above[1])
+
+    @cached_property
+    def precision(self) -> Floats:
+        return self.tp / (self.tp + self.fp)
+
+    @cached_property
+    def all_positives(self) -> Floats:
+        """The weight of the positives in the step's whole group."""
+        return self.spread(self._ranking.class_totals[0][self.groups])
+
+    @cached_property
+    def all_negatives(self) -> Floats:
+        return self.spread(self._ranking.class_totals[1][self.groups])
+
+    def spread(self, per_group: NDArray[Any]) -> NDArray[Any]:
+        return np.repeat(per_group, np.diff(self.offsets))
+
+    def _running(self, values: Floats, above: float) -> Floats:
+        running = running_sum(values, self.offsets, whole=self._ranking.weight is None)
+        running[: self.offsets[1]] += above
+        return running
+
+
+@dataclass(frozen=True)
+class Ranking:
+    """Entries in order of falling score within each group. Tied entries make one *step*."""
+
+    offsets: Ints
+    positive: Bools
+    weight: Floats | None
+    ends_step: Bools
+    step_type: ClassVar[type[Steps]] = Steps
+
+    @classmethod
+    def of(cls, entries: Entries) -> Self:
+        """From entries with a `score` and a `positive` field."""
+        if entries.weight is None:
+            score, positive = (entries.frame[name].to_numpy() for name in ("score", "positive"))
+            if packed := sort_labels(score, positive, entries.offsets):
+                return cls(entries.offsets, packed[0], None, _end_groups(packed[1], entries))
+        return cls.with_order(entries)[0]
+
+    @classmethod
+    def with_order(cls, entries: Entries) -> tuple[Self, Ints, Floats]:
+        """The ranking, the position in `entries` of each of its entries, and their scores."""
+        order, score = sort_order(entries.frame["score"].to_numpy(), entries.offsets)
+        differs = np.ones(len(score), dtype=np.bool_)
+        np.not_equal(score[1:], score[:-1], out=differs[:-1])
+        weight = None if entries.weight is None else gather(entries.weight, order)
+        positive = gather(entries.frame["positive"].to_numpy(), order)
+        return cls(entries.offsets, positive, weight, _end_groups(differs, entries)), order, score
+
+    def steps(self, size: int = BLOCK) -> Iterator[Steps]:
+        """The steps, some `size` entries at a time, so that formulas need little memory."""
+        start, n, above = 0, len(self.positive), (0.0, 0.0)
+        while start < n:
+            stop = min(start + size, n)
+            stop += int(self.ends_step[stop - 1 :].argmax())
+            steps = self.step_type(self, start, stop, above)
+            yield steps
+            continues = self.offsets[steps.groups.stop] > stop
+            start, above = stop, (steps.tp[-1], steps.fp[-1]) if continues else (0.0, 0.0)
+
+    def read(self, terms: Mapping[str, "Term"]) -> dict[str, Floats]:
+        results = {name: np.zeros(len(self.offsets) - 1) for name in terms}
+        with np.errstate(divide="ignore", invalid="ignore"):
+            for steps in self.steps():
+                for name, term in terms.items():
+                    so_far = results[name][steps.groups]
+                    combine = np.add if term.combine == "sum" else np.maximum
+                    values = term.of_steps(steps, *term.arguments)
+                    combine(so_far, _reduce(combine, values, steps.offsets), out=so_far)
+        return results
+
+    @cached_property
+    def class_totals(self) -> tuple[Floats, Floats]:
+        """The weight of each group's positives, and of its negatives."""
+        totals = self.read({"positives": POSITIVES, "negatives": NEGATIVES})
+        return totals["positives"], totals["negatives"]
+
+
+@dataclass(frozen=True)
+class Term:
+    """A reading of a ranking: the sum, or the maximum, over steps of a non-negative function."""
+
+    of_steps: Callable[..., Floats]
+    combine: Literal["sum", "max"] = "sum"
+    arguments: tuple[float, ...] = ()
+
+
+def _positives(steps: Steps) -> Floats:
+    return steps.positives
+
+
+def _negatives(steps: Steps) -> Floats:
+    return steps.negatives
+
+
+POSITIVES, NEGATIVES = Term(_positives), Term(_negatives)
+
+
+@dataclass(frozen=True)
+class RankingTable(Table[Term]):
+    """Entries with a `score` and a `positive` field, sorted once for all readings."""
+
+    def read(self, entries: Entries, readings: Mapping[str, Term]) -> pl.DataFrame:
+        return pl.DataFrame(Ranking.of(entries).read(readings))
+
+
+def running_sum(values: Floats, offsets: Ints, *, whole: bool = False) -> Floats:
+    """The cumulative sum within each group."""
+    if len(offsets) == 2:
+        return np.cumsum(values)
+    if whole:
+        running = np.cumsum(values)
+        before = np.where(offsets[:-1] > 0, running[offsets[:-1] - 1], 0.0)
+        running -= np.repeat(before, np.diff(offsets))
+        return running
+    # Subtracting from one long sum would drown a light group that follows a heavy one.
+    running = np.empty_like(values)
+    for start, stop in pairwise(offsets.tolist()):
+        np.add.accumulate(values[start:stop], out=running[start:stop])
+    return running
+
+
+def _reduce(combine: np.ufunc, values: Floats, offsets: Ints) -> Floats:
+    filled = offsets[1:] > offsets[:-1]
+    reduced = np.zeros(len(filled))
+    reduced[filled] = combine.reduceat(values, offsets[:-1][filled])
+    return reduced
+
+
+def _end_groups(differs: Bools, entries: Entries) -> Bools:
+    differs[entries.offsets[entries.offsets > 0] - 1] = True
+    return differs

@@ -1,0 +1,150 @@
+"""Sorts scores from high to low within each group, all groups in one call.
+
+NumPy sorts plain values several times as fast as it sorts indices, so what must travel with a
+score (its label, or its row number) is packed into the score's low bits.
+"""
+
+import math
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from itertools import pairwise
+from typing import Any, TypeVar
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from polars_eval._statistics.entries import Bools, Floats, Ints
+
+BLOCK = 1 << 16  # work in pieces that stay in the processor's cache
+_WORTH_A_THREAD = 1 << 18
+_MAGNITUDE = np.uint64((1 << 63) - 1)
+
+T = TypeVar("T")
+
+
+def in_threads(work: Callable[[int, int], T], cuts: Iterable[int]) -> list[T]:
+    """`work(start, stop)` between neighbouring cuts. It may run NumPy only: Polars would hang."""
+    spans = list(pairwise(cuts))
+    if not spans or spans[-1][1] < _WORTH_A_THREAD or pl.thread_pool_size() == 1:
+        return [work(*span) for span in spans]
+    with ThreadPoolExecutor(pl.thread_pool_size()) as pool:
+        return list(pool.map(lambda span: work(*span), spans))
+
+
+def in_blocks(work: Callable[[slice], None], n: int) -> None:
+    def run(start: int, stop: int) -> None:
+        for at in range(start, stop, BLOCK):
+            work(slice(at, min(at + BLOCK, stop)))
+
+    in_threads(run, _even_cuts(n))
+
+
+def sort_labels(score: Floats, positive: Bools, offsets: Ints) -> tuple[Bools, Bools] | None:
+    """The labels in order of falling score, and where the next score differs.
+
+    Scaled to below 1, a float has a spare exponent bit; shifting it out makes room for the label.
+    Returns None if the scores span so wide a range that scaling would round some.
+    """
+    n = len(score)
+    exponent = math.frexp(max(score.max(initial=0.0), -score.min(initial=0.0)))[1]
+    scale = -math.ldexp(1.0, -max(exponent, 0))
+    packed = np.empty(n)
+    bits = packed.view(np.uint64)
+
+    def pack(rows: slice) -> None:
+        with np.errstate(under="raise"):
+            np.multiply(score[rows], scale, out=packed[rows])
+        packed[rows] += 0.0  # -0.0 becomes 0.0
+        bits[rows] += bits[rows] & _MAGNITUDE
+        bits[rows] |= positive[rows]
+
+    try:
+        in_blocks(pack, n)
+    except FloatingPointError:
+        return None
+    _sort_groups(packed, offsets)
+
+    labels, differs = np.empty(n, dtype=np.bool_), np.ones(n, dtype=np.bool_)
+
+    def unpack(rows: slice) -> None:
+        np.bitwise_and(bits[rows], 1, out=labels[rows].view(np.uint8), casting="unsafe")
+        following = bits[rows.start + 1 : rows.stop + 1]
+        rows = slice(rows.start, rows.start + len(following))
+        np.greater(bits[rows] ^ following, 1, out=differs[rows])
+
+    in_blocks(unpack, n)
+    return labels, differs
+
+
+def sort_order(score: Floats, offsets: Ints) -> tuple[Ints, Floats]:
+    """The row numbers in order of falling score, and the scores in that order."""
+    n = len(score)
+    if n == 0:
+        return np.empty(0, dtype=np.int64), score
+    top, bottom = ordered_bits(np.array([score.max(), score.min()]))
+    spare = np.uint64(64 - max(1, int(top - bottom).bit_length()))
+    row_bits = np.uint64((1 << n.bit_length()) - 1)
+    packed = np.empty(n, dtype=np.uint64)
+
+    def pack(rows: slice) -> None:
+        leading = ((top - ordered_bits(score[rows])) << spare) & ~row_bits
+        packed[rows] = leading | np.arange(rows.start, rows.stop, dtype=np.uint64)
+
+    in_blocks(pack, n)
+    _sort_groups(packed, offsets)
+
+    # Row numbers took the last bits, so scores that differ only there are not yet in order.
+    alike = np.zeros(n, dtype=np.bool_)
+
+    def compare(rows: slice) -> None:
+        following = slice(rows.start + 1, rows.stop + 1)
+        np.less_equal(packed[rows] ^ packed[following], row_bits, out=alike[following])
+
+    in_blocks(compare, n - 1)
+    alike[offsets[offsets < n]] = False
+    packed &= row_bits
+    order = packed.view(np.int64)
+    ordered = gather(score, order)
+    if np.any(alike[1:] & (ordered[1:] > ordered[:-1])):
+        rows = np.flatnonzero(alike | np.append(alike[1:], False))
+        mended = rows[np.lexsort((-ordered[rows], np.cumsum(~alike[rows])))]
+        order[rows], ordered[rows] = order[mended], ordered[mended]
+    return order, ordered
+
+
+def gather(values: NDArray[Any], order: Ints) -> NDArray[Any]:
+    gathered = np.empty(len(order), dtype=values.dtype)
+    in_threads(
+        lambda start, stop: values.take(order[start:stop], out=gathered[start:stop], mode="clip"),
+        _even_cuts(len(order)),
+    )
+    return gathered
+
+
+def ordered_bits(score: Floats) -> NDArray[np.uint64]:
+    """Unsigned integers in the same order as the floats."""
+    bits = (score + 0.0).view(np.int64)
+    return (bits ^ ((bits >> 63) | np.int64(-(1 << 63)))).view(np.uint64)
+
+
+def _even_cuts(n: int) -> list[int]:
+    parts = pl.thread_pool_size() if n >= _WORTH_A_THREAD else 1
+    return [n * part // parts for part in range(parts + 1)]
+
+
+def _sort_groups(values: NDArray[Any], offsets: Ints) -> None:
+    # Partition a group that straddles a cut, so that threads sort its sides apart.
+    cuts = _even_cuts(len(values))
+    for cut in cuts[1:-1]:
+        at = int(np.searchsorted(offsets, cut))
+        if offsets[at] != cut:
+            values[offsets[at - 1] : offsets[at]].partition(cut - offsets[at - 1])
+            offsets = np.insert(offsets, at, cut)
+
+    def sort(start: int, stop: int) -> None:
+        for first, last in pairwise(offsets[(offsets >= start) & (offsets <= stop)].tolist()):
+            values[first:last].sort()
+
+    # Threads would only fight over the interpreter between the sorts of small groups.
+    in_threads(sort, cuts if len(values) > 500 * len(offsets) else [0, len(values)])

@@ -1,0 +1,83 @@
+"""Tables: a list of weighted entries per group, for what a few totals cannot tell."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Generic, TypeVar
+
+import polars as pl
+
+from polars_eval._statistics.entries import GROUP, WEIGHT, Entries, per_group
+
+Reading = TypeVar("Reading")
+
+
+@dataclass(frozen=True)
+class Table(ABC, Generic[Reading]):
+    """An entry per row, with the named `fields`; the first is null where a row does not count.
+
+    Tables merge by concatenation. A formula asks for *readings*, each one number per group.
+    """
+
+    fields: Mapping[str, pl.Expr]
+    weight: pl.Expr | None
+
+    @property
+    def compacts(self) -> bool:
+        """Whether `compact` bounds the table's size, however many rows there are."""
+        return False
+
+    def aggregate(self) -> pl.Expr:
+        weight = {} if self.weight is None else {WEIGHT: self.weight}
+        # Keeping the order would move the whole group-by to the in-memory engine.
+        return pl.struct(**self.fields, **weight).implode(maintain_order=False)
+
+    def compact(self, entries: Entries) -> Entries:
+        """Fewer entries with the same readings. Also serves entries that it made before."""
+        return entries
+
+    @abstractmethod
+    def read(self, entries: Entries, readings: Mapping[str, Reading]) -> pl.DataFrame:
+        """A column per reading and a row per group."""
+
+
+@dataclass(frozen=True)
+class Listing(Table[pl.Expr]):
+    """A table that is read by Polars aggregations over `arrange(entries)`.
+
+    `arrange` gets and keeps a GROUP column, and gets a `weight` column.
+    """
+
+    arrange: Callable[[pl.DataFrame], pl.DataFrame]
+
+    def read(self, entries: Entries, readings: Mapping[str, pl.Expr]) -> pl.DataFrame:
+        arranged = self.arrange(entries.weighted())
+        return per_group(arranged.group_by(GROUP).agg(**readings), entries.n_groups)
+
+
+@dataclass(frozen=True)
+class Tally(Listing):
+    """A listing that keeps one entry for each distinct value of its `keys`."""
+
+    keys: tuple[str, ...]
+
+    @property
+    def compacts(self) -> bool:
+        return True
+
+    def compact(self, entries: Entries) -> Entries:
+        return tally(entries, self.keys)
+
+
+def tally(entries: Entries, keys: Sequence[str], **own: pl.Expr) -> Entries:
+    """One entry per distinct `keys`, sorted, that holds their total weight.
+
+    The other fields become weighted means, unless `own` says how to aggregate them.
+    """
+    fields = [name for name in entries.frame.columns if name != WEIGHT]
+    weight = pl.lit(1.0) if entries.weight is None else pl.col(WEIGHT)
+    total = pl.len().cast(pl.Float64) if entries.weight is None else weight.sum()
+    means = {name: (pl.col(name) * weight).sum() / total for name in fields if name not in keys}
+    tallied = entries.grouped().group_by(GROUP, *keys).agg(**{**means, **own, WEIGHT: total})
+    tallied = tallied.sort(GROUP, *keys).select(GROUP, *fields, WEIGHT)
+    return Entries.from_grouped(tallied, entries.n_groups)
