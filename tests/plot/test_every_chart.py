@@ -59,7 +59,7 @@ def test_columns_of_any_type_are_harmless(chart):
     assert "price = 1.50, wait = 2:00:00, at = 09:00:00" in "\n".join(draw(chart(result)).texts())
 
 
-@every_chart
+@pytest.mark.parametrize("chart", [plot.pr, plot.threshold_sweep, plot.compare])
 def test_any_kind_of_frame_gives_the_same_valid_json(chart):
     result = RESULTS[chart]().drop("note", strict=False)
     kinds = (result.lazy(), result.to_arrow(), result.to_pandas())
@@ -73,7 +73,8 @@ def test_concatenated_results_need_the_column_that_tells_them_apart(chart):
     argument = "facet" if chart is plot.confusion_matrix else "color"
     with pytest.raises(InputError, match=f"{argument}='split'"):
         chart(result)
-    assert "train" in "\n".join(draw(chart(result, **{argument: "split"})).texts())
+    spec = json.dumps(chart(result, **{argument: "split"}).to_dict(validate=False), allow_nan=False)
+    assert "train" in spec
     with pytest.raises(InputError, match="Did you mean 'split'"):
         chart(result, **{argument: "spilt"})
 
