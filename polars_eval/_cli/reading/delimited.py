@@ -120,7 +120,7 @@ def _of_one_width(rows: Iterable[_Row], header: Header) -> Iterator[_Row]:
             against = f"the header has {expected}" if found != expected else f"others have {width}"
             raise InputError(
                 f"line {line} has {found} {'cell' if found == 1 else 'cells'}, but {against}. "
-                f"Complete or delete the line, and put cells that hold {header.separator!r} in quotes."
+                f"Complete or delete the line, and quote cells that hold {header.separator!r}."
             )
         yield line, cells
 

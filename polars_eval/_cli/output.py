@@ -1,0 +1,47 @@
+"""The report as text: a table for people, JSON and CSV for programs."""
+
+import re
+from collections.abc import Callable
+
+import polars as pl
+import polars.selectors as cs
+
+_TEXT = cs.string() | cs.categorical() | cs.enum()
+_FORMULA_START = r"^([\t\r\n]|\s*[=+\-@＝＋－＠])"
+
+
+def as_table(report: pl.DataFrame) -> str:
+    """Every row and column in full, as a Markdown table."""
+    # A label could hold a line break or a terminal's escape code.
+    printable = report.with_columns(_TEXT.cast(pl.String).str.replace_all(r"\p{Cc}", "\ufffd"))
+    with pl.Config(
+        tbl_formatting="ASCII_MARKDOWN",
+        tbl_hide_dataframe_shape=True,
+        tbl_hide_column_data_types=True,
+        tbl_cell_numeric_alignment="RIGHT",
+        tbl_rows=-1,
+        tbl_cols=-1,
+        tbl_width_chars=-1,
+        fmt_str_lengths=10_000,
+    ):
+        return f"{printable}\n"
+
+
+def as_json(report: pl.DataFrame) -> str:
+    return report.write_json() + "\n"
+
+
+def as_csv(report: pl.DataFrame) -> str:
+    """Text that a spreadsheet would run as a formula gets an apostrophe before it."""
+    return (
+        report.with_columns(_TEXT.cast(pl.String).str.replace(_FORMULA_START, "'${1}"))
+        .rename(lambda name: re.sub(_FORMULA_START, r"'\1", name))
+        .write_csv()
+    )
+
+
+FORMATS: dict[str, Callable[[pl.DataFrame], str]] = {
+    "table": as_table,
+    "json": as_json,
+    "csv": as_csv,
+}

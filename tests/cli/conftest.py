@@ -1,0 +1,44 @@
+import json
+import shlex
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+
+from polars_eval._cli import main
+
+SCORES = """\
+y,old,new,country,w
+1,0.9,0.8,DE,1
+0,0.6,0.3,DE,2
+1,0.4,0.7,DE,3
+0,0.2,0.1,DE,1
+1,0.7,0.9,NA,2
+0,0.8,0.6,NA,1
+1,0.3,0.4,NA,1
+0,0.1,0.2,NA,4
+"""
+
+
+@dataclass
+class Result:
+    code: int
+    out: str
+    err: str
+
+    @property
+    def rows(self):
+        return json.loads(self.out)
+
+
+@pytest.fixture
+def report(tmp_path, monkeypatch, capsys):
+    """Run `polars-eval report data.csv` with some options, on the scores or on other content."""
+    monkeypatch.chdir(tmp_path)
+
+    def report(options, content=SCORES):
+        Path("data.csv").write_text(content, encoding="utf-8")
+        code = main(["report", "data.csv", *shlex.split(options)])
+        return Result(code, *capsys.readouterr())
+
+    return report
