@@ -9,12 +9,12 @@ from numpy.typing import NDArray
 
 from polars_eval._inputs.errors import InputError, did_you_mean, listing
 
-Column: TypeAlias = str | pl.Expr
-Columns: TypeAlias = Column | Sequence[Column]
+IntoColumn: TypeAlias = str | pl.Expr
+IntoColumns: TypeAlias = IntoColumn | Sequence[IntoColumn]
 Integers: TypeAlias = NDArray[np.int64]
 
 
-def expressions(columns: Columns, argument: str) -> list[pl.Expr]:
+def expressions(columns: IntoColumns, argument: str) -> list[pl.Expr]:
     """One expression for each name or expression given."""
     items: list[Any] = list(columns) if isinstance(columns, list | tuple) else [columns]
     if not items or not all(isinstance(item, str | pl.Expr) for item in items):
@@ -26,13 +26,13 @@ def expressions(columns: Columns, argument: str) -> list[pl.Expr]:
     return [pl.col(item) if isinstance(item, str) else item for item in items]
 
 
-def named_in(columns: Columns, argument: str) -> list[str]:
+def named_in(columns: IntoColumns, argument: str) -> list[str]:
     """The frame's columns that the argument refers to by name."""
     names = (name for item in expressions(columns, argument) for name in item.meta.root_names())
     return list(dict.fromkeys(names))
 
 
-def require(available: Sequence[str], columns: Columns, argument: str) -> None:
+def require(available: Sequence[str], columns: IntoColumns, argument: str) -> None:
     for name in named_in(columns, argument):
         if name not in available:
             raise InputError(
@@ -41,7 +41,7 @@ def require(available: Sequence[str], columns: Columns, argument: str) -> None:
             )
 
 
-def read(frame: pl.DataFrame, columns: Columns, argument: str) -> list[pl.Series]:
+def read(frame: pl.DataFrame, columns: IntoColumns, argument: str) -> list[pl.Series]:
     """The values of one or more columns or expressions."""
     require(frame.columns, columns, argument)
     found = [column for item in expressions(columns, argument) for column in frame.select(item)]
@@ -56,7 +56,7 @@ def read(frame: pl.DataFrame, columns: Columns, argument: str) -> list[pl.Series
     return found
 
 
-def read_one(frame: pl.DataFrame, column: Column, argument: str) -> pl.Series:
+def read_one(frame: pl.DataFrame, column: IntoColumn, argument: str) -> pl.Series:
     found = read(frame, column, argument)
     require_one([column.name for column in found], argument)
     return found[0]

@@ -10,7 +10,7 @@ import polars as pl
 
 from polars_eval._inputs.errors import InputError
 from polars_eval._splits.balancing import place_groups
-from polars_eval._splits.columns import Column, Columns, Integers, read_one
+from polars_eval._splits.columns import Integers, IntoColumn, IntoColumns, read_one
 from polars_eval._splits.dealing import draw_test_rows
 from polars_eval._splits.folds import NEVER_TESTED, Folds
 from polars_eval._splits.randomness import as_fractions, hash_keys
@@ -36,10 +36,10 @@ class Holdout(Scheme):
 
     test_size: float = 0.25
     _: KW_ONLY
-    stratify: Columns | None = None
-    group: Columns | None = None
-    key: Column | None = None
-    time: Column | None = None
+    stratify: IntoColumns | None = None
+    group: IntoColumns | None = None
+    key: IntoColumn | None = None
+    time: IntoColumn | None = None
     seed: int = 0
 
     def __post_init__(self) -> None:

@@ -8,7 +8,7 @@ import polars as pl
 
 from polars_eval._inputs.errors import InputError
 from polars_eval._splits.balancing import place_groups
-from polars_eval._splits.columns import Column, Columns, Integers, read_one
+from polars_eval._splits.columns import Integers, IntoColumn, IntoColumns, read_one
 from polars_eval._splits.dealing import deal_in_turn
 from polars_eval._splits.folds import Folds
 from polars_eval._splits.randomness import hash_keys
@@ -49,9 +49,9 @@ class KFold(Scheme):
 
     k: int = 10
     _: KW_ONLY
-    stratify: Columns | None = None
-    group: Columns | None = None
-    key: Column | None = None
+    stratify: IntoColumns | None = None
+    group: IntoColumns | None = None
+    key: IntoColumn | None = None
     seed: int = 0
 
     def __post_init__(self) -> None:
@@ -104,7 +104,7 @@ class LeaveOneOut(Scheme):
     [1] [0 2]
     """
 
-    group: Columns | None = None
+    group: IntoColumns | None = None
 
     def get_n_splits(self, X: Any = None, y: Any = None, groups: Any = None) -> int:
         """The number of rows, or of groups."""

@@ -10,7 +10,7 @@ import polars as pl
 
 from polars_eval._inputs.errors import InputError
 from polars_eval._inputs.frames import Frame, as_eager
-from polars_eval._splits.columns import Column, Columns, read_one
+from polars_eval._splits.columns import IntoColumn, IntoColumns, read_one
 from polars_eval._splits.estimators import callers_settings, is_estimator
 from polars_eval._splits.folds import Folds, fold_column
 from polars_eval._splits.predictions import as_predictions, in_row_order
@@ -25,10 +25,10 @@ def cross_predict(
     frame: Frame,
     models: Mapping[str, Any],
     *,
-    truth: Column,
-    features: Columns | None = None,
+    truth: IntoColumn,
+    features: IntoColumns | None = None,
     cv: int | str | Scheme = 10,
-    weight: Column | None = None,
+    weight: IntoColumn | None = None,
     positive: object = None,
     n_jobs: int = 1,
     progress: bool = True,

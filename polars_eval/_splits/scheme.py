@@ -12,8 +12,8 @@ import polars as pl
 from polars_eval._inputs.errors import InputError, listing
 from polars_eval._inputs.frames import as_eager
 from polars_eval._splits.columns import (
-    Columns,
     Integers,
+    IntoColumns,
     codes_of,
     expressions,
     joint_codes,
@@ -112,7 +112,7 @@ def check_fold_count(k: object, fewest: int) -> None:
         raise InputError(f"The number of folds must be an integer, {fewest} or more; got {k!r}.")
 
 
-def read_groups(frame: pl.DataFrame, group: Columns, fewest: int) -> Integers:
+def read_groups(frame: pl.DataFrame, group: IntoColumns, fewest: int) -> Integers:
     """Each row's group number. Nulls form one group."""
     columns = read(frame, group, "group")
     for column in columns:
@@ -138,7 +138,7 @@ def _blank_frame(X: Any) -> pl.DataFrame:
     return pl.DataFrame(height=X.shape[0] if hasattr(X, "shape") else len(X))
 
 
-def _supply(frame: pl.DataFrame, columns: Columns, option: str, values: Any) -> pl.DataFrame:
+def _supply(frame: pl.DataFrame, columns: IntoColumns, option: str, values: Any) -> pl.DataFrame:
     """Add `values` as the one column that the option names and the frame lacks."""
     missing = [name for name in named_in(columns, option) if name not in frame.columns]
     if len(missing) != 1:

@@ -8,8 +8,8 @@ import polars as pl
 from numpy.typing import NDArray
 
 from polars_eval._splits.columns import (
-    Columns,
     Integers,
+    IntoColumns,
     codes_of,
     is_whole,
     joint_codes,
@@ -30,7 +30,7 @@ class Strata:
     cells: Integers
 
     @classmethod
-    def of(cls, frame: pl.DataFrame, stratify: Columns | None) -> Self:
+    def of(cls, frame: pl.DataFrame, stratify: IntoColumns | None) -> Self:
         """Without `stratify`, all rows are in one class."""
         columns = [] if stratify is None else read(frame, stratify, "stratify")
         discrete, binned = [], []

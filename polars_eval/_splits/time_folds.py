@@ -9,7 +9,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from polars_eval._inputs.errors import InputError
-from polars_eval._splits.columns import Column, expressions, read_one
+from polars_eval._splits.columns import IntoColumn, expressions, read_one
 from polars_eval._splits.folds import Folds
 from polars_eval._splits.scheme import Scheme, check_fold_count
 from polars_eval._splits.timeline import Duration, Timeline, parse_duration
@@ -48,7 +48,7 @@ class TimeFolds(Scheme):
 
     k: int = 5
     _: KW_ONLY
-    time: Column
+    time: IntoColumn
     gap: Duration | None = None
     window: Duration | None = None
 

@@ -7,9 +7,9 @@ import polars as pl
 
 from polars_eval._inputs.errors import InputError, listing
 from polars_eval._splits.columns import (
-    Column,
-    Columns,
     Integers,
+    IntoColumn,
+    IntoColumns,
     expressions,
     read,
     read_one,
@@ -24,9 +24,9 @@ class Training:
     def __init__(
         self,
         rows: pl.DataFrame,
-        truth: Column,
-        features: Columns | None,
-        weight: Column | None,
+        truth: IntoColumn,
+        features: IntoColumns | None,
+        weight: IntoColumn | None,
         positive: object,
     ) -> None:
         self.rows = rows
@@ -47,7 +47,7 @@ class Training:
         fitted = fit_copy(model, self.features[train], self.truth[train], weight)
         return predict(fitted, self.features[test], self.classes)
 
-    def _read_features(self, features: Columns) -> pl.DataFrame:
+    def _read_features(self, features: IntoColumns) -> pl.DataFrame:
         columns = read(self.rows, features, "features")
         allowed = self.rows_without_truth.columns
         sources = _sources(self.rows, features, "features")
@@ -64,7 +64,7 @@ class Training:
         return pl.DataFrame(columns)
 
 
-def _sources(rows: pl.DataFrame, columns: Columns, argument: str) -> list[str]:
+def _sources(rows: pl.DataFrame, columns: IntoColumns, argument: str) -> list[str]:
     """The frame's columns that the expressions read, by name or through a selector."""
     sources: set[str] = set()
     pending = expressions(columns, argument)
@@ -77,13 +77,13 @@ def _sources(rows: pl.DataFrame, columns: Columns, argument: str) -> list[str]:
     return [name for name in rows.columns if name in sources]
 
 
-def _read_truth(rows: pl.DataFrame, truth: Column) -> pl.Series:
+def _read_truth(rows: pl.DataFrame, truth: IntoColumn) -> pl.Series:
     column = read_one(rows, truth, "truth")
     refuse_nan(column, "truth")
     return column.cast(pl.Float64) if column.dtype.is_decimal() else column
 
 
-def _read_weight(rows: pl.DataFrame, weight: Column) -> pl.Series:
+def _read_weight(rows: pl.DataFrame, weight: IntoColumn) -> pl.Series:
     column = read_one(rows, weight, "weight")
     if not (column.dtype.is_numeric() or column.dtype == pl.Boolean):
         raise InputError(

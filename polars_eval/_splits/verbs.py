@@ -7,7 +7,7 @@ import polars as pl
 
 from polars_eval._inputs.errors import InputError
 from polars_eval._inputs.frames import EagerFrame, Frame, as_eager
-from polars_eval._splits.columns import Column, Columns
+from polars_eval._splits.columns import IntoColumn, IntoColumns
 from polars_eval._splits.folds import NEVER_TESTED, fold_column
 from polars_eval._splits.holdout import Holdout
 from polars_eval._splits.kfold import KFold
@@ -23,10 +23,10 @@ def train_test_split(
     frame: pl.LazyFrame,
     *,
     test_size: float = ...,
-    stratify: Columns | None = ...,
-    group: Columns | None = ...,
-    key: Column | None = ...,
-    time: Column | None = ...,
+    stratify: IntoColumns | None = ...,
+    group: IntoColumns | None = ...,
+    key: IntoColumn | None = ...,
+    time: IntoColumn | None = ...,
     seed: int = ...,
 ) -> tuple[pl.LazyFrame, pl.LazyFrame]: ...
 @overload
@@ -34,20 +34,20 @@ def train_test_split(
     frame: EagerFrame,
     *,
     test_size: float = ...,
-    stratify: Columns | None = ...,
-    group: Columns | None = ...,
-    key: Column | None = ...,
-    time: Column | None = ...,
+    stratify: IntoColumns | None = ...,
+    group: IntoColumns | None = ...,
+    key: IntoColumn | None = ...,
+    time: IntoColumn | None = ...,
     seed: int = ...,
 ) -> tuple[pl.DataFrame, pl.DataFrame]: ...
 def train_test_split(
     frame: Frame,
     *,
     test_size: float = 0.25,
-    stratify: Columns | None = None,
-    group: Columns | None = None,
-    key: Column | None = None,
-    time: Column | None = None,
+    stratify: IntoColumns | None = None,
+    group: IntoColumns | None = None,
+    key: IntoColumn | None = None,
+    time: IntoColumn | None = None,
     seed: int = 0,
 ) -> tuple[pl.LazyFrame, pl.LazyFrame] | tuple[pl.DataFrame, pl.DataFrame]:
     """Divide the rows into a training and a test set, each in the frame's order.

@@ -10,17 +10,17 @@ import polars.selectors as cs
 import pytest
 import sklearn
 from numpy.testing import assert_allclose
-from sklearn.datasets import load_breast_cancer, load_diabetes
+from sklearn.datasets import load_breast_cancer, load_diabetes, load_iris
 from sklearn.dummy import DummyClassifier, DummyRegressor
 from sklearn.feature_selection import SelectKBest
 from sklearn.linear_model import LogisticRegression, Ridge, RidgeClassifier
-from sklearn.metrics import roc_auc_score
+from sklearn.metrics import log_loss, roc_auc_score
 from sklearn.model_selection import PredefinedSplit, cross_val_predict
+from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-import polars_eval._splits as pe
-from polars_eval import InputError
+import polars_eval as pe
 
 FEATURES = cs.starts_with("column_")
 ROWS = pl.DataFrame({"x": [1, 2, 3, 4], "y": [1.0, 2.0, 4.0, 8.0], "half": list("baba")})
@@ -238,7 +238,7 @@ def test_scikit_learn_is_not_needed():
     script = """
 import sys
 import polars as pl
-import polars_eval._splits as pe
+import polars_eval as pe
 
 class Total:
     total = 0
@@ -299,5 +299,14 @@ assert "sklearn" not in sys.modules
     ],
 )
 def test_bad_input_is_explained(options, message):
-    with pytest.raises(InputError, match=message):
+    with pytest.raises(pe.InputError, match=message):
         pe.cross_predict(**{"frame": ROWS, "models": {"p": mean}, "truth": "y", "cv": 2, **options})
+
+
+@pytest.mark.parametrize("labels", [["c", "a", "b"], [10.0, 2.0, 1.0]])
+def test_metrics_read_the_class_probabilities(labels):
+    X, y = load_iris(return_X_y=True)
+    rows, cv = framed(X, pl.Series(labels).gather(y)), pe.KFold(3)
+    oof = rows.eval.cross_predict({"p": GaussianNB()}, truth="y", features=FEATURES, cv=cv)
+    expected = log_loss(y, cross_val_predict(GaussianNB(), X, y, cv=cv, method="predict_proba"))
+    assert oof.select(pe.log_loss("p", truth="y")).item() == pytest.approx(expected)

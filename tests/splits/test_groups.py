@@ -5,8 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from sklearn.model_selection import StratifiedGroupKFold
 
-import polars_eval._splits as pe
-from polars_eval import InputError
+import polars_eval as pe
 
 
 def in_groups(sizes) -> pl.DataFrame:
@@ -90,5 +89,5 @@ def test_a_class_in_two_groups_reaches_both_sides(n_groups, seed):
 
 def test_too_many_strata_are_refused():
     rows = in_groups([1] * 2001).cast(pl.String)
-    with pytest.raises(InputError, match="'g' makes more than 2000 strata"):
+    with pytest.raises(pe.InputError, match="'g' makes more than 2000 strata"):
         pe.with_folds(rows, pe.KFold(group="g", stratify="g"))

@@ -5,8 +5,7 @@ import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
 
-import polars_eval._splits as pe
-from polars_eval import InputError
+import polars_eval as pe
 
 ROWS = pl.select(id=pl.int_range(300)).with_columns(
     x=pl.col("id").sqrt(),
@@ -61,14 +60,14 @@ def test_no_row_is_read_before_collect(options):
 def test_a_changed_order_is_an_error_not_a_leak(columns):
     train, test = pe.train_test_split(reshuffled(ROWS.select(columns)))
     train.collect()
-    with pytest.raises(InputError, match=r"sort .* pass key=, or collect first"):
+    with pytest.raises(pe.InputError, match=r"sort .* pass key=, or collect first"):
         test.select(pl.len()).collect()
 
 
 def test_lazy_folds_are_guarded_too():
     folded = pe.with_folds(reshuffled(ROWS), 5)
     folded.filter(fold=0).collect()
-    with pytest.raises(InputError, match="changed between two collects"):
+    with pytest.raises(pe.InputError, match="changed between two collects"):
         folded.filter(fold=1).collect()
 
 
@@ -84,7 +83,7 @@ def test_splits_by_value_notice_changed_rows(options):
         changing(ROWS, lambda rows, n: rows[: 300 - 99 * n]), **options
     )
     train.collect()
-    with pytest.raises(InputError, match="changed between two collects"):
+    with pytest.raises(pe.InputError, match="changed between two collects"):
         test.collect()
 
 
@@ -101,7 +100,7 @@ def test_a_real_group_by_never_leaks(together):
     parts = pe.train_test_split(totals)
     try:
         train, test = pl.collect_all(parts) if together else (part.collect() for part in parts)
-    except InputError:
+    except pe.InputError:
         train, test = (part.collect() for part in pe.train_test_split(totals.sort("id")))
     assert sorted([*train["id"], *test["id"]]) == list(range(20_000))
 

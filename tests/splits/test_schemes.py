@@ -7,8 +7,7 @@ from sklearn import model_selection
 from sklearn.datasets import load_iris
 from sklearn.naive_bayes import GaussianNB
 
-import polars_eval._splits as pe
-from polars_eval import InputError
+import polars_eval as pe
 
 ROWS = pl.DataFrame({"id": range(103), "y": [0] * 80 + [1] * 21 + [2] * 2, "g": np.arange(103) % 7})
 
@@ -133,5 +132,5 @@ def test_a_scheme_prints_as_it_is_written():
     ],
 )
 def test_bad_input_is_explained(call, message):
-    with pytest.raises(InputError, match=message):
+    with pytest.raises(pe.InputError, match=message):
         call()

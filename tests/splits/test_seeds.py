@@ -3,7 +3,7 @@
 import polars as pl
 import pytest
 
-import polars_eval._splits as pe
+import polars_eval as pe
 from polars_eval._splits.randomness import hash_keys, random_words
 
 GAMMA = 0x9E3779B97F4A7C15

@@ -7,8 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from sklearn.model_selection import TimeSeriesSplit
 
-import polars_eval._splits as pe
-from polars_eval import InputError
+import polars_eval as pe
 
 DAYS = pl.select(day=pl.date_range(date(2024, 1, 1), date(2024, 4, 12))).with_row_index("number")
 
@@ -85,5 +84,5 @@ def test_nanoseconds_are_not_rounded():
     ],
 )
 def test_bad_input_is_explained(options, message):
-    with pytest.raises(InputError, match=message):
+    with pytest.raises(pe.InputError, match=message):
         pe.TimeFolds(**options).split(DAYS)

@@ -8,8 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from polars.testing import assert_frame_equal
 
-import polars_eval._splits as pe
-from polars_eval import InputError
+import polars_eval as pe
 
 
 def numbered(n_rows: int, **columns) -> pl.DataFrame:
@@ -161,5 +160,5 @@ BAD = numbered(
 )
 @pytest.mark.parametrize("lazy", [False, True])
 def test_bad_input_is_explained(options, message, lazy):
-    with pytest.raises(InputError, match=message):
+    with pytest.raises(pe.InputError, match=message):
         pe.train_test_split(BAD.lazy() if lazy else BAD, **options)[1].lazy().collect()
