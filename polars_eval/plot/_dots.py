@@ -10,6 +10,7 @@ import altair as alt
 import polars as pl
 
 from polars_eval._inputs.errors import InputError, listing
+from polars_eval._metrics.functions import catalog
 from polars_eval.plot import _style as style
 from polars_eval.plot._layout import Layout, Levels, varying
 from polars_eval.plot._results import Columns, besides_metric, names
@@ -107,11 +108,20 @@ def dot_chart(
     width = PANEL_WIDTH + 30 + 6 * max(len(point["text"]) for point in points)
     chart = style.in_panels(
         style.layered(layers, points, PANEL_WIDTH, height),
-        layout.panels.headings,
+        _headings(layout.panels),
         per_row=max(1, 1000 // width),
         own_scale="x",
     )
     return chart.properties(title=style.heading(title, layout.context, remark, *_footnotes(dots)))
+
+
+def _headings(panels: Levels) -> list[str]:
+    """Each panel's name, and a warning where further right is worse."""
+    losses = catalog().filter(better="lower")["name"].to_list()
+    return [
+        f"{heading} (lower is better)" if key[-1] in losses else heading
+        for heading, key in zip(panels.headings, panels.values, strict=True)
+    ]
 
 
 def _footnotes(dots: Sequence[Dot]) -> list[str]:

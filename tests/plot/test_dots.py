@@ -29,10 +29,7 @@ def test_a_report_has_a_panel_per_metric_and_a_figure_per_dot():
         }
     )
     drawing = draw(plot.report(table))
-    assert [text.split()[0] for text in drawing.texts("title-text")[:-1]] == [
-        "roc_auc",
-        "max_error",
-    ]
+    assert drawing.texts("title-text")[:-1] == ["roc_auc", "max_error (lower is better)"]
     assert drawing.texts("mark") == [
         *("0.875 ± 0.0010", "0.500", "undefined *", "undefined *"),
         *("1,500", "2.000", "3.000", "4.000"),

@@ -1,0 +1,56 @@
+"""The charts of what the verbs really return."""
+
+import numpy as np
+import polars as pl
+import pytest
+from sklearn import metrics
+
+import polars_eval as pe
+from tests.plot import frames
+from tests.plot.drawing import draw
+
+TRUTH, SCORE = frames.sample(6000)
+WEIGHT = np.random.default_rng(1).integers(0, 4, len(TRUTH)) / 2
+ROWS = pl.LazyFrame({"y": TRUTH, "m.v2": SCORE, "w": WEIGHT})
+
+
+@pytest.mark.parametrize("dtype", [pl.Float64, pl.Float32])
+def test_weighted_curves_show_scikit_learns_areas(dtype):
+    rows, arguments = ROWS.cast({"m.v2": dtype}), {"truth": "y", "pred": "m.v2", "weight": "w"}
+    auc = metrics.roc_auc_score(TRUTH, SCORE, sample_weight=WEIGHT)
+    ap = metrics.average_precision_score(TRUTH, SCORE, sample_weight=WEIGHT)
+    both = pe.plot.roc(pe.roc_curve(rows, **arguments)) | pe.plot.pr(pe.pr_curve(rows, **arguments))
+    assert draw(both).texts("legend-label") == [f"m.v2 (AUC {auc:.3f})", f"m.v2 (AP {ap:.3f})"]
+
+
+def test_class_probabilities_get_a_curve_per_class():
+    classes = np.array(["low", "mid", "high"])
+    random = np.random.default_rng(0)
+    truth, shares = random.choice(classes, 90), random.dirichlet(np.ones(3), 90)
+    rows = pl.DataFrame({"y": truth, "p": pl.DataFrame(shares, list(classes)).to_struct()})
+    chart = pe.plot.roc(pe.roc_curve(rows, truth="y", pred="p"))
+    assert set(draw(chart).texts("legend-label")) == {
+        f"{name} (AUC {metrics.roc_auc_score(truth == name, shares[:, n]):.3f})"
+        for n, name in enumerate(classes)
+    }
+
+
+@pytest.mark.parametrize(
+    ("verb", "chart", "arguments", "shown"),
+    [
+        ("report", "report", {"metrics": "brier"}, f"{metrics.brier_score_loss(TRUTH, SCORE):.3f}"),
+        ("class_report", "report", {}, f"{metrics.f1_score(TRUTH, SCORE > 0.5):.3f}"),
+        ("confusion_matrix", "confusion_matrix", {}, f"{np.sum(TRUTH & (SCORE > 0.5)):,}"),
+        (
+            "threshold_sweep",
+            "threshold_explorer",
+            {"thresholds": [0.5]},
+            f"{np.sum(TRUTH & (SCORE > 0.5)):,}",
+        ),
+        ("gain_curve", "gain", {}, "m.v2"),
+        ("calibration_curve", "calibration", {}, "m.v2"),
+    ],
+)
+def test_a_verbs_result_draws(verb, chart, arguments, shown):
+    result = getattr(pe, verb)(ROWS, truth="y", pred="m.v2", **arguments)
+    assert shown in draw(getattr(pe.plot, chart)(result)).texts()
