@@ -51,6 +51,7 @@ def written(method, frame=ROWS):
 SAME_ROWS = {
     "clean": CLEAN,
     "parquet": written("write_parquet"),
+    "parquet with bytes": written("write_parquet", ROWS.cast({"shop": pl.Binary})),
     "ipc": written("write_ipc"),
     "ipc stream": written("write_ipc_stream"),
     "ndjson": written("write_ndjson"),
@@ -176,6 +177,10 @@ def test_types_follow_the_role(read, cells, as_value, as_segment):
 )
 def test_what_settles_a_doubt(read, content, options, expected):
     assert read(content, **options)["y"].to_list() == expected
+
+
+def test_a_column_may_be_named_self(read):
+    assert read("y,self\n1,0.5\n", pred=["self"]).rows() == [(1, 0.5)]
 
 
 def test_weights_are_never_labels(read):

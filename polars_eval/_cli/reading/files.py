@@ -81,7 +81,8 @@ def _scan(source: Source, request: Request) -> pl.LazyFrame:
     else:
         return _scan_text(source, request)
     positions = request.positions_in(frame.collect_schema().names())
-    return frame.select(pl.nth(i).alias(name) for name, i in positions.items())
+    wanted = frame.select(pl.nth(i).alias(name) for name, i in positions.items())
+    return wanted.cast({pl.Binary: pl.String})  # older writers do not mark text as text
 
 
 def _scan_text(source: Source, request: Request) -> pl.LazyFrame:

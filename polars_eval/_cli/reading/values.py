@@ -31,12 +31,11 @@ def with_types(cells: Cells, request: Request, separator: str | None) -> pl.Lazy
         *(_value_fits(name, decimal).alias(name) for name in values),
         *(_segment_fits(name).alias(name) for name in segments),
     ).collect()
-    typed = {
-        **{name: _label(trimmed(name)) for name in as_typed},
-        **{name: _segment(name, fits[name].item()) for name in segments},
-        **{name: _value(cells, name, fits[name].item(), decimal, request) for name in values},
-    }
-    return cells.frame.with_columns(**typed).drop(LINE)
+    return cells.frame.with_columns(
+        *(_value(cells, name, fits[name].item(), decimal, request).alias(name) for name in values),
+        *(_segment(name, fits[name].item()).alias(name) for name in segments),
+        *(_label(trimmed(name)).alias(name) for name in as_typed),
+    ).drop(LINE)
 
 
 def _segment_fits(name: str) -> pl.Expr:
