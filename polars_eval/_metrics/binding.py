@@ -82,7 +82,7 @@ def _finished(metric: Metric, value: pl.Expr, *, weighted: bool) -> pl.Expr:
 def _with_own_options(inputs: Inputs, metric: Metric) -> Inputs:
     """A verb's options reach only the metrics that take them, and a metric's own come first."""
     takes, own = metric._declared.family.options, metric.options
-    chosen = {
+    chosen: dict[str, Any] = {
         name: (getattr(inputs, name) if own.get(name) is None else own[name])
         if name in takes
         else None

@@ -91,7 +91,7 @@ class Metric:
         for option, parameter in known.items():
             if parameter.default is parameter.empty and option not in options:
                 raise InputError(
-                    f"{name} needs {option}=; in a frame verb, pass pe.Metric({name!r}, {option}=…)."
+                    f"{name} needs {option}=; in a verb, pass pe.Metric({name!r}, {option}=…)."
                 )
         self.options: Mapping[str, Any] = {
             option: checked(option, value, known[option].annotation)

@@ -54,7 +54,7 @@ def _from_rows(metric: Metric, columns: dict[str, Column]) -> _Route:
         summary = plan.summarise(Entries.from_lists(lists).grouped(), [GROUP])
         return _value(plan, bound, per_group(summary, len(lists)))
 
-    rows = pl.struct(**{role: column.values for role, column in columns.items()})
+    rows = pl.struct(column.values.alias(role) for role, column in columns.items())
     return rows.implode(), finish, True
 
 

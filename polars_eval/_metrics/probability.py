@@ -91,7 +91,7 @@ def top_k_accuracy(rows: Probabilities, *, k: Count = 2) -> pl.Expr:
     if not rows.rows.pred.is_nested:
         raise rows.rows.pred.wrong_type("class probabilities; pass a Struct", UnfitPrediction)
     read = rows.rows.class_probabilities
-    lead = read.values - read.values.arr.get(read.actual)
+    lead = read.values - read.values.arr.get(read.actual, null_on_oob=True)
     ahead = lead.arr.eval(pl.element() > 0).arr.sum().cast(pl.Float64)
     return rows.mean(((k - ahead) / lead.arr.count_matches(0.0)).clip(0.0, 1.0))
 

@@ -1,4 +1,4 @@
-"""What formulas are written over. A view asks the plan for statistics and hides weights and nulls."""
+"""What formulas are written over. A view asks the plan for statistics, and hides the weights."""
 
 from collections.abc import Callable
 from functools import cached_property

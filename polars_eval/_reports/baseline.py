@@ -76,7 +76,7 @@ class Baseline:
         return outcomes
 
     def once_per_group(self, rows: pl.DataFrame, summary: pl.DataFrame) -> pl.DataFrame:
-        """In long form each model repeats the truth: keep the fullest copy, after the last model."""
+        """In long form each model repeats the truth: keep the fullest copy, and put it last."""
         if self._request.long_form is None:
             return rows
         by = summary.select(column.values for column in self._request.by.values())

@@ -90,7 +90,7 @@ class Outcome:
 
 
 class Scorecard:
-    """The chosen metrics of one model. A preset's member that the prediction does not fit is null."""
+    """The chosen metrics of one model. A preset's member that it does not fit is null."""
 
     def __init__(
         self, chosen: Mapping[str, Chosen], inputs: Inputs, request: Request, plan: Plan

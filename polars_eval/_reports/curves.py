@@ -57,7 +57,7 @@ def pr_curve(
     classes: Sequence[Label] | None = None,
     approx_bins: int | None = None,
 ) -> Job:
-    """`recall` and `precision` at every `threshold`; at +inf, precision is null. See `roc_curve`."""
+    """`recall` and `precision` at every `threshold`; at +inf precision is null. See `roc_curve`."""
     request = Request(
         frame, truth=truth, pred=pred, by=by, weight=weight, positive=positive, classes=classes
     )

@@ -37,11 +37,11 @@ def cv_summary(
     threshold: Threshold | None = None,
     classes: Sequence[Label] | None = None,
 ) -> Job:
-    """Each `metric`, `pooled` over all out-of-fold predictions, and its `mean` and `std` over folds.
+    """Each `metric`, `pooled` over all out-of-fold rows, and its `mean` and `std` over folds.
 
-    Report the pooled value: a mean over small folds misleads for all but plain averages. `n_defined`
-    of the `n_folds` folds had a value. Rows with a null fold are left out. The other arguments are
-    those of `report`.
+    Report the pooled value: a mean over small folds misleads for all but plain averages. Of the
+    `n_folds` folds, `n_defined` had a value. Rows with a null fold are left out. The other
+    arguments are those of `report`.
 
     Examples
     --------
@@ -130,7 +130,7 @@ def _rows(
 
 
 def _is_biased(bound: Bound, plan: Plan) -> pl.Expr:
-    """Aggregates the folds. A model that learns the share of the other folds ranks a fold backwards."""
+    """Aggregates the folds. A model that learns the other folds' share ranks folds backwards."""
     rows = bound.rows
     if bound.metric._declared.family.task != "ranking":
         return pl.lit(False)

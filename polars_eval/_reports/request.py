@@ -115,7 +115,8 @@ class Request:
                 f"The `by` column {name!r} clashes with a column of the result; "
                 f"rename it, as in by=pl.col({name!r}).alias({name + '_'!r})."
             )
-        return pl.Schema({**{n: c.dtype for n, c in self.by.items()}, MODEL: pl.String, **columns})
+        by = {name: column.dtype for name, column in self.by.items()}
+        return pl.Schema({**by, MODEL: pl.String(), **columns})
 
     def positions(self, groups: pl.DataFrame) -> Ints:
         """Each group's place in the result."""

@@ -143,7 +143,7 @@ def _grid(thresholds: Any) -> Floats:
     if isinstance(thresholds, Sequence | np.ndarray | pl.Series) and len(thresholds):
         return np.unique([float(checked("thresholds", t, options.Number)) for t in thresholds])
     raise InputError(
-        f"`thresholds` must be a list of numbers, a count of 2 or more, or None, got {thresholds!r}."
+        f"`thresholds` must be a list of numbers or a count of 2 or more, got {thresholds!r}."
     )
 
 

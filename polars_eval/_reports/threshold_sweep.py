@@ -48,8 +48,8 @@ def threshold_sweep(
 
     Returns
     -------
-    The keys, `threshold`, `tp`, `fp`, `fn`, `tn`, `flag_rate`, a column per metric, and the weighted
-    total `cost` if asked.
+    The keys, `threshold`, `tp`, `fp`, `fn`, `tn`, `flag_rate`, a column per metric, and the
+    weighted total `cost` if asked.
 
     Examples
     --------

@@ -112,14 +112,14 @@ def _grid_position(frame: pl.DataFrame) -> NDArray[np.uint64]:
     """Keeps the scores' order. Floats crowd near 0; this gives those near 1 as much room."""
     score = frame["score"].to_numpy()
     to_one = np.clip(1 - score, 2.0**-54, 0.5).view(np.uint64)
-    position: NDArray[np.uint64] = ordered_bits(score) >> 1
-    return position + ((np.float64(0.5).view(np.uint64) - to_one) >> 1)
+    position = (ordered_bits(score) >> 1) + ((np.float64(0.5).view(np.uint64) - to_one) >> 1)
+    return np.asarray(position, dtype=np.uint64)
 
 
 def _smallest_shift(position: NDArray[np.uint64], most_cells: int) -> int:
     position = np.sort(position)
     change = position[1:] ^ position[:-1]
-    # Neighbours part at the highest bit that differs. The next bit is cleared, or it could round up.
+    # Neighbours part at the highest bit that differs. Clear the next, or it could round up.
     bit_length = np.frexp((change & ~(change >> 1)).astype(np.float64))[1]
     cells = len(position) - np.cumsum(np.bincount(bit_length, minlength=65))
     return int(np.argmax(cells <= most_cells))

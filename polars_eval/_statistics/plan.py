@@ -151,7 +151,7 @@ def _per_group(rows: pl.LazyFrame, keys: Sequence[str], exprs: list[pl.Expr]) ->
     return rows.group_by(keys).agg(exprs) if keys else rows.select(exprs)
 
 
-def _identity(thing: Any) -> Hashable:
+def _identity(thing: Any) -> Any:
     """`==` on expressions builds another expression; `meta` compares them."""
     if isinstance(thing, pl.Expr):
         return thing.meta

@@ -1,6 +1,7 @@
 """The four counts at many thresholds: at every distinct one, or at those of a grid."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -100,8 +101,8 @@ def _weighted(entries: Entries, field: str) -> Floats:
 
 def _between(low: Floats, high: Floats, score_type: pl.DataType) -> Floats:
     """Halfway, in the scores' own type; or the lower score, if no number lies between."""
-    own_type = np.float32 if score_type == pl.Float32 else np.float64
-    middle = low.astype(own_type, copy=False) / 2
+    own_type: Any = np.float32 if score_type == pl.Float32 else np.float64
+    middle: Floats = low.astype(own_type, copy=False) / 2
     middle += high.astype(own_type, copy=False) / 2
     stuck = (middle <= low) | (middle >= high)
     middle[stuck] = low[stuck]

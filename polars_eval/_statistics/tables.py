@@ -28,9 +28,10 @@ class Table(ABC, Generic[Reading]):
         return False
 
     def aggregate(self) -> pl.Expr:
-        weight = {} if self.weight is None else {WEIGHT: self.weight}
+        fields = self.fields if self.weight is None else {**self.fields, WEIGHT: self.weight}
+        entry = pl.struct(values.alias(name) for name, values in fields.items())
         # Keeping the order would move the whole group-by to the in-memory engine.
-        return pl.struct(**self.fields, **weight).implode(maintain_order=False)
+        return entry.implode(maintain_order=False)
 
     def compact(self, entries: Entries) -> Entries:
         """Fewer entries with the same readings. Also serves entries that it made before."""
