@@ -3,6 +3,8 @@
 import importlib as _importlib
 import typing as _typing
 
+from polars_eval._inference.compare import compare
+from polars_eval._inference.intervals import intervals
 from polars_eval._inputs.errors import InputError
 from polars_eval._metrics.agreement import accuracy, balanced_accuracy, cohen_kappa, mcc
 from polars_eval._metrics.custom import define_metric
@@ -121,6 +123,7 @@ __all__ = [
     "catalog",
     "class_report",
     "cohen_kappa",
+    "compare",
     "confusion_matrix",
     "cross_entropy",
     "cross_predict",
@@ -140,6 +143,7 @@ __all__ = [
     "gamma_deviance",
     "gini",
     "huber",
+    "intervals",
     "jaccard",
     "kl_divergence",
     "ks",
@@ -202,6 +206,8 @@ _register(
     best_threshold,
     calibration_curve,
     cv_summary,
+    intervals,
+    compare,
     train_test_split,
     with_folds,
     cross_predict,

@@ -1,0 +1,1 @@
+"""Intervals, comparisons and tests. To a metric's formula, a resample is one more summary row."""

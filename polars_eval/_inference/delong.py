@@ -1,0 +1,64 @@
+"""DeLong's variance of an AUC, or of the difference of two on the same rows."""
+
+import numpy as np
+import polars as pl
+
+from polars_eval._inference.estimate import NO_SPREAD
+from polars_eval._inference.measure import Measure
+from polars_eval._inference.proportions import normal_quantile
+from polars_eval._inference.sample import POSITIVE, Sample
+from polars_eval._statistics.entries import GROUP, WEIGHT, Entries, Floats
+from polars_eval._statistics.ranking import Ranking, running_sum
+
+_ROUNDING = 1e-12
+
+
+def is_plain_auc(measure: Measure) -> bool:
+    """The whole area, for one class against the rest."""
+    is_whole = measure.declared.name == "roc_auc" and measure.options.get("max_fpr") is None
+    return is_whole and len(measure.tables) == 1
+
+
+def delong(sample: Sample, level: float) -> pl.DataFrame:
+    """An AUC is the mean placement of either class, and varies as those two means do."""
+    from scipy.special import ndtr
+
+    weight = sample.rows[WEIGHT].to_numpy()
+    kind = 2 * sample.rows[GROUP].to_numpy().astype(np.int64) + sample.rows[POSITIVE].to_numpy()
+
+    def per_class(values: Floats | None) -> Floats:
+        return np.bincount(kind, values, 2 * sample.n_groups).astype(np.float64)
+
+    with np.errstate(divide="ignore", invalid="ignore"):
+        share = weight / per_class(weight)[kind]
+        placement, *of_reference = (_placements(sample, m, share) for m in sample.measures)
+        placement -= sum(of_reference)
+        mean, n = per_class(share * placement), per_class(None)
+        variance = per_class((share * (placement - mean[kind])) ** 2) * n / (n - 1)
+        value, error = mean[1::2], np.sqrt(variance[::2] + variance[1::2])
+        p_value = 2 * ndtr(-abs(value) / error)
+
+    is_flat, margin = error <= _ROUNDING, normal_quantile(level) * error
+    margin[is_flat] = np.nan
+    p_value[is_flat] = np.where(abs(value[is_flat]) <= _ROUNDING, 1.0, np.nan)
+    columns = {"lower": value - margin, "upper": value + margin, "p_value": p_value}
+    caveat = pl.when(pl.Series(is_flat)).then(pl.lit(NO_SPREAD))
+    return pl.DataFrame(columns, nan_to_null=True).with_columns(caveat=caveat)
+
+
+def _placements(sample: Sample, measure: Measure, share: Floats) -> Floats:
+    """The share of the other class that each row is ranked correctly against, ties as half."""
+    [table] = measure.tables
+    entries = Entries(sample.rows.select(score=f"{table}.score", positive=POSITIVE), sample.offsets)
+    ranking, order, _ = Ranking.with_order(entries)
+    step, share = np.cumsum(ranking.ends_step) - ranking.ends_step, share[order]
+
+    def above(of_class: Floats) -> Floats:
+        through = running_sum(of_class, sample.offsets)[ranking.ends_step]
+        middle: Floats = through - np.bincount(step, of_class) / 2
+        return middle[step]
+
+    positives, negatives = above(share * ranking.positive), above(share * ~ranking.positive)
+    placements = np.empty(len(order))
+    placements[order] = np.where(ranking.positive, 1 - negatives, positives)
+    return placements
