@@ -7,6 +7,7 @@ import altair as alt
 from polars_eval._inputs.errors import InputError
 from polars_eval._inputs.frames import Frame
 from polars_eval.plot import _style as style
+from polars_eval.plot._areas import Area, Caption, caveat
 from polars_eval.plot._layout import arrange_lines
 from polars_eval.plot._lines import FIRST_POINT, dashed, diagonal, line_chart
 from polars_eval.plot._results import Columns, read_result
@@ -20,6 +21,7 @@ def roc(
     curve: Frame,
     *,
     x: Literal["fpr", "specificity"] = "fpr",
+    binned: bool | None = None,
     color: Columns = None,
     facet: Columns = None,
     title: str = "ROC curve",
@@ -29,10 +31,14 @@ def roc(
     Parameters
     ----------
     curve
-        The result of `roc_curve`. The AUC comes from all its rows, however few are drawn, and
-        is left out for a curve that has lost rows.
+        The result of `roc_curve`. The AUC comes from all its rows, however few are drawn. A
+        curve that has lost rows gets the range in which its area must lie, or with an end lost,
+        no figure.
     x
         With "specificity", draws sensitivity against specificity, which runs from 1 down to 0.
+    binned
+        Whether the curve was made with `approx_bins`; if so it gets that range too. Bins can
+        look just like tied scores, so by default the subtitle says how much that could matter.
     color, facet
         The columns that get colours and panels; ``[]`` for none. By default the last key that
         varies gets the colours, and the others get panels.
@@ -45,17 +51,19 @@ def roc(
         curve, "roc_curve", numbers=["threshold", "fpr", "tpr"], chosen=[color, facet]
     )
     keys, curves = result.curves("threshold")
+    captions = [Caption.of(each, Area.under_roc(each), binned) for each in curves]
     if x == "fpr":
         across, up = _share_x("fpr", "False positive rate"), _share_y("tpr", "True positive rate")
     else:
         across, up = _share_x(x, "Specificity", reverse=True), _share_y("tpr", "Sensitivity")
     return line_chart(
-        roc_lines(curves, x),
+        roc_lines(curves, captions, x),
         arrange_lines(keys, color, facet),
         x=across,
         y=up,
         tooltip=[THRESHOLD, *_shares(x, "tpr")],
         title=title,
+        remark=caveat(captions) if binned is None else "",
         guides=[diagonal(x=(0, 1) if x == "fpr" else (1, 0))],
         corner="bottom-right",
     )
@@ -64,6 +72,7 @@ def roc(
 def pr(
     curve: Frame,
     *,
+    binned: bool | None = None,
     color: Columns = None,
     facet: Columns = None,
     title: str = "Precision-recall curve",
@@ -75,14 +84,15 @@ def pr(
     Parameters
     ----------
     curve
-        The result of `pr_curve`. AP is left out for a curve that has lost rows.
-    color, facet, title
+        The result of `pr_curve`. AP follows the same rules as the AUC of `roc`.
+    binned, color, facet, title
         As for `roc`.
     """
     numbers = ["threshold", "recall", "precision"]
     result = read_result(curve, "pr_curve", numbers=numbers, chosen=[color, facet])
     keys, curves = result.curves("threshold")
-    lines = pr_lines(curves)
+    captions = [Caption.of(each, Area.under_pr(each), binned) for each in curves]
+    lines = pr_lines(curves, captions)
     areas = [line.figure[1] for line in lines if line.figure] or [0.5]
     chance = dashed().transform_filter(FIRST_POINT)
     return line_chart(
@@ -92,6 +102,7 @@ def pr(
         y=_share_y("precision", "Precision"),
         tooltip=[THRESHOLD, *_shares("recall", "precision")],
         title=title,
+        remark=caveat(captions) if binned is None else "",
         guides=[chance.encode(y=alt.Y("chance:Q", title="Precision"))],
         hover="isValid(datum.threshold)",
         corner="bottom-left" if min(areas) > 0.65 else "top-right" if max(areas) < 0.4 else None,

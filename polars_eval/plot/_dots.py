@@ -73,7 +73,7 @@ def dot_chart(
         color=alt.Color(
             "color:N",
             title=None if layout.colors.title == "model" else layout.colors.title,
-            scale=alt.Scale(domain=labels, range=style.palette(labels)),
+            scale=alt.Scale(domain=labels, range=layout.colors.inks),
             legend=style.legend(orient="top") if side_by_side > 1 else None,
         )
     )

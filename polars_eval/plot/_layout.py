@@ -8,6 +8,7 @@ import polars as pl
 
 from polars_eval._inputs.errors import InputError, listing
 from polars_eval.plot._results import Columns, names, only
+from polars_eval.plot._style import palette
 from polars_eval.plot._text import distinct, label
 
 MAX_DEFAULT_COLORS = 10
@@ -26,13 +27,16 @@ class Levels:
     columns: list[str]
     values: list[tuple[object, ...]]
     of_row: list[int]
+    slots: list[int]  # each level's place in the palette
 
     @classmethod
     def of(cls, rows: pl.DataFrame, columns: Sequence[str]) -> Self:
         keys = only(rows, columns).rows() if columns else [()] * max(rows.height, 1)
         first = {repr(key): key for key in keys}  # by repr, as lists and NaN do not hash well
         position = {text: index for index, text in enumerate(first)}
-        return cls(list(columns), list(first.values()), [position[repr(key)] for key in keys])
+        values = list(first.values())
+        slots = _slots([rows[name].dtype for name in columns], values)
+        return cls(list(columns), values, [position[repr(key)] for key in keys], slots)
 
     def __len__(self) -> int:
         return len(self.values)
@@ -45,6 +49,11 @@ class Levels:
     def labels(self) -> list[str]:
         """Each level's values alone, to stand under the `title`."""
         return distinct(", ".join(map(label, key)) for key in self.values)
+
+    @property
+    def inks(self) -> list[str]:
+        """Each level's colour."""
+        return palette(self.labels, self.slots)
 
     @property
     def headings(self) -> list[str]:
@@ -81,6 +90,15 @@ class Layout:
         shown = [*color, *facet, *varying(keys)]
         constant = Levels.of(keys, [name for name in keys.columns if name not in shown])
         return cls(colors, panels, Levels.of(keys, keys.columns), constant.headings[0])
+
+
+def _slots(types: Sequence[pl.DataType], values: Sequence[tuple[object, ...]]) -> list[int]:
+    """A short Enum's value keeps its colour, whichever others are drawn beside it."""
+    if len(types) == 1 and isinstance(types[0], pl.Enum):
+        known = [*types[0].categories, None]
+        if len(types[0].categories) <= MAX_DEFAULT_COLORS:
+            return [known.index(value) for (value,) in values]
+    return list(range(len(values)))
 
 
 def varying(keys: pl.DataFrame) -> list[str]:

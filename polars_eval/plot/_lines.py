@@ -97,7 +97,7 @@ def dashed() -> alt.Chart:
 
 
 def _facts(lines: Sequence[Line], layout: Layout, colors: Sequence[str]) -> list[Row]:
-    names, inks = layout.whole_key.headings, style.palette(layout.colors.labels)
+    names, inks = layout.whole_key.headings, layout.colors.inks
     return [
         {
             "line": n,
@@ -147,7 +147,7 @@ def _colors(
     return entries, alt.Color(
         "color:N",
         title=None if layout.colors.title in ("model", "metric") else layout.colors.title,
-        scale=alt.Scale(domain=entries, range=style.palette(labels)),
+        scale=alt.Scale(domain=entries, range=layout.colors.inks),
         legend=legend if any(entries) else None,
     )
 

@@ -24,12 +24,13 @@ def predicted_vs_actual(
     truth: Column,
     pred: Models,
     facet: Columns = None,
+    max_points: int = MAX_POINTS,
     title: str = "Predicted against actual",
 ) -> Chart:
     """Actual values over their predictions, with the diagonal where the two agree.
 
-    Up to 2,000 rows are drawn as points. More are counted on a grid, with a line through the
-    mean at each prediction. Every row counts once: there are no weights and no sampling.
+    Up to `max_points` rows are drawn as points. More are counted on a grid, with a line through
+    the mean at each prediction. Every row counts once: there are no weights and no sampling.
 
     Parameters
     ----------
@@ -42,12 +43,14 @@ def predicted_vs_actual(
         Each model gets a panel.
     facet
         Columns whose groups get panels.
+    max_points
+        With 0 there is always a grid, and the chart holds no row's values.
     title
         The chart's title.
     """
     scatter = Scatter.of(rows, truth, pred, facet)
     both = _padded(*scatter.extents["predicted"], *scatter.extents["actual"])
-    return _chart(scatter, "actual", "Actual", both, both, diagonal(both, both), title)
+    return _chart(scatter, "actual", "Actual", both, both, diagonal(both, both), max_points, title)
 
 
 def residuals(
@@ -56,19 +59,21 @@ def residuals(
     truth: Column,
     pred: Models,
     facet: Columns = None,
+    max_points: int = MAX_POINTS,
     title: str = "Residuals",
 ) -> Chart:
     """Actual minus predicted, over the prediction. Above the zero line, the model is too low.
 
     Parameters
     ----------
-    rows, truth, pred, facet, title
+    rows, truth, pred, facet, max_points, title
         As for `predicted_vs_actual`.
     """
     scatter = Scatter.of(rows, truth, pred, facet)
     across, up = _padded(*scatter.extents["predicted"]), _padded(0, *scatter.extents["residual"])
     zero = diagonal(across, (0, 0))
-    return _chart(scatter, "residual", "Residual (actual − predicted)", across, up, zero, title)
+    y_title = "Residual (actual − predicted)"
+    return _chart(scatter, "residual", y_title, across, up, zero, max_points, title)
 
 
 def _padded(*values: float) -> Extent:
@@ -84,6 +89,7 @@ def _chart(
     across: Extent,
     up: Extent,
     guide: alt.Chart,
+    max_points: int,
     title: str,
 ) -> Chart:
     base = alt.Chart().encode(
@@ -94,17 +100,19 @@ def _chart(
     )
     guide = guide.mark_rule(color=style.INK, strokeDash=[4, 4], aria=False)
     remarks = [f"{scatter.missing:,} missing left out"] if scatter.missing else []
-    if scatter.count <= MAX_POINTS:
+    if scatter.count <= max_points:
         data = scatter.points(field).to_dicts()
         tooltip = [alt.Tooltip("x:Q", title="predicted"), alt.Tooltip("y:Q", title=field)]
         dots = base.mark_circle(size=24, opacity=0.55, color=style.PALETTE[0])
         layers = [dots.encode(tooltip=tooltip), guide]
     else:
         cells = scatter.cells(field, across, up)
-        data = cells.drop("x", "y").to_dicts() + _means(cells)
+        line = _means(cells)
+        data = cells.drop("x", "y").to_dicts() + line
         grid, means = _grid_layers(base, scatter.bins, across, up)
         layers = [grid, guide, means]
-        remarks.insert(0, f"Orange: the mean {field} at each prediction")
+        if line:
+            remarks.insert(0, f"Orange: the mean {field} at each prediction")
 
     panels = scatter.layout.panels
     side = style.panel_side(len(panels))

@@ -72,7 +72,12 @@ class Result:
                 f"{MAX_CURVES}; filter the frame, or drop a leading column that is not a key."
             )
         parts = self.rows.partition_by(self.keys) if self.keys else [self.rows]
-        curves = [part.sort(along, descending=descending) for part in parts]
+        curves = [
+            part
+            if part[along].is_sorted(descending=descending)
+            else part.sort(along, descending=descending)
+            for part in parts
+        ]
         if any((curve[along] == curve[along].shift()).any() for curve in curves):
             raise self._repeated([along], "color")
         return only(pl.concat(curve.head(1) for curve in curves), self.keys), curves

@@ -87,8 +87,9 @@ class Scatter:
 
     @property
     def bins(self) -> int:
-        """Bins along each axis: fewer with more panels, which are smaller too."""
-        return max(8, min(MAX_BINS, math.isqrt(CELLS_PER_CHART // len(self.layout.panels))))
+        """Bins along each axis: fewer with more panels, which are smaller too, or few rows."""
+        cells = min(CELLS_PER_CHART, 2 * self.count) // len(self.layout.panels)
+        return max(8, min(MAX_BINS, math.isqrt(cells)))
 
     def points(self, y: str) -> pl.DataFrame:
         return self.rows.select("panel", x="predicted", y=y).sort(pl.all()).collect()

@@ -27,16 +27,17 @@ def inline(rows: list[Row]) -> Any:
     return {"values": rows}
 
 
-def palette(labels: Sequence[str]) -> list[str]:
-    """A colour for each label. The baseline is grey."""
+def palette(labels: Sequence[str], slots: Sequence[int]) -> list[str]:
+    """The colour in each label's slot. The baseline is grey."""
     colors = PALETTE
-    if len(labels) > len(PALETTE):
+    if (count := max(slots) + 1) > len(PALETTE):
         hues = (
-            colorsys.hls_to_rgb(0.57 + 0.382 * n, 0.34 + 0.11 * (n % 3), 0.7)
-            for n in range(len(labels))
+            colorsys.hls_to_rgb(0.57 + 0.382 * n, 0.34 + 0.11 * (n % 3), 0.7) for n in range(count)
         )
         colors = ["#" + bytes(round(255 * part) for part in rgb).hex() for rgb in hues]
-    return [GUIDE if text == "baseline" else colors[n] for n, text in enumerate(labels)]
+    return [
+        GUIDE if text == "baseline" else colors[n] for n, text in zip(slots, labels, strict=True)
+    ]
 
 
 def axis(**changes: Any) -> alt.Axis:

@@ -22,15 +22,20 @@ def threshold_labels(thresholds: Floats, rows: Indices) -> list[str]:
     return labels
 
 
+def has_both_ends(thresholds: Floats) -> bool:
+    """Whether descending thresholds run from +inf to -inf."""
+    return len(thresholds) >= 2 and thresholds[0] == np.inf and thresholds[-1] == -np.inf
+
+
 def is_complete(thresholds: Floats) -> bool:
     """Whether descending thresholds run from +inf to -inf with no sign of a missing row.
 
     Each threshold lies halfway between two scores, so the gap between neighbours is the sum of
     their distances to the score they share: g[i] = d[i] + d[i + 1]. Any alternating sum
     g[i] - g[i + 1] + … + g[j] then comes to d[i] + d[j + 1], which cannot be negative. Taking
-    rows out breaks that, unless what remains is evenly spaced.
+    rows out breaks that, unless what remains is smoothly spaced.
     """
-    if len(thresholds) < 2 or thresholds[0] != np.inf or thresholds[-1] != -np.inf:
+    if not has_both_ends(thresholds):
         return False
     finite = thresholds[1:-1]
     if len(finite) < 4:

@@ -1,4 +1,4 @@
-"""From whole curves to lines: areas from every row, points from a few."""
+"""From whole curves to lines of a few points."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -6,22 +6,22 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
+from polars_eval.plot._areas import Caption
 from polars_eval.plot._lines import Line
 from polars_eval.plot._style import Row
-from polars_eval.plot._text import number
 from polars_eval.plot._thinning import Indices, thin
-from polars_eval.plot._thresholds import floats, is_complete, threshold_labels
+from polars_eval.plot._thresholds import floats, threshold_labels
 
 DECIMALS = 6
 
 
-def roc_lines(curves: Sequence[pl.DataFrame], x: str) -> list[Line]:
-    lines = []
-    for curve, rows in zip(curves, _rows_to_draw(curves, "fpr", "tpr"), strict=True):
-        area = float(np.trapezoid(floats(curve["tpr"]), floats(curve["fpr"])))
-        named = curve.with_columns(specificity=1 - pl.col("fpr"))
-        lines.append(_with_area(_points(named, rows, x, "tpr"), curve, "AUC", area))
-    return lines
+def roc_lines(curves: Sequence[pl.DataFrame], captions: Sequence[Caption], x: str) -> list[Line]:
+    drawn = _rows_to_draw(curves, "fpr", "tpr")
+    named = (curve.with_columns(specificity=1 - pl.col("fpr")) for curve in curves)
+    return [
+        _captioned(_points(curve, rows, x, "tpr"), caption)
+        for curve, rows, caption in zip(named, drawn, captions, strict=True)
+    ]
 
 
 def gain_lines(curves: Sequence[pl.DataFrame]) -> list[Line]:
@@ -31,15 +31,14 @@ def gain_lines(curves: Sequence[pl.DataFrame]) -> list[Line]:
     ]
 
 
-def pr_lines(curves: Sequence[pl.DataFrame]) -> list[Line]:
+def pr_lines(curves: Sequence[pl.DataFrame], captions: Sequence[Caption]) -> list[Line]:
     staircases = [_staircase(curve) for curve in curves]
     thinned = thin([(floats(each["recall"]), floats(each["precision"])) for each in staircases])
     lines = []
-    for curve, staircase, kept in zip(curves, staircases, thinned, strict=True):
-        area = float(np.diff(floats(curve["recall"])) @ floats(curve["precision"])[1:])
+    for curve, staircase, kept, caption in zip(curves, staircases, thinned, captions, strict=True):
         flags_all = curve["threshold"][-1] == -np.inf and not staircase.is_empty()
         chance = {"chance": curve["precision"][-1] if flags_all else None}
-        line = _with_area(_steps(curve, staircase, kept), curve, "AP", area)
+        line = _captioned(_steps(curve, staircase, kept), caption)
         lines.append(replace(line, facts=chance))
     return lines
 
@@ -66,13 +65,9 @@ def _steps(curve: pl.DataFrame, staircase: pl.DataFrame, kept: Indices) -> list[
     ]
 
 
-def _with_area(points: list[Row], curve: pl.DataFrame, name: str, area: float) -> Line:
-    """A line captioned with its area, or with the reason why it has none."""
-    if not is_complete(floats(curve["threshold"])):
-        return Line(points, "partial curve")
-    if np.isnan(area):
-        return Line(points, "undefined: one class")
-    return Line(points, f"{name} {number(area)}", (name, area))
+def _captioned(points: list[Row], caption: Caption) -> Line:
+    area = caption.area
+    return Line(points, caption.text, (area.name, area.value) if area else None)
 
 
 def _rows_to_draw(curves: Sequence[pl.DataFrame], x: str, y: str) -> list[Indices]:

@@ -5,6 +5,7 @@ import polars as pl
 import pytest
 from sklearn.metrics import average_precision_score, roc_auc_score
 
+import polars_eval as pe
 from polars_eval import InputError, plot
 from tests.plot import frames
 from tests.plot.drawing import draw, rows_of
@@ -91,14 +92,72 @@ def test_areas_come_from_all_rows_of_a_long_curve(scores):
     [
         pl.col("threshold") > 0.2,
         pl.col("threshold").is_finite(),
-        ~pl.col("threshold").is_between(0.3, 0.5),
-        pl.int_range(pl.len()) % 10 == 0,
     ],
-    ids=["an end", "the infinite rows", "the middle", "nine rows in ten"],
+    ids=["an end", "the infinite rows"],
 )
 def test_no_area_for_a_curve_that_has_lost(keep):
     assert colors(plot.roc(frames.roc_curve(*OLD).filter(keep))) == ["m (partial curve)"]
     assert colors(plot.pr(frames.pr_curve(*OLD).filter(keep))) == ["m (partial curve)"]
+
+
+def stated_range(chart):
+    (entry,) = colors(chart)
+    return map(float, re.fullmatch(r"m \(area (\S+) to (\S+)\)", entry).groups())
+
+
+AREAS = pytest.mark.parametrize(
+    ("verb", "chart", "reference"),
+    [(pe.roc_curve, plot.roc, roc_auc_score), (pe.pr_curve, plot.pr, average_precision_score)],
+    ids=["AUC", "AP"],
+)
+
+
+@AREAS
+@pytest.mark.parametrize(
+    "keep",
+    [~pl.col("threshold").is_between(0.3, 0.5), pl.int_range(pl.len()) % 10 == 0],
+    ids=["the middle", "nine rows in ten"],
+)
+def test_only_a_range_for_a_curve_that_has_lost(verb, chart, reference, keep):
+    curve = verb(pl.DataFrame({"y": OLD[0], "m": OLD[1]}), truth="y", pred="m")
+    low, high = stated_range(chart(curve.filter(keep | pl.col("threshold").is_infinite())))
+    assert low < reference(*OLD) < high
+
+
+@AREAS
+@pytest.mark.parametrize("bins", [2, 5, 30, 1000])
+def test_a_binned_curve_always_says_where_the_true_area_lies(verb, chart, reference, bins):
+    truth, score = frames.sample(20_000)
+    curve = verb(pl.DataFrame({"y": truth, "m": score}), truth="y", pred="m", approx_bins=bins)
+    true_area = reference(truth, score)
+    low, high = stated_range(chart(curve, binned=True))
+    assert low <= true_area <= high < low + 8 / bins
+
+    untold = chart(curve)
+    if "area" in colors(untold)[0]:
+        assert colors(untold) == [f"m (area {low:.3f} to {high:.3f})"]
+    else:
+        figure = float(colors(untold)[0].split()[-1].rstrip(")"))
+        doubt = float(untold.title.subtitle[0].partition("if binned, within ")[2])
+        assert abs(figure - true_area) <= doubt + 0.0005
+
+
+@AREAS
+def test_no_caveat_without_ties_or_when_told_that_they_are_ties(verb, chart, reference):
+    rows = pl.DataFrame({"y": [0, 1, 0, 1, 1, 0], "m": [0.9, 0.8, 0.6, 0.5, 0.3, 0.1]})
+    assert "subtitle" not in chart(verb(rows, truth="y", pred="m")).title.to_dict()
+    tied = rows.with_columns(m=pl.Series([0.9, 0.9, 0.5, 0.5, 0.5, 0.1]))
+    told = chart(verb(tied, truth="y", pred="m"), binned=False)
+    assert "subtitle" not in told.title.to_dict()
+    assert colors(told)[0].endswith(f" {reference(tied['y'], tied['m']):.3f})")
+
+
+def test_an_enums_value_keeps_its_colour_when_drawn_alone():
+    curves = pl.concat([frames.roc_curve(*OLD, model="old"), frames.roc_curve(*NEW, model="new")])
+    curves = curves.cast({"model": pl.Enum(["old", "new"])})
+    _, beside_old = draw(plot.roc(curves)).marks("line")
+    (alone,) = draw(plot.roc(curves.filter(model="new"))).marks("line")
+    assert alone.get("stroke") == beside_old.get("stroke")
 
 
 def test_a_nearly_perfect_auc_does_not_read_as_perfect():
