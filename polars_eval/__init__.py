@@ -96,12 +96,13 @@ from polars_eval._splits import (
 )
 
 if _typing.TYPE_CHECKING:
+    from polars_eval import distributed as distributed
     from polars_eval import plot as plot
 else:
 
     def __getattr__(name):
-        # Altair is slow to import, so it loads on first use.
-        if name in ("plot",):
+        # Altair is slow to import and Dask is optional, so they load on first use.
+        if name in ("distributed", "plot"):
             return _importlib.import_module(f"{__name__}.{name}")
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 

@@ -1,0 +1,29 @@
+"""The frame verbs on a Dask cluster, over Parquet files. Needs the extra `polars-eval[dask]`."""
+
+try:
+    import distributed as _distributed  # noqa: F401
+except ImportError as _error:
+    raise ImportError(
+        "pe.distributed needs Dask; install it with: pip install 'polars-eval[dask]'"
+    ) from _error
+
+import polars_eval as _pe
+from polars_eval.distributed._verbs import on_cluster as _on_cluster
+
+report = _on_cluster(_pe.report)
+confusion_matrix = _on_cluster(_pe.confusion_matrix)
+class_report = _on_cluster(_pe.class_report)
+threshold_sweep = _on_cluster(_pe.threshold_sweep)
+roc_curve = _on_cluster(_pe.roc_curve)
+pr_curve = _on_cluster(_pe.pr_curve)
+gain_curve = _on_cluster(_pe.gain_curve)
+
+__all__ = [
+    "class_report",
+    "confusion_matrix",
+    "gain_curve",
+    "pr_curve",
+    "report",
+    "roc_curve",
+    "threshold_sweep",
+]

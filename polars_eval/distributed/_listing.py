@@ -1,0 +1,116 @@
+"""From a `source` to its files. Lists folders, and reads at most the first file's footer."""
+
+import glob
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, TypeAlias
+from urllib.parse import unquote
+
+import polars as pl
+import pyarrow.dataset as ds
+
+from polars_eval._inputs.errors import InputError, listing
+from polars_eval.distributed._files import DatasetFile, File, PathFile
+
+Pattern: TypeAlias = str | os.PathLike[str]
+Source: TypeAlias = Pattern | Sequence[Pattern] | ds.Dataset
+
+_HIVE_NULLS = ("", "__HIVE_DEFAULT_PARTITION__")
+
+
+def list_files(source: Source) -> Sequence[File]:
+    files = _of_dataset(source) if isinstance(source, ds.Dataset) else _of_paths(_paths(source))
+    if not files:
+        raise InputError("`source` has no files; name at least one Parquet file.")
+    return files
+
+
+def _of_dataset(dataset: ds.Dataset) -> Sequence[File]:
+    if not isinstance(getattr(dataset, "format", None), ds.ParquetFileFormat):
+        raise InputError("`source` is not a dataset of Parquet files; write it as Parquet first.")
+    try:
+        fragments = list(dataset.get_fragments())
+    except ValueError as error:
+        raise InputError(
+            "`source` is a filtered dataset; pass the whole one, and filter in prepare=."
+        ) from error
+    return [DatasetFile(fragment.path, fragment, dataset.schema) for fragment in fragments]
+
+
+def _paths(source: Source) -> list[str]:
+    patterns: Sequence[Any] = source if isinstance(source, list | tuple) else [source]
+    for pattern in patterns:
+        if not isinstance(pattern, str | os.PathLike):
+            raise InputError(
+                "`source` must be a glob, a list of Parquet files or a PyArrow dataset, got "
+                f"{type(pattern).__name__}; for a frame, use its .eval methods."
+            )
+    # Absolute, since each worker has a working folder of its own.
+    return [str(path.absolute()) for pattern in patterns for path in _matches(os.fspath(pattern))]
+
+
+def _matches(pattern: str) -> list[Path]:
+    if "://" in pattern:
+        raise InputError(f"{pattern} is a URL; pass pyarrow.dataset.dataset(url) as the source.")
+    given = Path(pattern).expanduser()
+    if given.is_dir():
+        # Writers leave markers and unfinished work under names such as _SUCCESS and .part.crc.
+        found = [
+            path
+            for path in _glob(Path(glob.escape(str(given)), "**"))
+            if not any(part.startswith("_") and "=" not in part for part in _below(given, path))
+        ]
+    else:
+        found = [given] if given.exists() else _glob(given)
+    if not found:
+        raise InputError(f"No file matches {pattern}; check the path.")
+    return found
+
+
+def _glob(pattern: Path) -> list[Path]:
+    names = sorted(glob.glob(str(pattern), recursive=True))  # noqa: PTH207 (may be absolute)
+    return [path for path in map(Path, names) if not path.is_dir()]
+
+
+def _below(folder: Path, path: Path) -> tuple[str, ...]:
+    return path.relative_to(folder).parts
+
+
+def _of_paths(paths: list[str]) -> Sequence[File]:
+    """Folders named `key=value` become columns, unless the files have a column of that name."""
+    named = [_named_by_folders(path) for path in paths]
+    if not any(named):
+        return [PathFile(path) for path in paths]
+    for path, keys in zip(paths, named, strict=True):
+        if differing := sorted(keys.keys() ^ named[0].keys()):
+            raise InputError(
+                f"{path} and {paths[0]} differ in their partition folders ({listing(differing)}); "
+                "keep every file under the same key=value levels."
+            )
+    first = PathFile(paths[0])
+    with first.named_in_errors():
+        stored = first.stored_schema()
+    # Polars infers the types from all the paths, and with a schema given it opens no file.
+    types = pl.scan_parquet(paths, glob=False, hive_partitioning=True, schema={}).collect_schema()
+    added = {key: dtype for key, dtype in types.items() if key not in stored}
+    return [
+        PathFile(path, [_literal(keys[key], dtype).alias(key) for key, dtype in added.items()])
+        for path, keys in zip(paths, named, strict=True)
+    ]
+
+
+def _named_by_folders(path: str) -> dict[str, str]:
+    pairs = [folder.split("=") for folder in Path(path).parent.parts if folder.count("=") == 1]
+    return {unquote(key): unquote(value) for key, value in pairs}
+
+
+def _literal(text: str, dtype: pl.DataType) -> pl.Expr:
+    if text in _HIVE_NULLS:
+        return pl.lit(None, dtype)
+    if dtype == pl.Boolean:
+        return pl.lit(text.lower() == "true")
+    value = pl.Series([text])
+    if isinstance(dtype, pl.Date | pl.Datetime | pl.Time):
+        value = value.str.strptime(dtype)
+    return pl.lit(value.cast(dtype).item(), dtype)

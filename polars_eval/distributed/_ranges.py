@@ -1,0 +1,128 @@
+"""Reads a ranking exactly, one range of it at a time.
+
+All entries stand in one order: by group, then by falling score. *Cuts* divide that order into
+ranges, and never part a tie. Only the groups that a cut runs through span several ranges, so all
+that a range must know of the others is the weight of each class around its own two cuts.
+
+A *piece* is a frame of entries: GROUP, `score`, `positive` and WEIGHT.
+"""
+
+import math
+from bisect import bisect_left
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import groupby
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from polars_eval._statistics.entries import GROUP, WEIGHT, Entries, Floats
+from polars_eval._statistics.ranking import Ranking, Steps, Term
+from polars_eval.distributed._ties import tally_ties
+
+_SAMPLED_SHARE = 1 / 8192
+_SMALLEST_SAMPLE = 32
+_ABOVE, _IN_GROUP = 0, 1
+
+
+class Cut(NamedTuple):
+    """Lies just before the entries of this group that have this score."""
+
+    group: int
+    score: float
+
+
+def sample(entries: Entries, seed: int) -> Entries:
+    """A few entries, each weighing as much as the number of entries that it stands for."""
+    n = entries.frame.height
+    size = min(n, max(_SMALLEST_SAMPLE, round(n * _SAMPLED_SHARE)))
+    rows = np.sort(np.random.default_rng(seed).choice(n, size, replace=False))
+    frame = entries.frame[rows].with_columns(pl.lit(n / max(size, 1)).alias(WEIGHT))
+    return Entries(frame, np.searchsorted(rows, entries.offsets))
+
+
+def choose_cuts(samples: Entries, range_size: int, fewest_ranges: int) -> list[Cut]:
+    """The ends of ranges that hold about equally many entries."""
+    ordered = tally_ties(samples).grouped()
+    total = float(ordered[WEIGHT].sum())
+    n_ranges = max(fewest_ranges, math.ceil(total / range_size)) if total else 1
+    rows = np.searchsorted(ordered[WEIGHT].cum_sum(), np.arange(1, n_ranges) * total / n_ranges)
+    inner = [Cut(*row) for row in ordered.select(GROUP, "score")[rows].rows()]
+    last_group = max(samples.n_groups - 1, 0)
+    return [Cut(0, math.inf), *dict.fromkeys(inner), Cut(last_group, -math.inf)]
+
+
+def weights_around(piece: pl.DataFrame, cuts: Sequence[Cut]) -> Floats:
+    """For each cut, [above it in its group, in its whole group] × [positives, negatives].
+
+    The piece must be in order. The results of pieces add up.
+    """
+    around = []
+    for group, own_cuts in groupby(cuts, key=lambda cut: cut.group):
+        rows = between(piece, Cut(group, math.inf), Cut(group, -math.inf))
+        weight, positive = rows[WEIGHT].to_numpy(), rows["positive"].to_numpy()
+        running = np.zeros((2, rows.height + 1))
+        for of_class, is_member in zip(running, (positive, ~positive), strict=True):
+            np.cumsum(weight * is_member, dtype=np.float64, out=of_class[1:])
+        around += [running[:, [_position(rows, cut), -1]].T for cut in own_cuts]
+    return np.array(around)
+
+
+def between(piece: pl.DataFrame, start: Cut, stop: Cut) -> pl.DataFrame:
+    """The piece must be in order."""
+    return piece[_position(piece, start) : _position(piece, stop)]
+
+
+def read_range(
+    piece: pl.DataFrame, start: Cut, stop: Cut, around: Floats, terms: Mapping[str, Term]
+) -> pl.DataFrame:
+    """GROUP, and what the range adds to each reading. `around` is that of its two cuts."""
+    groups = np.arange(start.group, stop.group + 1, dtype=np.uint32)
+    renumbered = piece.with_columns(pl.col(GROUP).cast(pl.UInt32) - start.group)
+    entries = Entries.from_grouped(renumbered.cast({WEIGHT: pl.Float64}), len(groups))
+    own = Ranking.of(entries)
+    ranking = _Range(**vars(own), around=around)
+    return pl.DataFrame({GROUP: groups, **ranking.read(terms)})
+
+
+def merge_readings(*parts: pl.DataFrame, terms: Mapping[str, Term]) -> pl.DataFrame:
+    merged = [
+        pl.col(name).sum() if term.combine == "sum" else pl.col(name).nan_max()
+        for name, term in terms.items()
+    ]
+    return pl.concat(parts).group_by(GROUP).agg(merged)
+
+
+def _position(piece: pl.DataFrame, cut: Cut) -> int:
+    """The number of entries before the cut."""
+    groups, scores = piece[GROUP], piece["score"]
+    return bisect_left(
+        range(piece.height), (cut.group, -cut.score), key=lambda row: (groups[row], -scores[row])
+    )
+
+
+class _RangeSteps(Steps):
+    """The running totals of the first group go on from where the higher ranges left them."""
+
+    def __init__(
+        self, ranking: "_Range", start: int, stop: int, above: tuple[float, float]
+    ) -> None:
+        if start == 0 and ranking.offsets[1] > 0:
+            above = tuple(ranking.around[0, _ABOVE])
+        super().__init__(ranking, start, stop, above)
+
+
+@dataclass(frozen=True)
+class _Range(Ranking):
+    """A range whose steps look to a formula just as they do within the whole ranking."""
+
+    around: Floats
+    step_type = _RangeSteps
+
+    @cached_property
+    def class_totals(self) -> tuple[Floats, Floats]:
+        totals = np.array(super().class_totals)
+        totals[:, [0, -1]] = self.around[:, _IN_GROUP].T
+        return totals[0], totals[1]

@@ -1,0 +1,69 @@
+"""What cannot be computed partition by partition is refused, before any work starts."""
+
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any
+
+import polars as pl
+
+from polars_eval._inputs.errors import InputError, listing
+from polars_eval._reports.chosen import choose
+from polars_eval._reports.job import Job
+from polars_eval._statistics.ranking import RankingTable
+
+_PROBE = "_probe"
+
+
+def distributable_job(
+    job_of: Callable[..., Job], schema: pl.Schema, arguments: Mapping[str, Any]
+) -> Job:
+    no_rows = pl.LazyFrame(schema=schema)
+    job = job_of(no_rows, **arguments)
+    job.request.schema(job.columns)  # raises if a `by` column clashes with the result
+    for argument, given in arguments.items():
+        for expr in _expressions(given):
+            if not _is_row_by_row(expr, schema):
+                raise InputError(
+                    f"`{argument}` has an expression that looks beyond its own row, so it would "
+                    f"differ between partitions; store it as a column first.\nIt is: {expr}"
+                )
+    if _merges(job):
+        return job
+
+    def merges_alone(metric: object) -> bool:
+        return _merges(job_of(no_rows, **{**arguments, "metrics": metric, "baseline": False}))
+
+    chosen = choose(arguments["metrics"])
+    named = {name: choice.metric for name, choice in chosen.items() if choice.preset is None}
+    if refused := [metric for metric in named.values() if not merges_alone(metric)]:
+        raise InputError(
+            f"Cannot merge {listing(m if m.options else m.name for m in refused)} across "
+            "partitions, since that takes all of a group's rows at once; leave it out, "
+            "or use pe.report on one machine."
+        )
+    raise InputError(
+        "Cannot merge the baseline of a regression metric across partitions, since that takes all "
+        "of a group's rows at once; leave out baseline=True, or add a model such as pl.lit(3.5)."
+    )
+
+
+def _merges(job: Job) -> bool:
+    return all(table.compacts or type(table) is RankingTable for table in job.plan.tables.values())
+
+
+def _expressions(given: object) -> Iterator[pl.Expr]:
+    if isinstance(given, pl.Expr):
+        yield given
+    elif isinstance(given, Mapping | list | tuple):
+        for item in given.values() if isinstance(given, Mapping) else given:
+            yield from _expressions(item)
+
+
+def _is_row_by_row(expr: pl.Expr, schema: pl.Schema) -> bool:
+    """Asks the optimiser, which moves a filter ahead of an expression only if that is so.
+
+    `meta.is_row_separable` fails on selectors and UDFs, and in Polars 2.0 passes `p - p.mean()`.
+    """
+    # A Binary column, which the selectors of scores and labels pass over.
+    rows = pl.LazyFrame(schema={**schema, _PROBE: pl.Binary})
+    query = rows.select(expr.name.prefix("of "), _PROBE).filter(pl.col(_PROBE).is_not_null())
+    return not query.explain().startswith("FILTER")
