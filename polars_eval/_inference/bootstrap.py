@@ -150,5 +150,5 @@ def _influence(left_out: Floats, noise: float) -> Floats:
     left_out = left_out[~np.isnan(left_out)]
     if len(left_out) < 2 or np.ptp(left_out) <= noise:
         return np.empty(0)
-    influence = left_out.mean() - left_out
+    influence: Floats = left_out.mean() - left_out
     return influence / math.sqrt((influence**2).sum())

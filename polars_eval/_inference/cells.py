@@ -11,12 +11,14 @@ from polars_eval._statistics.entries import WEIGHT, Floats, Ints
 
 CLUSTER = "_cluster"
 PART = "_part"
-_COPIES = "_copies"
+_WORTH_MERGING = 16  # copies per cell: drawing their number costs about as much as drawing each
 
 
 @dataclass(frozen=True)
 class Cells:
-    """The distinct rows of one group. A *unit* is what is drawn: a cell, or a whole cluster.
+    """The rows of one group, merged if few are distinct.
+
+    A *unit* is what is drawn: a cell, or a whole cluster.
 
     Attributes
     ----------
@@ -38,20 +40,28 @@ class Cells:
     def of(cls, rows: pl.DataFrame, inputs: Sequence[str], n_parts: int = 1) -> Self:
         """From rows with the `inputs`, a WEIGHT, and perhaps a CLUSTER or a PART."""
         keys = [*(key for key in (PART, CLUSTER) if key in rows), *inputs, WEIGHT]
-        frame = rows.group_by(keys).len(_COPIES).sort(keys)
-        weight, copies = frame[WEIGHT].to_numpy(), frame[_COPIES].to_numpy().astype(np.int64)
-        part = frame[PART].to_numpy() if PART in frame else np.zeros(frame.height)
-        offsets = np.searchsorted(part, np.arange(n_parts + 1))
-        if CLUSTER not in frame:
-            return cls(frame, offsets, weight, np.arange(frame.height), copies)
-        unit = frame[CLUSTER].rle_id().to_numpy().astype(np.int64)
-        return cls(frame, offsets, weight * copies, unit, np.ones(unit[-1] + 1, dtype=np.int64))
+        rows = rows.select(keys).sort(keys)
+        if CLUSTER in rows:
+            unit = rows[CLUSTER].rle_id().to_numpy().astype(np.int64)
+            return cls._of(rows, n_parts, unit, np.ones(unit[-1] + 1, dtype=np.int64))
+        is_new = pl.any_horizontal(pl.all().ne_missing(pl.all().shift()))
+        starts = rows.select(is_new.arg_true()).to_series().to_numpy().astype(np.int64)
+        if len(starts) * _WORTH_MERGING > rows.height:
+            return cls.in_order(rows, n_parts)
+        copies = np.diff(starts, append=rows.height)
+        return cls._of(rows[starts], n_parts, np.arange(len(starts)), copies)
 
     @classmethod
-    def unmerged(cls, rows: pl.DataFrame, offsets: Ints) -> Self:
-        """A cell per row, in the order given."""
-        ones = np.ones(rows.height, dtype=np.int64)
-        return cls(rows, offsets, rows[WEIGHT].to_numpy(), np.arange(rows.height), ones)
+    def in_order(cls, rows: pl.DataFrame, n_parts: int) -> Self:
+        """A cell per row, of rows that are already sorted by PART."""
+        return cls._of(rows, n_parts, np.arange(rows.height), np.ones(rows.height, dtype=np.int64))
+
+    @classmethod
+    def _of(cls, frame: pl.DataFrame, n_parts: int, unit: Ints, copies: Ints) -> Self:
+        offsets = np.array([0, frame.height])
+        if PART in frame:
+            offsets = np.searchsorted(frame[PART].to_numpy(), np.arange(n_parts + 1))
+        return cls(frame, offsets, frame[WEIGHT].to_numpy(), unit, copies)
 
     @property
     def n_parts(self) -> int:

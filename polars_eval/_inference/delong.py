@@ -6,6 +6,7 @@ import polars as pl
 from polars_eval._inference.estimate import NO_SPREAD
 from polars_eval._inference.measure import Measure
 from polars_eval._inference.proportions import normal_quantile
+from polars_eval._inference.reweighting import step_numbers
 from polars_eval._inference.sample import POSITIVE, Sample
 from polars_eval._statistics.entries import GROUP, WEIGHT, Entries, Floats
 from polars_eval._statistics.ranking import Ranking, running_sum
@@ -51,7 +52,7 @@ def _placements(sample: Sample, measure: Measure, share: Floats) -> Floats:
     [table] = measure.tables
     entries = Entries(sample.rows.select(score=f"{table}.score", positive=POSITIVE), sample.offsets)
     ranking, order, _ = Ranking.with_order(entries)
-    step, share = np.cumsum(ranking.ends_step) - ranking.ends_step, share[order]
+    step, share = step_numbers(ranking), share[order]
 
     def above(of_class: Floats) -> Floats:
         through = running_sum(of_class, sample.offsets)[ranking.ends_step]

@@ -1,14 +1,17 @@
 """Draws resamples, a bounded batch at a time. See `reweighting` for the layout of `times`."""
 
+import math
 from collections.abc import Iterator
+from functools import lru_cache
 
 import numpy as np
+from numpy.typing import NDArray
 
 from polars_eval._inference.cells import Cells
-from polars_eval._statistics.entries import Floats, Ints
+from polars_eval._statistics.entries import Floats
 
 _BATCH_VALUES = 1 << 18
-_DRAWS_PER_BINOMIAL = 16  # what a binomial variate costs, in uniform draws
+_SHORTFALL = 5  # in standard deviations
 
 
 def batches(total: int, values_each: int) -> Iterator[range]:
@@ -22,32 +25,46 @@ def as_observed(cells: Cells) -> Iterator[Floats]:
 
 def with_replacement(cells: Cells, resamples: int, rng: np.random.Generator) -> Iterator[Floats]:
     """As many units as the data has, drawn with replacement."""
-    copies, n = cells.copies, int(cells.copies.sum())
-    if len(copies) * _DRAWS_PER_BINOMIAL < n:
-        for batch in batches(resamples, len(cells.unit)):
-            yield rng.multinomial(n, copies / n, len(batch)).T.astype(np.float64, order="C")
-        return
-    units = _each_copy(cells)
-    for batch in batches(resamples, max(n, len(cells.unit))):
-        drawn = rng.integers(n, size=(n, len(batch)))
-        yield _tally(drawn if n == len(copies) else units[drawn], len(copies))
+    n = int(cells.copies.sum())
+    for batch in batches(resamples, len(cells.unit)):
+        if n == len(cells.copies):
+            yield _evenly(n, len(batch), rng)
+        else:
+            yield rng.multinomial(n, cells.copies / n, len(batch)).T.astype(np.float64, order="C")
 
 
 def leaving_out(cells: Cells, blocks: int, rng: np.random.Generator) -> Iterator[Floats]:
     """The jackknife: the units are dealt into blocks at random, and each block is left out once."""
-    units, n_units = rng.permutation(_each_copy(cells)), len(cells.copies)
+    dealt = rng.permutation(np.repeat(np.arange(len(cells.copies)), cells.copies))
+    [observed] = as_observed(cells)
     for batch in batches(blocks, len(cells.unit)):
-        left_out = [np.bincount(units[block::blocks], minlength=n_units) for block in batch]
-        yield np.subtract(cells.copies[:, None], np.column_stack(left_out), dtype=np.float64)
+        times = observed.repeat(len(batch), axis=1)
+        for column, block in enumerate(batch):
+            np.subtract.at(times[:, column], dealt[block::blocks], 1.0)
+        yield times
 
 
-def _each_copy(cells: Cells) -> Ints:
-    return np.repeat(np.arange(len(cells.copies)), cells.copies)
+def _evenly(n: int, resamples: int, rng: np.random.Generator) -> Floats:
+    """How often each of `n` units is hit by `n` draws, three times as fast as counting them.
+
+    Poisson counts are multinomial given their sum. That falls just short, and draws make it up.
+    """
+    table = _poisson_table(max(0.0, 1 - _SHORTFALL / math.sqrt(n)))
+    size = n * resamples
+    random = rng.bit_generator.random_raw(size // 4 + 1).view(np.uint16)[:size]
+    counts = table.take(random, mode="wrap").reshape(n, resamples)
+    short = (n - counts.sum(axis=0, dtype=np.int64)).clip(min=0)
+    column = np.repeat(np.arange(resamples), short)
+    times = counts.astype(np.float64)
+    np.add.at(times.ravel(), rng.integers(n, size=len(column)) * resamples + column, 1.0)
+    return times
 
 
-def _tally(drawn: Ints, n_units: int) -> Floats:
-    """How often each unit occurs in each column."""
-    width = drawn.shape[1]
-    places = drawn if width == 1 else drawn * width + np.arange(width)
-    counts = np.bincount(places.ravel(), minlength=n_units * width)
-    return counts.astype(np.float64).reshape(n_units, width)
+@lru_cache(maxsize=1)
+def _poisson_table(mean: float) -> NDArray[np.uint8]:
+    """The Poisson count that each 16-bit random number stands for."""
+    from scipy.special import pdtr
+
+    counts = np.arange(16, dtype=np.uint8)
+    edges = np.rint(pdtr(counts.astype(np.float64), mean) * 2**16).astype(np.int64)
+    return np.repeat(counts, np.diff(edges, prepend=0))

@@ -74,7 +74,7 @@ def _covariance(cells: Cells, name: str) -> Statistic:
     def centred(values: Floats) -> Floats:
         part = cells.part
         mean = np.bincount(part, values) / np.bincount(part).clip(min=1)
-        return values - mean[part]
+        return np.subtract(values, mean[part], dtype=np.float64)
 
     x, y = centred(cells.values(f"{name}.x")), centred(cells.values(f"{name}.y"))
     sums = [_sum(cells, values) for values in (1.0, x, y, x * y)]
@@ -97,10 +97,15 @@ def _extreme(cells: Cells, name: str, pick: np.ufunc) -> Statistic:
     return extreme
 
 
+def step_numbers(ranking: Ranking) -> Ints:
+    """The step that each entry belongs to, counted through all groups."""
+    return np.cumsum(ranking.ends_step, dtype=np.int64) - ranking.ends_step
+
+
 def _ranking(cells: Cells, entries: Entries, terms: Mapping[str, Term]) -> Statistic:
     """Sorts once. No reading tells apart the negatives between two positives, so they merge."""
     ranking, order, _ = Ranking.with_order(entries)
-    step = np.cumsum(ranking.ends_step) - ranking.ends_step
+    step = step_numbers(ranking)
     has_positive = np.bincount(step, ranking.positive) > 0
     begins = has_positive | np.append(True, has_positive[:-1])
     begins[step[cells.offsets[cells.offsets < len(step)]]] = True

@@ -63,8 +63,8 @@ def shortage(sample: Sample) -> pl.DataFrame:
         if need.essential:
             problem = pl.format(f"too few {noun} for an interval ({{}})", count)
             too_few.append(pl.when(count < 2).then(problem))
-        size = pl.when(count < FEW).then(count.cast(pl.String))
-        size = size.otherwise(pl.format("{} in effect", worth.floor().cast(pl.Int64)))
+        in_effect = pl.format("{} in effect", worth.floor().cast(pl.Int64))
+        size = pl.when(count < FEW).then(count.cast(pl.String)).otherwise(in_effect)
         warning = pl.format(f"few {noun} ({{}}), so the interval is likely too narrow", size)
         few.append(pl.when(worth < FEW - 1e-6).then(warning))
     found = sizes.select(GROUP, too_few=pl.coalesce(too_few), few=pl.coalesce(few))
