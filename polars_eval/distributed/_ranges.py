@@ -10,8 +10,6 @@ A *piece* is a frame of entries: GROUP, `score`, `positive` and WEIGHT.
 import math
 from bisect import bisect_left
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from functools import cached_property
 from itertools import groupby
 from typing import NamedTuple
 
@@ -82,9 +80,12 @@ def read_range(
     groups = np.arange(start.group, stop.group + 1, dtype=np.uint32)
     renumbered = piece.with_columns(pl.col(GROUP).cast(pl.UInt32) - start.group)
     entries = Entries.from_grouped(renumbered.cast({WEIGHT: pl.Float64}), len(groups))
-    own = Ranking.of(entries)
-    ranking = _Range(**vars(own), around=around)
-    return pl.DataFrame({GROUP: groups, **ranking.read(terms)})
+    ranking = Ranking.of(entries)
+    above, in_group = np.zeros((2, len(groups))), np.array(ranking.class_totals)
+    above[:, 0] = around[0, _ABOVE]
+    in_group[:, 0], in_group[:, -1] = around[:, _IN_GROUP]
+    placed = {name: _within_whole(term, above, in_group) for name, term in terms.items()}
+    return pl.DataFrame({GROUP: groups, **ranking.read(placed)})
 
 
 def merge_readings(*parts: pl.DataFrame, terms: Mapping[str, Term]) -> pl.DataFrame:
@@ -103,26 +104,23 @@ def _position(piece: pl.DataFrame, cut: Cut) -> int:
     )
 
 
-class _RangeSteps(Steps):
-    """The running totals of the first group go on from where the higher ranges left them."""
+def _within_whole(term: Term, above: Floats, in_group: Floats) -> Term:
+    def of_steps(steps: Steps) -> Floats:
+        return term.of_steps(_StepsOfWhole(steps, above, in_group), *term.arguments)
 
-    def __init__(
-        self, ranking: "_Range", start: int, stop: int, above: tuple[float, float]
-    ) -> None:
-        if start == 0 and ranking.offsets[1] > 0:
-            above = tuple(ranking.around[0, _ABOVE])
-        super().__init__(ranking, start, stop, above)
+    return Term(of_steps, term.combine)
 
 
-@dataclass(frozen=True)
-class _Range(Ranking):
-    """A range whose steps look to a formula just as they do within the whole ranking."""
+class _StepsOfWhole(Steps):
+    """Steps of a range, which look to a formula just as they do within the whole ranking.
 
-    around: Floats
-    step_type = _RangeSteps
+    `above` (in higher ranges) and `in_group` are weights: [positives, negatives] × groups.
+    """
 
-    @cached_property
-    def class_totals(self) -> tuple[Floats, Floats]:
-        totals = np.array(super().class_totals)
-        totals[:, [0, -1]] = self.around[:, _IN_GROUP].T
-        return totals[0], totals[1]
+    def __init__(self, own: Steps, above: Floats, in_group: Floats) -> None:
+        def per_step(per_group: Floats) -> Floats:
+            return own.spread(per_group[own.groups])
+
+        self.positives, self.negatives = own.positives, own.negatives
+        self.tp, self.fp = own.tp + per_step(above[0]), own.fp + per_step(above[1])
+        self.all_positives, self.all_negatives = map(per_step, in_group)

@@ -28,11 +28,15 @@ def read_exactly(
     return tasks.tree(merge_readings, ranges, terms=terms), ranges
 
 
+def n_rounds(n_ranges: int) -> int:
+    """How often an entry travels."""
+    return max(1, math.ceil(math.log2(n_ranges) / math.log2(MOST_BANDS)))
+
+
 def _ranges(tasks: Tasks, pieces: Sequence[Task], cuts: Sequence[Cut]) -> Iterator[Sequence[Task]]:
     """The parts of each range between these cuts, in order."""
     n_ranges = len(cuts) - 1
-    n_rounds = max(1, math.ceil(math.log2(n_ranges) / math.log2(MOST_BANDS)))
-    n_bands = math.ceil(n_ranges ** (1 / n_rounds))
+    n_bands = math.ceil(n_ranges ** (1 / n_rounds(n_ranges)))
     width = math.ceil(n_ranges / n_bands)
     for first in range(0, n_ranges, width):
         band = cuts[first : first + width + 1]

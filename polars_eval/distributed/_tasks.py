@@ -79,8 +79,8 @@ class Tasks:
         passing = counted.difference(kept)
         with self._bar(title, len(counted)) as bar:
             for future in as_completed(running.values(), loop=self._client.loop):
-                if future.status != "finished":
-                    future.result()
+                if future.status in ("error", "cancelled"):
+                    future.result()  # raises
                 bar.update(future in counted)
                 if future in passing:
                     future.release()

@@ -1,0 +1,119 @@
+"""Which rows are read: globs, lists, datasets, Hive folders, `prepare` and large files."""
+
+import os
+from datetime import date, datetime
+from pathlib import Path
+from uuid import uuid4
+
+import polars as pl
+import pyarrow.dataset as ds
+import pytest
+from polars.testing import assert_frame_equal
+from pyarrow.fs import LocalFileSystem, SubTreeFileSystem
+from sklearn import metrics as sk
+
+import polars_eval as pe
+from tests.references import sample
+
+DF = sample("scores", 120)
+COUNTED = {"truth": "y", "pred": "p", "metrics": "brier"}
+
+
+def assert_read(report, df):
+    brier = sk.brier_score_loss(df["y"], df["p"])
+    assert report.select("n", "brier").row(0) == (df.height, pytest.approx(brier))
+
+
+def write_under(folder, df):
+    folder.mkdir(parents=True)
+    df.write_parquet(folder / "part.parquet")
+
+
+@pytest.mark.parametrize(
+    "source_in",
+    [
+        lambda folder: folder,
+        lambda folder: "**/*.parquet",
+        lambda folder: list(folder.rglob("*.parquet")),
+        lambda folder: ds.dataset(folder, partitioning="hive"),
+        lambda folder: ds.dataset(
+            "", partitioning="hive", filesystem=SubTreeFileSystem(str(folder), LocalFileSystem())
+        ),
+    ],
+    ids=["folder", "relative glob", "list", "dataset", "dataset on another file system"],
+)
+def test_hive_folders_are_columns(client, tmp_path, monkeypatch, source_in):
+    folder = tmp_path / "scores [new]"
+    for group, name in enumerate(["7", "a%20b", "__HIVE_DEFAULT_PARTITION__"]):
+        write_under(folder / f"shop={name}", DF.filter(g=group))
+    (folder / "_SUCCESS").touch()
+    monkeypatch.chdir(folder)
+    report = pe.distributed.report(source_in(folder), client, by="shop", **COUNTED)
+    assert report["shop"].to_list() == ["7", "a b", None]
+    for group in range(3):
+        assert_read(report[group], DF.filter(g=group))
+
+
+def test_hive_values_are_typed_and_never_replace_a_stored_column(client, tmp_path):
+    write_under(tmp_path / "y=1/i=07/f=1.5/b=True/d=2024-03-01/t=2024-03-01 10%3A30%3A00", DF)
+    report = pe.distributed.report(tmp_path, client, by=[*"ifbdt"], **COUNTED)
+    assert report.row(0)[:5] == (7, 1.5, True, date(2024, 3, 1), datetime(2024, 3, 1, 10, 30))
+    assert_read(report, DF)
+
+
+def test_prepare_filters_joins_and_adds_columns(client, write):
+    names = pl.LazyFrame({"g": [0, 1], "name": ["zero", "one"]})
+    report = pe.distributed.report(
+        write(DF.rename({"p": "raw"}).iter_slices(50)),
+        client,
+        prepare=lambda rows: rows.join(names, on="g").filter(pl.col("w") > 0).rename({"raw": "p"}),
+        by="name",
+        **COUNTED,
+    )
+    assert report["name"].to_list() == ["one", "zero"]
+    assert_read(report[0], DF.filter(pl.col("w") > 0, g=1))
+
+
+def test_files_may_order_their_columns_differently(client, write):
+    source = write([DF[:60], DF[60:].select(DF.columns[::-1])])
+    report = pe.distributed.report(source, client, truth=pl.nth(0), pred=pl.nth(1), metrics="brier")
+    assert_read(report, DF)
+
+
+@pytest.mark.parametrize("as_source", [Path, ds.dataset])
+def test_a_large_file_is_divided_and_each_row_is_read_once_by_a_worker(
+    client, tmp_path, monkeypatch, as_source
+):
+    monkeypatch.setattr("polars_eval.distributed._partitions.PARTITION_ROWS", 45)
+    monkeypatch.setattr("polars_eval.distributed._run.RANGE_ENTRIES", 20)
+    DF.write_parquet(tmp_path / "large.parquet", row_group_size=20)
+
+    def logged(rows):
+        seen = rows.collect()
+        if seen.height:
+            (tmp_path / f"{uuid4()}.log").write_text(f"{os.getpid()} {seen.height}")
+        return seen
+
+    arguments = {"truth": "y", "pred": "p", "metrics": "binary"}
+    source = as_source(tmp_path / "large.parquet")
+    report = pe.distributed.report(source, client, prepare=logged, **arguments)
+    assert_frame_equal(report, pe.report(DF, **arguments), rel_tol=1e-9)
+    reads = [[*map(int, log.read_text().split())] for log in tmp_path.glob("*.log")]
+    assert [n_rows for _, n_rows in reads] == [40, 40, 40]
+    assert {pid for pid, _ in reads} <= {*client.run(os.getpid).values()}
+
+
+@pytest.mark.parametrize("as_source", [str, ds.dataset])
+def test_a_rewritten_file_is_read_afresh(client, tmp_path, as_source):
+    path = tmp_path / "scores.parquet"
+    DF[:50].write_parquet(path)
+    source = as_source(path)
+    assert_read(pe.distributed.report(source, client, **COUNTED), DF[:50])
+    DF.write_parquet(path, row_group_size=30)
+    assert_read(pe.distributed.report(source, client, **COUNTED), DF)
+
+
+@pytest.mark.parametrize("as_source", [str, ds.dataset])
+def test_files_without_rows(client, write, tmp_path, as_source):
+    write([DF.clear(), DF])
+    assert_read(pe.distributed.report(as_source(tmp_path), client, **COUNTED), DF)
