@@ -4,7 +4,10 @@ import importlib as _importlib
 import typing as _typing
 
 from polars_eval._inference.compare import compare
+from polars_eval._inference.disparity import disparity
 from polars_eval._inference.intervals import intervals
+from polars_eval._inference.sample_size import required_test_size
+from polars_eval._inference.weak_segments import weak_segments
 from polars_eval._inputs.errors import InputError
 from polars_eval._metrics.agreement import accuracy, balanced_accuracy, cohen_kappa, mcc
 from polars_eval._metrics.custom import define_metric
@@ -131,6 +134,7 @@ __all__ = [
     "cv_summary",
     "define_metric",
     "deviance",
+    "disparity",
     "ece",
     "explained_variance",
     "f1",
@@ -174,6 +178,7 @@ __all__ = [
     "recall_at_k",
     "recall_at_precision",
     "report",
+    "required_test_size",
     "rmse",
     "rmsle",
     "roc_auc",
@@ -192,6 +197,7 @@ __all__ = [
     "train_test_split",
     "tweedie_deviance",
     "wape",
+    "weak_segments",
     "with_folds",
     "youden_j",
 ]
@@ -209,6 +215,8 @@ _register(
     cv_summary,
     intervals,
     compare,
+    weak_segments,
+    disparity,
     train_test_split,
     with_folds,
     cross_predict,

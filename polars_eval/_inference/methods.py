@@ -29,6 +29,10 @@ def _whole_from(least: int) -> Rule:
     return Rule(f"a whole number, {least} or more", lambda n: type(n) is int and n >= least)
 
 
+Seed: TypeAlias = Annotated[int, _whole_from(0)]
+Resamples: TypeAlias = Annotated[int, _whole_from(2)]
+
+
 @dataclass(frozen=True)
 class ClosedForm:
     serves: str
@@ -73,8 +77,8 @@ class Estimator:
         self._method = method
         self._bootstrap = Bootstrap(
             checked("level", level, Fraction),
-            checked("resamples", resamples, Annotated[int, _whole_from(2)]),
-            checked("seed", seed, Annotated[int, _whole_from(0)]),
+            checked("resamples", resamples, Resamples),
+            checked("seed", seed, Seed),
         )
 
     def method_for(self, name: str, *measures: Measure) -> str:

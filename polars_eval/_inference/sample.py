@@ -18,6 +18,7 @@ from polars_eval._statistics.tables import Listing
 
 POSITIVE = "_is_positive"
 OF_ROW = "_of_row"
+COUNTED = "_counted"
 
 
 @dataclass(frozen=True)
@@ -58,11 +59,15 @@ class Keeper:
     def rows(self, summary: pl.DataFrame) -> pl.DataFrame:
         return Entries.from_lists(summary[self._table]).grouped()
 
-    def sample(
-        self, rows: pl.DataFrame, n_groups: int, *measures: Measure, **more: pl.Expr
-    ) -> Sample:
+    def used(self, rows: pl.DataFrame, measure: Measure) -> pl.DataFrame:
+        """The rows that `n` counts. Those of the sample are COUNTED; the others weigh 0."""
+        read = measure.bound.rows
+        used = self._plan.staged(rows.lazy()).filter(read.used)
+        return used.select(*rows.columns, read.counted.alias(COUNTED)).collect(engine="in-memory")
+
+    def sample(self, rows: pl.DataFrame, n_groups: int, *measures: Measure) -> Sample:
         first = measures[0]
-        columns = {name: values for m in measures for name, values in m.inputs.items()} | more
+        columns = {name: values for m in measures for name, values in m.inputs.items()}
         if first.bound.rows.positives is not None:
             columns[POSITIVE] = first.bound.rows.positives
         if self._cluster:

@@ -1,0 +1,89 @@
+"""Each segment against its rest, for proportions and means. Arrays of two rows hold both sides.
+
+A segment's own variance is a poor guide: a small one that happens to be all bad has none. So the
+tests ask how a segment would vary if it were like all rows.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from polars_eval._inference.proportions import share_and_size, wilson_bounds
+from polars_eval._inference.sample import OF_ROW
+from polars_eval._inference.segments.partition import Partition
+from polars_eval._metrics.declaration import Better
+from polars_eval._statistics.entries import WEIGHT, Floats
+
+LEVEL = 0.95
+
+
+@dataclass(frozen=True)
+class Contrast:
+    """The `values` of both sides, bounds on their difference, and the p-value of "no worse"."""
+
+    values: Floats
+    lower: Floats
+    upper: Floats
+    p_value: Floats
+
+
+def worse_way(better: Better, values: Floats) -> Floats:
+    """+1 where a segment is worse for being higher, and −1 for being lower."""
+    if better == "zero":
+        return np.where(values[0] < 0, -1.0, 1.0)
+    return np.full(values.shape[1], 1.0 if better == "lower" else -1.0)
+
+
+def of_either_sign(p_value: Floats, better: Better, values: Floats) -> Floats:
+    """Where zero is best, the data chose the direction, which makes two tests."""
+    if better != "zero":
+        return p_value
+    return np.where(abs(values[0]) <= abs(values[1]), 1.0, np.minimum(2 * p_value, 1.0))
+
+
+def of_proportions(rows: pl.DataFrame, partition: Partition, better: Better) -> Contrast:
+    """Fisher's exact test, with Newcombe's interval from the two Wilson intervals."""
+    from scipy.stats import hypergeom
+
+    outcome, weight = rows[OF_ROW].to_numpy(), rows[WEIGHT].to_numpy()
+    sums = (partition.sums(w * (outcome == side)) for w in (weight, weight**2) for side in (1, 0))
+    share, size = share_and_size(*sums)
+    lower, upper = wilson_bounds(share, size, LEVEL)
+    below, above, diff = share - lower, upper - share, share[0] - share[1]
+
+    n = np.rint(np.minimum(size, partition.worth(weight * ~np.isnan(outcome))))
+    bad = np.rint(n * (share if better == "lower" else 1 - share))
+    p_value = hypergeom.sf(bad[0] - 1, n.sum(axis=0), bad.sum(axis=0), n[0])
+    return Contrast(
+        share, diff - np.hypot(below[0], above[1]), diff + np.hypot(above[0], below[1]), p_value
+    )
+
+
+def of_means(rows: pl.DataFrame, partition: Partition, better: Better) -> Contrast:
+    """The pooled variance with a skewed (Pearson III) tail, and Welch's interval."""
+    from scipy.stats import pearson3, t
+
+    value, weight = rows[OF_ROW].to_numpy(), rows[WEIGHT].to_numpy()
+    total, squares, cubes = (partition.sums(weight**power) for power in (1, 2, 3))
+    means = partition.sums(weight * value) / total
+    diff, way = means[0] - means[1], worse_way(better, means)
+
+    overall = np.average(value, weights=weight)
+    centred, offset, worth = value - overall, means - overall, total**2 / squares
+    first, second = (partition.sums(weight**2 * centred**power) for power in (1, 2))
+    own = (second - 2 * offset * first + offset**2 * squares).clip(min=0) / total**2
+    own *= worth / (worth - 1)
+    error = np.sqrt(own.sum(axis=0))
+    degrees = error**4 / (own**2 / (worth - 1)).sum(axis=0)
+    margin = error * t.ppf((1 + LEVEL) / 2, degrees)
+
+    pooled = np.sqrt(np.average(centred**2, weights=weight**2) * (1 / worth).sum(axis=0))
+    third = np.average(centred**3, weights=weight**3) * -np.diff(cubes / total**3, axis=0)[0]
+    # A negative skew would end the tail altogether.
+    p_value = pearson3.sf(way * diff / pooled, np.fmax(way * third / pooled**3, 0.0))
+    if better == "zero":  # a segment may vary more and yet have no bias
+        p_value = np.fmax(p_value, t.sf(way * diff / error, degrees))
+    if np.ptp(value) <= 1e-12 * abs(overall):
+        p_value, margin = np.ones_like(diff), np.full_like(diff, np.nan)
+    return Contrast(means, diff - margin, diff + margin, of_either_sign(p_value, better, means))

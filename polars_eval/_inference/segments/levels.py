@@ -1,0 +1,131 @@
+"""Cuts a column into levels that a reader can name, such as `31 < age <= 45`."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Any, Self
+
+import numpy as np
+import polars as pl
+
+from polars_eval._inputs.columns import Column
+from polars_eval._statistics.entries import Ints
+
+_BINS = 5
+_MOST_NUMBERS = 10  # a numeric column with no more distinct values is not binned
+_MOST_PERIODS = 24
+_PERIODS = {
+    "1h": "%Y-%m-%d %H:00",
+    "1d": "%Y-%m-%d",
+    "1w": "week of %Y-%m-%d",
+    "1mo": "%Y-%m",
+    "1q": "%Y-Q%q",
+    "1y": "%Y",
+}
+
+
+@dataclass(frozen=True)
+class Levels:
+    """Each row's level, numbered from 0, and a way to name one."""
+
+    of_row: Ints
+    name: Callable[[int], str]
+
+    @classmethod
+    def of(cls, column: str, values: pl.Series, counted: pl.Series) -> Self:
+        """Only the `counted` rows have a say in bins and periods."""
+        if values.dtype.is_decimal():
+            values = values.cast(pl.Float64)
+        seen = values.filter(counted).drop_nulls()
+        if values.dtype.is_float():
+            values, seen = values + 0.0, seen.filter(seen.is_finite())  # -0.0 becomes 0.0
+        if values.dtype == pl.Duration or (
+            values.dtype.is_numeric() and seen.n_unique() > _MOST_NUMBERS
+        ):
+            return cls._binned(column, values, _edges(seen))
+        if values.dtype == pl.Time:
+            return cls._distinct(column, values.dt.hour(), "hour {}".format)
+        if values.dtype.is_temporal():
+            period = _period(seen)
+            layout = _PERIODS[period]
+            starts = values.dt.truncate(period)
+            return cls._distinct(column, starts, lambda at: _date_text(at, layout))
+        return cls._distinct(column, values, _text)
+
+    @classmethod
+    def _distinct(cls, column: str, values: pl.Series, text: Callable[[Any], str]) -> Self:
+        levels = values.unique().sort(nulls_last=True)
+        number = (values.rank("dense").cast(pl.Int64) - 1).fill_null(len(levels) - 1)
+
+        def name(level: int) -> str:
+            return f"{column} = {'null' if levels[level] is None else text(levels[level])}"
+
+        return cls(number.to_numpy(), name)
+
+    @classmethod
+    def _binned(cls, column: str, values: pl.Series, edges: list[Any]) -> Self:
+        bounds = [_text(edge) for edge in edges]
+        names = [
+            *(f"{column} <= {first}" for first in bounds[:1]),
+            *(f"{low} < {column} <= {high}" for low, high in pairwise(bounds)),
+            *(f"{column} > {last}" for last in bounds[-1:]),
+            f"{column} = NaN",
+            f"{column} = null",
+        ]
+        value = pl.col(values.name)
+        level = sum(((value > edge).cast(pl.Int64) for edge in edges), pl.lit(0, pl.Int64))
+        if values.dtype.is_float():
+            level = pl.when(value.is_nan()).then(len(names) - 2).otherwise(level)
+        level = pl.when(value.is_null()).then(len(names) - 1).otherwise(level)
+        return cls(values.to_frame().select(level).to_series().to_numpy(), names.__getitem__)
+
+    def crossed(self, other: "Levels") -> "Levels":
+        width = int(other.of_row.max()) + 1
+        pairs, of_row = np.unique(self.of_row * width + other.of_row, return_inverse=True)
+
+        def name(level: int) -> str:
+            ours, theirs = divmod(int(pairs[level]), width)
+            return f"{self.name(ours)} & {other.name(theirs)}"
+
+        return Levels(of_row, name)
+
+
+def check_has_levels(column: Column) -> None:
+    if column.dtype.is_nested() or column.dtype == pl.Object:
+        raise column.wrong_type("one plain value a row to serve in `over`; pick a field of it")
+
+
+def _edges(values: pl.Series) -> list[Any]:
+    """Quantiles. Floats are rounded before rows are binned, so that a short name is exact."""
+    if values.is_empty():
+        return []
+    ordered = values.sort()
+    marks = sorted({ordered[(len(ordered) - 1) * at // _BINS] for at in range(_BINS + 1)})
+    inner = {ordered[(len(ordered) - 1) * at // _BINS] for at in range(1, _BINS)}
+    if inner == {marks[-1]} and len(marks) > 1:  # nearly all rows hold the maximum
+        inner = {ordered.filter(ordered < marks[-1])[-1]}
+    elif values.dtype.is_float():
+        narrowest = min(high - low for low, high in pairwise(marks))
+        inner = {round(edge, 1 - math.floor(math.log10(narrowest))) + 0.0 for edge in inner}
+    return sorted(inner)
+
+
+def _period(moments: pl.Series) -> str:
+    """The shortest that leaves few enough levels."""
+    moments = moments.unique()
+    periods = [period for period in _PERIODS if period != "1h" or moments.dtype != pl.Date]
+    fitting = (p for p in periods if moments.dt.truncate(p).n_unique() <= _MOST_PERIODS)
+    return next(fitting, periods[-1])
+
+
+def _date_text(moment: Any, layout: str) -> str:
+    return str(moment.strftime(layout.replace("%q", str((moment.month + 2) // 3))))
+
+
+def _text(value: object) -> str:
+    if isinstance(value, bool):
+        return str(value).lower()
+    if isinstance(value, float):
+        return "NaN" if math.isnan(value) else str(value).removesuffix(".0")
+    return f'"{value}"' if value in ("null", "") else str(value)

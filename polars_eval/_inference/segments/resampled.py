@@ -1,0 +1,134 @@
+"""Each segment against its rest, for a metric that is neither a proportion nor a mean."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+
+from polars_eval._inference import resampling
+from polars_eval._inference.bootstrap import MOST_UNDEFINED
+from polars_eval._inference.cells import PART, Cells
+from polars_eval._inference.measure import Measure
+from polars_eval._inference.reweighting import Reweighted
+from polars_eval._inference.segments.contrasts import LEVEL, Contrast, of_either_sign, worse_way
+from polars_eval._inference.segments.partition import Partition
+from polars_eval._statistics.entries import WEIGHT, Bools, Floats
+
+_RESAMPLES = 200
+_SIZE_STEPS = (1, 4, 16)
+_LEAST_SUPPORT = 5
+_SIZEABLE = 0.25  # of all rows; the rest of a smaller segment varies as all rows do
+
+
+class ByChance:
+    """The mean and variance of the metric in random segments, by their number of rows.
+
+    The mean matters too: calibration errors and maxima over thresholds grow as segments shrink.
+    """
+
+    def __init__(self, cells: Cells, measure: Measure, smallest: float, seed: int) -> None:
+        self._cells, self._measure, self._rng = cells, measure, np.random.default_rng(seed)
+        self._rows = np.repeat(np.arange(len(cells.copies)), cells.copies)
+        n = len(self._rows)
+        sizes = np.unique([max(1, int(min(smallest * step, n / 2))) for step in _SIZE_STEPS])
+        values = np.stack([self._random_segments(size) for size in sizes.tolist()])
+        means, variances = _moments(values.T)
+        overall = Reweighted(cells, measure)(resampling.as_observed(cells)).item()
+        # Both are near enough to linear in 1 / √size.
+        self._at = np.append(sizes, n)[::-1] ** -0.5
+        self._means = np.append(means, overall)[::-1]
+        self._row_variances = (variances * sizes / (1 - sizes / n))[::-1]
+
+    def mean(self, size: Floats) -> Floats:
+        return np.interp(size**-0.5, self._at, self._means)
+
+    def variance(self, size: Floats) -> Floats:
+        return np.divide(
+            np.interp(size**-0.5, self._at[1:], self._row_variances), size, dtype=float
+        )
+
+    def _random_segments(self, size: int) -> Floats:
+        def draw(count: int) -> Floats:
+            drawn = [self._rng.choice(self._rows, size, replace=False) for _ in range(count)]
+            part = pl.Series(PART, np.repeat(np.arange(count), size))
+            cells = Cells.in_order(self._cells.frame[np.concatenate(drawn)].hstack([part]), count)
+            return Reweighted(cells, self._measure)(resampling.as_observed(cells)).ravel()
+
+        return np.concatenate([draw(len(batch)) for batch in resampling.batches(_RESAMPLES, size)])
+
+
+class Resampled:
+    """Takes the larger p-value of two tests: with the segment's own variance, and the pooled."""
+
+    def __init__(
+        self, rows: pl.DataFrame, measure: Measure, kinds: Sequence[Bools], least: int, seed: int
+    ) -> None:
+        self._rows, self._measure, self._seed = rows, measure, seed
+        self._weights = [rows[WEIGHT].to_numpy() * kind for kind in kinds]
+        scarcest = max(1, min(int(kind.sum()) for kind in kinds))
+        smallest = max(least, _LEAST_SUPPORT) * rows.height / scarcest
+        self._by_chance = ByChance(Cells.of(rows, list(measure.inputs)), measure, smallest, seed)
+
+    def __call__(self, partition: Partition) -> Contrast:
+        from scipy.special import stdtr, stdtrit
+
+        # So many random rows hold as much of what the metric needs as each side does.
+        worths = np.stack([partition.worth(weight) for weight in self._weights])
+        scarcity = sum((weight**2).sum() / weight.sum() ** 2 for weight in self._weights)
+        size = self._rows.height * scarcity / (1 / worths).sum(axis=0)
+        pooled = self._by_chance.variance(size)
+        values, own = self._values_and_variances(partition)
+        own = np.where(own > 1e-12 * pooled, own, pooled)
+
+        better = self._measure.declared.better
+        diff, way = values[0] - values[1], worse_way(better, values)
+        expected = self._by_chance.mean(size)
+        excess = way * diff - (way * (expected[0] - expected[1])).clip(min=0)
+        degrees = np.clip(worths.min(axis=(0, 1)) - 1, 1, _RESAMPLES - 1)
+        error = np.sqrt(own.sum(axis=0))
+        p_value = np.maximum(
+            stdtr(degrees, -excess / error),
+            stdtr(_RESAMPLES - 1, -excess / np.sqrt(pooled.sum(axis=0))),
+        )
+        margin = error * stdtrit(degrees, (1 + LEVEL) / 2)
+        return Contrast(
+            values, diff - margin, diff + margin, of_either_sign(p_value, better, values)
+        )
+
+    def _values_and_variances(self, partition: Partition) -> tuple[Floats, Floats]:
+        """Of both sides. A variance is NaN where it was not, or could not be, measured."""
+        rows = self._rows.hstack([pl.Series(PART, partition.part)])
+        cells = Cells.of(rows, list(self._measure.inputs), len(partition) + 1)
+        whole = replace(cells, offsets=cells.offsets[[0, -1]])
+        apart, together = Reweighted(cells, self._measure), Reweighted(whole, self._measure)
+        part, [observed] = cells.part[:, None], resampling.as_observed(cells)
+
+        def draws() -> Iterator[Floats]:
+            rng = np.random.default_rng(self._seed)
+            return resampling.with_replacement(cells, _RESAMPLES, rng)
+
+        batches = resampling.batches(len(partition), len(part))
+        rests = together(observed * (part != np.array(batch)) for batch in batches)
+        values = np.stack([apart([observed]).ravel()[:-1], rests.ravel()])
+
+        variances = np.full_like(values, np.nan)
+        variances[0] = _measured_variance(apart(draws())[0])[:-1]
+        for segment in np.flatnonzero(
+            np.bincount(partition.part)[: len(partition)] > _SIZEABLE * rows.height
+        ):
+            rest = together(times * (part != segment) for times in draws())
+            variances[1, segment] = _measured_variance(rest[0]).item()
+        return values, variances
+
+
+def _moments(draws: Floats) -> tuple[Floats, Floats]:
+    """The mean and variance of each column's defined values."""
+    n = (~np.isnan(draws)).sum(axis=0)
+    mean = np.nansum(draws, axis=0) / n
+    return mean, np.nansum((draws - mean) ** 2, axis=0) / (n - 1)
+
+
+def _measured_variance(draws: Floats) -> Floats:
+    is_sound = np.isnan(draws).mean(axis=0) <= MOST_UNDEFINED
+    return np.where(is_sound, _moments(draws)[1], np.nan)

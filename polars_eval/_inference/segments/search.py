@@ -1,0 +1,106 @@
+"""Tests every segment of one group's rows, and puts the worst first."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+import polars as pl
+
+from polars_eval._inference.adjustment import benjamini_hochberg
+from polars_eval._inference.estimate import NO_SPREAD
+from polars_eval._inference.measure import Measure
+from polars_eval._inference.segments.contrasts import LEVEL, Contrast, of_means, of_proportions
+from polars_eval._inference.segments.partition import Partition
+from polars_eval._inference.segments.resampled import Resampled
+from polars_eval._inference.support import Need, needs
+from polars_eval._statistics.entries import Bools
+
+COLUMNS = {
+    "segment": pl.String,
+    "metric": pl.String,
+    **dict.fromkeys(("value", "rest_value", "diff", "lower", "upper", "p_adjusted"), pl.Float64),
+    "n": pl.Int64,
+    "note": pl.String,
+}
+
+
+@dataclass(frozen=True)
+class Search:
+    name: str
+    measure: Measure
+    min_rows: int
+    seed: int
+
+    def __call__(self, rows: pl.DataFrame, partitions: Iterable[Partition]) -> pl.DataFrame:
+        essential = [need for need in needs(self.measure) if need.essential]
+        kinds = [rows.select(need.where).to_series().to_numpy() for need in essential]
+        with np.errstate(divide="ignore", invalid="ignore"):
+            test = self._test(rows, kinds)
+            found = [
+                _as_frame(partition, test(partition)).hstack(
+                    self._shortage(partition, essential, kinds)
+                )
+                for partition in partitions
+                if len(partition)
+            ]
+        return self._ranked(self._judged(pl.concat(found))) if found else pl.DataFrame([], COLUMNS)
+
+    @property
+    def _least(self) -> int:
+        return max(self.min_rows, 2)
+
+    def _test(self, rows: pl.DataFrame, kinds: Sequence[Bools]) -> Callable[[Partition], Contrast]:
+        if self.measure.form is None:
+            return Resampled(rows, self.measure, kinds, self._least, self.seed)
+        test = of_proportions if self.measure.form == "proportion" else of_means
+        return partial(test, rows, better=self.measure.declared.better)
+
+    def _shortage(
+        self, partition: Partition, essential: Sequence[Need], kinds: Sequence[Bools]
+    ) -> pl.DataFrame:
+        """The least `support` of each segment, and why that or its rest's is `too_few`."""
+        counts = np.stack([partition.sums(kind) for kind in kinds]).astype(np.int64)
+        problems = [
+            pl.when(count < self._least).then(
+                pl.format(f"too few {need.noun}{side} to test ({{}} of {self._least})", count)
+            )
+            for need, sides in zip(essential, counts, strict=True)
+            for side, count in zip(("", " in the rest"), map(pl.Series, sides), strict=True)
+        ]
+        return pl.select(support=counts[:, 0].min(axis=0), too_few=pl.coalesce(problems))
+
+    def _judged(self, segments: pl.DataFrame) -> pl.DataFrame:
+        declared = self.measure.declared
+        low, high = declared.bounds
+        undefined = declared.undefined or "not a finite number"
+        problem = pl.coalesce(
+            pl.when(pl.col("value").is_null()).then(pl.lit(undefined)),
+            pl.when(pl.col("rest_value").is_null()).then(pl.lit(f"{undefined} (the rest)")),
+            "too_few",
+        )
+        has_width = problem.is_null() & (pl.col("lower") < pl.col("upper")).fill_null(False)
+        caveat = pl.coalesce(problem, pl.when(~has_width).then(pl.lit(NO_SPREAD)))
+        return segments.with_columns(
+            pl.when(has_width).then(pl.col("lower", "upper").clip(low - high, high - low)),
+            metric=pl.lit(self.name),
+            diff=pl.col("value") - pl.col("rest_value"),
+            p_adjusted=benjamini_hochberg(pl.when(problem.is_null()).then("p_value")),
+            note=pl.lit(f"{self.name}: ") + caveat,
+        )
+
+    def _ranked(self, segments: pl.DataFrame) -> pl.DataFrame:
+        """A large gap that chance explains must not bury a real one."""
+        p, diff = pl.col("p_adjusted"), pl.col("diff")
+        from_zero = pl.col("value").abs() - pl.col("rest_value").abs()
+        merit = {"higher": diff, "lower": -diff, "zero": -from_zero}[self.measure.declared.better]
+        order = [p >= 1 - LEVEL, pl.when(p.is_not_null()).then(merit), -pl.col("support")]
+        return segments.sort(order, nulls_last=True, maintain_order=True).select(*COLUMNS)
+
+
+def _as_frame(partition: Partition, contrast: Contrast) -> pl.DataFrame:
+    value, rest_value = contrast.values
+    numbers = {"value": value, "rest_value": rest_value, "p_value": contrast.p_value}
+    numbers |= {"lower": contrast.lower, "upper": contrast.upper}
+    columns = {"segment": partition.names, "n": partition.sizes, **numbers}
+    return pl.DataFrame(columns, nan_to_null=True)
