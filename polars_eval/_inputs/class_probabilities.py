@@ -63,7 +63,7 @@ def read(
         label.replace_strict(known, range(len(known)), default=None, return_dtype=pl.Int64)
     )
     if truth.dtype.is_float():
-        check_finite(truth, label, label)
+        check_finite(truth, label)
     truth.forbid(
         actual.is_null(),
         f"holds the label {{}}, which has no probability in {pred.name!r}; "
@@ -138,5 +138,5 @@ def _check_values(pred: Column, values: pl.Expr) -> None:
             )
 
     total = values.arr.sum()
-    check_finite(pred, total, total)
+    check_finite(pred, total)
     pred.check(judge, lowest=[values.arr.min(), total], highest=[values.arr.max(), total])

@@ -13,15 +13,17 @@ IntoColumn: TypeAlias = str | pl.Expr
 
 @dataclass(frozen=True)
 class Check:
-    """A test of the data that looks only at extremes, so that it is cheap, streams and merges.
+    """A test of the data that looks only at totals, so that it is cheap, streams and merges.
 
-    `judge` gets the minimum of each of `lowest`, then the maximum of each of `highest` (NaN if
-    there is one), over all rows. It raises an InputError, and is not called without rows.
+    `judge` gets, over all rows, the minimum of each of `lowest`, the maximum of each of `highest`
+    (NaN if there is one) and the sum of each of `summed`. It raises an InputError, and is not
+    called if one of them is null.
     """
 
     judge: Callable[..., None]
     lowest: Sequence[pl.Expr] = ()
     highest: Sequence[pl.Expr] = ()
+    summed: Sequence[pl.Expr] = ()
 
 
 @dataclass(frozen=True)
@@ -58,8 +60,9 @@ class Column:
         *,
         lowest: Sequence[pl.Expr] = (),
         highest: Sequence[pl.Expr] = (),
+        summed: Sequence[pl.Expr] = (),
     ) -> None:
-        self.checks.append(Check(judge, lowest, highest))
+        self.checks.append(Check(judge, lowest, highest, summed))
 
     def check_range(self, values: pl.Expr, judge: Callable[[Any, Any], None]) -> None:
         self.check(judge, lowest=[values], highest=[values])

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import replace
+from functools import partial
 
 import polars as pl
 
@@ -17,18 +18,22 @@ def number(column: Column) -> pl.Expr:
         raise column.wrong_type("numbers; cast it, or choose a metric for labels")
     values = column.values.cast(pl.Float64)
     if column.dtype.is_float():
-        check_finite(column, values, values)
+        check_finite(column, values)
     return values
 
 
-def check_finite(column: Column, lowest: pl.Expr, highest: pl.Expr) -> None:
-    def judge(low: float, high: float) -> None:
-        if math.isnan(high):
-            raise column.error("holds NaN; use fill_nan(None) to leave those rows out.")
-        if math.isinf(low) or math.isinf(high):
-            raise column.error("holds infinity; clip it, or set it to null to leave the row out.")
+def check_finite(column: Column, values: pl.Expr) -> None:
+    """One sum shows NaN and infinity alike, at a third of the cost of both extremes."""
+    column.check(partial(_refuse_unless_finite, column), summed=[values])
 
-    column.check(judge, lowest=[lowest], highest=[highest])
+
+def _refuse_unless_finite(column: Column, *found: float) -> None:
+    if any(map(math.isnan, found)):
+        raise column.error(
+            "holds NaN (or infinity of both signs); use fill_nan(None) to leave those rows out."
+        )
+    if any(map(math.isinf, found)):
+        raise column.error("holds infinity; clip it, or set it to null to leave the row out.")
 
 
 def score(column: Column) -> pl.Expr:
@@ -45,13 +50,16 @@ def score(column: Column) -> pl.Expr:
 
     if column.dtype in (pl.Int64, pl.UInt64, pl.Int128, pl.UInt128):
         column.check_range(column.values, judge)
-    return number(column)
+    values = column.values.cast(pl.Float64)
+    # Scores are never added up, so they may be as large as a float can be.
+    column.check_range(values, partial(_refuse_unless_finite, column))
+    return values
 
 
 def probability(column: Column) -> pl.Expr:
     if not column.is_number:
         raise column.wrong_type("probabilities; pass the model's probability", UnfitPrediction)
-    values = number(column)
+    values = score(column)
 
     def judge(low: float, high: float) -> None:
         if not within_unit(low, high):

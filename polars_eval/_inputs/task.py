@@ -20,30 +20,38 @@ def infer_task(
     positive: Label | None = None,
     threshold: object = None,
 ) -> Task:
-    """Reads the truth, and the first prediction, only where their types leave the task open."""
+    """Reads the truth, and the predictions, only where their types leave the task open."""
     if positive is not None or threshold is not None:
         return "binary"
-    rows = frame.select(truth=as_expr(truth, "truth"), pred=as_expr(pred[0], "pred"))
-    actual, predicted = (Column(pl.col(n), t, n) for n, t in rows.collect_schema().items())
-    if predicted.is_nested:
-        return "multiclass"
-    if actual.is_boolean or predicted.is_boolean:
+    models = {f"pred_{n}": as_expr(column, "pred") for n, column in enumerate(pred)}
+    rows = frame.select(truth=as_expr(truth, "truth"), **models)
+    actual, *predicted = (Column(pl.col(n), t, n) for n, t in rows.collect_schema().items())
+    if actual.is_boolean or any(column.is_boolean for column in predicted):
         return "binary"
-    if not actual.is_number or not predicted.is_number:
+    if any(column.is_nested for column in predicted):
+        return "multiclass"
+    if not all(column.is_number for column in (actual, *predicted)):
         # Text labels with scores are binary, and the report then asks for positive=.
-        return "binary" if predicted.is_number else "multiclass"
+        return "binary" if any(column.is_number for column in predicted) else "multiclass"
 
-    y, p = (column.values.cast(pl.Float64).fill_nan(None) for column in (actual, predicted))
-    binary, whole = (
+    y, *ps = (column.values.cast(pl.Float64).fill_nan(None) for column in (actual, *predicted))
+    binary, whole, probabilities = (
         rows.select(
             binary=y.is_in([0.0, 1.0]).all() | y.is_in([-1.0, 1.0]).all(),
-            whole=((y == y.floor()) & (p == p.floor())).all(),
+            whole=pl.all_horizontal((values == values.floor()).all() for values in (y, *ps)),
+            probabilities=pl.all_horizontal(
+                (y == y.floor()).all(), *(p.is_between(0, 1).all() for p in ps)
+            ),
         )
         .collect()
         .row(0)
     )
     if binary:
         return "binary"
-    if whole and rows.select(y.drop_nulls().n_unique()).collect().item() <= _MOST_INTEGER_CLASSES:
-        return "multiclass"
-    return "regression"
+    if not (whole or probabilities):
+        return "regression"
+    n_classes = rows.select(y.drop_nulls().n_unique()).collect().item()
+    if whole:
+        return "multiclass" if n_classes <= _MOST_INTEGER_CLASSES else "regression"
+    # Probabilities for classes coded 1 and 2, say. The report then asks for positive=.
+    return "binary" if n_classes == 2 else "regression"

@@ -26,11 +26,12 @@ class Bound:
     reason: pl.Expr
 
 
-def bind(metric: Metric, inputs: Inputs, plan: Plan) -> Bound:
+def bind(metric: Metric, inputs: Inputs, plan: Plan, *, value_only: bool = False) -> Bound:
     totals = Totals(Rows(_with_own_options(inputs, metric), plan.stage), plan)
     family = metric._declared.family
     value = family.over_rows(_formula(metric), totals, metric.options.get("average"))
-    has_rows = totals.total > 0
+    # Readings of an empty table are undefined already, so only the reason would need this total.
+    has_rows = pl.lit(True) if value_only and not plan.totals else totals.total > 0
     value = _finished(metric, pl.when(has_rows).then(value), weighted=inputs.weight is not None)
     reason = (
         pl.when(value.is_not_null())
@@ -51,6 +52,8 @@ def over_counts(metric: Metric, *, weighted: bool) -> pl.Expr:
             "and here a metric whose task in pe.catalog() is 'decision'."
         )
     value = apply(_formula(metric), Counts.columns(), metric.options.get("average"))
+    if metric._declared.form == "proportion":  # in range as it stands, and curves are long
+        return value.fill_nan(None)
     return _finished(metric, value, weighted=weighted)
 
 

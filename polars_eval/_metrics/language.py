@@ -34,7 +34,7 @@ def token_perplexity(rows: Totals) -> pl.Expr:
             raise column.wrong_type("log-probabilities; cast it")
         tokens = column.values.cast(pl.List(pl.Float64))
         total, highest = tokens.list.sum(), tokens.list.max()
-        numbers.check_finite(column, total, total)
+        numbers.check_finite(column, total)
         n_tokens = rows.sum(tokens.list.drop_nulls().list.len().cast(pl.Float64))
     else:
         total = highest = numbers.number(column)

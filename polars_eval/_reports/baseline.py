@@ -21,7 +21,7 @@ from polars_eval._metrics.declaration import Metric
 from polars_eval._metrics.views import Totals
 from polars_eval._reports.chosen import Outcome, Scorecard
 from polars_eval._reports.request import Request
-from polars_eval._statistics.entries import GROUP, WEIGHT, per_group
+from polars_eval._statistics.entries import GROUP, WEIGHT, Entries
 from polars_eval._statistics.order import by_value, quantile
 from polars_eval._statistics.plan import Plan
 from polars_eval._statistics.tables import Listing, Tally
@@ -134,7 +134,7 @@ def _shares(read: ClassProbabilities) -> pl.Expr:
 def _score(metric: Metric, constant: _Constant, summary: pl.DataFrame) -> pl.DataFrame:
     """`value` and `reason` for each row of the summary."""
     truth = constant.truth(summary).filter(_weight > 0)
-    rows = truth.join(truth.group_by(GROUP).agg(pred=constant.pred), on=GROUP)
+    rows = truth.join(truth.group_by(GROUP).agg(pred=constant.pred), GROUP, maintain_order="left")
     names = {"value": "truth", "pred": BASELINE, WEIGHT: WEIGHT}
     columns = [Column(pl.col(at), rows.schema[at], name) for at, name in names.items()]
     kept = {
@@ -143,6 +143,5 @@ def _score(metric: Metric, constant: _Constant, summary: pl.DataFrame) -> pl.Dat
     plan = Plan()
     inputs = Inputs(columns[0], columns[1], columns[2], floats_are_labels=True)
     bound = bind(Metric(metric.name, **kept), inputs, plan)
-    scored = per_group(plan.summarise(rows, [GROUP]), summary.height)
-    bound.watch.judge(plan.extremes(scored))
-    return plan.read(scored).select(value=bound.value, reason=bound.reason)
+    scored = plan.at_once(Entries.from_grouped(rows, summary.height), bound.watch)
+    return scored.select(value=bound.value, reason=bound.reason)

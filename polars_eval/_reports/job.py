@@ -27,6 +27,13 @@ class Job:
     def keys(self) -> list[str]:
         return [*self.request.keys, *self.finer_keys]
 
+    @property
+    def _is_native(self) -> bool:
+        """Polars' streaming engine is quick to gather all rows in one list, but not in many."""
+        if self.keys or any(table.compacts for table in self.plan.tables.values()):
+            return self.plan.streams
+        return all(total.streams for total in self.plan.totals.values())
+
     def finish(self, summary: pl.DataFrame) -> pl.DataFrame:
         result, schema = self.from_summary(summary), self.request.schema(self.columns)
         return pl.DataFrame([result[name].cast(dtype) for name, dtype in schema.items()])
@@ -34,7 +41,7 @@ class Job:
     def lazy(self) -> pl.LazyFrame:
         """One scan. No later filter, slice or selection can reach into it and change a value."""
         rows, schema = self.request.select(self.request.source), self.request.schema(self.columns)
-        if not self.plan.streams:
+        if not self._is_native:
             return pl.defer(lambda: self.finish(self.plan.fold(rows, self.keys)), schema=schema)
         return self.plan.aggregate(rows, self.keys).map_batches(
             self.finish,

@@ -64,9 +64,14 @@ class Entries:
         frame = self.grouped()
         return frame if WEIGHT in frame else frame.with_columns(pl.lit(1.0).alias(WEIGHT))
 
+    def aggregated(self, aggregates: list[pl.Expr]) -> pl.DataFrame:
+        """A row per group; null, or the aggregate of nothing, for a group with no entries."""
+        if self.n_groups == 1:
+            return self.frame.select(aggregates)
+        return per_group(self.grouped().group_by(GROUP).agg(aggregates), self.n_groups)
+
     def to_lists(self) -> pl.Series:
-        lists = self.grouped().group_by(GROUP).agg(entries=pl.struct(self.frame.columns))
-        return per_group(lists, self.n_groups)["entries"].fill_null([])
+        return self.aggregated([pl.struct(self.frame.columns).implode()]).to_series().fill_null([])
 
 
 def offsets_of(lengths: NDArray[np.integer]) -> Ints:

@@ -12,12 +12,13 @@ import polars as pl
 
 from polars_eval._inputs.columns import Check
 from polars_eval._inputs.errors import UnfitPrediction
-from polars_eval._statistics.entries import Entries
+from polars_eval._statistics.entries import GROUP, Entries
 from polars_eval._statistics.tables import Reading, Table
-from polars_eval._statistics.totals import Max, Min, Total
+from polars_eval._statistics.totals import Max, Min, Sum, Total
 
 T = TypeVar("T")
 _BATCH_ROWS = 500_000
+_ROWS_PER_GROUP = 20  # with fewer, a batch's summary is no smaller than the batch
 
 
 class Named(dict[str, T], Generic[T]):
@@ -39,6 +40,7 @@ class Plan:
         self.approx_bins = approx_bins
         self.stages = Named[pl.Expr]("_stage")
         self.totals = Named[Total]("_total")
+        self.probes = Named[Total]("_probe")  # the totals that value checks look at
         self.tables = Named[Table[Any]]("_table")
         self.readings: dict[str, Named[Any]] = {}
 
@@ -57,22 +59,19 @@ class Plan:
         return pl.col(self.readings.setdefault(name, Named(f"{name}_reading")).add(reading))
 
     def watch(self, checks: Iterable[Check]) -> "Watch":
-        def extremes(check: Check) -> list[str]:
-            totals = [*map(Min, check.lowest), *map(Max, check.highest)]
-            return [self.totals.add(total) for total in totals]
+        def probes(check: Check) -> list[str]:
+            totals = [*map(Min, check.lowest), *map(Max, check.highest), *map(Sum, check.summed)]
+            return [self.probes.add(total) for total in totals]
 
-        return Watch([(check, extremes(check)) for check in checks])
+        return Watch([(check, probes(check)) for check in checks])
 
     @property
     def streams(self) -> bool:
-        """Whether one native group-by needs no more memory than summarising batch by batch."""
-        return all(total.streams for total in self.totals.values()) and not any(
-            table.compacts for table in self.tables.values()
-        )
+        """Whether a native group-by streams. If not, `fold` needs less memory and time."""
+        return not self.tables and all(total.streams for total in self.totals.values())
 
     def aggregations(self) -> list[pl.Expr]:
-        parts: dict[str, Total | Table[Any]] = {**self.totals, **self.tables}
-        return [part.aggregate().alias(name) for name, part in parts.items()]
+        return _aggregates({**self.totals, **self.probes, **self.tables})
 
     def staged(self, rows: pl.LazyFrame) -> pl.LazyFrame:
         for name, values in self.stages.items():
@@ -85,35 +84,67 @@ class Plan:
 
     def compact(self, summary: pl.DataFrame) -> pl.DataFrame:
         return summary.with_columns(
-            table.compact(Entries.from_lists(summary[name]).counted()).to_lists().alias(name)
+            table.compact(self.entries(summary, name)).to_lists().alias(name)
             for name, table in self.tables.items()
             if table.compacts
         )
 
     def summarise(self, rows: pl.DataFrame, keys: Sequence[str]) -> pl.DataFrame:
-        return self.compact(self.aggregate(rows.lazy(), keys).collect(engine="in-memory"))
+        if not keys:
+            return self.compact(self.aggregate(rows.lazy(), keys).collect(engine="in-memory"))
+        # Each aggregate would gather its groups' rows anew; laid end to end, they are slices.
+        groups = rows.group_by(keys).agg(_rows=pl.struct(pl.exclude(keys)))
+        in_order = Entries.from_lists(groups["_rows"]).grouped().lazy()
+        summary = (
+            self.staged(in_order).group_by(GROUP, maintain_order=True).agg(self.aggregations())
+        )
+        return self.compact(
+            groups.select(keys).hstack(summary.collect(engine="in-memory").drop(GROUP))
+        )
 
     def merge(self, summaries: Sequence[pl.DataFrame], keys: Sequence[str]) -> pl.DataFrame:
-        totals = [total.merge(pl.col(name)).alias(name) for name, total in self.totals.items()]
+        totals = [
+            t.merge(pl.col(name)).alias(name) for name, t in (self.totals | self.probes).items()
+        ]
         tables = [pl.col(name).explode(empty_as_null=False).implode() for name in self.tables]
         merged = _per_group(pl.concat(summaries).lazy(), keys, totals + tables)
         return self.compact(merged.collect(engine="in-memory"))
 
     def fold(self, rows: pl.LazyFrame, keys: Sequence[str]) -> pl.DataFrame:
         """The summary, from one batch of rows at a time."""
-        parts = [self.summarise(rows.clear().collect(), keys)]
+        parts, waiting = [self.summarise(rows.clear().collect(), keys)], []
         for batch in rows.collect_batches(chunk_size=_BATCH_ROWS):
-            parts.append(self.summarise(batch, keys))
+            waiting.append(batch)
+            if sum(map(len, waiting)) < _ROWS_PER_GROUP * parts[0].height:
+                continue
+            parts.append(self.summarise(pl.concat(waiting), keys))
+            waiting = []
             # Merging only when the new parts outweigh the old keeps the total work linear.
-            if sum(part.estimated_size() for part in parts[1:]) >= parts[0].estimated_size():
+            if sum(map(self._shrinkable, parts[1:])) >= parts[0].estimated_size():
                 parts = [self.merge(parts, keys)]
+        if waiting:
+            parts.append(self.summarise(pl.concat(waiting), keys))
         return self.merge(parts, keys) if len(parts) > 1 else parts[0]
 
+    def _shrinkable(self, summary: pl.DataFrame) -> float:
+        kept_whole = [name for name, table in self.tables.items() if not table.compacts]
+        return summary.drop(kept_whole).estimated_size()
+
     def extremes(self, summary: pl.DataFrame) -> dict[str, Any]:
-        """Each minimum and maximum over all groups, for `Watch.judge`."""
-        names = {name: t for name, t in self.totals.items() if isinstance(t, Min | Max)}
-        merged = summary.select(total.merge(pl.col(name)) for name, total in names.items())
-        return merged.row(0, named=True) if names else {}
+        """Each probe over all groups, for `Watch.judge`."""
+        merged = summary.select(total.merge(pl.col(name)) for name, total in self.probes.items())
+        return merged.row(0, named=True) if self.probes else {}
+
+    def at_once(self, rows: Entries, watch: "Watch") -> pl.DataFrame:
+        """A summary that has been judged and read, of rows that lie in memory, group by group."""
+        staged = Entries(self.staged(rows.frame.lazy()).collect(engine="in-memory"), rows.offsets)
+        probed = staged.frame.select(_aggregates(self.probes))
+        watch.judge(probed.row(0, named=True) if self.probes else {})
+        parts = [staged.aggregated(_aggregates(self.totals))] if self.totals else []
+        for name, table in self.tables.items():
+            entries = Entries(staged.frame.select(table.columns()), rows.offsets).counted()
+            parts.append(table.read(table.compact(entries), self.readings[name]))
+        return pl.DataFrame([column for part in parts for column in part])
 
     def entries(self, summary: pl.DataFrame, table: str) -> Entries:
         return Entries.from_lists(summary[table]).counted()
@@ -145,6 +176,10 @@ class Watch:
                 unfit = unfit or error
         if unfit:
             raise unfit
+
+
+def _aggregates(parts: Mapping[str, Total | Table[Any]]) -> list[pl.Expr]:
+    return [part.aggregate().alias(name) for name, part in parts.items()]
 
 
 def _per_group(rows: pl.LazyFrame, keys: Sequence[str], exprs: list[pl.Expr]) -> pl.LazyFrame:

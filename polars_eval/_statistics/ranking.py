@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import pairwise
 from typing import Any, ClassVar, Literal, Self
 
@@ -11,7 +11,14 @@ import polars as pl
 from numpy.typing import NDArray
 
 from polars_eval._statistics.entries import Bools, Entries, Floats, Ints
-from polars_eval._statistics.sorting import BLOCK, gather, sort_labels, sort_order
+from polars_eval._statistics.sorting import (
+    BLOCK,
+    even_cuts,
+    gather,
+    in_threads,
+    sort_labels,
+    sort_order,
+)
 from polars_eval._statistics.tables import Table
 
 
@@ -59,6 +66,12 @@ class Steps:
     def all_negatives(self) -> Floats:
         return self.spread(self._ranking.class_totals[1][self.groups])
 
+    def last_counts(self) -> tuple[float, float]:
+        """`tp` and `fp` at the last step, without the running sums."""
+        last = slice(self.offsets[-2], None)
+        tp, fp = self._above if len(self.offsets) == 2 else (0.0, 0.0)
+        return tp + self.positives[last].sum(), fp + self.negatives[last].sum()
+
     def spread(self, per_group: NDArray[Any]) -> NDArray[Any]:
         return np.repeat(per_group, np.diff(self.offsets))
 
@@ -97,27 +110,50 @@ class Ranking:
         positive = gather(entries.frame["positive"].to_numpy(), order)
         return cls(entries.offsets, positive, weight, _end_groups(differs, entries)), order, score
 
-    def steps(self, size: int = BLOCK) -> Iterator[Steps]:
-        """The steps, some `size` entries at a time, so that formulas need little memory."""
-        start, n, above = 0, len(self.positive), (0.0, 0.0)
-        while start < n:
-            stop = min(start + size, n)
-            stop += int(self.ends_step[stop - 1 :].argmax())
-            steps = self.step_type(self, start, stop, above)
-            yield steps
-            continues = self.offsets[steps.groups.stop] > stop
-            start, above = stop, (steps.tp[-1], steps.fp[-1]) if continues else (0.0, 0.0)
-
     def read(self, terms: Mapping[str, "Term"]) -> dict[str, Floats]:
+        cuts = [self._next_step(cut) for cut in even_cuts(len(self.positive))]
+        parts = in_threads(partial(self._read_between, terms), cuts)
+        return {
+            name: term.ufunc.reduce([part[name] for part in parts]) for name, term in terms.items()
+        }
+
+    def _read_between(
+        self, terms: Mapping[str, "Term"], start: int, stop: int
+    ) -> dict[str, Floats]:
         results = {name: np.zeros(len(self.offsets) - 1) for name in terms}
         with np.errstate(divide="ignore", invalid="ignore"):
-            for steps in self.steps():
+            for steps in self._steps(start, stop):
                 for name, term in terms.items():
-                    so_far = results[name][steps.groups]
-                    combine = np.add if term.combine == "sum" else np.maximum
-                    values = term.of_steps(steps, *term.arguments)
-                    combine(so_far, _reduce(combine, values, steps.offsets), out=so_far)
+                    so_far, values = (
+                        results[name][steps.groups],
+                        term.of_steps(steps, *term.arguments),
+                    )
+                    term.ufunc(so_far, _reduce(term.ufunc, values, steps.offsets), out=so_far)
         return results
+
+    def _steps(self, start: int, stop: int) -> Iterator[Steps]:
+        """A block of entries at a time, so that formulas need little memory."""
+        above = self._above(start)
+        while start < stop:
+            end = self._next_step(min(start + BLOCK, stop))
+            steps = self.step_type(self, start, end, above)
+            yield steps
+            continues = self.offsets[steps.groups.stop] > end
+            start, above = end, (steps.last_counts() if continues else (0.0, 0.0))
+
+    def _next_step(self, at: int) -> int:
+        """The first entry from `at` on that begins a step."""
+        return at + int(self.ends_step[at - 1 :].argmax()) if at else 0
+
+    def _above(self, at: int) -> tuple[float, float]:
+        """The positive and negative weight before an entry, in its group."""
+        before = slice(self.offsets[np.searchsorted(self.offsets, at, side="right") - 1], at)
+        positive = self.positive[before]
+        if self.weight is None:
+            positives = np.count_nonzero(positive)
+            return float(positives), float(len(positive) - positives)
+        weight = self.weight[before]
+        return float(np.sum(weight * positive)), float(np.sum(weight * ~positive))
 
     @cached_property
     def class_totals(self) -> tuple[Floats, Floats]:
@@ -133,6 +169,10 @@ class Term:
     of_steps: Callable[..., Floats]
     combine: Literal["sum", "max"] = "sum"
     arguments: tuple[float, ...] = ()
+
+    @property
+    def ufunc(self) -> np.ufunc:
+        return np.add if self.combine == "sum" else np.maximum
 
 
 def _positives(steps: Steps) -> Floats:

@@ -17,6 +17,7 @@ from numpy.typing import NDArray
 from polars_eval._statistics.entries import Bools, Floats, Ints
 
 BLOCK = 1 << 16  # work in pieces that stay in the processor's cache
+_THREADS = pl.thread_pool_size()
 _WORTH_A_THREAD = 1 << 18
 _MAGNITUDE = np.uint64((1 << 63) - 1)
 
@@ -26,9 +27,9 @@ T = TypeVar("T")
 def in_threads(work: Callable[[int, int], T], cuts: Iterable[int]) -> list[T]:
     """`work(start, stop)` between neighbouring cuts. It may run NumPy only: Polars would hang."""
     spans = list(pairwise(cuts))
-    if not spans or spans[-1][1] < _WORTH_A_THREAD or pl.thread_pool_size() == 1:
+    if not spans or spans[-1][1] < _WORTH_A_THREAD or _THREADS == 1:
         return [work(*span) for span in spans]
-    with ThreadPoolExecutor(pl.thread_pool_size()) as pool:
+    with ThreadPoolExecutor(_THREADS) as pool:
         return list(pool.map(lambda span: work(*span), spans))
 
 
@@ -37,7 +38,7 @@ def in_blocks(work: Callable[[slice], None], n: int) -> None:
         for at in range(start, stop, BLOCK):
             work(slice(at, min(at + BLOCK, stop)))
 
-    in_threads(run, _even_cuts(n))
+    in_threads(run, even_cuts(n))
 
 
 def sort_labels(score: Floats, positive: Bools, offsets: Ints) -> tuple[Bools, Bools] | None:
@@ -117,7 +118,7 @@ def gather(values: NDArray[Any], order: Ints) -> NDArray[Any]:
     gathered = np.empty(len(order), dtype=values.dtype)
     in_threads(
         lambda start, stop: values.take(order[start:stop], out=gathered[start:stop], mode="clip"),
-        _even_cuts(len(order)),
+        even_cuts(len(order)),
     )
     return gathered
 
@@ -128,14 +129,14 @@ def ordered_bits(score: Floats) -> NDArray[np.uint64]:
     return (bits ^ ((bits >> 63) | np.int64(-(1 << 63)))).view(np.uint64)
 
 
-def _even_cuts(n: int) -> list[int]:
-    parts = pl.thread_pool_size() if n >= _WORTH_A_THREAD else 1
+def even_cuts(n: int) -> list[int]:
+    parts = _THREADS if n >= _WORTH_A_THREAD else 1
     return [n * part // parts for part in range(parts + 1)]
 
 
 def _sort_groups(values: NDArray[Any], offsets: Ints) -> None:
     # Partition a group that straddles a cut, so that threads sort its sides apart.
-    cuts = _even_cuts(len(values))
+    cuts = even_cuts(len(values))
     for cut in cuts[1:-1]:
         at = int(np.searchsorted(offsets, cut))
         if offsets[at] != cut:

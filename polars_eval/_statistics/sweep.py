@@ -41,8 +41,8 @@ def at_every_threshold(entries: Entries, score_type: pl.DataType) -> pl.DataFram
         return at_grid(entries, np.empty(0), np.empty(0))
     ranking, order, score = Ranking.with_order(entries)
     steps = Steps(ranking, 0, len(order), (0.0, 0.0))
-    ends = np.flatnonzero(ranking.ends_step)
-    high = score if len(ends) == len(score) else score[ends]
+    ends = slice(None) if ranking.ends_step.all() else np.flatnonzero(ranking.ends_step)
+    high = score[ends]
     low = entries.frame["low"].to_numpy()[order[ends]] if "low" in entries.frame else high
     lengths = np.diff(steps.offsets)
     firsts, lasts = steps.offsets[:-1][lengths > 0], steps.offsets[1:][lengths > 0] - 1

@@ -27,11 +27,12 @@ class Table(ABC, Generic[Reading]):
         """Whether `compact` bounds the table's size, however many rows there are."""
         return False
 
-    def aggregate(self) -> pl.Expr:
+    def columns(self) -> list[pl.Expr]:
         fields = self.fields if self.weight is None else {**self.fields, WEIGHT: self.weight}
-        entry = pl.struct(values.alias(name) for name, values in fields.items())
-        # Keeping the order would move the whole group-by to the in-memory engine.
-        return entry.implode(maintain_order=False)
+        return [values.alias(name) for name, values in fields.items()]
+
+    def aggregate(self) -> pl.Expr:
+        return pl.struct(self.columns()).implode(maintain_order=False)
 
     def compact(self, entries: Entries) -> Entries:
         """Fewer entries with the same readings. Also serves entries that it made before."""
@@ -79,6 +80,10 @@ def tally(entries: Entries, keys: Sequence[str], **own: pl.Expr) -> Entries:
     weight = pl.lit(1.0) if entries.weight is None else pl.col(WEIGHT)
     total = pl.len().cast(pl.Float64) if entries.weight is None else weight.sum()
     means = {name: (pl.col(name) * weight).sum() / total for name in fields if name not in keys}
-    tallied = entries.grouped().group_by(GROUP, *keys).agg(**{**means, **own, WEIGHT: total})
+    sums = {**means, **own, WEIGHT: total}
+    if entries.n_groups == 1:  # one key fewer to hash
+        tallied = entries.frame.group_by(keys).agg(**sums).with_columns(pl.lit(0).alias(GROUP))
+    else:
+        tallied = entries.grouped().group_by(GROUP, *keys).agg(**sums)
     tallied = tallied.sort(GROUP, *keys).select(GROUP, *fields, WEIGHT)
     return Entries.from_grouped(tallied, entries.n_groups)
