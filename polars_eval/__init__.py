@@ -3,6 +3,7 @@
 import importlib as _importlib
 import typing as _typing
 
+from polars_eval._dashboard import dashboard
 from polars_eval._inference.compare import compare
 from polars_eval._inference.disparity import disparity
 from polars_eval._inference.intervals import intervals
@@ -132,6 +133,7 @@ __all__ = [
     "cross_entropy",
     "cross_predict",
     "cv_summary",
+    "dashboard",
     "define_metric",
     "deviance",
     "disparity",
@@ -213,6 +215,7 @@ _register(
     best_threshold,
     calibration_curve,
     cv_summary,
+    dashboard,
     intervals,
     compare,
     weak_segments,

@@ -24,6 +24,14 @@ class Paragraph:
 
 
 @dataclass(frozen=True)
+class Points:
+    """A plain list."""
+
+    kind: ClassVar[str] = "points"
+    items: Sequence[str]
+
+
+@dataclass(frozen=True)
 class Notices:
     """Things that the reader must not miss, as a highlighted list."""
 
@@ -46,6 +54,11 @@ class Table:
         rows = as_eager(frame)
         shown = rows.head(max_rows)
         return cls([format_column(column) for column in shown], shown.height, rows.height)
+
+    @classmethod
+    def whole(cls, *columns: Column) -> Self:
+        """The table of columns that are text already."""
+        return cls(columns, len(columns[0].cells), len(columns[0].cells))
 
 
 @dataclass(frozen=True)
@@ -71,7 +84,7 @@ class Chart:
         return cls(text.replace("<\\u2060", "<").replace("<", "\\u003c"))
 
 
-Block: TypeAlias = Paragraph | Notices | Table | Chart
+Block: TypeAlias = Paragraph | Points | Notices | Table | Chart
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 """A frame's values as the text of table cells."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -14,11 +14,15 @@ MAX_CELL_LENGTH = 400
 
 @dataclass(frozen=True)
 class Column:
-    """One column of a table. Numeric columns are aligned to the right."""
+    """One column of a table. Numeric columns are aligned to the right.
+
+    `details` go in small print under the first cells.
+    """
 
     name: str
     cells: list[str]
     numeric: bool
+    details: Sequence[str] = ()
 
     @cached_property
     def long(self) -> bool:

@@ -1,0 +1,107 @@
+"""The sections that are mostly a chart: decisions, calibration, classes and errors."""
+
+import polars as pl
+
+import polars_eval as pe
+from polars_eval._dashboard.draft import Draft
+from polars_eval._dashboard.headline import decision_rules
+from polars_eval._dashboard.model import Model
+from polars_eval._dashboard.study import Study
+from polars_eval._dashboard.wording import counted, joined, text
+
+MAX_CLASSES_LISTED = 20
+MAX_CLASSES_WITH_CURVES = 10
+MAX_CELLS = 500_000  # of all confusion matrices
+MAX_SCORES_IN_CURVES = 5_000_000
+
+
+def add_decisions(draft: Draft, study: Study) -> None:
+    if models := [model for model in study.models if model.decides]:
+        # Naming the positive class gives every kind of prediction the classes False and True.
+        positive = 1 if study.inputs.positive is None else study.inputs.positive
+        matrices = [model.run(pe.confusion_matrix, positive=positive) for model in models]
+        sides = pl.col("actual", "predicted").replace_strict(
+            {False: "negative", True: "positive"}, return_dtype=pl.Enum(["negative", "positive"])
+        )
+        chart = pe.plot.confusion_matrix(study.stack(matrices).with_columns(sides))
+        draft.section("Decisions", decision_rules(models), chart)
+
+
+def add_calibration(draft: Draft, study: Study) -> None:
+    if models := [model for model in study.models if model.gives_probabilities]:
+        draft.section(
+            "Calibration",
+            "Can the scores be taken as probabilities? Each dot is about a tenth of the data. On "
+            "the dashed line they can; below it a model expects too many positives.",
+            pe.plot.calibration(study.stack([model.run(pe.calibration_curve) for model in models])),
+        )
+
+
+def add_classes(draft: Draft, study: Study) -> None:
+    classes = study.stack([model.run(pe.class_report) for model in study.models])
+    for (name,), ignored in classes.filter(pl.col("precision").is_null()).group_by(
+        "model", maintain_order=True
+    ):
+        labels = joined(map(text, ignored["label"]))
+        draft.warnings.append(
+            f"{name} never predicts {counted(ignored.height, 'class', 'classes')}: {labels}."
+        )
+
+    count = classes["label"].n_unique()
+    introduction = (
+        "Precision is how often a predicted class is right, and recall how often it is found."
+    )
+    if count > MAX_CLASSES_LISTED:
+        worst = classes.sort("f1", -pl.col("support"), "label")["label"].unique(maintain_order=True)
+        classes = classes.filter(pl.col("label").is_in(worst.head(MAX_CLASSES_LISTED).implode()))
+        introduction += (
+            f" These are the {MAX_CLASSES_LISTED} of {count:,} classes with the lowest F1."
+        )
+    draft.section(
+        "Classes", introduction, pe.plot.report(classes, color="model", title="Each class")
+    )
+
+    if count**2 * len(study.models) > MAX_CELLS:
+        draft.methods.append(f"With {count:,} classes, no confusion matrix is drawn.")
+    else:
+        matrices = [model.run(pe.confusion_matrix) for model in study.models]
+        draft.section(
+            "Confusions",
+            "Cells on the diagonal are correct; the others show which classes are mixed up.",
+            *(pe.plot.confusion_matrix(matrix) for matrix in matrices),
+        )
+    _add_class_curves(draft, study, count)
+
+
+def _add_class_curves(draft: Draft, study: Study, n_classes: int) -> None:
+    if not (models := [model for model in study.models if model.ranks]):
+        return
+    if n_classes > MAX_CLASSES_WITH_CURVES or n_classes * study.size > MAX_SCORES_IN_CURVES:
+        draft.methods.append("There are too many classes or rows for a ROC curve of each class.")
+        return
+    draft.section(
+        "Ranking",
+        "Each class against all the others. Higher curves are better; the dashed line is chance.",
+        *(pe.plot.roc(model.run(pe.roc_curve), binned=False) for model in models),
+    )
+
+
+def add_errors(draft: Draft, study: Study) -> None:
+    rows = study.stack([_pairs(model) for model in study.models])
+    unweighted = " Here every row counts once, whatever its weight." if study.inputs.weight else ""
+    draft.section(
+        "Errors",
+        f"Darker cells hold more rows. A good model keeps close to the dashed lines.{unweighted}",
+        *(
+            chart(rows, truth="actual", pred="predicted", facet="model", max_points=0)
+            for chart in (pe.plot.predicted_vs_actual, pe.plot.residuals)
+        ),
+    )
+
+
+def _pairs(model: Model) -> pl.DataFrame:
+    truth, pred, weight = model.inputs.truth, model.inputs.pred, model.inputs.weight
+    assert truth is not None
+    rows = model.rows.filter(weight.values.cast(pl.Float64) > 0) if weight else model.rows
+    values = {"actual": truth.values.cast(pl.Float64), "predicted": pred.values.cast(pl.Float64)}
+    return rows.select(model=pl.lit(model.name, pl.Categorical), **values)

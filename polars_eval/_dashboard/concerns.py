@@ -1,0 +1,89 @@
+"""What a reader must know before trusting the headline figures."""
+
+from collections.abc import Iterator
+
+from polars_eval._dashboard import criteria
+from polars_eval._dashboard.standing import Figure, Standing
+from polars_eval._dashboard.wording import counted, number, percent, span
+
+FEW = 30
+NOTABLE_BIAS = 0.25  # as a share of the MAE
+
+
+def concerns(standings: list[Standing]) -> list[str]:
+    """Those about the data come first, and only once if all models share them."""
+    of_data = [list(_of_data(standing)) for standing in standings]
+    shared = [each for each in of_data[0] if all(each in others for others in of_data)]
+    found = [each[0].upper() + each[1:] for each in shared]
+    for standing, own in zip(standings, of_data, strict=True):
+        found += [f"For {standing.model.name}, {each}" for each in own if each not in shared]
+    for standing in standings:
+        found += [f"{standing.model.name} {each}" for each in _of_model(standing)]
+    return found
+
+
+def _of_data(standing: Standing) -> Iterator[str]:
+    n, positives, missing = standing.n, standing.n_positive, standing.model.n_missing
+    if missing:
+        yield (
+            f"{counted(missing, 'row')} ({percent(missing / (n + missing))}) "
+            f"{'was' if missing == 1 else 'were'} left out "
+            "for a missing truth, prediction or weight."
+        )
+    if standing.has_one_class or standing[criteria.ACCURACY].baseline == 1:
+        yield "the truth has only one class, so nothing shows how well classes are told apart."
+    elif n < FEW:
+        yield f"with only {counted(n, 'row')}, every figure is uncertain."
+    elif positives is not None and (rarer := min(positives, n - positives)) < FEW:
+        rows = counted(rarer, "positive row" if rarer == positives else "negative row")
+        yield f"with only {rows}, most figures are uncertain."
+
+
+def _of_model(standing: Standing) -> Iterator[str]:
+    if not standing.model.decides:
+        yield (
+            "gives scores outside 0 to 1, such as logits, and no threshold was set, so it is "
+            "judged only on how it ranks rows. Pass threshold= to judge its decisions."
+        )
+    if standing.has_one_class:
+        return
+    yield from _of_ranking(standing[criteria.AUC])
+    if standing[criteria.RECALL].value == 0:
+        yield "flags none of the positives."
+
+    for criterion, guess in (
+        (criteria.ACCURACY, "is no more accurate than always guessing the commonest class"),
+        (criteria.LOG_LOSS, "has a log loss no better than giving every row the same probability"),
+        (criteria.MAE, "has an MAE no better than always guessing the median"),
+        (criteria.RMSE, "has an RMSE no better than always guessing the mean"),
+    ):
+        figure = standing[criterion]
+        if figure.value is None or figure.baseline is None:
+            continue
+        values = f"{number(figure.value)} against {number(figure.baseline)}"
+        if criterion.gain(figure.value - figure.baseline) <= 1e-12 * abs(figure.baseline):
+            yield f"{guess}: {values}."
+
+    bias, mae = standing[criteria.BIAS], standing[criteria.MAE].value
+    if bias.value and mae and abs(bias.value) > NOTABLE_BIAS * mae and not _covers(bias, 0):
+        side = "high" if bias.value > 0 else "low"
+        yield f"predicts too {side}, by {number(abs(bias.value))} on average."
+
+
+def _of_ranking(auc: Figure) -> Iterator[str]:
+    if auc.value is None:
+        return
+    if auc.value < 0.5:
+        cause = (
+            f"Its interval, {span(auc.lower, auc.upper)}, includes chance."
+            if _covers(auc, 0.5)
+            else "Its scores may be reversed, or speak for the other class."
+        )
+        yield f"ranks worse than chance: its ROC AUC, {number(auc.value)}, is under 0.5. {cause}"
+    elif auc.value == 0.5 or _covers(auc, 0.5):
+        yield f"cannot be told from chance: its ROC AUC is {number(auc.value)}."
+
+
+def _covers(figure: Figure, value: float) -> bool:
+    lower, upper = figure.lower, figure.upper
+    return lower is not None and upper is not None and lower <= value <= upper

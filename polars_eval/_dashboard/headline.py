@@ -1,0 +1,102 @@
+"""The table of headline metrics, and the sentence that sums it up."""
+
+from collections import defaultdict
+
+from polars_eval._dashboard.concerns import concerns
+from polars_eval._dashboard.criteria import Criterion
+from polars_eval._dashboard.draft import Draft
+from polars_eval._dashboard.model import Model
+from polars_eval._dashboard.standing import Standing, leader
+from polars_eval._dashboard.study import Study
+from polars_eval._dashboard.wording import joined, number, running, span
+from polars_eval._page import MISSING, Column, Table
+
+BASELINES = {
+    "binary": "the commoner class, or the share of positives, for every row",
+    "multiclass": "the commonest class, or the classes' shares, for every row",
+    "regression": "the median for MAE, and otherwise the mean",
+}
+
+
+def add(draft: Draft, study: Study, standings: list[Standing]) -> None:
+    draft.warnings += concerns(standings)
+    if sentence := _summary(leader(standings, study.lead), study):
+        draft.findings.append(sentence)
+    introduction = (
+        "Under a value is its 95% confidence interval. The baseline is the best guess that uses "
+        f"no model: {BASELINES[study.task]}."
+    )
+    rules = decision_rules(study.models) if study.task == "binary" else ""
+    table = _table(study.criteria, standings)
+    draft.section("Headline metrics", f"{introduction} {rules}".strip(), table, _notes(standings))
+
+
+def decision_rules(models: list[Model]) -> str:
+    """When each model flags a row."""
+    users = defaultdict(list)
+    for model in models:
+        if model.kind == "labels" or (model.decides and model.threshold is None):
+            users["the positive class is the one predicted"].append(model.name)
+        elif model.decides:
+            users[f"its score is above {model.threshold!r}"].append(model.name)
+    rules = [f"by {joined(names, 20)} when {rule}" for rule, names in users.items()]
+    return f"A row is flagged {', and '.join(rules)}." if rules else ""
+
+
+def _summary(best: Standing, study: Study) -> str:
+    lead, figure = study.lead, best[study.lead]
+    if figure.value is None:
+        return ""
+    has = f"has {running(lead.title)}"
+    if sum(map(lead.fits, study.models)) > 1:
+        has = f"has the {'lowest' if lead.better == 'lower' else 'highest'} {running(lead.title)},"
+    interval = span(figure.lower, figure.upper)
+    return (
+        f"{best.model.name} {has} {number(figure.value)}"
+        + (f" (95% interval {interval})" if interval else "")
+        + (
+            "."
+            if figure.baseline is None
+            else f", against {number(figure.baseline)} with no model."
+        )
+    )
+
+
+def _table(criteria: list[Criterion], standings: list[Standing]) -> Table:
+    def counts(standing: Standing) -> list[str]:
+        return [f"{n:,}" for n in (standing.n, standing.n_positive) if n is not None]
+
+    def of_model(standing: Standing) -> Column:
+        figures = [standing[c] if c.fits(standing.model) else None for c in criteria]
+        values = [number(figure.value) if figure else MISSING for figure in figures]
+        spans = [span(figure.lower, figure.upper) if figure else "" for figure in figures]
+        return Column(standing.model.name, values + counts(standing), True, spans)
+
+    def baseline(criterion: Criterion) -> str:
+        fitting = (standing for standing in standings if criterion.fits(standing.model))
+        value = max(fitting, key=lambda standing: standing.n)[criterion].baseline
+        return MISSING if value is None else number(value)
+
+    sizes = ["Rows used", "Positive rows"][: len(counts(standings[0]))]
+    titles = [criterion.heading for criterion in criteria]
+    return Table.whole(
+        Column("Metric", titles + sizes, False, [criterion.meaning for criterion in criteria]),
+        *map(of_model, standings),
+        Column("Baseline", [*map(baseline, criteria), *[""] * len(sizes)], True),
+    )
+
+
+def _notes(standings: list[Standing]) -> str:
+    """Each of the verbs' notes once, after the metrics and models that it is about."""
+    subjects: dict[str, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
+    for standing in standings:
+        for note in standing.notes:
+            title, _, remark = note.partition(": ")
+            subjects[remark][standing.model.name].append(running(title))
+    sentences = [
+        "For "
+        + ", and ".join(f"{joined(titles)} of {name}" for name, titles in models.items())
+        + f": {remark}."
+        for remark, models in subjects.items()
+    ]
+    return " ".join(sentences)

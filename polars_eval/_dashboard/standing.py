@@ -1,0 +1,64 @@
+"""A model's headline figures, beside those of the best constant guess on the same rows."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import polars_eval as pe
+from polars_eval._dashboard.criteria import Criterion, as_metrics
+from polars_eval._dashboard.effort import Effort
+from polars_eval._dashboard.model import Model, named
+from polars_eval._dashboard.study import Study
+
+
+@dataclass(frozen=True)
+class Figure:
+    value: float | None = None
+    baseline: float | None = None
+    lower: float | None = None
+    upper: float | None = None
+
+
+@dataclass(frozen=True)
+class Standing:
+    """`notes` are the verbs' own, on values that are undefined or should not be trusted."""
+
+    model: Model
+    n: int
+    n_positive: int | None
+    figures: dict[str, Figure]
+    notes: list[str]
+
+    @classmethod
+    def of(cls, model: Model, study: Study, effort: Effort) -> Self:
+        criteria = [criterion for criterion in study.criteria if criterion.fits(model)]
+        pred = {"own": named(model.inputs.pred)}  # the user's model may be called "baseline"
+        report = model.run(pe.report, pred=pred, metrics=as_metrics(criteria), baseline=True)
+        own, constant = report.to_dicts()
+        notes, bounds = (own["note"] or "").split("; "), {}
+        if wanted := [c for c in criteria if c in effort.criteria and own[c.title] is not None]:
+            found = model.run(pe.intervals, metrics=as_metrics(wanted), resamples=effort.resamples)
+            bounds = {title: ends for title, *ends in found["metric", "lower", "upper"].rows()}
+            notes += found["note"].to_list()
+        figures = {
+            c.title: Figure(own[c.title], constant[c.title], *bounds.get(c.title, ()))
+            for c in criteria
+        }
+        return cls(model, own["n"], own.get("n_positive"), figures, list(filter(None, notes)))
+
+    def __getitem__(self, criterion: Criterion) -> Figure:
+        """Empty for a criterion that does not fit the model."""
+        return self.figures.get(criterion.title, Figure())
+
+    @property
+    def has_one_class(self) -> bool:
+        return self.n_positive in (0, self.n)
+
+
+def leader(standings: list[Standing], lead: Criterion) -> Standing:
+    """The best by the lead criterion; among equals, the first."""
+
+    def merit(standing: Standing) -> float:
+        value = standing[lead].value
+        return float("-inf") if value is None else lead.gain(value)
+
+    return max(standings, key=merit)

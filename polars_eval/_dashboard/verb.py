@@ -1,0 +1,77 @@
+"""`dashboard`: from the arguments to a study, and from the study to a page."""
+
+from collections.abc import Sequence
+
+from polars_eval._inputs.columns import IntoColumn
+from polars_eval._inputs.frames import Frame, as_lazy
+from polars_eval._inputs.labels import Label
+from polars_eval._inputs.task import Task
+from polars_eval._page import Page
+from polars_eval._reports.request import Columns, Request, Threshold
+from polars_eval._reports.sweeper import Cost
+
+
+def dashboard(
+    frame: Frame,
+    *,
+    truth: IntoColumn,
+    pred: Columns,
+    by: Columns | None = None,
+    weight: IntoColumn | None = None,
+    positive: Label | None = None,
+    threshold: Threshold | None = None,
+    classes: Sequence[Label] | None = None,
+    task: Task | None = None,
+    cost: Cost | None = None,
+    folds: IntoColumn | None = None,
+    title: str = "Model evaluation",
+) -> Page:
+    """One offline page: what the data shows in plain words, then metrics, charts and segments.
+
+    It runs at once, and reads the columns that it needs into memory.
+
+    Parameters
+    ----------
+    truth, pred, weight, positive, threshold, classes
+        As for `report`. The first model is the reference that the others are compared with.
+    by
+        The segments. All other sections cover the whole frame. A column named `model`, with a
+        single `pred`, is the model key.
+    task
+        "binary", "multiclass" or "regression". By default it is worked out from the data, and
+        the page says which was chosen.
+    cost
+        As for `threshold_sweep`. Adds the cheapest threshold, and the cost to the explorer.
+    folds
+        A fold column. Adds what the best threshold achieves on rows that did not choose it.
+    title
+        The page's heading.
+
+    Returns
+    -------
+    A page with `.save(path)` and `.to_html()`, which also shows in a notebook.
+
+    Examples
+    --------
+    >>> import polars as pl, polars_eval as pe
+    >>> df = pl.DataFrame({"y": [1.5, 2.0, 4.5], "p": [1.0, 2.5, 4.0]})
+    >>> page = df.eval.dashboard(truth="y", pred="p")
+    >>> page.subtitle
+    'Regression, worked out from the data · truth: y · 3 rows'
+    >>> page.save("review.html")  # doctest: +SKIP
+    """
+    # These load Altair, and need the rest of the package to be in place.
+    from polars_eval._dashboard.outline import write
+    from polars_eval._dashboard.study import Study
+
+    request = Request(
+        as_lazy(frame),
+        truth=truth,
+        pred=pred,
+        by=by,
+        weight=weight,
+        positive=positive,
+        threshold=threshold,
+        classes=classes,
+    )
+    return write(Study.of(request, task=task, cost=cost, folds=folds), title)

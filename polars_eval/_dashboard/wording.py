@@ -1,0 +1,40 @@
+"""Numbers and lists as they read in a sentence."""
+
+from collections.abc import Iterable
+
+from polars_eval.plot._text import WORD_JOINER, label, number
+
+__all__ = ["counted", "joined", "number", "percent", "running", "span", "text"]
+
+
+def text(value: object) -> str:
+    """A key or a class as one short line. The template escapes it, so it needs no joiner."""
+    return label(value).replace(WORD_JOINER, "")
+
+
+def running(title: str) -> str:
+    """A metric's title in mid-sentence: "log loss", but "ROC AUC"."""
+    return title[0].lower() + title[1:] if title[1:2].islower() else title
+
+
+def counted(count: int, noun: str, plural: str = "") -> str:
+    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+
+
+def percent(share: float) -> str:
+    """A few rows among many must not read as none, nor most of them as all."""
+    if 0 < share < 0.001:
+        return "under 0.1%"
+    return "over 99.9%" if 0.999 < share < 1 else f"{share:.1%}"
+
+
+def span(lower: float | None, upper: float | None) -> str:
+    return "" if lower is None or upper is None else f"{number(lower)} to {number(upper)}"
+
+
+def joined(items: Iterable[str], limit: int = 5) -> str:
+    """ "a, b and c", or with too many "a, b, c, d, e and 7 more"."""
+    words = list(items)
+    if len(words) > limit + 1:
+        words = [*words[:limit], f"{len(words) - limit:,} more"]
+    return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
