@@ -59,8 +59,11 @@ def choose(metrics: Metrics, taken: Collection[str] = ()) -> dict[str, Chosen]:
     else:
         for given in metrics if isinstance(metrics, list | tuple) else [metrics]:
             for new in _members(given):
-                old = chosen.setdefault(new.metric.name, new)
-                if old is not new and (old.metric != new.metric or old.preset == new.preset):
+                old = chosen.get(new.metric.name)
+                # Naming a preset's member asks for it by name, with the options given there.
+                if old is None or (old.preset and not new.preset):
+                    chosen[new.metric.name] = new
+                elif not new.preset or (old.preset and old.metric != new.metric):
                     raise InputError(
                         f"Two metrics are named {new.metric.name!r}; name them with a dict, "
                         "metrics={column name: metric, …}."

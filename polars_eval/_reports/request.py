@@ -170,7 +170,7 @@ class Request:
                     hint = did_you_mean(name, known) or f" The frame has {listing(known)}."
                     raise InputError(f"`{argument}`: there is no column {name!r}.{hint}") from None
             raise
-        prefix = f"_{argument}{len(self._selected)}"
+        prefix = f"_{argument}{len(self._selected)}_"
         self._selected.append(expr.alias(prefix) if len(schema) == 1 else expr.name.prefix(prefix))
         private = self.source.select(self._selected[-1]).collect_schema()
         return [

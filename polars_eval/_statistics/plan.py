@@ -93,7 +93,9 @@ class Plan:
         if not keys:
             return self.compact(self.aggregate(rows.lazy(), keys).collect(engine="in-memory"))
         # Each aggregate would gather its groups' rows anew; laid end to end, they are slices.
-        groups = rows.group_by(keys).agg(_rows=pl.struct(pl.exclude(keys)))
+        exprs = [*self.stages.values(), *self.aggregations()]
+        read = {name for expr in exprs for name in expr.meta.root_names()}
+        groups = rows.group_by(keys).agg(_rows=pl.struct(n for n in rows.columns if n in read))
         in_order = Entries.from_lists(groups["_rows"]).grouped().lazy()
         summary = (
             self.staged(in_order).group_by(GROUP, maintain_order=True).agg(self.aggregations())

@@ -1,0 +1,79 @@
+import numpy as np
+import polars as pl
+import pytest
+from sklearn import metrics as sk
+
+import polars_eval as pe
+from tests.references import sample
+
+
+def test_a_loss_gets_the_method_reports_and_weights():
+    @pe.define_metric(better="lower")
+    def cubic(truth, pred, *, power=3):
+        """Mean cubed error."""
+        return (pred - truth).abs() ** power
+
+    df = sample("amounts", 50)
+    error = abs(df["p"] - df["y"]).to_numpy()
+    assert df.select(pl.col("p").eval.cubic("y")).item() == pytest.approx(np.mean(error**3))
+    assert df.select(cubic("p", truth="y", power=1)).item() == pytest.approx(error.mean())
+    report = df.eval.report(truth="y", pred="p", metrics=[cubic, "mae"], weight="w")
+    assert report["cubic"].item() == pytest.approx(np.average(error**3, weights=df["w"]))
+    assert pe.catalog().row(-1) == ("cubic", "regression", "lower", "Mean cubed error.")
+
+
+def test_a_formula_over_counts_works_in_sweeps_and_averages():
+    @pe.define_metric(better="higher")
+    def threat(tp, fp, fn):
+        return tp / (tp + fp + fn)
+
+    df = sample("scores", 80)
+    best = df.eval.best_threshold(truth="y", pred="p", maximize="threat").row(0, named=True)
+    assert best["threat"] == pytest.approx(
+        max(sk.jaccard_score(df["y"], df["p"] >= t) for t in df["p"])
+    )
+    labels = sample("labels", 80)
+    assert labels.select(threat("p", truth="y", average="macro")).item() == pytest.approx(
+        sk.jaccard_score(labels["y"], labels["p"], average="macro")
+    )
+
+
+def test_text_and_probabilities():
+    @pe.define_metric(better="higher", task="text")
+    def exact_match(truth, pred):
+        return pred.str.strip_chars() == truth
+
+    @pe.define_metric(better="lower", task="probability")
+    def gap(truth, pred):
+        return (truth - pred).abs()
+
+    df = pl.DataFrame(
+        {"y": ["a", "b", "b", "b"], "said": [" a", "c", "b", None], "p": [0.9, 0.2, 0.0, 0.1]}
+    )
+    report = df.eval.report(truth="y", pred="said", metrics="exact_match", baseline=True)
+    assert report["exact_match"].to_list() == pytest.approx([2 / 3, 3 / 4])
+    assert df.select(gap("p", truth="y", positive="a")).item() == pytest.approx(0.1)
+
+
+def test_a_loss_that_gives_null_is_undefined_not_smaller():
+    @pe.define_metric(better="lower")
+    def partial(truth, pred):
+        return pl.when(truth > 0).then(pred)
+
+    report = pl.DataFrame({"y": [0, 1], "p": [5, 5]}).eval.report(
+        truth="y", pred="p", metrics="partial"
+    )
+    assert report.row(0)[-2:] == (None, "partial: the formula gives no finite number")
+
+
+def test_bad_definitions():
+    define = pe.define_metric(better="lower", name="mine")
+    with pytest.raises(pe.InputError, match="built-in"):
+        pe.define_metric(better="lower", name="mae")(lambda truth, pred: pred)
+    with pytest.raises(pe.InputError, match=r"takes \(y, p\)"):
+        define(lambda y, p: p)
+    with pytest.raises(pe.InputError, match="`better` must be"):
+        pe.define_metric(better="less")
+    aggregated = define(lambda truth, pred: (pred - truth).mean())
+    with pytest.raises(pe.InputError, match="one value per row"):
+        sample("amounts", 5).select(aggregated("p", truth="y"))

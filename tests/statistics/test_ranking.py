@@ -1,0 +1,64 @@
+"""The sort's bit tricks, and the seams between blocks, threads and groups."""
+
+import numpy as np
+import polars as pl
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from sklearn import metrics as sk
+
+import polars_eval as pe
+from polars_eval._statistics.sorting import sort_order
+
+any_float = st.floats(allow_nan=False, allow_infinity=False)
+neighbours = st.integers(0, 5).map(lambda steps: 1 + steps * 2.0**-52)
+scores = any_float | neighbours | st.sampled_from([0.0, -0.0, 0.5, -1.0])
+rows = st.lists(st.tuples(st.integers(0, 2), st.booleans(), scores, st.integers(0, 3)), min_size=1)
+
+
+def auc_by_pairs(df):
+    pairs = [
+        (wp * wn, (p > n) + (p == n) / 2)
+        for p, wp in df.filter("y").select("p", "w").rows()
+        for n, wn in df.filter(~pl.col("y")).select("p", "w").rows()
+    ]
+    total = sum(weight for weight, _ in pairs)
+    return sum(weight * credit for weight, credit in pairs) / total if total else None
+
+
+@given(rows)
+def test_auc_of_any_floats_counts_pairs(rows):
+    df = pl.DataFrame(rows, ["g", "y", "p", "w"], orient="row")
+    result = df.group_by("g").agg(
+        plain=pe.roc_auc("p", truth="y"), weighted=pe.roc_auc("p", truth="y", weight="w")
+    )
+    for g, plain, weighted in result.rows():
+        assert plain == pytest.approx(auc_by_pairs(df.filter(g=g).with_columns(w=1)))
+        assert weighted == pytest.approx(auc_by_pairs(df.filter(g=g)))
+
+
+@given(st.lists(st.lists(scores), min_size=1))
+def test_sort_order_sorts_each_group(groups):
+    flat = np.array([score for group in groups for score in group], dtype=float)
+    order, ordered = sort_order(flat, np.cumsum([0, *map(len, groups)]))
+    assert ordered.tolist() == [s for group in groups for s in sorted(group, reverse=True)]
+    assert sorted(order) == list(range(len(flat)))
+    assert flat[order].tolist() == ordered.tolist()
+
+
+@pytest.mark.parametrize("decimals", [1, 4, 15])
+@pytest.mark.parametrize("weight", [None, "w"])
+def test_rankings_that_span_blocks_and_threads(decimals, weight):
+    rng, n = np.random.default_rng(decimals), 300_000
+    y = rng.random(n) < 0.3
+    df = pl.DataFrame(
+        {"y": y, "p": (rng.normal(size=n) + y).round(decimals), "w": rng.random(n)}
+    ).with_columns(g=rng.choice(3, n, p=[0.2, 0.7, 0.1]))
+    metrics = ["roc_auc", "average_precision", "ks"]
+    report = df.eval.report(truth="y", pred="p", metrics=metrics, by="g", weight=weight)
+    for g, *found in report.select("g", *metrics).rows():
+        part = df.filter(g=g)
+        given = {"y_true": part["y"], "y_score": part["p"], "sample_weight": weight and part["w"]}
+        fpr, tpr, _ = sk.roc_curve(**given)
+        expected = [sk.auc(fpr, tpr), sk.average_precision_score(**given), abs(tpr - fpr).max()]
+        assert found == pytest.approx(expected, rel=1e-10)
