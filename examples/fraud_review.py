@@ -11,7 +11,7 @@ import polars as pl
 import polars_eval as pe
 
 
-def synthetic_payments(size: int = 40_000) -> pl.DataFrame:
+def synthetic_payments(size: int = 25_000) -> pl.DataFrame:
     """All frauds, and one honest payment in five, which therefore has the weight 5."""
     random = np.random.default_rng(0)
     shares = {"US": 0.4, "DE": 0.25, "GB": 0.2, "BR": 0.148, "IS": 0.002}

@@ -11,7 +11,7 @@ import polars as pl
 import polars_eval as pe
 
 random = np.random.default_rng(0)
-is_spam = random.random(30_000) < 0.4
+is_spam = random.random(20_000) < 0.4
 evidence = random.normal(size=is_spam.size) + 2.8 * (is_spam - 0.5)
 mails = pl.DataFrame(
     {"label": np.where(is_spam, "spam", "ham"), "score": 1 / (1 + np.exp(0.4 - 2.8 * evidence))}

@@ -1,13 +1,16 @@
 """The sections that are mostly a chart: decisions, calibration, classes and errors."""
 
+from typing import Any
+
 import polars as pl
 
 import polars_eval as pe
 from polars_eval._dashboard.draft import Draft
+from polars_eval._dashboard.effort import HUGE
 from polars_eval._dashboard.headline import decision_rules
 from polars_eval._dashboard.model import Model
 from polars_eval._dashboard.study import Study
-from polars_eval._dashboard.wording import counted, joined, text
+from polars_eval._dashboard.wording import joined, quoted
 
 MAX_CLASSES_LISTED = 20
 MAX_CLASSES_WITH_CURVES = 10
@@ -24,17 +27,24 @@ def add_decisions(draft: Draft, study: Study) -> None:
             {False: "negative", True: "positive"}, return_dtype=pl.Enum(["negative", "positive"])
         )
         chart = pe.plot.confusion_matrix(study.stack(matrices).with_columns(sides))
-        draft.section("Decisions", decision_rules(models), chart)
+        draft.section("Decisions", decision_rules(models, in_full=True), chart)
 
 
 def add_calibration(draft: Draft, study: Study) -> None:
-    if models := [model for model in study.models if model.gives_probabilities]:
-        draft.section(
-            "Calibration",
-            "Can the scores be taken as probabilities? Each dot is about a tenth of the data. On "
-            "the dashed line they can; below it a model expects too many positives.",
-            pe.plot.calibration(study.stack([model.run(pe.calibration_curve) for model in models])),
-        )
+    if not (models := [model for model in study.models if model.gives_probabilities]):
+        return
+    bins: dict[str, Any] = {"bins": 10, "strategy": "quantile"}
+    each = "about a tenth of the data"
+    if study.size > HUGE:
+        highest = max(0.001, *(model.highest_score for model in models))
+        bins, each = {"bins": round(20 / highest), "strategy": "uniform"}, "a band of scores"
+    curves = [model.run(pe.calibration_curve, **bins) for model in models]
+    draft.section(
+        "Calibration",
+        "Can the scores be taken as probabilities? On the dashed line they can; below it a model "
+        f"expects too many positives. Each dot is {each}.",
+        pe.plot.calibration(study.stack(curves)),
+    )
 
 
 def add_classes(draft: Draft, study: Study) -> None:
@@ -42,10 +52,9 @@ def add_classes(draft: Draft, study: Study) -> None:
     for (name,), ignored in classes.filter(pl.col("precision").is_null()).group_by(
         "model", maintain_order=True
     ):
-        labels = joined(map(text, ignored["label"]))
-        draft.warnings.append(
-            f"{name} never predicts {counted(ignored.height, 'class', 'classes')}: {labels}."
-        )
+        noun = "class" if ignored.height == 1 else "classes"
+        labels = joined(map(quoted, ignored["label"]))
+        draft.warnings.append(f"{quoted(name)} never predicts the {noun} {labels}.")
 
     count = classes["label"].n_unique()
     introduction = (

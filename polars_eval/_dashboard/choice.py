@@ -1,15 +1,16 @@
 """Each model's best threshold, and with costs, what it saves."""
 
 import math
+from collections.abc import Mapping
 from typing import Any
 
 import polars as pl
 
 import polars_eval as pe
 from polars_eval._dashboard.draft import Draft
-from polars_eval._dashboard.model import Model, named
+from polars_eval._dashboard.model import Model
 from polars_eval._dashboard.study import Study
-from polars_eval._dashboard.wording import joined, number, percent
+from polars_eval._dashboard.wording import joined, number, percent, quoted
 from polars_eval._inputs.columns import Column as Input
 from polars_eval._page import MISSING, Column, Table
 
@@ -22,13 +23,17 @@ CELLS = {
 ENDS = {math.inf: "flag nothing", -math.inf: "flag everything"}
 
 
-def describe(draft: Draft, study: Study) -> list[str | Table]:
-    """A paragraph and a table. The cheapest choice goes into the summary."""
-    models = [model for model in study.models if model.ranks or study.cost is not None]
-    rows = [_best(model, study) | _costs(model, study) for model in models]
+def describe(draft: Draft, study: Study, bests: Mapping[str, pl.DataFrame]) -> list[str | Table]:
+    """A paragraph and a table on the `bests` of the models that have scores."""
+    found = {name: best.row(0, named=True) for name, best in bests.items()}
+    rows = [
+        {"model": model.name} | found.get(model.name, {}) | _costs(model, study)
+        for model in study.models
+        if model.ranks or study.cost is not None
+    ]
     objective = "F1" if study.cost is None else "cost"
     sentences = [_prices(study)]
-    if any(model.ranks for model in models):
+    if bests:
         best = "best F1" if study.cost is None else "lowest cost"
         sentences.append(
             f"The table gives the threshold with the {best}. "
@@ -42,15 +47,6 @@ def describe(draft: Draft, study: Study) -> list[str | Table]:
     if study.cost is not None:
         draft.findings += map(_saving, rows)
     return [" ".join(filter(None, sentences)), _table(rows, objective)]
-
-
-def _best(model: Model, study: Study) -> dict[str, Any]:
-    if not model.ranks:
-        return {"model": model.name}
-    goal = {"maximize": "f1"} if study.cost is None else {"minimize": "cost"}
-    folds = study.folds and named(study.folds)
-    best = model.run(pe.best_threshold, **goal, cost=study.cost_argument, folds=folds)
-    return best.row(0, named=True)
 
 
 def _costs(model: Model, study: Study) -> dict[str, float]:
@@ -73,18 +69,18 @@ def _prices(study: Study) -> str:
 
 
 def _saving(row: dict[str, Any]) -> str:
-    others = [f"{number(row['idle'])} for flagging nothing"]
+    name, others = quoted(row["model"]), [f"{number(row['idle'])} for flagging nothing"]
     if row.get("threshold") is None:
-        return f"{row['model']} costs {number(row['current'])}, against {others[0]}."
+        return f"{name} costs {number(row['current'])}, against {others[0]}."
     if "current" in row and not math.isclose(row["current"], row["cost"]):
         others.insert(0, f"{number(row['current'])} as it is set now")
     cost = number(row["cost"])
     if row.get("held_out") is not None:
         cost += f" ({number(row['held_out'])} held out)"
     if end := ENDS.get(row["threshold"]):
-        return f"With {row['model']}, the cheapest choice is to {end}, which costs {cost}."
+        return f"With {name}, the cheapest choice is to {end}, which costs {cost}."
     return (
-        f"At its cheapest threshold {row['model']} flags {percent(row['flag_rate'])} of the total "
+        f"At its cheapest threshold, {name} flags {percent(row['flag_rate'])} of cases "
         f"and costs {cost}, against {joined(others)}."
     )
 

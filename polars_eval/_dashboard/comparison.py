@@ -10,7 +10,7 @@ from polars_eval._dashboard.draft import Draft
 from polars_eval._dashboard.effort import LARGE, Effort
 from polars_eval._dashboard.model import named
 from polars_eval._dashboard.study import Study
-from polars_eval._dashboard.wording import joined, running
+from polars_eval._dashboard.wording import joined, quoted, running
 
 HEADING = "Model comparison"
 SIGNIFICANT = 0.05
@@ -27,37 +27,45 @@ def add(draft: Draft, study: Study, effort: Effort) -> None:
             "not tested. For a test, give each model a column.",
         )
         return
-    shared = [c for c in effort.criteria if c.compared and all(map(c.fits, study.models))]
-    if study.size > LARGE:  # a difference in accuracy has a formula only without weights
-        shared = [c for c in shared if c is study.lead]
-    if not shared:
-        draft.section(HEADING, "No metric suits all of these models, so they are not compared.")
+    tested = [c for c in effort.criteria if c.compared]
+    if study.size > LARGE:  # even accuracy is resampled here, if it is weighted
+        tested = [study.lead]
+    models = study.models
+    if not any(all(map(c.fits, models)) for c in tested):
+        models = list(filter(study.lead.fits, models))
+        others = joined(quoted(model.name) for model in study.models if not study.lead.fits(model))
+        draft.methods.append(f"The comparison leaves out {others}: no metric suits all models.")
+    if len(models) < 2:
         return
 
-    reference, *others = study.models
+    reference, shared = models[0], [c for c in tested if all(map(c.fits, models))]
     differences = reference.run(
         pe.compare,
         frame=study.rows,
-        pred={model.name: named(model.inputs.pred) for model in study.models},
-        threshold={m.name: m.threshold for m in study.models if m.inputs.threshold is not None},
+        pred={model.name: named(model.inputs.pred) for model in models},
+        threshold={m.name: m.threshold for m in models if m.inputs.threshold is not None},
         reference=reference.name,
         metrics=as_metrics(shared),
         resamples=effort.resamples,
     )
-    for model in others:
-        if verdict := _verdict(differences.filter(model=model.name), shared, reference.name):
-            draft.findings.append(f"{model.name} is {verdict}.")
-    if "bootstrap" in differences["method"]:
-        draft.methods.append(
-            f"Tests between models are paired. A bootstrap test has {effort.resamples:,} resamples."
-        )
+    for model in models[1:]:
+        if verdict := _verdict(
+            differences.filter(model=model.name), shared, quoted(reference.name)
+        ):
+            draft.findings.append(f"{quoted(model.name)} is {verdict}.")
+    resampled = differences.filter(method="bootstrap")["metric"].unique(maintain_order=True)
+    how = f"Tests of {joined(map(running, resampled))} take {effort.resamples:,} resamples."
+    draft.methods.append(
+        f"Models are tested on {joined(running(c.title) for c in shared)}, row by row, with "
+        f"Holm's adjustment. {how if len(resampled) else ''}".strip()
+    )
     headings = pl.col("metric").replace({c.title: c.heading for c in shared})
     drawn = study.stack([differences.with_columns(headings)])
     draft.section(
         HEADING,
-        f"Each model minus {reference.name}, on the rows that both have, with a 95% interval. "
-        f"A difference counts as clear when p, adjusted by Holm's method, is under {SIGNIFICANT}.",
-        pe.plot.compare(drawn, color="model", title=f"Difference from {reference.name}"),
+        f"Each model minus {quoted(reference.name)}, on the rows that both have, with a 95% "
+        f"interval. A difference counts as clear when its adjusted p is under {SIGNIFICANT}.",
+        pe.plot.compare(drawn, color="model", title="Differences"),
     )
 
 

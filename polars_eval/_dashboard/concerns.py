@@ -4,10 +4,11 @@ from collections.abc import Iterator
 
 from polars_eval._dashboard import criteria
 from polars_eval._dashboard.standing import Figure, Standing
-from polars_eval._dashboard.wording import counted, number, percent, span
+from polars_eval._dashboard.wording import counted, number, percent, quoted, span
 
 FEW = 30
 NOTABLE_BIAS = 0.25  # as a share of the MAE
+_RARE = " With one class so rare, accuracy says little."
 
 
 def concerns(standings: list[Standing]) -> list[str]:
@@ -16,9 +17,11 @@ def concerns(standings: list[Standing]) -> list[str]:
     shared = [each for each in of_data[0] if all(each in others for others in of_data)]
     found = [each[0].upper() + each[1:] for each in shared]
     for standing, own in zip(standings, of_data, strict=True):
-        found += [f"For {standing.model.name}, {each}" for each in own if each not in shared]
+        found += [
+            f"For {quoted(standing.model.name)}, {each}" for each in own if each not in shared
+        ]
     for standing in standings:
-        found += [f"{standing.model.name} {each}" for each in _of_model(standing)]
+        found += [f"{quoted(standing.model.name)} {each}" for each in _of_model(standing)]
     return found
 
 
@@ -48,7 +51,7 @@ def _of_model(standing: Standing) -> Iterator[str]:
     if standing.has_one_class:
         return
     yield from _of_ranking(standing[criteria.AUC])
-    if standing[criteria.RECALL].value == 0:
+    if (recall := standing[criteria.RECALL].value) == 0:
         yield "flags none of the positives."
 
     for criterion, guess in (
@@ -62,7 +65,8 @@ def _of_model(standing: Standing) -> Iterator[str]:
             continue
         values = f"{number(figure.value)} against {number(figure.baseline)}"
         if criterion.gain(figure.value - figure.baseline) <= 1e-12 * abs(figure.baseline):
-            yield f"{guess}: {values}."
+            finds_rare = criterion is criteria.ACCURACY and figure.baseline > 0.9 and recall
+            yield f"{guess}: {values}." + (_RARE if finds_rare else "")
 
     bias, mae = standing[criteria.BIAS], standing[criteria.MAE].value
     if bias.value and mae and abs(bias.value) > NOTABLE_BIAS * mae and not _covers(bias, 0):

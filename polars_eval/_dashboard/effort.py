@@ -6,9 +6,10 @@ from typing import Self
 from polars_eval._dashboard.criteria import Criterion
 from polars_eval._dashboard.study import Study
 
-DRAWS_PER_METRIC = 20_000_000  # predictions times resamples
+DRAWS_PER_METRIC = 10_000_000  # predictions times resamples
 MOST_RESAMPLES, FEWEST_RESAMPLES = 1000, 20
-LARGE = 500_000  # predictions
+LARGE = 500_000  # predictions; beyond it, only the lead metric is resampled
+HUGE = 2_000_000  # beyond it, charts avoid sorting the scores
 
 
 @dataclass(frozen=True)

@@ -7,8 +7,8 @@ from polars_eval._dashboard.criteria import Criterion
 from polars_eval._dashboard.draft import Draft
 from polars_eval._dashboard.model import Model
 from polars_eval._dashboard.standing import Standing, leader
-from polars_eval._dashboard.study import Study
-from polars_eval._dashboard.wording import joined, number, running, span
+from polars_eval._dashboard.study import MAX_MODELS, Study
+from polars_eval._dashboard.wording import joined, number, quoted, running, span
 from polars_eval._page import MISSING, Column, Table
 
 BASELINES = {
@@ -31,15 +31,17 @@ def add(draft: Draft, study: Study, standings: list[Standing]) -> None:
     draft.section("Headline metrics", f"{introduction} {rules}".strip(), table, _notes(standings))
 
 
-def decision_rules(models: list[Model]) -> str:
-    """When each model flags a row."""
+def decision_rules(models: list[Model], *, in_full: bool = False) -> str:
+    """When each model flags a row. A long threshold is rounded, unless it is wanted `in_full`."""
     users = defaultdict(list)
     for model in models:
         if model.kind == "labels" or (model.decides and model.threshold is None):
-            users["the positive class is the one predicted"].append(model.name)
+            users["the positive class is the one predicted"].append(quoted(model.name))
         elif model.decides:
-            users[f"its score is above {model.threshold!r}"].append(model.name)
-    rules = [f"by {joined(names, 20)} when {rule}" for rule, names in users.items()]
+            cut, short = str(model.threshold), f"{model.threshold:.5g}"
+            shown = cut if in_full or float(short) == model.threshold else f"about {short}"
+            users[f"its score is above {shown}"].append(quoted(model.name))
+    rules = [f"by {joined(names, MAX_MODELS)} when {rule}" for rule, names in users.items()]
     return f"A row is flagged {', and '.join(rules)}." if rules else ""
 
 
@@ -52,7 +54,7 @@ def _summary(best: Standing, study: Study) -> str:
         has = f"has the {'lowest' if lead.better == 'lower' else 'highest'} {running(lead.title)},"
     interval = span(figure.lower, figure.upper)
     return (
-        f"{best.model.name} {has} {number(figure.value)}"
+        f"{quoted(best.model.name)} {has} {number(figure.value)}"
         + (f" (95% interval {interval})" if interval else "")
         + (
             "."
@@ -92,7 +94,7 @@ def _notes(standings: list[Standing]) -> str:
     for standing in standings:
         for note in standing.notes:
             title, _, remark = note.partition(": ")
-            subjects[remark][standing.model.name].append(running(title))
+            subjects[remark][quoted(standing.model.name)].append(running(title))
     sentences = [
         "For "
         + ", and ".join(f"{joined(titles)} of {name}" for name, titles in models.items())

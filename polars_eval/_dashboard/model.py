@@ -35,7 +35,8 @@ class Model:
     def of(cls, name: str, rows: pl.DataFrame, inputs: Inputs, task: Task) -> Self:
         if task == "binary" and inputs.pred.is_nested and inputs.positive is None:
             inputs = replace(inputs, positive=_reading(inputs).class_probabilities.natural_positive)
-        used = rows.filter(_reading(inputs).used)
+        is_used = rows.select(_reading(inputs).used).to_series()
+        used = rows if is_used.all() else rows.filter(is_used)
         model = cls(name, used, rows.height - used.height, inputs, _kind(used, inputs, task))
         if task == "multiclass" and inputs.pred.is_fractional:
             model.run(report, metrics="multiclass")  # refuses floats that are not whole
@@ -71,6 +72,14 @@ class Model:
     @property
     def flagged(self) -> pl.Expr:
         return _reading(self.inputs).is_flagged()
+
+    @property
+    def highest_score(self) -> float:
+        return float(self.rows.select(_reading(self.inputs).score().max()).item())
+
+    def is_judged_like(self, other: Self) -> bool:
+        """Whether both have the same rows and the same metrics."""
+        return self.rows is other.rows and (self.kind, self.decides) == (other.kind, other.decides)
 
     def run(self, verb: Callable[..., Any], **own: Any) -> pl.DataFrame:
         """Calls a verb with those of the shared arguments that it takes, and with its `own`."""

@@ -4,9 +4,9 @@ from polars_eval._dashboard import charts, comparison, headline, segments, thres
 from polars_eval._dashboard.draft import Draft
 from polars_eval._dashboard.effort import Effort
 from polars_eval._dashboard.model import Model
-from polars_eval._dashboard.standing import Standing
-from polars_eval._dashboard.study import Study
-from polars_eval._dashboard.wording import counted, joined, running, text
+from polars_eval._dashboard.standing import leader, standings_of
+from polars_eval._dashboard.study import MAX_MODELS, Study
+from polars_eval._dashboard.wording import counted, joined, quoted, running, text
 from polars_eval._page import Page
 
 TASK_NAMES = {
@@ -23,10 +23,12 @@ def write(study: Study, title: str) -> Page:
         draft.warnings.append(f"There are no rows to evaluate: none has both a truth and {needed}.")
         return Page(draft.sections(), title, _subtitle(study))
     if study.absent:
-        draft.warnings.append(f"There are no rows to evaluate for {joined(study.absent)}.")
+        draft.warnings.append(
+            f"There are no rows to evaluate for {joined(map(quoted, study.absent))}."
+        )
 
     effort = Effort.for_study(study)
-    standings = [Standing.of(model, study, effort) for model in study.models]
+    standings = standings_of(study, effort)
     _describe_methods(draft, study, effort)
     headline.add(draft, study, standings)
     comparison.add(draft, study, effort)
@@ -38,7 +40,7 @@ def write(study: Study, title: str) -> Page:
         charts.add_classes(draft, study)
     else:
         charts.add_errors(draft, study)
-    segments.add(draft, study, effort)
+    segments.add(draft, study, effort, leader(standings, study.lead).model.name)
     return Page(draft.sections(), title, _subtitle(study))
 
 
@@ -65,7 +67,7 @@ def _describe_methods(draft: Draft, study: Study, effort: Effort) -> None:
         ways.append(f"from {effort.resamples:,} bootstrap resamples for {joined(resampled)}")
     draft.methods += [
         "Every figure uses all the rows that have the values it needs; nothing is sampled.",
-        "; ".join(map(_reading, study.models)) + ".",
+        _readings(study.models),
         f"Intervals are 95% confidence intervals, {', and '.join(ways)}. They take rows to be "
         "independent, and cover the luck of these test rows, not that of training.",
     ]
@@ -76,10 +78,14 @@ def _describe_methods(draft: Draft, study: Study, effort: Effort) -> None:
         )
     if weight := study.inputs.weight:
         draft.methods.append(
-            f"Metrics, costs and the counts in charts are weighted by {weight.name}. "
+            f"Metrics, costs and the counts in charts are weighted by the column {weight.name}. "
             "Numbers of rows are not."
         )
 
 
-def _reading(model: Model) -> str:
-    return f"{model.name} is read as {model.kind}"
+def _readings(models: list[Model]) -> str:
+    readings = [
+        f"as {kind} for {joined((quoted(m.name) for m in models if m.kind == kind), MAX_MODELS)}"
+        for kind in dict.fromkeys(model.kind for model in models)
+    ]
+    return f"Predictions are read {', and '.join(readings)}."

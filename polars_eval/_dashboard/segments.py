@@ -3,12 +3,13 @@
 import polars as pl
 
 import polars_eval as pe
+from polars_eval._dashboard import weak_spots
 from polars_eval._dashboard.concerns import FEW
 from polars_eval._dashboard.criteria import Criterion, as_metrics
 from polars_eval._dashboard.draft import Draft
 from polars_eval._dashboard.effort import Effort
 from polars_eval._dashboard.study import Study
-from polars_eval._dashboard.wording import counted, joined, number, running, text
+from polars_eval._dashboard.wording import counted, joined, number, text
 from polars_eval._page import MISSING, Column, Table
 from polars_eval.plot._style import Chart
 from polars_eval.plot._text import distinct
@@ -18,7 +19,8 @@ FEW_OF_A_CLASS = 10
 MAX_PERIODS = 400
 
 
-def add(draft: Draft, study: Study, effort: Effort) -> None:
+def add(draft: Draft, study: Study, effort: Effort, best: str) -> None:
+    """`best` names the model that leads on the whole frame."""
     if not study.by:
         return
     keys = [column.values.meta.output_name() for column in study.by.values()]
@@ -32,11 +34,12 @@ def add(draft: Draft, study: Study, effort: Effort) -> None:
         ]
     ).with_columns(small=_too_small(study))
     segments = _weakest_first(reports, keys, lead)
-    _warn_of_small(draft, study, segments, keys)
 
-    shown = _labelled(segments.head(MAX_SHOWN), keys)
-    if segments.filter(~pl.col("small")).height > 1:
-        draft.findings.append(_spread(reports, keys, study))
+    shown = _labelled(segments.head(MAX_SHOWN), keys)[*keys, "segment", "small"]
+    judged = reports.filter(~pl.col("small"), model=best).drop_nulls(lead.title).sort(lead.title)
+    if judged.height > 1:
+        draft.findings.append(weak_spots.spread(_labelled(judged[[0, -1]], keys), lead, subject))
+        weak_spots.warn_of_weak(draft, study, segments.height)
 
     def of_shown(results: pl.DataFrame) -> pl.DataFrame:
         return shown.join(results, on=keys, nulls_equal=True, maintain_order="left_right").drop(
@@ -54,11 +57,14 @@ def add(draft: Draft, study: Study, effort: Effort) -> None:
         for model in study.models
         if lead.fits(model)
     ]
+    drawn = of_shown(study.stack(estimates))
+    draft.warnings += weak_spots.reversals(drawn.filter(~pl.col("small")), lead, best)
+    _warn_of_small(draft, study, segments, keys)
     title = f"{lead.title} by {subject}"
     draft.section(
         f"Segments by {subject}",
         f"{_order(segments)} Lines are 95% intervals. Among many, some look weak by chance.",
-        pe.plot.intervals(of_shown(study.stack(estimates)), color="model", title=title),
+        pe.plot.intervals(drawn.drop("small"), color="model", title=title),
         *_over_time(reports, keys, study),
         _table(of_shown(reports), study),
     )
@@ -90,9 +96,9 @@ def _order(segments: pl.DataFrame) -> str:
 
 
 def _labelled(rows: pl.DataFrame, keys: list[str]) -> pl.DataFrame:
-    """The keys, and the `segment` that they name."""
+    """With the `segment` that the keys name."""
     names = distinct(", ".join(map(text, key)) for key in rows[keys].rows())
-    return rows.select(*keys, segment=pl.Series(names, dtype=pl.String))
+    return rows.with_columns(segment=pl.Series(names, dtype=pl.String))
 
 
 def _warn_of_small(draft: Draft, study: Study, segments: pl.DataFrame, keys: list[str]) -> None:
@@ -106,22 +112,6 @@ def _warn_of_small(draft: Draft, study: Study, segments: pl.DataFrame, keys: lis
         f"{small.height:,} of {counted(segments.height, 'segment')} "
         f"{'is' if small.height == 1 else 'are'} too small to judge ({rule}){names}."
     )
-
-
-def _spread(reports: pl.DataFrame, keys: list[str], study: Study) -> str:
-    lead = study.lead
-    judged = reports.filter(~pl.any("small").over(keys)).drop_nulls(lead.title).sort(lead.title)
-    ranges = []
-    for (model,), own in judged.sort("model", maintain_order=True).group_by(
-        "model", maintain_order=True
-    ):
-        ends = own[[0, -1]]
-        low, high = (
-            f"{number(value)} ({name})"
-            for value, name in zip(ends[lead.title], _labelled(ends, keys)["segment"], strict=True)
-        )
-        ranges.append(f"from {low} to {high} for {model}")
-    return f"By {joined(study.by)}, {running(lead.title)} runs {joined(ranges, 3)}."
 
 
 def _over_time(reports: pl.DataFrame, keys: list[str], study: Study) -> list[Chart]:

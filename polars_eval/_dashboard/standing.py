@@ -29,11 +29,13 @@ class Standing:
     notes: list[str]
 
     @classmethod
-    def of(cls, model: Model, study: Study, effort: Effort) -> Self:
+    def of(cls, model: Model, study: Study, effort: Effort, twin: Self | None) -> Self:
+        """A `twin` has the same baseline, which is slow to find for the MAE."""
         criteria = [criterion for criterion in study.criteria if criterion.fits(model)]
         pred = {"own": named(model.inputs.pred)}  # the user's model may be called "baseline"
-        report = model.run(pe.report, pred=pred, metrics=as_metrics(criteria), baseline=True)
-        own, constant = report.to_dicts()
+        report = model.run(pe.report, pred=pred, metrics=as_metrics(criteria), baseline=not twin)
+        own = report.row(0, named=True)
+        constant = {c.title: twin[c].baseline if twin else report[c.title][1] for c in criteria}
         notes, bounds = (own["note"] or "").split("; "), {}
         if wanted := [c for c in criteria if c in effort.criteria and own[c.title] is not None]:
             found = model.run(pe.intervals, metrics=as_metrics(wanted), resamples=effort.resamples)
@@ -52,6 +54,14 @@ class Standing:
     @property
     def has_one_class(self) -> bool:
         return self.n_positive in (0, self.n)
+
+
+def standings_of(study: Study, effort: Effort) -> list[Standing]:
+    found: list[Standing] = []
+    for model in study.models:
+        twin = next((each for each in found if each.model.is_judged_like(model)), None)
+        found.append(Standing.of(model, study, effort, twin))
+    return found
 
 
 def leader(standings: list[Standing], lead: Criterion) -> Standing:

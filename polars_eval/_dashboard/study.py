@@ -50,7 +50,7 @@ class Study:
         rows = request.select(request.source).collect()
         inputs = list(request.models.values())
         chosen = _task(rows, inputs, task, cost=cost, folds=folds)
-        models = [Model.of(name, *part, chosen) for name, *part in _parts(request, rows)]
+        models = [Model.of(*part, chosen) for part in _parts(request, rows)]
         return cls(
             rows=rows,
             inputs=inputs[0],
@@ -113,9 +113,8 @@ def _task(rows: pl.DataFrame, inputs: list[Inputs], task: Task | None, **others:
     given = [name for name, value in binary_only.items() if value is not None]
     if given and task not in (None, "binary"):
         raise InputError(f"{given[0]}= serves a binary task, not task={task!r}; leave one out.")
-    if task is None and (threshold is not None or others["cost"] is not None):
-        return "binary"
-    task = task or infer_task(rows.lazy(), truth.values, [i.pred.values for i in inputs], positive)
+    preds = [each.pred.values for each in inputs]
+    task = task or infer_task(rows.lazy(), truth.values, preds, positive, threshold)
     if given and task != "binary":
         raise InputError(
             f"{given[0]}= serves a binary task, but column {truth.name!r} suggests {task}; "

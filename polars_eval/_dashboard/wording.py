@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from polars_eval.plot._text import WORD_JOINER, label, number
 
-__all__ = ["counted", "joined", "number", "percent", "running", "span", "text"]
+__all__ = ["counted", "joined", "number", "percent", "quoted", "running", "span", "text"]
 
 
 def text(value: object) -> str:
@@ -12,9 +12,15 @@ def text(value: object) -> str:
     return label(value).replace(WORD_JOINER, "")
 
 
+def quoted(name: object) -> str:
+    """A model's name, set off from the sentence around it."""
+    return f"“{text(name)}”"
+
+
 def running(title: str) -> str:
     """A metric's title in mid-sentence: "log loss", but "ROC AUC"."""
-    return title[0].lower() + title[1:] if title[1:2].islower() else title
+    is_plain_word = title[1:2].islower() and not title.startswith("Brier")
+    return title[0].lower() + title[1:] if is_plain_word else title
 
 
 def counted(count: int, noun: str, plural: str = "") -> str:
@@ -33,7 +39,7 @@ def span(lower: float | None, upper: float | None) -> str:
 
 
 def joined(items: Iterable[str], limit: int = 5) -> str:
-    """ "a, b and c", or with too many "a, b, c, d, e and 7 more"."""
+    """As in "a, b and c"; beyond the limit, "a, b and 7 more"."""
     words = list(items)
     if len(words) > limit + 1:
         words = [*words[:limit], f"{len(words) - limit:,} more"]

@@ -28,8 +28,10 @@ def infer_task(
     actual, *predicted = (Column(pl.col(n), t, n) for n, t in rows.collect_schema().items())
     if actual.is_boolean or any(column.is_boolean for column in predicted):
         return "binary"
-    if any(column.is_nested for column in predicted):
-        return "multiclass"
+    if nested := [column for column in predicted if column.is_nested]:
+        return (
+            "binary" if actual.is_number and all(map(_has_binary_fields, nested)) else "multiclass"
+        )
     if not all(column.is_number for column in (actual, *predicted)):
         # Text labels with scores are binary, and the report then asks for positive=.
         return "binary" if any(column.is_number for column in predicted) else "multiclass"
@@ -55,3 +57,8 @@ def infer_task(
         return "multiclass" if n_classes <= _MOST_INTEGER_CLASSES else "regression"
     # Probabilities for classes coded 1 and 2, say. The report then asks for positive=.
     return "binary" if n_classes == 2 else "regression"
+
+
+def _has_binary_fields(column: Column) -> bool:
+    fields = column.dtype.fields if isinstance(column.dtype, pl.Struct) else []
+    return {field.name for field in fields} in ({"0", "1"}, {"-1", "1"})

@@ -19,7 +19,7 @@ from polars_eval.plot._text import harmless
 
 MAX_ROWS = 200
 MAX_FOOTNOTES = 3
-PANEL_WIDTH = 190
+PANEL_WIDTH, LONE_PANEL_WIDTH = 190, 380
 
 
 @dataclass(frozen=True)
@@ -57,6 +57,7 @@ def dot_chart(
             "sort the frame and take its head, or filter it."
         )
     side_by_side = len(layout.colors) if free else 1
+    panel_width = LONE_PANEL_WIDTH if len(layout.panels) == 1 else PANEL_WIDTH
 
     labels = layout.colors.labels
     base = alt.Chart().encode(
@@ -84,7 +85,7 @@ def dot_chart(
             f"{field}:Q", title=x_title, scale=scale, axis=style.axis(tickCount=3, labelFlush=True)
         )
 
-    figures = base.mark_text(align="left", x=PANEL_WIDTH + 6, fontSize=11, color=style.INK)
+    figures = base.mark_text(align="left", x=panel_width + 6, fontSize=11, color=style.INK)
     layers = [
         alt.Chart()
         .mark_rule(opacity=0, aria=False, y=0)
@@ -105,9 +106,9 @@ def dot_chart(
         dots, layout, rows, side_by_side > 1, _extents(dots, keys["metric"], zero_line)
     )
     height = len(rows) * (14 * side_by_side + 12)
-    width = PANEL_WIDTH + 30 + 6 * max(len(point["text"]) for point in points)
+    width = panel_width + 30 + 6 * max(len(point["text"]) for point in points)
     chart = style.in_panels(
-        style.layered(layers, points, PANEL_WIDTH, height),
+        style.layered(layers, points, panel_width, height),
         _headings(layout.panels),
         per_row=max(1, 1000 // width),
         own_scale="x",

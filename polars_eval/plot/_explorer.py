@@ -60,7 +60,8 @@ def threshold_explorer(
     start = int(steps[0][np.searchsorted(stops[0], _starting_row(curves[0]))])
     slider = alt.binding_range(min=0, max=last_step, step=1, name="Threshold step ")
     controls = [alt.param(name="threshold_step", value=start, bind=slider)]
-    sweeps = Levels.of(keys, keys.columns).headings
+    levels = Levels.of(keys, keys.columns)
+    sweeps = levels.headings
     menu = alt.binding_select(options=list(range(len(sweeps))), labels=sweeps, name="Show ")
     controls.append(
         alt.param(name="sweep", value=0, bind=menu if len(sweeps) > 1 else alt.Undefined)
@@ -71,7 +72,7 @@ def threshold_explorer(
         hconcat=[
             views.matrix(sweeps),
             views.figures([label(name) for name in metrics]),
-            views.roc(),
+            views.roc(levels.inks),
         ],
         spacing=36,
         title=style.heading(title),

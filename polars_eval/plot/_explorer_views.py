@@ -80,7 +80,7 @@ def figures(metrics: Sequence[str]) -> alt.LayerChart:
     )
 
 
-def roc() -> alt.LayerChart:
+def roc(inks: Sequence[str]) -> alt.LayerChart:
     """Every sweep's ROC curve in grey, and the chosen one in colour with its point."""
     unit = alt.Scale(domain=[0, 1])
     points = (
@@ -93,13 +93,14 @@ def roc() -> alt.LayerChart:
             y=alt.Y("tpr:Q", title="True positive rate", scale=unit, axis=style.axis()),
         )
     )
+    ink = alt.ExprRef(f"{json.dumps(inks)}[sweep]")
     lines = points.encode(detail="sweep:N", order="step:Q")
     return alt.LayerChart(
         layer=[
             diagonal(),
             lines.mark_line(color=style.GUIDE, strokeWidth=1),
-            lines.mark_line(color=style.PALETTE[0], strokeWidth=2).transform_filter(CHOSEN_SWEEP),
-            points.mark_circle(color=style.PALETTE[1], size=110, opacity=1)
+            lines.mark_line(color=ink, strokeWidth=2).transform_filter(CHOSEN_SWEEP),
+            points.mark_circle(color=style.INK, size=110, opacity=1)
             .transform_filter(CHOSEN_ROW)
             .properties(name="point"),
         ],

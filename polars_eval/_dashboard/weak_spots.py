@@ -1,0 +1,71 @@
+"""What the segments show, in sentences."""
+
+from collections.abc import Iterator
+
+import polars as pl
+
+import polars_eval as pe
+from polars_eval._dashboard.comparison import SIGNIFICANT
+from polars_eval._dashboard.criteria import Criterion
+from polars_eval._dashboard.draft import Draft
+from polars_eval._dashboard.effort import LARGE
+from polars_eval._dashboard.study import Study
+from polars_eval._dashboard.wording import joined, number, quoted, running
+
+MAX_TESTED = 1000  # segments
+
+
+def spread(judged: pl.DataFrame, lead: Criterion, subject: str) -> str:
+    """From one model's rows of `segment` and the lead metric, lowest first."""
+    low, high = (f"{number(judged[lead.title][n])} ({judged['segment'][n]})" for n in (0, -1))
+    model = quoted(judged["model"][0])
+    return f"By {subject}, the {running(lead.title)} of {model} runs from {low} to {high}."
+
+
+def reversals(estimates: pl.DataFrame, lead: Criterion, best: str) -> Iterator[str]:
+    """Where the model that is best overall loses to another, with intervals that do not meet."""
+    pairs = estimates.filter(model=best).join(estimates, on="segment", maintain_order="left_right")
+    lower, upper = pl.col("lower"), pl.col("upper")
+    loses = (
+        lower > pl.col("upper_right") if lead.better == "lower" else upper < pl.col("lower_right")
+    )
+    for (other,), lost in pairs.filter(loses).group_by("model_right", maintain_order=True):
+        places = (
+            f"{segment} ({number(own)} against {number(others)})"
+            for segment, own, others in lost["segment", "value", "value_right"].rows()
+        )
+        yield (
+            f"{quoted(best)} leads overall, but has a worse {running(lead.title)} than "
+            f"{quoted(other)} in {joined(places, 3)}."
+        )
+
+
+def warn_of_weak(draft: Draft, study: Study, n_segments: int) -> None:
+    """Warns of the segments that are weaker than chance explains."""
+    if study.size > LARGE or n_segments > MAX_TESTED:
+        draft.methods.append("With this much data, no segment is tested against the other rows.")
+        return
+    lead = study.lead
+    # As text, each value is a segment; numbers and dates would be cut into ranges.
+    over = {n: c.values.cast(pl.String) for n, c in study.by.items() if not c.is_nested}
+    none_is_weak, some_were_tested = True, False
+    for model in filter(lead.fits, study.models if over else []):
+        found = model.run(pe.weak_segments, metric=lead.metric, over=over)
+        weak = found.filter(pl.col("p_adjusted") < SIGNIFICANT)["segment", "value", "rest_value"]
+        places = [
+            f"{segment} ({number(value)} against {number(rest)} elsewhere)"
+            for segment, value, rest in weak.rows()
+        ]
+        some_were_tested |= found["p_adjusted"].is_not_null().any()
+        if places:
+            none_is_weak = False
+            draft.warnings.append(
+                f"{quoted(model.name)} has a clearly worse {running(lead.title)} where "
+                f"{joined(places, 3)}."
+            )
+    if some_were_tested and none_is_weak:
+        draft.findings.append(f"No {' or '.join(over)} is clearly worse than the rest.")
+    draft.methods.append(
+        f"A segment is called clearly worse than the other rows when p is under {SIGNIFICANT}, "
+        "after Benjamini and Hochberg's adjustment."
+    )
