@@ -49,14 +49,14 @@ def read(
     classes: Sequence[Label] | None,
     stage: Callable[[pl.Expr], pl.Expr],
 ) -> ClassProbabilities:
-    """`stage` computes a column once for all its uses."""
+    """`truth` is null in rows that do not count. `stage` computes a column once for all uses."""
     labels.check_type(truth)
     names = _names(pred, classes)
     known = [name if truth.is_text else _as_number(name, truth, pred) for name in names]
     if len(set(known)) < max(2, len(known)):
         raise pred.error(f"needs two or more distinct classes, got {listing(names)}.")
 
-    values = stage(_as_array(pred, len(names)))
+    values = stage(_as_array(pred, len(names), truth.values.is_not_null()))
     _check_values(pred, values)
     label = truth.values.cast(pl.String if truth.is_text else pl.Float64)
     actual = stage(
@@ -100,16 +100,16 @@ def _as_number(name: str, truth: Column, pred: Column) -> float:
         ) from None
 
 
-def _as_array(pred: Column, size: int) -> pl.Expr:
+def _as_array(pred: Column, size: int, counted: pl.Expr) -> pl.Expr:
     dtype = pred.dtype
     assert isinstance(dtype, pl.Struct | pl.List | pl.Array)
     inner = [f.dtype for f in dtype.fields] if isinstance(dtype, pl.Struct) else [dtype.inner]
     if not all(part.is_numeric() or part == pl.Null for part in inner):
         raise pred.wrong_type("a number per class; cast it")
-    values = pred.values
     if isinstance(dtype, pl.Struct):
-        fields = values.struct.unnest().cast(pl.Float64)
-        return pl.when(values.is_not_null()).then(pl.concat_arr(fields))
+        # Masked last, or Polars would mask the whole Struct once for each field.
+        return pl.when(counted).then(pl.concat_arr(pred.values.struct.unnest().cast(pl.Float64)))
+    values = pl.when(counted).then(pred.values)
     if isinstance(dtype, pl.List):
 
         def judge(shortest: int, longest: int) -> None:

@@ -63,7 +63,8 @@ class Rows:
 
     @cached_property
     def class_probabilities(self) -> ClassProbabilities:
-        return class_probabilities.read(self.truth, self.pred, self.inputs.classes, self._stage)
+        pred = replace(self.inputs.pred, checks=self.checks)
+        return class_probabilities.read(self.truth, pred, self.inputs.classes, self._stage)
 
     @property
     def has_many_classes(self) -> bool:

@@ -153,11 +153,9 @@ class Plan:
 
     def read(self, summary: pl.DataFrame) -> pl.DataFrame:
         """The summary with each table's readings in its place. A table that is gone was read."""
-        for name, readings in self.readings.items():
-            if name in summary:
-                values = self.tables[name].read(self.entries(summary, name), readings)
-                summary = summary.hstack(values).drop(name)
-        return summary
+        unread = [name for name in summary.columns if name in self.readings]
+        values = [self.tables[n].read(self.entries(summary, n), self.readings[n]) for n in unread]
+        return pl.DataFrame([column for part in (summary.drop(unread), *values) for column in part])
 
 
 @dataclasses.dataclass(frozen=True)
@@ -189,9 +187,9 @@ def _per_group(rows: pl.LazyFrame, keys: Sequence[str], exprs: list[pl.Expr]) ->
 
 
 def _identity(thing: Any) -> Any:
-    """`==` on expressions builds another expression; `meta` compares them."""
+    """`==` on expressions builds another expression; `meta` compares them, but hashes poorly."""
     if isinstance(thing, pl.Expr):
-        return thing.meta
+        return str(thing), thing.meta
     if isinstance(thing, Mapping):
         return tuple((name, _identity(value)) for name, value in thing.items())
     if dataclasses.is_dataclass(thing):

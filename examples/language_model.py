@@ -1,0 +1,32 @@
+"""Exact match and perplexity per task, with a metric of our own. The answers are made up."""
+
+import polars as pl
+
+import polars_eval as pe
+
+
+@pe.define_metric(better="higher", task="text", bounds=(0, 1))
+def exact_match(truth: pl.Expr, pred: pl.Expr) -> pl.Expr:
+    """Share of answers that equal the reference, apart from case and outer spaces."""
+    return pred.str.strip_chars().str.to_lowercase() == truth.str.to_lowercase()
+
+
+answers = pl.DataFrame(
+    [
+        ("capitals", "Paris", " paris", [-0.02]),
+        ("capitals", "Canberra", "Sydney", [-2.3, -0.4, -0.01]),
+        ("capitals", "Nairobi", "Nairobi", [-0.1, -0.02, -0.01]),
+        ("sums", "42", "42", [-0.3]),
+        ("sums", "1089", "1098", [-0.9, -1.7]),
+    ],
+    schema=["task", "reference", "answer", "reference_logprobs"],
+    orient="row",
+)
+
+print(
+    answers.group_by("task", maintain_order=True).agg(
+        exact_match=pl.col("answer").eval.exact_match("reference"),
+        perplexity=pl.col("reference_logprobs").eval.token_perplexity(),
+    )
+)
+print(answers.eval.report(truth="reference", pred="answer", metrics="exact_match", by="task"))

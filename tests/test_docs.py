@@ -1,0 +1,41 @@
+"""The manual's code runs and prints what the manual says, and so do the examples."""
+
+import re
+import runpy
+from pathlib import Path
+
+import polars as pl
+import pytest
+
+ROOT = Path(__file__).parent.parent
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+CODE_AND_OUTPUT = re.compile(r"^```python\n(.*?)^```\n(?:\s*^```text\n(.*?)^```)?", re.M | re.S)
+
+
+@pytest.fixture(autouse=True)
+def _scratch_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    with pl.Config(tbl_width_chars=100):
+        yield
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_a_page(page, capsys):
+    text, names = page.read_text(encoding="utf-8"), {}
+    for code, output in CODE_AND_OUTPUT.findall(text):
+        exec(compile(code, page.name, "exec"), names)
+        printed = capsys.readouterr().out
+        assert not output or printed == output
+    links = re.findall(r"\]\((?!https?:)([^)#]+)", text)
+    assert [link for link in links if not (page.parent / link).exists()] == []
+
+
+@pytest.mark.parametrize("script", sorted((ROOT / "examples").glob("*.py")), ids=lambda p: p.name)
+def test_an_example(script, capsys):
+    runpy.run_path(str(script), run_name="__main__")
+    assert capsys.readouterr().out
+
+
+def test_the_metric_reference_is_up_to_date():
+    generated = runpy.run_path(str(ROOT / "docs" / "generate_metrics.py"))["page"]()
+    assert (ROOT / "docs" / "metrics.md").read_text(encoding="utf-8") == generated, "run: make docs"
