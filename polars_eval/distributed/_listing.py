@@ -55,26 +55,31 @@ def _matches(pattern: str) -> list[Path]:
         raise InputError(f"{pattern} is a URL; pass pyarrow.dataset.dataset(url) as the source.")
     given = Path(pattern).expanduser()
     if given.is_dir():
-        # Writers leave markers and unfinished work under names such as _SUCCESS and .part.crc.
-        found = [
-            path
-            for path in _glob(Path(glob.escape(str(given)), "**"))
-            if not any(part.startswith("_") and "=" not in part for part in _below(given, path))
-        ]
+        below = _files(Path(glob.escape(str(given)), "**", "*"))
+        found = [path for path in below if not _is_hidden(path.relative_to(given))]
     else:
-        found = [given] if given.exists() else _glob(given)
+        found = [given] if given.exists() else _files(given)
     if not found:
         raise InputError(f"No file matches {pattern}; check the path.")
     return found
 
 
+def _is_hidden(path: Path) -> bool:
+    """Writers leave markers and unfinished work under names such as _SUCCESS and _temporary."""
+    return any(part.startswith("_") and "=" not in part for part in path.parts)
+
+
+def _files(pattern: Path) -> list[Path]:
+    # A glob passes over a folder that it may not open, and rows would go missing unseen.
+    for level in pattern.parents:
+        for folder in _glob(level) if glob.has_magic(str(level)) else []:
+            if folder.is_dir() and not os.access(folder, os.R_OK | os.X_OK):
+                raise InputError(f"{folder} cannot be opened; get access, or leave it out.")
+    return [path for path in _glob(pattern) if not path.is_dir()]
+
+
 def _glob(pattern: Path) -> list[Path]:
-    names = sorted(glob.glob(str(pattern), recursive=True))  # noqa: PTH207 (may be absolute)
-    return [path for path in map(Path, names) if not path.is_dir()]
-
-
-def _below(folder: Path, path: Path) -> tuple[str, ...]:
-    return path.relative_to(folder).parts
+    return sorted(map(Path, glob.glob(str(pattern), recursive=True)))  # noqa: PTH207 (absolute)
 
 
 def _of_paths(paths: list[str]) -> Sequence[File]:

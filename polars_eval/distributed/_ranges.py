@@ -10,6 +10,7 @@ A *piece* is a frame of entries: GROUP, `score`, `positive` and WEIGHT.
 import math
 from bisect import bisect_left
 from collections.abc import Mapping, Sequence
+from functools import cached_property
 from itertools import groupby
 from typing import NamedTuple
 
@@ -118,9 +119,24 @@ class _StepsOfWhole(Steps):
     """
 
     def __init__(self, own: Steps, above: Floats, in_group: Floats) -> None:
-        def per_step(per_group: Floats) -> Floats:
-            return own.spread(per_group[own.groups])
-
         self.positives, self.negatives = own.positives, own.negatives
-        self.tp, self.fp = own.tp + per_step(above[0]), own.fp + per_step(above[1])
-        self.all_positives, self.all_negatives = map(per_step, in_group)
+        self._own, self._higher, self._in_group = own, above, in_group
+
+    @cached_property
+    def tp(self) -> Floats:
+        return self._own.tp + self._per_step(self._higher[0])
+
+    @cached_property
+    def fp(self) -> Floats:
+        return self._own.fp + self._per_step(self._higher[1])
+
+    @cached_property
+    def all_positives(self) -> Floats:
+        return self._per_step(self._in_group[0])
+
+    @cached_property
+    def all_negatives(self) -> Floats:
+        return self._per_step(self._in_group[1])
+
+    def _per_step(self, per_group: Floats) -> Floats:
+        return self._own.spread(per_group[self._own.groups])

@@ -169,6 +169,15 @@ def test_a_file_outside_the_hive_layout_is_named(no_cluster, write, tmp_path):
         pe.distributed.report(tmp_path, **AUC)
 
 
+def test_a_folder_that_cannot_be_opened_is_not_passed_over(no_cluster, tmp_path, monkeypatch):
+    for name in ("open", "locked"):
+        DF.write_parquet(tmp_path / name / "part.parquet", mkdir=True)
+    # Real permissions would not stop a test that runs as root.
+    monkeypatch.setattr(os, "access", lambda path, mode: path.name != "locked")
+    with fails_with("locked cannot be opened"):
+        pe.distributed.report(tmp_path / "*" / "*.parquet", **AUC)
+
+
 def test_a_dataset_of_part_of_a_file_is_refused(client, write, tmp_path):
     write([DF], row_group_size=30)
     whole = ds.dataset(tmp_path)
