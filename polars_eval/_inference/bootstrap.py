@@ -9,7 +9,7 @@ import polars as pl
 
 from polars_eval._inference import resampling
 from polars_eval._inference.cells import Cells
-from polars_eval._inference.estimate import Estimate, as_frame
+from polars_eval._inference.estimate import DOMINATED, FEW_DEGREES, Estimate, as_frame
 from polars_eval._inference.progress import Progress
 from polars_eval._inference.reweighting import Reweighted
 from polars_eval._inference.sample import Sample
@@ -18,12 +18,10 @@ from polars_eval._statistics.entries import Floats
 MOST_UNDEFINED = 0.1  # share of the resamples
 _ENOUGH_FOR_SHAPE = 200  # fewer resamples tell the spread, but not the tails
 _RESAMPLES_PER_BLOCK = 5  # keeps the jackknife's cost to a fifth of the bootstrap's
-_FEW_DEGREES = 10
 _NOTABLE_BIAS = 0.75  # in standard errors
 _ROUNDING = 1e-12
 
 _EXTREME = "a bootstrap is not valid for a maximum, since no resample can exceed it"
-_DOMINATED = "a few rows decide the value, so the interval is likely too narrow"
 _BIASED = "the metric is biased at this sample size, so the interval is rough"
 
 
@@ -90,11 +88,10 @@ class Replicates:
         return Estimate(min(lower, self.value), max(upper, self.value), caveat=self._caveat())
 
     def _caveat(self) -> str | None:
-        if abs(self.draws.mean() - self.value) > self.spread * (
-            _NOTABLE_BIAS + 2 / math.sqrt(len(self.draws))
-        ):
+        bias = abs(self.draws.mean() - self.value) / self.spread
+        if bias > _NOTABLE_BIAS + 2 / math.sqrt(len(self.draws)):
             return _BIASED
-        return _DOMINATED if self.degrees < _FEW_DEGREES < self.n_units / 3 else None
+        return DOMINATED if self.degrees < FEW_DEGREES else None
 
 
 @dataclass(frozen=True)

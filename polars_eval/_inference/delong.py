@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 
-from polars_eval._inference.estimate import NO_SPREAD
+from polars_eval._inference.estimate import DOMINATED, FEW_DEGREES, NO_SPREAD
 from polars_eval._inference.measure import Measure
 from polars_eval._inference.proportions import normal_quantile
 from polars_eval._inference.reweighting import step_numbers
@@ -35,15 +35,20 @@ def delong(sample: Sample, level: float) -> pl.DataFrame:
         placement, *of_reference = (_placements(sample, m, share) for m in sample.measures)
         placement -= sum(of_reference)
         mean, n = per_class(share * placement), per_class(None)
-        variance = per_class((share * (placement - mean[kind])) ** 2) * n / (n - 1)
-        value, error = mean[1::2], np.sqrt(variance[::2] + variance[1::2])
+        squares = (share * (placement - mean[kind])) ** 2
+        variance = (per_class(squares) * n / (n - 1)).reshape(-1, 2).sum(axis=1)
+        degrees = 2 * variance**2 / per_class(squares**2).reshape(-1, 2).sum(axis=1)
+        value, error = mean[1::2], np.sqrt(variance)
         p_value = 2 * ndtr(-abs(value) / error)
 
     is_flat, margin = error <= _ROUNDING, normal_quantile(level) * error
     margin[is_flat] = np.nan
     p_value[is_flat] = np.where(abs(value[is_flat]) <= _ROUNDING, 1.0, np.nan)
     columns = {"lower": value - margin, "upper": value + margin, "p_value": p_value}
-    caveat = pl.when(pl.Series(is_flat)).then(pl.lit(NO_SPREAD))
+    caveat = pl.coalesce(
+        pl.when(pl.Series(is_flat)).then(pl.lit(NO_SPREAD)),
+        pl.when(pl.Series(degrees < FEW_DEGREES)).then(pl.lit(DOMINATED)),
+    )
     return pl.DataFrame(columns, nan_to_null=True).with_columns(caveat=caveat)
 
 

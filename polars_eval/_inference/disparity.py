@@ -63,8 +63,10 @@ def disparity(
     if not compared:
         raise InputError("`across` selects no column; name those that hold the groups to compare.")
     first, *more = compared.values()
-    label = pl.struct(**{name: c.values for name, c in compared.items()}) if more else first.values
-    label_type = pl.Struct({name: c.dtype for name, c in compared.items()}) if more else first.dtype
+    label, label_type = first.values, first.dtype
+    if more:
+        label = pl.struct(column.values.alias(name) for name, column in compared.items())
+        label_type = pl.Struct({name: column.dtype for name, column in compared.items()})
     finer_keys = tuple(column.values.meta.output_name() for column in compared.values())
     plan, chosen = Plan(), choose(metrics)
     cards = {

@@ -16,7 +16,7 @@ from polars_eval._inference.sample import Sample
 from polars_eval._inference.support import shortage
 from polars_eval._inputs.errors import InputError
 from polars_eval._metrics.options import Rule, checked
-from polars_eval._reports.chosen import join_notes, note
+from polars_eval._reports.chosen import note
 
 IntervalMethod: TypeAlias = Literal["auto", "wilson", "delong", "bootstrap"]
 CompareMethod: TypeAlias = Literal["auto", "mcnemar", "delong", "bootstrap"]
@@ -118,7 +118,7 @@ class Estimator:
             "caveat",
         )
         few = pl.when(pl.col("lower").is_not_null()).then(lacking["few"])
-        caveat = pl.coalesce(lacking["too_few"], join_notes([few, pl.col("caveat")]))
+        caveat = pl.coalesce(lacking["too_few"], few, "caveat")
         return found.with_columns(caveat=caveat, method=pl.lit(method))
 
 

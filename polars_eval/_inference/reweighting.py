@@ -73,8 +73,8 @@ def _total(cells: Cells, name: str, total: Total) -> Statistic:
 def _covariance(cells: Cells, name: str) -> Statistic:
     def centred(values: Floats) -> Floats:
         part = cells.part
-        mean = np.bincount(part, values) / np.bincount(part).clip(min=1)
-        return np.subtract(values, mean[part], dtype=np.float64)
+        means: Floats = np.bincount(part, values) / np.bincount(part).clip(min=1)
+        return values - means.take(part)
 
     x, y = centred(cells.values(f"{name}.x")), centred(cells.values(f"{name}.y"))
     sums = [_sum(cells, values) for values in (1.0, x, y, x * y)]

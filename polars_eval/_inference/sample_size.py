@@ -20,6 +20,7 @@ def required_test_size(expected: float = 0.9, margin: float = 0.02, level: float
     >>> pe.required_test_size(expected=0.9, margin=0.02)
     865
     """
-    expected, margin = checked("expected", expected, Share), checked("margin", margin, Fraction)
+    checked("expected", expected, Share)
+    checked("margin", margin, Fraction)
     z = normal_quantile(checked("level", level, Fraction))
     return math.ceil(z**2 * max(expected * (1 - expected) / margin**2, (1 - margin) / margin))

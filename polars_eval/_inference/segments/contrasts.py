@@ -16,6 +16,7 @@ from polars_eval._metrics.declaration import Better
 from polars_eval._statistics.entries import WEIGHT, Floats
 
 LEVEL = 0.95
+_SKEW_MARGIN = 1.2  # three moments understate the farthest tail
 
 
 @dataclass(frozen=True)
@@ -61,8 +62,8 @@ def of_proportions(rows: pl.DataFrame, partition: Partition, better: Better) -> 
 
 
 def of_means(rows: pl.DataFrame, partition: Partition, better: Better) -> Contrast:
-    """The pooled variance with a skewed (Pearson III) tail, and Welch's interval."""
-    from scipy.stats import pearson3, t
+    """The pooled variance with a skewed tail. The interval takes the larger variance."""
+    from scipy.special import stdtr, stdtrit
 
     value, weight = rows[OF_ROW].to_numpy(), rows[WEIGHT].to_numpy()
     total, squares, cubes = (partition.sums(weight**power) for power in (1, 2, 3))
@@ -71,19 +72,32 @@ def of_means(rows: pl.DataFrame, partition: Partition, better: Better) -> Contra
 
     overall = np.average(value, weights=weight)
     centred, offset, worth = value - overall, means - overall, total**2 / squares
-    first, second = (partition.sums(weight**2 * centred**power) for power in (1, 2))
-    own = (second - 2 * offset * first + offset**2 * squares).clip(min=0) / total**2
-    own *= worth / (worth - 1)
-    error = np.sqrt(own.sum(axis=0))
-    degrees = error**4 / (own**2 / (worth - 1)).sum(axis=0)
-    margin = error * t.ppf((1 + LEVEL) / 2, degrees)
-
     pooled = np.sqrt(np.average(centred**2, weights=weight**2) * (1 / worth).sum(axis=0))
     third = np.average(centred**3, weights=weight**3) * -np.diff(cubes / total**3, axis=0)[0]
-    # A negative skew would end the tail altogether.
-    p_value = pearson3.sf(way * diff / pooled, np.fmax(way * third / pooled**3, 0.0))
+    p_value = _skewed_tail(way * diff / pooled, way * third / pooled**3)
+
+    first, second = (partition.sums(weight**2 * centred**power) for power in (1, 2))
+    own = (second - 2 * offset * first + offset**2 * squares).clip(min=0) / total**2
+    error = np.fmax(np.sqrt((own * worth / (worth - 1)).sum(axis=0)), pooled)
+    degrees = (worth.min(axis=0) - 1).clip(min=1)
+    margin = error * stdtrit(degrees, (1 + LEVEL) / 2)
     if better == "zero":  # a segment may vary more and yet have no bias
-        p_value = np.fmax(p_value, t.sf(way * diff / error, degrees))
+        p_value = np.maximum(p_value, stdtr(degrees, -way * diff / error))
     if np.ptp(value) <= 1e-12 * abs(overall):
-        p_value, margin = np.ones_like(diff), np.full_like(diff, np.nan)
+        p_value, margin = np.ones_like(diff), np.zeros_like(diff)
     return Contrast(means, diff - margin, diff + margin, of_either_sign(p_value, better, means))
+
+
+def _skewed_tail(z: Floats, skew: Floats) -> Floats:
+    """The chance that a standardised lognormal variable of that skew exceeds `z`.
+
+    A gamma (Pearson III) tail is too light for losses with outliers. A negative skew is not
+    trusted, since it would end the tail altogether.
+    """
+    from scipy.special import ndtr
+
+    variation = 2 * np.sinh(np.arcsinh(np.fmax(_SKEW_MARGIN * skew, 1e-6) / 2) / 3)
+    log_variance = np.log1p(variation**2)
+    logged = np.log1p((z * variation).clip(min=-1.0))
+    tail: Floats = ndtr(-(logged + log_variance / 2) / np.sqrt(log_variance))
+    return tail

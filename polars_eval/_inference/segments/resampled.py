@@ -40,13 +40,10 @@ class ByChance:
         self._means = np.append(means, overall)[::-1]
         self._row_variances = (variances * sizes / (1 - sizes / n))[::-1]
 
-    def mean(self, size: Floats) -> Floats:
-        return np.interp(size**-0.5, self._at, self._means)
-
-    def variance(self, size: Floats) -> Floats:
-        return np.divide(
-            np.interp(size**-0.5, self._at[1:], self._row_variances), size, dtype=float
-        )
+    def moments(self, size: Floats) -> tuple[Floats, Floats]:
+        at = size**-0.5
+        per_row = np.interp(at, self._at[1:], self._row_variances)
+        return np.interp(at, self._at, self._means), per_row / size
 
     def _random_segments(self, size: int) -> Floats:
         def draw(count: int) -> Floats:
@@ -59,7 +56,7 @@ class ByChance:
 
 
 class Resampled:
-    """Takes the larger p-value of two tests: with the segment's own variance, and the pooled."""
+    """A t-test with the larger of two variances: a side's own, and that of random rows."""
 
     def __init__(
         self, rows: pl.DataFrame, measure: Measure, kinds: Sequence[Bools], least: int, seed: int
@@ -77,24 +74,19 @@ class Resampled:
         worths = np.stack([partition.worth(weight) for weight in self._weights])
         scarcity = sum((weight**2).sum() / weight.sum() ** 2 for weight in self._weights)
         size = self._rows.height * scarcity / (1 / worths).sum(axis=0)
-        pooled = self._by_chance.variance(size)
+        expected, pooled = self._by_chance.moments(size)
         values, own = self._values_and_variances(partition)
-        own = np.where(own > 1e-12 * pooled, own, pooled)
-
-        better = self._measure.declared.better
-        diff, way = values[0] - values[1], worse_way(better, values)
-        expected = self._by_chance.mean(size)
-        excess = way * diff - (way * (expected[0] - expected[1])).clip(min=0)
+        error = np.sqrt(np.fmax(own, pooled).sum(axis=0))
         degrees = np.clip(worths.min(axis=(0, 1)) - 1, 1, _RESAMPLES - 1)
-        error = np.sqrt(own.sum(axis=0))
-        p_value = np.maximum(
-            stdtr(degrees, -excess / error),
-            stdtr(_RESAMPLES - 1, -excess / np.sqrt(pooled.sum(axis=0))),
-        )
+
+        # The part of the difference that size alone may explain is no evidence.
+        diff, by_size = values[0] - values[1], expected[0] - expected[1]
+        low, high = diff - by_size.clip(min=0), diff - by_size.clip(max=0)
+        better = self._measure.declared.better
+        excess = np.where(worse_way(better, values) > 0, low, -high)
+        p_value = of_either_sign(stdtr(degrees, -excess / error), better, values)
         margin = error * stdtrit(degrees, (1 + LEVEL) / 2)
-        return Contrast(
-            values, diff - margin, diff + margin, of_either_sign(p_value, better, values)
-        )
+        return Contrast(values, low - margin, high + margin, p_value)
 
     def _values_and_variances(self, partition: Partition) -> tuple[Floats, Floats]:
         """Of both sides. A variance is NaN where it was not, or could not be, measured."""
@@ -114,9 +106,8 @@ class Resampled:
 
         variances = np.full_like(values, np.nan)
         variances[0] = _measured_variance(apart(draws())[0])[:-1]
-        for segment in np.flatnonzero(
-            np.bincount(partition.part)[: len(partition)] > _SIZEABLE * rows.height
-        ):
+        sizes = np.bincount(partition.part)[: len(partition)]
+        for segment in np.flatnonzero(sizes > _SIZEABLE * rows.height):
             rest = together(times * (part != segment) for times in draws())
             variances[1, segment] = _measured_variance(rest[0]).item()
         return values, variances

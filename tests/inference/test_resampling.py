@@ -1,0 +1,41 @@
+import tracemalloc
+
+import numpy as np
+import polars as pl
+import pytest
+from scipy import stats
+
+import polars_eval as pe
+from polars_eval._inference import resampling
+from polars_eval._inference.cells import Cells
+
+
+@pytest.mark.parametrize(("n", "distinct"), [(5, 5), (400, 400), (400, 4)])
+def test_each_row_is_drawn_a_binomial_number_of_times(n, distinct):
+    cells = Cells.of(pl.DataFrame({"x": np.arange(n) % distinct, "weight": 1.0}), ["x"])
+    times = np.hstack(list(resampling.with_replacement(cells, 3000, np.random.default_rng(0))))
+    assert times.shape == (distinct, 3000)
+    assert (times.sum(axis=0) == n).all()
+    expected = stats.binom(n, 1 / distinct)
+    assert times.var() == pytest.approx(expected.var(), rel=0.04)
+    assert (times == 0).mean() == pytest.approx(expected.pmf(0), abs=0.01)
+
+
+def test_the_jackknife_leaves_out_each_row_once():
+    cells = Cells.of(pl.DataFrame({"x": np.arange(400) % 3, "weight": 1.0}), ["x"])
+    [times] = resampling.leaving_out(cells, 7, np.random.default_rng(0))
+    assert (cells.copies[:, None] - times).sum(axis=1).tolist() == [134, 133, 133]
+
+
+def test_memory_does_not_grow_with_the_resamples():
+    rng = np.random.default_rng(0)
+    df = pl.DataFrame({"y": rng.random(20_000) < 0.3, "p": rng.random(20_000)})
+
+    def peak(resamples):
+        tracemalloc.start()
+        pe.intervals(df, truth="y", pred="p", metrics="gini", resamples=resamples)
+        used = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+        return used
+
+    assert peak(1000) < 1.5 * peak(200)
