@@ -29,4 +29,5 @@ class Draft:
 def _block(part: "str | Table | alt.TopLevelMixin") -> Block:
     if isinstance(part, str):
         return Paragraph(part)
-    return part if isinstance(part, Table) else Chart.of(part)
+    # The charts are our own, and checking them against the schema takes longer than making them.
+    return part if isinstance(part, Table) else Chart.of(part, validate=False)

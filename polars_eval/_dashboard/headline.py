@@ -3,7 +3,7 @@
 from collections import defaultdict
 
 from polars_eval._dashboard.concerns import concerns
-from polars_eval._dashboard.criteria import Criterion
+from polars_eval._dashboard.criteria import BIAS, R2, Criterion
 from polars_eval._dashboard.draft import Draft
 from polars_eval._dashboard.model import Model
 from polars_eval._dashboard.standing import Standing, leader
@@ -77,7 +77,10 @@ def _table(criteria: list[Criterion], standings: list[Standing]) -> Table:
     def baseline(criterion: Criterion) -> str:
         fitting = (standing for standing in standings if criterion.fits(standing.model))
         value = max(fitting, key=lambda standing: standing.n)[criterion].baseline
-        return MISSING if value is None else number(value)
+        if value is None:
+            return MISSING
+        # For the mean these two are 0, and anything else is rounding.
+        return number(0.0 if criterion in (R2, BIAS) else value)
 
     sizes = ["Rows used", "Positive rows"][: len(counts(standings[0]))]
     titles = [criterion.heading for criterion in criteria]

@@ -91,6 +91,8 @@ def _order(segments: pl.DataFrame) -> str:
     if judged > MAX_SHOWN:
         return f"The {MAX_SHOWN} weakest of the {judged:,} segments that are large enough to judge."
     cut = f"{MAX_SHOWN} of {segments.height:,} segments. " if segments.height > MAX_SHOWN else ""
+    if not judged:
+        return f"{cut}All are too small to judge; the largest come first."
     small = ", and those too small to judge last" if judged < segments.height else ""
     return f"{cut}The weakest segments come first{small}."
 
@@ -129,11 +131,9 @@ def _table(reports: pl.DataFrame, study: Study) -> Table:
         cells = [MISSING if value is None else number(value) for value in reports[name]]
         return Column(heading, cells, numeric=True)
 
-    starts = reports["segment"].is_first_distinct()
-    names = [name if first else "" for name, first in zip(reports["segment"], starts, strict=True)]
     counts = {"n": "Rows", "n_positive": "Positives"}
     return Table.whole(
-        Column(", ".join(study.by), names, numeric=False),
+        Column(", ".join(study.by), reports["segment"].to_list(), numeric=False),
         Column("Model", reports["model"].to_list(), numeric=False),
         *(figures(name, heading) for name, heading in counts.items() if name in reports),
         *(figures(criterion.title, criterion.title) for criterion in study.criteria),

@@ -5,13 +5,13 @@ from collections.abc import Iterator
 import polars as pl
 
 import polars_eval as pe
-from polars_eval._dashboard.comparison import SIGNIFICANT
 from polars_eval._dashboard.criteria import Criterion
 from polars_eval._dashboard.draft import Draft
 from polars_eval._dashboard.effort import LARGE
 from polars_eval._dashboard.study import Study
 from polars_eval._dashboard.wording import joined, number, quoted, running
 
+SIGNIFICANT = 0.01  # stricter than usual, as the tests are one-sided and each model has its own
 MAX_TESTED = 1000  # segments
 
 

@@ -69,9 +69,9 @@ class Chart:
     json: str
 
     @classmethod
-    def of(cls, chart: "alt.TopLevelMixin") -> Self:
+    def of(cls, chart: "alt.TopLevelMixin", *, validate: bool = True) -> Self:
         """The block of any Altair chart that carries its own data."""
-        spec = chart.to_dict()
+        spec = chart.to_dict(validate=validate)
         if (url := next(_data_urls(spec), None)) is not None:
             raise InputError(
                 f"The chart reads its data from {url!r}, which an offline page cannot do; "

@@ -75,7 +75,8 @@ class Scatter:
         model = pl.Series("pred" if "model" in by else "model", list(models)).gather(
             summary["model"]
         )
-        named = pl.DataFrame([*named, model])
+        if "model" not in by or len(models) > 1:  # in long form, the column's name says nothing
+            named = pl.DataFrame([*named, model])
         extents = {
             field: summary.select(pl.min(f"{field}_min"), pl.max(f"{field}_max")).row(0)
             for field in ("actual", "predicted", "residual")

@@ -3,6 +3,7 @@
 import numpy as np
 import polars as pl
 import pytest
+from scipy import stats
 from sklearn import metrics
 
 import polars_eval as pe
@@ -33,6 +34,31 @@ def test_class_probabilities_get_a_curve_per_class():
         f"{name} (AUC {metrics.roc_auc_score(truth == name, shares[:, n]):.3f})"
         for n, name in enumerate(classes)
     }
+
+
+def test_intervals_draw_with_scipys_bounds():
+    right = int(np.sum((SCORE > 0.5) == TRUTH))
+    low, high = stats.binomtest(right, len(TRUTH)).proportion_ci(method="wilson")
+    found = pe.intervals(ROWS, truth="y", pred="m.v2", metrics=["accuracy", "roc_auc"])
+    drawing = draw(pe.plot.intervals(found))
+    assert f"{right / len(TRUTH):.3f} [{low:.3f}, {high:.3f}]" in drawing.texts()
+    assert len(drawing.marks("symbol")) == len(drawing.marks("rule")) == 2
+
+
+def test_a_comparison_and_weak_segments_draw():
+    is_odd = np.arange(len(TRUTH)) % 2 == 1
+    spoilt = np.where(is_odd, 1 - SCORE, SCORE)
+    rows = ROWS.with_columns(spoilt=spoilt, odd=is_odd)
+    auc = metrics.roc_auc_score
+    compared = pe.compare(rows, truth="y", pred="spoilt", reference="m.v2", metrics="roc_auc")
+    segments = pe.weak_segments(rows, truth="y", pred="spoilt", metric="roc_auc", over="odd")
+    for result, loss in (
+        (compared, auc(TRUTH, SCORE) - auc(TRUTH, spoilt)),
+        (segments, auc(TRUTH[::2], spoilt[::2]) - auc(TRUTH[1::2], spoilt[1::2])),
+    ):
+        first = next(text for text in draw(pe.plot.compare(result)).texts() if "[" in text)
+        assert first.startswith(f"−{loss:.3f} [")
+        assert first.endswith("p < 0.001")
 
 
 @pytest.mark.parametrize(
