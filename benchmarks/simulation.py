@@ -163,7 +163,7 @@ def segment_rows(trials: int) -> Iterator[Row]:
     ]:
         large = replace(world, rows=200 * 30)
         yield f"Noise: {world.name.lower()}", {m: alarms(large, m, trials, 200) for m in chosen}
-    yield "One of 5 is weak", {m: alarms(PLAIN, m, trials, 5, planted=True) for m in METRICS}
+    yield "One of 5 is weak", {m: alarms(PLAIN, m, trials, 5, planted=True) for m in metrics}
 
 
 TABLES: dict[str, tuple[str, Callable[[int], Iterator[Row]]]] = {

@@ -88,8 +88,11 @@ class Replicates:
         return Estimate(min(lower, self.value), max(upper, self.value), caveat=self._caveat())
 
     def _caveat(self) -> str | None:
-        bias = abs(self.draws.mean() - self.value) / self.spread
-        if bias > _NOTABLE_BIAS + 2 / math.sqrt(len(self.draws)):
+        from scipy.special import stdtrit
+
+        n = len(self.draws)
+        by_chance = stdtrit(n - 1, 0.99) / math.sqrt(n)
+        if abs(self.draws.mean() - self.value) / self.spread > _NOTABLE_BIAS + by_chance:
             return _BIASED
         return DOMINATED if self.degrees < FEW_DEGREES else None
 

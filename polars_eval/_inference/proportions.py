@@ -8,6 +8,10 @@ import polars as pl
 from polars_eval._inference.sample import OF_ROW, Sample
 from polars_eval._statistics.entries import GROUP, WEIGHT, Floats, per_group
 
+_PRIOR_ROWS = 4
+_FEW_OF_AN_OUTCOME = 10
+_UNEVEN = "uneven weights and few rows of one outcome, so the interval is likely too narrow"
+
 
 def normal_quantile(level: float) -> float:
     """The half-width, in standard errors, of a two-sided interval."""
@@ -26,23 +30,33 @@ def share_and_size(
 ) -> tuple[Floats, Floats]:
     """From sums of weights and of their squares: the share, and the rows that it is worth.
 
-    That many equally weighted rows have the same variance. With one outcome only, Kish's count.
+    That many equally weighted rows have the same variance. Heavy rows of a rare outcome may not
+    have turned up yet, so its weights are taken to be nearer to those of all rows.
     """
     total = hits + misses
     with np.errstate(divide="ignore", invalid="ignore"):
-        share, rest = hits / total, misses / total
-        row_weight = rest * hit_squares / hits + share * miss_squares / misses
-        row_weight = np.where(hits * misses > 0, row_weight, (hit_squares + miss_squares) / total)
-        return share, total / row_weight
+        overall = (hit_squares + miss_squares) / total
+
+        def typical_weight(weights: Floats, squares: Floats) -> Floats:
+            seen = np.nan_to_num(weights**2 / squares)
+            pulled = (weights + _PRIOR_ROWS * overall) / (seen + _PRIOR_ROWS)
+            return np.fmax(squares / weights, pulled)
+
+        row_weight = misses * typical_weight(hits, hit_squares)
+        row_weight += hits * typical_weight(misses, miss_squares)
+        return hits / total, total**2 / row_weight
 
 
 def wilson(sample: Sample, level: float) -> pl.DataFrame:
     weight, outcome = pl.col(WEIGHT), pl.col(OF_ROW)
-    sums = _per_group(
-        sample, *(w * side for w in (weight, weight**2) for side in (outcome, 1 - outcome))
-    )
-    lower, upper = wilson_bounds(*share_and_size(*sums), level)
-    return pl.DataFrame({"lower": lower, "upper": upper}, nan_to_null=True)
+    sides = (outcome, 1 - outcome)
+    sums = [w * side for w in (weight, weight**2) for side in sides]
+    n, *totals = _per_group(sample, outcome.is_not_null(), *sums)
+    share, size = share_and_size(*totals)
+    lower, upper = wilson_bounds(share, size, level)
+    is_shaky = ~np.isclose(size, n) & (size * np.minimum(share, 1 - share) < _FEW_OF_AN_OUTCOME)
+    found = pl.DataFrame({"lower": lower, "upper": upper}, nan_to_null=True)
+    return found.with_columns(caveat=pl.when(pl.Series(is_shaky)).then(pl.lit(_UNEVEN)))
 
 
 def mcnemar(sample: Sample, level: float) -> pl.DataFrame:

@@ -24,9 +24,15 @@ class Need:
 ANY_ROW = Need("rows", pl.col(WEIGHT) > 0)
 
 
-def needs(measure: Measure) -> list[Need]:
+def needs(measure: Measure, reference: Measure | None = None) -> list[Need]:
     if measure.form == "proportion":
-        return [Need("rows in the denominator", pl.col(OF_ROW).is_not_null())]
+        own = Need("rows in the denominator", pl.col(OF_ROW).is_not_null())
+        if reference is None:
+            return [own]
+        return [
+            own,
+            Need("rows in the reference's denominator", reference.of_one_row.is_not_null()),
+        ]
     if measure.bound.rows.positives is None:
         return [ANY_ROW]
     essential = measure.form is None and measure.declared.family.task != "probability"
@@ -42,7 +48,7 @@ def effective_count(weight: pl.Expr) -> pl.Expr:
 
 def shortage(sample: Sample) -> pl.DataFrame:
     """Per group: `too_few`, why there can be no interval, and `few`, why it may be too narrow."""
-    kinds, rows = needs(sample.measures[0]), sample.rows.lazy()
+    kinds, rows = needs(*sample.measures), sample.rows.lazy()
     if CLUSTER in sample.rows:
         kinds = [ANY_ROW, *kinds]
     weights = {f"weight{at}": pl.col(WEIGHT) * need.where for at, need in enumerate(kinds)}

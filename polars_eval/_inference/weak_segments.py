@@ -1,7 +1,7 @@
 """Where does the model fail?"""
 
-import math
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import combinations
 from typing import Literal
 
 import polars as pl
@@ -11,7 +11,7 @@ from polars_eval._inference.methods import Seed
 from polars_eval._inference.progress import Progress, progress_bar
 from polars_eval._inference.sample import COUNTED, Keeper
 from polars_eval._inference.segments.levels import Levels, check_has_levels
-from polars_eval._inference.segments.partition import Partition, partitions
+from polars_eval._inference.segments.partition import Partition
 from polars_eval._inference.segments.search import COLUMNS, Search
 from polars_eval._inputs.columns import Column, IntoColumn
 from polars_eval._inputs.errors import InputError
@@ -99,15 +99,15 @@ def weak_segments(
         model: Search(name, _comparable(card, name, plan), min_rows, checked("seed", seed, Seed))
         for model, card in cards.items()
     }
-    n_partitions = len(columns) + (math.comb(len(columns), 2) if depth == 2 else 0)
 
     def cut(used: pl.DataFrame, progress: Progress) -> Iterator[Partition]:
         counted = used[COUNTED]
         levels = [
             Levels.of(at, used.select(c.values).to_series(), counted) for at, c in columns.items()
         ]
-        found = partitions(levels, counted.to_numpy(), depth, min_rows)
-        return (next(found) for _ in progress.over(range(n_partitions)))
+        crossings = [some for size in range(depth) for some in combinations(levels, size + 1)]
+        for some in progress.over(crossings):
+            yield Partition.of(some, counted.to_numpy(), min_rows)
 
     def of_model(
         search: Search, rows: pl.DataFrame, n_groups: int, progress: Progress

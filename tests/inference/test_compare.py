@@ -103,6 +103,12 @@ def test_the_note_says_when_the_reference_is_undefined(scores):
     )
 
 
+def test_a_reference_that_flags_few_rows_gives_a_warning(scores):
+    found = compare(scores, "precision", threshold={"new": 0.5, "old": 0.85})
+    flagged = (scores["old"] > 0.85).sum()
+    assert f"few rows in the reference's denominator ({flagged})" in found["note"].item()
+
+
 def test_holm_runs_over_all_rows_of_the_result(scores):
     found = compare(scores, ["roc_auc", "accuracy"], by="g").sort("p_value")
     expected = np.maximum.accumulate(found["p_value"].to_numpy() * [6, 5, 4, 3, 2, 1])

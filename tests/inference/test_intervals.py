@@ -36,6 +36,20 @@ def test_wilson_counts_the_rows_of_the_denominator(scores, level):
     assert bounds(interval(scores, "precision", level=level)) == pytest.approx(tuple(expected))
 
 
+def test_uneven_weights_cover_a_rare_outcome_or_warn():
+    rng, size = np.random.default_rng(0), 2000 * 200
+    df = pl.DataFrame({"new": rng.random(size) < 0.98, "w": rng.lognormal(size=size)})
+    df = df.with_columns(y=True, trial=pl.int_range(size) // 200)
+    found = pe.intervals(df, truth="y", pred="new", metrics="recall", weight="w", by="trial")
+    assert 0.94 < ((found["lower"] < 0.98) & (found["upper"] > 0.98)).mean() < 0.985
+    assert "uneven weights and few rows of one outcome" in found["note"][0]
+
+
+def test_equal_weights_are_no_weights(scores):
+    weighted = interval(scores.head(12), "accuracy", weight=pl.lit(0.3))
+    assert weighted == pytest.approx(interval(scores.head(12), "accuracy"))
+
+
 def test_weighted_delong_matches_the_pairwise_definition(scores):
     pos, neg = (scores.filter(pl.col("w") > 0, y=side) for side in (True, False))
     wins = (np.sign(np.subtract.outer(pos["new"].to_numpy(), neg["new"].to_numpy())) + 1) / 2

@@ -110,11 +110,10 @@ def test_a_calibration_error_that_is_large_only_for_small_segments_raises_no_ala
     assert found["p_adjusted"].min() > 0.05
 
 
-def test_a_perfect_model_has_no_weak_segment(scores):
-    for metric in ("mae", "rmse", "accuracy"):
-        found = weak(scores.with_columns(new=pl.col("y").cast(pl.Float64)), metric, "g")
-        assert found.height == 3
-        assert found.filter(pl.col("p_adjusted") < 1).is_empty()
+@pytest.mark.parametrize(("metric", "error"), [("mae", 0.1), ("rmse", 0.1), ("accuracy", 0.0)])
+def test_a_model_that_is_equally_good_on_every_row_has_no_weak_segment(scores, metric, error):
+    found = weak(scores.with_columns(new=pl.col("y") + error), metric, "g")
+    assert found["p_adjusted"].to_list() == [1, 1, 1]
 
 
 def test_small_and_repeated_segments_are_left_out(scores):

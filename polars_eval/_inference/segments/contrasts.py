@@ -83,8 +83,6 @@ def of_means(rows: pl.DataFrame, partition: Partition, better: Better) -> Contra
     margin = error * stdtrit(degrees, (1 + LEVEL) / 2)
     if better == "zero":  # a segment may vary more and yet have no bias
         p_value = np.maximum(p_value, stdtr(degrees, -way * diff / error))
-    if np.ptp(value) <= 1e-12 * abs(overall):
-        p_value, margin = np.ones_like(diff), np.zeros_like(diff)
     return Contrast(means, diff - margin, diff + margin, of_either_sign(p_value, better, means))
 
 

@@ -1,8 +1,8 @@
 """Segments that do not overlap, and sums over each of them and over its rest."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import combinations
+from functools import reduce
 from typing import Self
 
 import numpy as np
@@ -20,16 +20,18 @@ class Partition:
     part: Ints
 
     @classmethod
-    def of(cls, levels: Levels, counted: Bools, min_rows: int, *within: Levels) -> Self:
-        """Without levels that are small, or that repeat all rows or a level `within`."""
-        sizes = np.bincount(levels.of_row)
-        is_kept = (sizes >= min_rows) & (sizes < len(counted))
-        for wider in within:
-            repeats = np.bincount(wider.of_row)[wider.of_row] == sizes[levels.of_row]
-            is_kept[levels.of_row[repeats]] = False
+    def of(cls, columns: Sequence[Levels], counted: Bools, min_rows: int) -> Self:
+        """The combinations of the columns' levels, but for small ones and mere repeats."""
+        levels = reduce(Levels.crossed, columns)
+        within = columns if len(columns) > 1 else []
+        sizes, level = np.bincount(levels.of_row), levels.of_row[counted]
+        counts = np.bincount(level, minlength=len(sizes))
+        is_kept = (counts >= min_rows) & (counts < len(level))
+        for wider in (column.of_row[counted] for column in within):
+            is_kept[level[np.bincount(wider)[wider] == counts[level]]] = False
         [kept] = is_kept.nonzero()
-        part = np.where(is_kept, is_kept.cumsum() - 1, len(kept))[levels.of_row[counted]]
-        return cls([levels.name(level) for level in kept.tolist()], sizes[kept], part)
+        part = np.where(is_kept, is_kept.cumsum() - 1, len(kept))[level]
+        return cls([levels.name(at) for at in kept.tolist()], sizes[kept], part)
 
     def __len__(self) -> int:
         return len(self.names)
@@ -45,13 +47,3 @@ class Partition:
     def worth(self, weight: Floats) -> Floats:
         """Two rows of Kish's effective counts."""
         return self.sums(weight) ** 2 / self.sums(weight**2)
-
-
-def partitions(
-    columns: Sequence[Levels], counted: Bools, depth: int, min_rows: int
-) -> Iterator[Partition]:
-    for levels in columns:
-        yield Partition.of(levels, counted, min_rows)
-    if depth == 2:
-        for first, second in combinations(columns, 2):
-            yield Partition.of(first.crossed(second), counted, min_rows, first, second)

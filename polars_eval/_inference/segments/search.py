@@ -16,6 +16,7 @@ from polars_eval._inference.segments.resampled import Resampled
 from polars_eval._inference.support import Need, needs
 from polars_eval._statistics.entries import Bools
 
+_ROUNDING = 1e-10
 COLUMNS = {
     "segment": pl.String,
     "metric": pl.String,
@@ -79,13 +80,15 @@ class Search:
             pl.when(pl.col("rest_value").is_null()).then(pl.lit(f"{undefined} (the rest)")),
             "too_few",
         )
-        has_width = problem.is_null() & (pl.col("lower") < pl.col("upper")).fill_null(False)
+        is_flat = pl.col("upper") - pl.col("lower") <= _ROUNDING * pl.col("value").abs()
+        has_width = problem.is_null() & ~is_flat.fill_null(True)
+        p_value = pl.when(is_flat).then(1.0).otherwise("p_value")
         caveat = pl.coalesce(problem, pl.when(~has_width).then(pl.lit(NO_SPREAD)))
         return segments.with_columns(
             pl.when(has_width).then(pl.col("lower", "upper").clip(low - high, high - low)),
             metric=pl.lit(self.name),
             diff=pl.col("value") - pl.col("rest_value"),
-            p_adjusted=benjamini_hochberg(pl.when(problem.is_null()).then("p_value")),
+            p_adjusted=benjamini_hochberg(pl.when(problem.is_null()).then(p_value)),
             note=pl.lit(f"{self.name}: ") + caveat,
         )
 
