@@ -26,10 +26,7 @@ def balanced_accuracy(classes: AllClasses) -> pl.Expr:
 
 @metric(ALL_CLASSES, "higher", SIGNED_UNIT, undefined="only one class, actual or predicted")
 def mcc(classes: AllClasses) -> pl.Expr:
-    """Matthews correlation of the predicted and the actual class.
-
-    Source, for many classes: Gorodkin (2004), Computational Biology and Chemistry 28:367.
-    """
+    """Matthews correlation of the predicted and the actual class."""
     actual_spread = classes.sum(lambda c: c.positives * c.negatives)
     predicted_spread = classes.sum(lambda c: c.flagged * c.passed)
     return _agreement(classes) / (actual_spread.sqrt() * predicted_spread.sqrt())
@@ -42,7 +39,7 @@ def cohen_kappa(
     """Agreement beyond chance, 1 − observed disagreement / disagreement by chance.
 
     With a `penalty`, a mistake counts by its distance, or the square of it: the difference of
-    integer labels, or of positions in an Enum. Source: Cohen (1968), Psychological Bulletin 70:213.
+    integer labels, or of positions in an Enum.
     """
     if penalty is None or not isinstance(classes, ManyClasses):
         return _agreement(classes) / classes.sum(lambda c: c.positives * c.passed)

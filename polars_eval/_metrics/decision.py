@@ -107,10 +107,7 @@ def flag_rate(c: Counts) -> pl.Expr:
 
 @metric(COUNTS, "higher", SIGNED_UNIT, undefined="only one class")
 def youden_j(c: Counts) -> pl.Expr:
-    """Recall + specificity − 1.
-
-    Source: Youden (1950), Cancer 3:32.
-    """
+    """Recall + specificity − 1."""
     return c.tp / c.positives - c.fp / c.negatives
 
 

@@ -70,10 +70,7 @@ def kl_divergence(rows: Probabilities, *, eps: Epsilon = _EPS) -> pl.Expr:
 
 @metric(PROBABILITIES, "lower", (0.0, 2.0), form="mean")
 def brier(rows: Probabilities) -> pl.Expr:
-    """Mean squared error of the probability; summed over classes if there are more than two.
-
-    Source: Brier (1950), Monthly Weather Review 78:1.
-    """
+    """Mean squared error of the probability; summed over classes if there are more than two."""
     if not rows.rows.has_many_classes:
         forecast, outcome = rows.forecast_and_outcome()
         return rows.mean((forecast - outcome) ** 2)
@@ -101,7 +98,7 @@ def ece(rows: Probabilities, *, bins: Count = 10, strategy: Strategy = "uniform"
     """Expected calibration error: the gap between predicted and observed rates, over bins.
 
     Among many classes it judges the likeliest. With `strategy="quantile"` it holds every row in
-    memory. Source: Naeini, Cooper and Hauskrecht (2015), AAAI 29.
+    memory.
     """
     forecast, outcome = rows.forecast_and_outcome()
     fields, gaps = {"gap": forecast - outcome}, pl.col("gap").abs().sum()

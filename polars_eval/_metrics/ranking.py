@@ -18,9 +18,8 @@ def roc_auc(ranked: Ranked, *, max_fpr: PartShare | None = None) -> pl.Expr:
     """Area under the ROC curve: the chance that a positive outscores a negative, ties as half.
 
     With `max_fpr`, the area up to that false positive rate, scaled so that chance is still 0.5
-    (McClish 1989, Medical Decision Making 9:190). Class probabilities are averaged one against the
-    rest ("macro", the default, or "weighted") or over pairs ("hand_till"; Hand and Till 2001,
-    Machine Learning 45:171).
+    (McClish's correction). Class probabilities are averaged one against the rest ("macro", the
+    default, or "weighted") or over pairs of classes ("hand_till").
 
     Examples
     --------

@@ -135,10 +135,7 @@ def pinball(rows: Numbers, *, alpha: Share = 0.5) -> pl.Expr:
 
 @metric(NUMBERS, "lower", NON_NEGATIVE, form="mean")
 def tweedie_deviance(rows: Numbers, *, power: Power = 0.0) -> pl.Expr:
-    """Mean Tweedie deviance; `power` 0 is mse, 1 is Poisson and 2 is gamma.
-
-    Source: Jørgensen (1997), The Theory of Dispersion Models.
-    """
+    """Mean Tweedie deviance; `power` 0 is mse, 1 is Poisson and 2 is gamma."""
     return _mean_deviance(rows, power)
 
 

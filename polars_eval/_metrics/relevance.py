@@ -23,7 +23,6 @@ def ndcg(rows: Numbers, *, k: Count | None = None) -> pl.Expr:
 
     The truth is the gain, position i is discounted by 1 / log2(i + 1) up to `k`, and tied scores
     share their positions. It holds every row in memory and cannot be merged across partitions.
-    Source: Järvelin and Kekäläinen (2002), ACM Transactions on Information Systems 20:422.
     """
     rows.rows.truth.forbid(rows.truth < 0, "holds {}, but relevance must be 0 or more; shift it.")
     fields = {"gain": rows.truth, "reached": -numbers.score(rows.rows.pred), "ideal": -rows.truth}

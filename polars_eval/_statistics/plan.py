@@ -17,7 +17,7 @@ from polars_eval._statistics.tables import Reading, Table
 from polars_eval._statistics.totals import Max, Min, Sum, Total
 
 T = TypeVar("T")
-_BATCH_ROWS = 500_000
+_BATCH_ROWS = 250_000
 _ROWS_PER_GROUP = 20  # with fewer, a batch's summary is no smaller than the batch
 
 
