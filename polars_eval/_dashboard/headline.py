@@ -39,7 +39,7 @@ def decision_rules(models: list[Model], *, in_full: bool = False) -> str:
             users["the positive class is the one predicted"].append(quoted(model.name))
         elif model.decides:
             cut, short = str(model.threshold), f"{model.threshold:.5g}"
-            shown = cut if in_full or float(short) == model.threshold else f"about {short}"
+            shown = cut if in_full or float(short) == model.threshold else f"{short} (rounded)"
             users[f"its score is above {shown}"].append(quoted(model.name))
     rules = [f"by {joined(names, MAX_MODELS)} when {rule}" for rule, names in users.items()]
     return f"A row is flagged {', and '.join(rules)}." if rules else ""
