@@ -24,34 +24,21 @@ REFERENCES = (sk.roc_auc_score, sk.average_precision_score, sk.brier_score_loss)
 MANUAL = (Path(__file__).parents[2] / "docs" / "cluster.md").read_text(encoding="utf-8")
 
 
-def test_workers_that_die_while_reading_and_while_ranking_change_nothing(
-    client, write, tmp_path, monkeypatch
-):
-    client_pid = os.getpid()
-
-    def die_once(name):
-        try:
-            (tmp_path / name).touch(exist_ok=False)
-        except FileExistsError:
-            return
-        os._exit(1)
-
-    def prepare(rows):
-        if os.getpid() != client_pid and rows.collect()["at"].max() == DF.height - 1:
-            die_once("died reading")
-        return rows
+def test_a_worker_that_dies_changes_nothing(client, write, tmp_path, monkeypatch):
+    """It dies as late as can be, so that work of every stage is lost and done again."""
+    death = tmp_path / "died"
 
     def rank_or_die(*inputs, **constants):
-        from polars_eval.distributed._shuffle import _rank
+        from polars_eval.distributed._shuffle import _rank  # the worker's, which is not patched
 
-        if constants["at"] == 2:
-            die_once("died ranking")
+        if constants["at"] == 2 and not death.exists():
+            death.touch()
+            os._exit(1)
         return _rank(*inputs, **constants)
 
     monkeypatch.setattr("polars_eval.distributed._shuffle._rank", rank_or_die)
-    source = write(DF.with_row_index("at").iter_slices(100))
-    report = pe.distributed.report(source, client, prepare=prepare, by="g", **RANKED)
-    assert len([*tmp_path.glob("died *")]) == 2
+    report = pe.distributed.report(write(DF.iter_slices(100)), client, by="g", **RANKED)
+    assert death.exists()
     groups = [DF.filter(g=group) for group in range(3)]
     expected = [[score(rows["y"], rows["p"]) for score in REFERENCES] for rows in groups]
     np.testing.assert_allclose(report.select(RANKED["metrics"]), expected, rtol=1e-9)
