@@ -1,6 +1,6 @@
 """A user's column at plan time: its expression, type and name, and the checks on its values."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, TypeAlias
 
@@ -93,6 +93,17 @@ def as_expr(column: object, argument: str) -> pl.Expr:
         f"`{argument}` must be a column name or a Polars expression, got {type(column).__name__}; "
         "put the values in the frame and name their column."
     )
+
+
+def is_row_by_row(expr: pl.Expr, schema: Mapping[str, pl.DataType]) -> bool:
+    """Asks the optimiser, which moves a filter ahead of an expression only if that is so.
+
+    `meta.is_row_separable` fails on selectors and UDFs, and in Polars 2.0 passes `p - p.mean()`.
+    """
+    probe = "_probe"  # Binary, so that selectors of scores and labels pass over it
+    rows = pl.LazyFrame(schema={**schema, probe: pl.Binary})
+    query = rows.select(expr.name.prefix("of "), probe).filter(pl.col(probe).is_not_null())
+    return not query.explain().startswith("FILTER")
 
 
 def with_columns_known(

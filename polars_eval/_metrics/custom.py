@@ -8,7 +8,7 @@ from typing import Any, Literal
 import polars as pl
 
 from polars_eval._inputs import numbers
-from polars_eval._inputs.columns import Column
+from polars_eval._inputs.columns import Column, is_row_by_row
 from polars_eval._inputs.errors import InputError
 from polars_eval._metrics import families
 from polars_eval._metrics.declaration import DECLARED, Better, Declaration
@@ -115,15 +115,23 @@ def _mean_of(function: Callable[..., pl.Expr]) -> Callable[..., pl.Expr]:
     def formula(view: Totals, **options: Any) -> pl.Expr:
         rows = view.rows
         if isinstance(view, Probabilities):
-            pred, truth = rows.probability(), rows.is_positive().cast(pl.Float64)
+            given = {"truth": rows.is_positive().cast(pl.Float64), "pred": rows.probability()}
+            types: dict[str, pl.DataType] = dict.fromkeys(given, pl.Float64())
         else:
-            pred, truth = _plain(rows.pred), _plain(rows.truth)
-        per_row = _expression(function, truth=truth, pred=pred, **options)
-        if not per_row.meta.is_row_separable():
+            given = {"truth": _plain(rows.truth), "pred": _plain(rows.pred)}
+            types = {"truth": _plain_type(rows.truth), "pred": _plain_type(rows.pred)}
+        on_columns = _expression(function, **{name: pl.col(name) for name in given}, **options)
+        if others := set(on_columns.meta.root_names()) - set(given):
+            raise InputError(
+                f"{function.__name__} reads the column {min(others)!r}; a metric sees only its "
+                "arguments, so pass more columns in a Struct, as truth=pl.struct(…)."
+            )
+        if not is_row_by_row(on_columns, types):
             raise InputError(
                 f"{function.__name__} must give one value per row, from that row alone; "
                 "leave out mean() and the like, since the metric takes the mean itself."
             )
+        per_row = _expression(function, **given, **options)
         # A null would drop out of the sum and flatter the mean; NaN makes it undefined.
         return view.mean(rows.masked(per_row.cast(pl.Float64).fill_null(math.nan)))
 
@@ -137,10 +145,12 @@ def _over_counts(function: Callable[..., pl.Expr], reads: list[str]) -> Callable
     return formula
 
 
+def _plain_type(column: Column) -> pl.DataType:
+    return pl.Float64() if column.is_number else pl.String() if column.is_text else column.dtype
+
+
 def _plain(column: Column) -> pl.Expr:
-    if column.is_text:
-        return column.values.cast(pl.String)
-    return numbers.number(column) if column.is_number else column.values
+    return numbers.number(column) if column.is_number else column.values.cast(_plain_type(column))
 
 
 def _expression(function: Callable[..., pl.Expr], /, **arguments: Any) -> pl.Expr:

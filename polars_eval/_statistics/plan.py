@@ -34,6 +34,10 @@ class Named(dict[str, T], Generic[T]):
         self.setdefault(name, thing)
         return name
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        # The index cannot be pickled, and a plan that travels is complete.
+        return dict, (dict(self),)
+
 
 class Plan:
     def __init__(self, approx_bins: int | None = None) -> None:

@@ -5,12 +5,11 @@ from typing import Any
 
 import polars as pl
 
+from polars_eval._inputs.columns import is_row_by_row
 from polars_eval._inputs.errors import InputError, listing
 from polars_eval._reports.chosen import choose
 from polars_eval._reports.job import Job
 from polars_eval._statistics.ranking import RankingTable
-
-_PROBE = "_probe"
 
 
 def distributable_job(
@@ -21,7 +20,7 @@ def distributable_job(
     job.request.schema(job.columns)  # raises if a `by` column clashes with the result
     for argument, given in arguments.items():
         for expr in _expressions(given):
-            if not _is_row_by_row(expr, schema):
+            if not is_row_by_row(expr, schema):
                 raise InputError(
                     f"`{argument}` has an expression that looks beyond its own row, so it would "
                     f"differ between partitions; store it as a column first.\nIt is: {expr}"
@@ -56,14 +55,3 @@ def _expressions(given: object) -> Iterator[pl.Expr]:
     elif isinstance(given, Mapping | list | tuple):
         for item in given.values() if isinstance(given, Mapping) else given:
             yield from _expressions(item)
-
-
-def _is_row_by_row(expr: pl.Expr, schema: pl.Schema) -> bool:
-    """Asks the optimiser, which moves a filter ahead of an expression only if that is so.
-
-    `meta.is_row_separable` fails on selectors and UDFs, and in Polars 2.0 passes `p - p.mean()`.
-    """
-    # A Binary column, which the selectors of scores and labels pass over.
-    rows = pl.LazyFrame(schema={**schema, _PROBE: pl.Binary})
-    query = rows.select(expr.name.prefix("of "), _PROBE).filter(pl.col(_PROBE).is_not_null())
-    return not query.explain().startswith("FILTER")

@@ -7,7 +7,6 @@ import polars as pl
 
 from polars_eval._reports.job import Job
 from polars_eval._statistics.entries import GROUP
-from polars_eval._statistics.plan import Named, Plan
 from polars_eval._statistics.ranking import RankingTable
 from polars_eval.distributed._partitions import Partition, Reader
 from polars_eval.distributed._ranges import Cut, choose_cuts, sample
@@ -32,7 +31,8 @@ class Summariser:
 
     def __init__(self, job: Job, reader: Reader) -> None:
         self._reader, self._keys = reader, job.keys
-        self._request, self._plan = copy.copy(job.request), _picklable(job.plan)
+        self._request, self._plan = copy.copy(job.request), copy.copy(job.plan)
+        self._plan.tables = copy.copy(job.plan.tables)
         self.shuffled = []
         for name, table in job.plan.tables.items():
             if type(table) is RankingTable and name in job.plan.readings:
@@ -86,15 +86,6 @@ class Summariser:
     def _sorted(self, summary: pl.DataFrame) -> pl.DataFrame:
         """So that a group keeps its number when Dask redoes the work of a lost worker."""
         return summary.sort(self._keys) if self._keys else summary
-
-
-def _picklable(plan: Plan) -> Plan:
-    """A copy that summarises and merges. `Named` has an index that cannot be pickled."""
-    sent = Plan()
-    vars(sent).update(
-        {at: dict(part) for at, part in vars(plan).items() if isinstance(part, Named)}
-    )
-    return sent
 
 
 def _narrowed(frame: pl.DataFrame) -> pl.DataFrame:

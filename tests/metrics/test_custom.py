@@ -74,6 +74,21 @@ def test_bad_definitions():
         define(lambda y, p: p)
     with pytest.raises(pe.InputError, match="`better` must be"):
         pe.define_metric(better="less")
-    aggregated = define(lambda truth, pred: (pred - truth).mean())
-    with pytest.raises(pe.InputError, match="one value per row"):
-        sample("amounts", 5).select(aggregated("p", truth="y"))
+    for loss, message in [
+        (lambda truth, pred: (pred - truth).mean(), "one value per row"),
+        (lambda truth, pred: pred - truth.mean(), "one value per row"),
+        (lambda truth, pred: pred * pl.col("w"), "reads the column 'w'"),
+    ]:
+        with pytest.raises(pe.InputError, match=message):
+            sample("amounts", 5).select(define(loss)("p", truth="y"))
+
+
+def test_a_loss_may_call_python_and_read_nested_columns():
+    @pe.define_metric(better="higher")
+    def longer(truth, pred):
+        return pred.map_elements(len, pl.Int64) > truth.struct.field("limit")
+
+    df = pl.DataFrame({"said": ["a", "abc", None], "limit": [2, 2, 2]})
+    assert df.select(longer("said", truth=pl.struct("limit"))).item() == 0.5
+    report = df.eval.report(truth=pl.struct("limit"), pred="said", metrics="longer")
+    assert report["longer"].item() == 0.5
