@@ -45,7 +45,8 @@ class Standing:
             c.title: Figure(own[c.title], constant[c.title], *bounds.get(c.title, ()))
             for c in criteria
         }
-        return cls(model, own["n"], own.get("n_positive"), figures, list(filter(None, notes)))
+        n_positive = own["n_positive"] if study.task == "binary" else None
+        return cls(model, own["n"], n_positive, figures, list(filter(None, notes)))
 
     def __getitem__(self, criterion: Criterion) -> Figure:
         """Empty for a criterion that does not fit the model."""

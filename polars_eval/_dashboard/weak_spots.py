@@ -9,7 +9,7 @@ from polars_eval._dashboard.criteria import Criterion
 from polars_eval._dashboard.draft import Draft
 from polars_eval._dashboard.effort import LARGE
 from polars_eval._dashboard.study import Study
-from polars_eval._dashboard.wording import joined, number, quoted, running
+from polars_eval._dashboard.wording import counted, joined, number, quoted, running
 
 SIGNIFICANT = 0.01  # stricter than usual, as the tests are one-sided and each model has its own
 MAX_TESTED = 1000  # segments
@@ -47,8 +47,12 @@ def warn_of_weak(draft: Draft, study: Study, n_segments: int) -> None:
         return
     lead = study.lead
     # As text, each value is a segment; numbers and dates would be cut into ranges.
-    over = {n: c.values.cast(pl.String) for n, c in study.by.items() if not c.is_nested}
-    none_is_weak, some_were_tested = True, False
+    over = {
+        name: column.values.cast(pl.String)
+        for name, column in study.by.items()
+        if not column.is_nested and column.dtype not in (pl.Duration, pl.Binary)
+    }
+    none_is_weak, n_tested = True, 0
     for model in filter(lead.fits, study.models if over else []):
         found = model.run(pe.weak_segments, metric=lead.metric, over=over)
         weak = found.filter(pl.col("p_adjusted") < SIGNIFICANT)["segment", "value", "rest_value"]
@@ -56,15 +60,19 @@ def warn_of_weak(draft: Draft, study: Study, n_segments: int) -> None:
             f"{segment} ({number(value)} against {number(rest)} elsewhere)"
             for segment, value, rest in weak.rows()
         ]
-        some_were_tested |= found["p_adjusted"].is_not_null().any()
+        n_tested = max(n_tested, found["p_adjusted"].count())
         if places:
             none_is_weak = False
             draft.warnings.append(
                 f"{quoted(model.name)} has a clearly worse {running(lead.title)} where "
                 f"{joined(places, 3)}."
             )
-    if some_were_tested and none_is_weak:
-        draft.findings.append(f"No {' or '.join(over)} is clearly worse than the rest.")
+    if not n_tested:
+        draft.methods.append("No segment could be tested against the other rows.")
+        return
+    if none_is_weak:
+        tested = f"{counted(n_tested, 'value')} of {' or '.join(over)}"
+        draft.findings.append(f"Of {tested} that could be tested, none is clearly weak.")
     draft.methods.append(
         f"A segment is called clearly worse than the other rows when p is under {SIGNIFICANT}, "
         "after Benjamini and Hochberg's adjustment."
