@@ -76,13 +76,14 @@ WEIGHTED = World("Weights", weighted=True)
 CLUSTERED = World("200 clusters", clusters=200)
 RARE = World("4% positives", positives=0.04)
 SKEWED = World("Lognormal errors", skewed=True)
+FEW_CLUSTERS = World("10 clusters", clusters=10)
 CASES = [
     (PLAIN, METRICS),
     (WEIGHTED, METRICS),
     (CLUSTERED, METRICS),
     (RARE, CLASSIFICATION),
     (SKEWED, REGRESSION),
-    (World("10 clusters", clusters=10), METRICS),
+    (FEW_CLUSTERS, METRICS),
 ]
 
 
@@ -150,8 +151,8 @@ def interval_rows(trials: int) -> Iterator[Row]:
 
 
 def compare_rows(trials: int) -> Iterator[Row]:
-    for world, metrics in CASES:
-        yield world.name, {m: rejections(world, m, trials, resamples=200) for m in metrics}
+    for world in (PLAIN, WEIGHTED, FEW_CLUSTERS):
+        yield world.name, {m: rejections(world, m, trials, resamples=200) for m in METRICS}
 
 
 def segment_rows(trials: int) -> Iterator[Row]:

@@ -60,7 +60,7 @@ def test_the_interval_holds_the_value_or_the_note_says_why_not(case):
         assert row["lower"] < row["upper"]
 
 
-@every_case
+@pytest.mark.parametrize("case", {case.name: case for case in CASES}.values(), ids=str)
 def test_a_copy_of_the_reference_is_no_better(case):
     df = sample(case.kind, 90).with_columns(copy="p")
     found = pe.compare(df, **columns(case), reference="copy", metrics=case.metric, resamples=5)

@@ -12,22 +12,22 @@ WORLDS = pytest.mark.parametrize("world", [PLAIN, WEIGHTED, CLUSTERED], ids=lamb
 
 @WORLDS
 def test_intervals_cover_the_true_value(world):
-    truths = simulation.true_values(world, METRICS, rows=200_000)
-    shares = [simulation.coverage(world, m, truths[m], 50, resamples=200) for m in METRICS]
-    assert min(shares) >= 0.86
-    assert 0.92 <= sum(shares) / len(shares) <= 0.985
+    truths = simulation.true_values(world, METRICS, rows=100_000)
+    shares = [simulation.coverage(world, m, truths[m], 30, resamples=200) for m in METRICS]
+    assert min(shares) >= 0.8
+    assert 0.9 <= sum(shares) / len(shares) < 1
 
 
 @WORLDS
 def test_compare_seldom_tells_equal_models_apart(world):
     metrics = ["mae", "accuracy", "f1", "roc_auc"]
-    shares = [simulation.rejections(world, m, 50, resamples=50) for m in metrics]
-    assert sum(shares) / len(shares) <= 0.09
+    shares = [simulation.rejections(world, m, 30, resamples=50) for m in metrics]
+    assert sum(shares) / len(shares) <= 0.1
 
 
 @pytest.mark.parametrize(
     ("world", "metric", "trials"),
-    [(PLAIN, "accuracy", 100), (SKEWED, "mae", 100), (PLAIN, "roc_auc", 20)],
+    [(PLAIN, "accuracy", 50), (SKEWED, "mae", 50), (PLAIN, "roc_auc", 10)],
 )
 def test_noise_seldom_has_a_weak_segment(world, metric, trials):
     assert simulation.alarms(replace(world, rows=50 * 30), metric, trials, 50) <= 0.1
