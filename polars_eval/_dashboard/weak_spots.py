@@ -71,8 +71,8 @@ def warn_of_weak(draft: Draft, study: Study, n_segments: int) -> None:
         draft.methods.append("No segment could be tested against the other rows.")
         return
     if none_is_weak:
-        tested = f"{counted(n_tested, 'value')} of {' or '.join(over)}"
-        draft.findings.append(f"Of {tested} that could be tested, none is clearly weak.")
+        tested = counted(n_tested, "segment")
+        draft.findings.append(f"No segment is clearly worse than the rest ({tested} tested).")
     draft.methods.append(
         f"A segment is called clearly worse than the other rows when p is under {SIGNIFICANT}, "
         "after Benjamini and Hochberg's adjustment."
