@@ -91,7 +91,7 @@ def _add_class_curves(draft: Draft, study: Study, n_classes: int) -> None:
     draft.section(
         "Ranking",
         "Each class against all the others. Higher curves are better; the dashed line is chance.",
-        *(pe.plot.roc(model.run(pe.roc_curve), binned=False) for model in models),
+        *(pe.plot.roc(model.run(pe.roc_curve)) for model in models),
     )
 
 

@@ -110,7 +110,7 @@ def _as_array(pred: Column, size: int, counted: pl.Expr) -> pl.Expr:
     if isinstance(dtype, pl.Struct):
         # Masked last, or Polars would mask the whole Struct once for each field.
         return pl.when(counted).then(pl.concat_arr(pred.values.struct.unnest().cast(pl.Float64)))
-    values = pl.when(counted).then(pred.values)
+    values: pl.Expr = pl.when(counted).then(pred.values)
     if isinstance(dtype, pl.List):
 
         def judge(shortest: int, longest: int) -> None:

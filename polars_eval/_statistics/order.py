@@ -1,8 +1,11 @@
 """Weighted quantiles, ranks and bins of listed entries, where a weight is a number of copies."""
 
+import numpy as np
 import polars as pl
 
-from polars_eval._statistics.entries import GROUP, WEIGHT
+from polars_eval._statistics.entries import GROUP, WEIGHT, offsets_of
+from polars_eval._statistics.ranking import running_sum
+from polars_eval._statistics.sorting import sort_order
 
 _weight = pl.col(WEIGHT)
 
@@ -20,14 +23,15 @@ def quantile(level: float) -> pl.Expr:
 
 
 def with_ranks(entries: pl.DataFrame, field: str) -> pl.DataFrame:
-    """Adds the weight `below` each entry's value of `field`, and the weight `tied` with it."""
-    return (
-        entries.sort(GROUP, field)
-        .with_columns(below=_weight.cum_sum().shift(fill_value=0.0).over(GROUP))
-        .with_columns(
-            below=pl.col("below").first().over(GROUP, field), tied=_weight.sum().over(GROUP, field)
-        )
-    )
+    """Sorts each group by `field`, and adds the weight `below` each value and `tied` with it."""
+    offsets = offsets_of(entries[GROUP].rle().struct.field("len").to_numpy())
+    order, values = sort_order(-entries[field].to_numpy(), offsets)
+    entries = entries[order]
+    weight = entries[WEIGHT].to_numpy()
+    below, is_new = np.roll(running_sum(weight, offsets), 1), values != np.roll(values, 1)
+    below[offsets[:-1]], is_new[offsets[:-1]] = 0.0, True
+    starts, tie = np.flatnonzero(is_new), np.cumsum(is_new) - 1
+    return entries.with_columns(below=below[starts][tie], tied=np.add.reduceat(weight, starts)[tie])
 
 
 def uniform_bin(probability: pl.Expr, bins: int) -> pl.Expr:

@@ -6,7 +6,6 @@ lies between the best order of that step's rows and the worst.
 """
 
 import math
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -15,8 +14,6 @@ import polars as pl
 
 from polars_eval.plot._text import number
 from polars_eval.plot._thresholds import floats, has_both_ends, is_complete
-
-UNSEEN = 0.0005  # too little to show in three decimals
 
 
 @dataclass(frozen=True)
@@ -27,13 +24,12 @@ class Area:
     value: float
     low: float
     high: float
-    rests_on_ties: bool
 
     @classmethod
     def under_roc(cls, curve: pl.DataFrame) -> Self:
         width, tpr = np.diff(floats(curve["fpr"])), floats(curve["tpr"])
         low, high = float(width @ tpr[:-1]), float(width @ tpr[1:])
-        return cls("AUC", (low + high) / 2, low, high, (high - low) / 2 >= UNSEEN)
+        return cls("AUC", (low + high) / 2, low, high)
 
     @classmethod
     def under_pr(cls, curve: pl.DataFrame) -> Self:
@@ -47,9 +43,8 @@ class Area:
             false_after = after / reached - after
             worst = np.where(false_after > 0, before / (before + false_after), 1)
             best = after / (after + false_before)
-        from_ties = (width * (best - reached))[started_at != 0].sum()
         value, low, high = (float(width @ each) for each in (reached, worst, best))
-        return cls("AP", value, low, high, bool(from_ties >= UNSEEN))
+        return cls("AP", value, low, high)
 
 
 @dataclass(frozen=True)
@@ -60,7 +55,7 @@ class Caption:
     area: Area | None = None
 
     @classmethod
-    def of(cls, curve: pl.DataFrame, area: Area, binned: bool | None) -> Self:
+    def of(cls, curve: pl.DataFrame, area: Area, binned: bool) -> Self:
         thresholds = floats(curve["threshold"])
         if not has_both_ends(thresholds):
             return cls("partial curve")
@@ -69,15 +64,6 @@ class Caption:
         if binned or not is_complete(thresholds):
             return cls(f"area {_down(area.low):.3f} to {_up(area.high):.3f}")
         return cls(f"{area.name} {number(area.value)}", area)
-
-
-def caveat(captions: Sequence[Caption]) -> str:
-    """How wrong the figures could be, if what looks like ties is bins."""
-    areas = [each.area for each in captions if each.area and each.area.rests_on_ties]
-    if not areas:
-        return ""
-    doubt = max(max(area.high - area.value, area.value - area.low) for area in areas)
-    return f"{areas[0].name} is exact for tied scores; if binned, within {_up(doubt):.3f}"
 
 
 def _down(value: float) -> float:

@@ -7,7 +7,7 @@ import altair as alt
 from polars_eval._inputs.errors import InputError
 from polars_eval._inputs.frames import Frame
 from polars_eval.plot import _style as style
-from polars_eval.plot._areas import Area, Caption, caveat
+from polars_eval.plot._areas import Area, Caption
 from polars_eval.plot._layout import arrange_lines
 from polars_eval.plot._lines import FIRST_POINT, dashed, diagonal, line_chart
 from polars_eval.plot._results import Columns, read_result
@@ -21,7 +21,7 @@ def roc(
     curve: Frame,
     *,
     x: Literal["fpr", "specificity"] = "fpr",
-    binned: bool | None = None,
+    binned: bool = False,
     color: Columns = None,
     facet: Columns = None,
     title: str = "ROC curve",
@@ -37,8 +37,8 @@ def roc(
     x
         With "specificity", draws sensitivity against specificity, which runs from 1 down to 0.
     binned
-        Whether the curve was made with `approx_bins`; if so it gets that range too. Bins can
-        look just like tied scores, so by default the subtitle says how much that could matter.
+        Pass True for a curve made with `approx_bins`, and it gets that range too. Its bins can
+        look just like tied scores.
     color, facet
         The columns that get colours and panels; ``[]`` for none. By default the last key that
         varies gets the colours, and the others get panels.
@@ -63,7 +63,6 @@ def roc(
         y=up,
         tooltip=[THRESHOLD, *_shares(x, "tpr")],
         title=title,
-        remark=caveat(captions) if binned is None else "",
         guides=[diagonal(x=(0, 1) if x == "fpr" else (1, 0))],
         corner="bottom-right",
     )
@@ -72,7 +71,7 @@ def roc(
 def pr(
     curve: Frame,
     *,
-    binned: bool | None = None,
+    binned: bool = False,
     color: Columns = None,
     facet: Columns = None,
     title: str = "Precision-recall curve",
@@ -102,7 +101,6 @@ def pr(
         y=_share_y("precision", "Precision"),
         tooltip=[THRESHOLD, *_shares("recall", "precision")],
         title=title,
-        remark=caveat(captions) if binned is None else "",
         guides=[chance.encode(y=alt.Y("chance:Q", title="Precision"))],
         hover="isValid(datum.threshold)",
         corner="bottom-left" if min(areas) > 0.65 else "top-right" if max(areas) < 0.4 else None,

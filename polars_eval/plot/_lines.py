@@ -33,7 +33,6 @@ def line_chart(
     y: alt.Y,
     tooltip: Sequence[alt.Tooltip],
     title: str,
-    remark: str = "",
     guides: Sequence[alt.Chart] = (),
     dots: str | None = None,
     hover: str = "true",
@@ -79,7 +78,7 @@ def line_chart(
     return (
         chart.transform_lookup("line", from_=source)
         .transform_window(step="row_number()", groupby=["line"])
-        .properties(title=style.heading(title, layout.context, remark))
+        .properties(title=style.heading(title, layout.context))
     )
 
 

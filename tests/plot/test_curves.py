@@ -133,23 +133,12 @@ def test_a_binned_curve_always_says_where_the_true_area_lies(verb, chart, refere
     low, high = stated_range(chart(curve, binned=True))
     assert low <= true_area <= high < low + 8 / bins
 
-    untold = chart(curve)
-    if "area" in colors(untold)[0]:
-        assert colors(untold) == [f"m (area {low:.3f} to {high:.3f})"]
-    else:
-        figure = float(colors(untold)[0].split()[-1].rstrip(")"))
-        doubt = float(untold.title.subtitle[0].partition("if binned, within ")[2])
-        assert abs(figure - true_area) <= doubt + 0.0005
-
 
 @AREAS
-def test_no_caveat_without_ties_or_when_told_that_they_are_ties(verb, chart, reference):
-    rows = pl.DataFrame({"y": [0, 1, 0, 1, 1, 0], "m": [0.9, 0.8, 0.6, 0.5, 0.3, 0.1]})
-    assert "subtitle" not in chart(verb(rows, truth="y", pred="m")).title.to_dict()
-    tied = rows.with_columns(m=pl.Series([0.9, 0.9, 0.5, 0.5, 0.5, 0.1]))
-    told = chart(verb(tied, truth="y", pred="m"), binned=False)
-    assert "subtitle" not in told.title.to_dict()
-    assert colors(told)[0].endswith(f" {reference(tied['y'], tied['m']):.3f})")
+def test_tied_scores_get_their_exact_area(verb, chart, reference):
+    tied = pl.DataFrame({"y": [0, 1, 0, 1, 1, 0], "m": [0.9, 0.9, 0.5, 0.5, 0.5, 0.1]})
+    drawn = chart(verb(tied, truth="y", pred="m"))
+    assert colors(drawn)[0].endswith(f" {reference(tied['y'], tied['m']):.3f})")
 
 
 def test_an_enums_value_keeps_its_colour_when_drawn_alone():
