@@ -56,6 +56,12 @@ class Measure:
         extremes = sum(isinstance(total, Min | Max) for total in self.totals.values())
         return not self.tables and 0 < extremes == len(self.totals) - 1
 
+    @property
+    def top_rows(self) -> int | None:
+        """The `k` of a metric that looks at a fixed number of the highest scores."""
+        k = self.options.get("k")
+        return k if self.declared.family.task == "ranking" and isinstance(k, int) else None
+
     @cached_property
     def inputs(self) -> dict[str, pl.Expr]:
         """All that the statistics take from a row of weight 1."""

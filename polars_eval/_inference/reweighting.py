@@ -4,8 +4,11 @@
 Results have one value per resample and part, a resample's parts together.
 """
 
-from collections.abc import Callable, Iterable, Mapping
-from typing import Any, TypeAlias
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from concurrent.futures import Future, ThreadPoolExecutor
+from functools import partial
+from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 import polars as pl
@@ -18,6 +21,10 @@ from polars_eval._statistics.tables import Table
 from polars_eval._statistics.totals import Covariance, Max, Sum, Total
 
 Statistic: TypeAlias = Callable[[Floats], Mapping[str, Floats]]
+T = TypeVar("T")
+
+_WORTH_THREADS = 10_000  # cells
+_MOST_THREADS = 4  # one thread draws the batches, and cannot keep more busy
 
 
 class Reweighted:
@@ -25,6 +32,7 @@ class Reweighted:
 
     def __init__(self, cells: Cells, *measures: Measure) -> None:
         self._measures, self._n_parts = measures, cells.n_parts
+        self._suits_threads = len(cells.unit) >= _WORTH_THREADS
         totals = {name: total for m in measures for name, total in m.totals.items()}
         self._statistics = [_total(cells, name, total) for name, total in totals.items()]
         for measure in measures:
@@ -35,17 +43,31 @@ class Reweighted:
                     self._statistics.append(_ranking(cells, entries, readings))
                 else:
                     self._statistics.append(_any_table(cells, entries, table, readings))
+                    self._suits_threads = False  # it calls Polars, which would hang
 
     def __call__(self, batches: Iterable[Floats]) -> Floats:
         """Indexed by metric, resample and part. NaN is undefined."""
-        with np.errstate(divide="ignore", invalid="ignore"):
-            parts = [self._summarise(times) for times in batches]
+        apply = _in_threads if self._suits_threads else map
+        parts = list(apply(self._summarise, batches))
         summaries = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
         values = np.stack([measure.evaluate(summaries) for measure in self._measures])
         return values.reshape(len(values), -1, self._n_parts)
 
     def _summarise(self, times: Floats) -> dict[str, Floats]:
-        return {name: v for statistic in self._statistics for name, v in statistic(times).items()}
+        with np.errstate(divide="ignore", invalid="ignore"):
+            return {name: v for of in self._statistics for name, v in of(times).items()}
+
+
+def _in_threads(work: Callable[[Floats], T], batches: Iterable[Floats]) -> Iterator[T]:
+    """Unlike `Executor.map`, it draws a batch only when a thread is about to need it."""
+    threads = min(pl.thread_pool_size(), _MOST_THREADS)
+    with ThreadPoolExecutor(threads) as pool:
+        running: deque[Future[T]] = deque()
+        for times in batches:
+            running.append(pool.submit(work, times))
+            if len(running) > threads:
+                yield running.popleft().result()
+        yield from (future.result() for future in running)
 
 
 def _adder(cells: Cells, values: Floats | float, into: Ints, size: int) -> Callable[..., Floats]:
@@ -58,7 +80,10 @@ def _adder(cells: Cells, values: Floats | float, into: Ints, size: int) -> Calla
 
 
 def _sum(cells: Cells, values: Floats | float) -> Callable[..., Floats]:
-    return _adder(cells, values, cells.part, cells.n_parts)
+    if cells.n_parts > 1:
+        return _adder(cells, values, cells.part, cells.n_parts)
+    # Unlike a BLAS product, einsum adds in the same order at any thread count.
+    return partial(np.einsum, "u,ur->r", np.bincount(cells.unit, cells.weight * values))
 
 
 def _total(cells: Cells, name: str, total: Total) -> Statistic:

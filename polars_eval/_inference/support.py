@@ -60,7 +60,8 @@ def shortage(sample: Sample) -> pl.DataFrame:
         for name in weights
     )
 
-    too_few, few = [], []
+    too_few: list[pl.Expr] = []
+    few: list[pl.Expr] = []
     for name, need in zip(weights, kinds, strict=True):
         count, worth = (pl.col(name).struct.field(field) for field in ("count", "worth"))
         noun = need.noun
@@ -73,5 +74,7 @@ def shortage(sample: Sample) -> pl.DataFrame:
         size = pl.when(count < FEW).then(count.cast(pl.String)).otherwise(in_effect)
         warning = pl.format(f"few {noun} ({{}}), so the interval is likely too narrow", size)
         few.append(pl.when(worth < FEW - 1e-6).then(warning))
+    if (k := sample.measures[0].top_rows) and k < FEW:
+        few.append(pl.lit(f"few rows in the top k ({k}), so the interval is likely too narrow"))
     found = sizes.select(GROUP, too_few=pl.coalesce(too_few), few=pl.coalesce(few))
     return per_group(found.collect(engine="in-memory"), sample.n_groups)

@@ -146,10 +146,9 @@ def _segment_columns(request: Request, over: Columns) -> Mapping[str, Column]:
 
 def _comparable(card: Scorecard, name: str, plan: Plan) -> Measure:
     measure = Measure(card.bound[name], plan)
-    family = measure.declared.family
-    takes_top_rows = family.task == "ranking" and isinstance(measure.options.get("k"), int)
     is_total = measure.declared.form in ("count", "sum")
-    if is_total or takes_top_rows or measure.is_extreme or family is GRADED_RANKING:
+    is_one_query = measure.declared.family is GRADED_RANKING
+    if is_total or is_one_query or measure.top_rows or measure.is_extreme:
         raise InputError(
             f"`metric` {name!r} depends on the number of rows, so a segment cannot be compared "
             "with the rest; use a rate or a mean, or give k= as a share."

@@ -131,6 +131,11 @@ def test_little_data_gives_a_warning(scores, metric):
         assert row["note"] == f"{metric}: {note}, so the interval is likely too narrow"
 
 
+def test_a_short_top_list_gives_a_warning(scores):
+    row = interval(scores, pe.Metric("precision_at_k", k=25), pred="old")
+    assert "few rows in the top k (25)" in row["note"]
+
+
 def test_an_outlier_or_a_biased_metric_gives_a_warning():
     rng = np.random.default_rng(0)
     errors = pl.DataFrame({"y": 0.0, "new": np.append(rng.normal(size=300), 100)})
