@@ -4,11 +4,9 @@
 Results have one value per resample and part, a resample's parts together.
 """
 
-from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Callable, Iterable, Mapping
 from functools import partial
-from typing import Any, TypeAlias, TypeVar
+from typing import Any, TypeAlias
 
 import numpy as np
 import polars as pl
@@ -21,10 +19,6 @@ from polars_eval._statistics.tables import Table
 from polars_eval._statistics.totals import Covariance, Max, Sum, Total
 
 Statistic: TypeAlias = Callable[[Floats], Mapping[str, Floats]]
-T = TypeVar("T")
-
-_WORTH_THREADS = 10_000  # cells
-_MOST_THREADS = 4  # one thread draws the batches, and cannot keep more busy
 
 
 class Reweighted:
@@ -32,7 +26,6 @@ class Reweighted:
 
     def __init__(self, cells: Cells, *measures: Measure) -> None:
         self._measures, self._n_parts = measures, cells.n_parts
-        self._suits_threads = len(cells.unit) >= _WORTH_THREADS
         totals = {name: total for m in measures for name, total in m.totals.items()}
         self._statistics = [_total(cells, name, total) for name, total in totals.items()]
         for measure in measures:
@@ -43,39 +36,25 @@ class Reweighted:
                     self._statistics.append(_ranking(cells, entries, readings))
                 else:
                     self._statistics.append(_any_table(cells, entries, table, readings))
-                    self._suits_threads = False  # it calls Polars, which would hang
 
     def __call__(self, batches: Iterable[Floats]) -> Floats:
         """Indexed by metric, resample and part. NaN is undefined."""
-        apply = _in_threads if self._suits_threads else map
-        parts = list(apply(self._summarise, batches))
+        with np.errstate(divide="ignore", invalid="ignore"):
+            parts = [self._summarise(times) for times in batches]
         summaries = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
         values = np.stack([measure.evaluate(summaries) for measure in self._measures])
         return values.reshape(len(values), -1, self._n_parts)
 
     def _summarise(self, times: Floats) -> dict[str, Floats]:
-        with np.errstate(divide="ignore", invalid="ignore"):
-            return {name: v for of in self._statistics for name, v in of(times).items()}
-
-
-def _in_threads(work: Callable[[Floats], T], batches: Iterable[Floats]) -> Iterator[T]:
-    """Unlike `Executor.map`, it draws a batch only when a thread is about to need it."""
-    threads = min(pl.thread_pool_size(), _MOST_THREADS)
-    with ThreadPoolExecutor(threads) as pool:
-        running: deque[Future[T]] = deque()
-        for times in batches:
-            running.append(pool.submit(work, times))
-            if len(running) > threads:
-                yield running.popleft().result()
-        yield from (future.result() for future in running)
+        return {name: v for statistic in self._statistics for name, v in statistic(times).items()}
 
 
 def _adder(cells: Cells, values: Floats | float, into: Ints, size: int) -> Callable[..., Floats]:
     """Adds each cell's weighted value to its place `into` a result of that size."""
-    from scipy.sparse import csr_array
+    from scipy.sparse import csc_array
 
     terms = (cells.weight * values, (into, cells.unit))
-    matrix = csr_array(terms, shape=(size, len(cells.copies)))
+    matrix = csc_array(terms, shape=(size, len(cells.copies)))
     return lambda times: (matrix @ times).T.ravel()
 
 
@@ -153,8 +132,8 @@ def _ranking(cells: Cells, entries: Entries, terms: Mapping[str, Term]) -> Stati
         if has_ties:
             ends_step[:-1] = np.diff(np.tile(steps, times.shape[1])[drawn]) != 0
             ends_step[groups[groups > 0] - 1] = True
-        labels = np.tile(positive, times.shape[1])[drawn]
-        return Ranking(groups, labels, weight[drawn], ends_step).read(terms)
+        labels = np.tile(positive, times.shape[1]).take(drawn)
+        return Ranking(groups, labels, weight.take(drawn), ends_step).read(terms)
 
     return read
 

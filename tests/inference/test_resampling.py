@@ -27,15 +27,6 @@ def test_the_jackknife_leaves_out_each_row_once():
     assert (cells.copies[:, None] - times).sum(axis=1).tolist() == [134, 133, 133]
 
 
-def test_threads_change_nothing(scores, monkeypatch):
-    def run():
-        return pe.intervals(scores, truth="y", pred="new", metrics=["gini", "r2", "median_ae"])
-
-    expected = run()
-    monkeypatch.setattr("polars_eval._inference.reweighting._WORTH_THREADS", 0)
-    assert run()["lower", "upper"].equals(expected["lower", "upper"])
-
-
 def test_memory_does_not_grow_with_the_resamples():
     rng = np.random.default_rng(0)
     df = pl.DataFrame({"y": rng.random(20_000) < 0.3, "p": rng.random(20_000)})
