@@ -10,7 +10,7 @@ settings.load_profile("seeded")
 
 @pytest.fixture(scope="session")
 def published_data():
-    """The folder of real predictions with published results, which is not part of the repository."""
+    """The folder of real predictions with published results; it is not in the repository."""
     folder = os.environ.get("POLARS_EVAL_DATA")
     if not folder:
         pytest.skip("POLARS_EVAL_DATA is not set")

@@ -1,5 +1,6 @@
 """Reads a Struct, List or Array column as one probability per class, matched to classes by name."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
@@ -77,9 +78,10 @@ def _names(pred: Column, classes: Sequence[Label] | None) -> list[str]:
     given = None if classes is None else [labels.as_text(label) for label in classes]
     if isinstance(pred.dtype, pl.Struct):
         fields = [field.name for field in pred.dtype.fields]
-        if given is None or set(given) == set(fields):
+        asked, named = ({_meaning(name) for name in names} for names in (given or [], fields))
+        if given is None or asked == named:
             return fields
-        if set(given) & set(fields) or len(given) != len(fields):
+        if asked & named or len(given) != len(fields):
             raise pred.error(
                 f"has the fields {listing(fields)}, which do not match classes={listing(given)}; "
                 "name each field after its class."
@@ -91,14 +93,22 @@ def _names(pred: Column, classes: Sequence[Label] | None) -> list[str]:
     return given
 
 
-def _as_number(name: str, truth: Column, pred: Column) -> float:
+def _meaning(name: str) -> float | str:
+    """The number that a class's name spells, if any: "True", "1" and "1.0" are one class."""
     try:
-        return float({"true": "1", "false": "0"}.get(name.lower(), name))
+        number = float({"true": "1", "false": "0"}.get(name.lower(), name))
     except ValueError:
+        return name
+    return number if math.isfinite(number) else name
+
+
+def _as_number(name: str, truth: Column, pred: Column) -> float:
+    if isinstance(number := _meaning(name), str):
         raise pred.error(
             f"has the class {name!r}, but {truth.name!r} is {truth.dtype}; "
             "name each field after its class, or pass classes=."
-        ) from None
+        )
+    return number
 
 
 def _as_array(pred: Column, size: int, counted: pl.Expr) -> pl.Expr:

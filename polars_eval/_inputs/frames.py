@@ -24,13 +24,23 @@ def as_lazy(frame: Frame) -> pl.LazyFrame:
         return frame.lazy()
     pandas = sys.modules.get("pandas")
     if pandas is not None and isinstance(frame, pandas.DataFrame):
-        return pl.from_pandas(frame).lazy()
+        return pl.DataFrame(
+            [_from_pandas(str(name), column) for name, column in frame.items()]
+        ).lazy()
     if hasattr(frame, "__arrow_c_stream__") and not isinstance(frame, pl.Series):
         return pl.DataFrame(frame).lazy()
     raise InputError(
         f"Expected a Polars frame, a PyArrow table or a pandas frame, got {type(frame).__name__}; "
         "wrap the columns in pl.DataFrame(...)."
     )
+
+
+def _from_pandas(name: str, column: Any) -> pl.Series:
+    """A column of mixed objects is kept as it is: it is an error only if a verb reads it."""
+    try:
+        return pl.Series(name, column, nan_to_null=True)
+    except (TypeError, ValueError):
+        return pl.Series(name, column.tolist(), dtype=pl.Object)
 
 
 def as_eager(frame: Frame) -> pl.DataFrame:

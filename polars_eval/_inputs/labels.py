@@ -135,5 +135,5 @@ def _check_same_coding(truth: Column, pred: Column) -> None:
                 "or cast both to String if these are three classes."
             )
 
-    both = [column.values.cast(pl.Float64) for column in (truth, pred)]
+    both = [truth.values, pred.values]
     pred.check(judge, lowest=both, highest=[*both, *(values == 0 for values in both)])

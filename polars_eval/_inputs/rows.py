@@ -112,6 +112,8 @@ class Rows:
         self.compares_labels = True
         if self.pred.dtype.is_integer() and self.inputs.positive is None:
             self.pred.check_range(self.pred.values, self._refuse_integer_scores)
+        if self.truth.is_boolean and self.inputs.positive == 0:  # False matches -1 as well as 0
+            return ~labels.is_positive(self.pred, None)
         return labels.is_positive(self.pred, self.inputs.positive)
 
     def labels(self) -> tuple[pl.Expr, pl.Expr, pl.DataType]:

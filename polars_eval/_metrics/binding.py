@@ -92,7 +92,8 @@ def _with_own_options(inputs: Inputs, metric: Metric) -> Inputs:
         for name in ("positive", "threshold", "classes")
     }
     if own.get("average"):
-        cuts_scores = chosen["threshold"] is not None and inputs.pred.is_number
+        has_scores = inputs.pred.is_number or inputs.pred.is_nested
+        cuts_scores = has_scores and chosen["threshold"] is not None
         chosen["positive"] = chosen["positive"] if cuts_scores else own.get("positive")
         chosen["floats_are_labels"] = True
     return replace(inputs, **chosen)

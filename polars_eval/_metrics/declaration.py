@@ -4,7 +4,7 @@ import inspect
 import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, Literal, TypeAlias
 
 import polars as pl
@@ -106,6 +106,9 @@ class Metric:
         if not isinstance(other, Metric):
             return NotImplemented
         return (self.name, self._settings) == (other.name, other._settings)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return partial(Metric, **self.options), (self.name,)
 
     def __hash__(self) -> int:
         return hash(self.name)

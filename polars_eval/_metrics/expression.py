@@ -10,6 +10,7 @@ from polars_eval._metrics.binding import Bound, bind, result_type
 from polars_eval._metrics.declaration import Metric
 from polars_eval._statistics.entries import Entries
 from polars_eval._statistics.plan import Plan
+from polars_eval._statistics.totals import Count
 
 
 def expression(
@@ -39,8 +40,12 @@ def _from_totals(plan: Plan, bound: Bound, dtype: pl.DataType) -> pl.Expr:
         bound.watch.judge(plan.extremes(summary))
         return summary.select(bound.value).to_series()
 
+    totals = [
+        (total.aggregate_quickly() if isinstance(total, Count) else total.aggregate()).alias(name)
+        for name, total in (plan.totals | plan.probes).items()
+    ]
     # Marked elementwise, `finish` gets all groups in one call.
-    return pl.struct(plan.aggregations()).map_batches(finish, dtype, is_elementwise=True)
+    return pl.struct(totals).map_batches(finish, dtype, is_elementwise=True)
 
 
 def _from_rows(metric: Metric, columns: dict[str, Column], dtype: pl.DataType) -> pl.Expr:

@@ -11,7 +11,7 @@ from typing import Any
 
 import polars as pl
 
-from polars_eval._inputs import numbers
+from polars_eval._inputs import labels, numbers
 from polars_eval._inputs.class_probabilities import ClassProbabilities
 from polars_eval._inputs.columns import Column
 from polars_eval._inputs.errors import InputError
@@ -79,6 +79,8 @@ class Baseline:
         """In long form each model repeats the truth: keep the fullest copy, and put it last."""
         if self._request.long_form is None:
             return rows
+        if BASELINE in summary.select(self._request.long_form.values.cast(pl.String)).to_series():
+            raise InputError(f"A model in column 'model' is named {BASELINE!r}; rename it.")
         by = summary.select(column.values for column in self._request.by.values())
         ordered = (
             rows.hstack(by).with_columns(_place=self._request.positions(summary)).sort("_place")
@@ -102,12 +104,14 @@ class Baseline:
             return _Constant(truth, _MAJORITY if decides else mean)
 
         column, weight = self.rows.truth, self.rows.weight
-        if decides or model.pred.is_nested or not column.is_number:
+        is_amount = column.is_number or (column.is_boolean and not declared.is_custom)
+        if decides or model.pred.is_nested or not is_amount:
             table = self._plan.table(Tally({"value": column.values}, weight, by_value, ("value",)))
             guesses_label = decides or not model.pred.is_nested
             pred = _MAJORITY if guesses_label else _shares(model.class_probabilities)
         else:
-            table = self._plan.table(Listing({"value": numbers.number(column)}, weight, by_value))
+            read = labels.soft_truth if declared.family.task == "probability" else numbers.number
+            table = self._plan.table(Listing({"value": read(column)}, weight, by_value))
             level = declared.best_quantile
             pred = quantile(level(bound.metric._settings)) if level else mean
         return _Constant(

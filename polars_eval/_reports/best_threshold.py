@@ -93,7 +93,12 @@ def best_threshold(
         return metric.name
 
     objective = column_of(minimize or maximize or "f1")
-    needed = {objective, *(map(column_of, where.meta.root_names()) if where is not None else ())}
+    needed = {objective}
+    if where is not None:
+        for name in where.meta.root_names():
+            column_of(name)
+        _check_constraint(where, {"threshold": pl.Float64, **sweep_columns(shown, sweeper)})
+        needed |= shown.keys()  # a selector may read any of them
     if objective == "threshold" and folds is not None:
         raise InputError(
             "A threshold has no held-out value; optimise a metric, or leave out `folds`."
@@ -113,6 +118,17 @@ def best_threshold(
 
     extra: dict[str, Any] = {} if folds is None else {"held_out": pl.Float64}
     return sweeper.job({**sweep_columns(shown, sweeper), **extra, "note": pl.String}, rows_of)
+
+
+def _check_constraint(where: pl.Expr, columns: dict[str, Any]) -> None:
+    try:
+        types = pl.LazyFrame(schema=columns).select(where).collect_schema().dtypes()
+    except pl.exceptions.ColumnNotFoundError as error:
+        raise InputError(
+            f"`where` reads a column that the sweep lacks; add it to `metrics`.\n{error}"
+        ) from None
+    if types != [pl.Boolean]:
+        raise InputError("`where` must be one condition, such as pl.col('precision') >= 0.9.")
 
 
 @dataclass(frozen=True)
@@ -135,7 +151,9 @@ class _Goal:
     def prospects(self, counts: pl.DataFrame) -> pl.DataFrame:
         """Per group with rows: whether the objective is ever defined, and both classes occur."""
         return (
-            counts.with_columns(**self.needed)
+            counts.with_columns(
+                self.needed.get(self.objective, pl.col(self.objective)).alias(self.objective)
+            )
             .group_by(GROUP)
             .agg(
                 defined=pl.col(self.objective).is_not_null().any(),
@@ -172,6 +190,9 @@ def _notes(goal: _Goal, shown: dict[str, Metric], prospects: pl.DataFrame) -> pl
 def _held_out(goal: _Goal, sweeper: Sweeper, scored: Scored, entries: Entries) -> pl.DataFrame:
     """`held_out`, and the `reason` if it is null, for each group."""
     entries = entries.filter(entries.frame[FOLD].is_not_null())
+    # Its first row names a fold, whatever the folds' type.
+    numbered = entries.frame.with_row_index().select(pl.min("index").over(FOLD).alias(FOLD))
+    entries = Entries(entries.frame.with_columns(numbered), entries.offsets)
     tested = [entries.weighted().clear().with_columns(threshold=pl.lit(None, pl.Float64))]
     for fold in entries.frame[FOLD].unique():
         inside = entries.frame[FOLD] == fold

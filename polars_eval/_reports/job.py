@@ -41,10 +41,14 @@ class Job:
     def lazy(self) -> pl.LazyFrame:
         """One scan. No later filter, slice or selection can reach into it and change a value."""
         rows, schema = self.request.select(self.request.source), self.request.schema(self.columns)
-        if not self._is_native:
-            return pl.defer(lambda: self.finish(self.plan.fold(rows, self.keys)), schema=schema)
-        return self.plan.aggregate(rows, self.keys).map_batches(
-            self.finish,
+        last_step: Callable[[pl.DataFrame], pl.DataFrame]
+        if self._is_native:
+            query, last_step = self.plan.aggregate(rows, self.keys), self.finish
+        else:
+            query = pl.defer(lambda: self.finish(self.plan.fold(rows, self.keys)), schema=schema)
+            last_step = pl.DataFrame.clone  # Polars 2.0 would filter it ahead of a head()
+        return query.map_batches(
+            last_step,
             schema=schema,
             predicate_pushdown=False,
             projection_pushdown=False,

@@ -57,13 +57,16 @@ def fit_copy(estimator: Any, X: pl.DataFrame, y: pl.Series, weight: pl.Series | 
 
 
 def predict(fitted: Any, X: pl.DataFrame, classes: Classes) -> object:
-    """Class probabilities if there are any, else margins for the positive class, else `predict`."""
+    """Probabilities if there are any, else a score for the positive class, else `predict`."""
     if hasattr(fitted, "predict_proba"):
         return _probabilities(fitted, X, classes)
     is_binary = len(getattr(fitted, "classes_", ())) == 2 == len(classes.labels)
     if is_binary and hasattr(fitted, "decision_function") and classes.positive is not None:
         margins = np.asarray(fitted.decision_function(X))  # these speak for the second class
         return margins if _seen_labels(fitted, classes)[1] == classes.positive else -margins
+    if hasattr(fitted, "classes_") and classes.positive is not None:
+        # A ranking metric would read the labels themselves as scores, whichever is positive.
+        return (np.asarray(fitted.predict(X)) == classes.positive).astype(np.float64)
     return fitted.predict(X)
 
 

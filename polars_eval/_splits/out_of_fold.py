@@ -15,6 +15,7 @@ from polars_eval._splits.estimators import callers_settings, is_estimator
 from polars_eval._splits.folds import Folds, fold_column
 from polars_eval._splits.predictions import as_predictions, in_row_order
 from polars_eval._splits.scheme import Scheme, is_integer
+from polars_eval._splits.time_folds import TimeFolds
 from polars_eval._splits.training import Training
 from polars_eval._splits.verbs import as_scheme, check_name_is_free
 
@@ -128,7 +129,9 @@ def _check_models(models: object, taken: Sequence[str], has_features: bool) -> N
 def _read_folds(rows: pl.DataFrame, cv: int | str | Scheme) -> tuple[Folds, pl.Series]:
     """The folds, and the result's `fold` column."""
     if not (isinstance(cv, str) and cv == "fold"):
-        check_name_is_free("fold", rows.columns, fix="use its folds with cv='fold'")
+        # A bare fold column would train on the future.
+        fix = "rename it" if isinstance(cv, TimeFolds) else "use its folds with cv='fold'"
+        check_name_is_free("fold", rows.columns, fix=fix)
     if isinstance(cv, str):
         column = read_one(rows, cv, "cv")
         return Folds.from_column(column), column

@@ -41,10 +41,23 @@ class Sum(Total):
         return total.cast(pl.Float64)
 
 
+@dataclass(frozen=True)
+class Count(Sum):
+    """A number of rows. Polars' own Boolean sum would wrap around at 2^32, in silence."""
+
+    where: pl.Expr
+
+    def aggregate_quickly(self) -> pl.Expr:
+        """Free on rows in memory; beyond 2^32 rows Polars raises an error, as for `pl.len()`."""
+        return pl.when(self.where).then(self.where).count()
+
+
 def count(where: pl.Expr, weight: pl.Expr | None = None) -> Sum:
     """The weight of the rows where a condition holds."""
-    # A mask keeps the aggregation streaming, as filter() would not. Polars counts in 32 bits.
-    return Sum(where.cast(pl.Int64) if weight is None else pl.when(where).then(weight))
+    # A mask keeps the aggregation streaming, as filter() would not.
+    return (
+        Count(where.cast(pl.Int64), where) if weight is None else Sum(pl.when(where).then(weight))
+    )
 
 
 @dataclass(frozen=True)

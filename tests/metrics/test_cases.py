@@ -203,3 +203,13 @@ def test_a_metric_composes_with_other_expressions():
 def test_bad_values_in_rows_that_do_not_count_are_harmless():
     df = pl.DataFrame({"y": [0, 1, 7, None], "p": [0.2, 0.9, 5.0, np.nan], "w": [1, 1, 0, 1]})
     assert df.select(pe.brier("p", truth="y", weight="w")).item() == pytest.approx(0.025)
+
+
+def test_fields_that_name_their_classes_are_never_taken_by_position():
+    for names in (["False", "True"], ["0.0", "1.0"]):
+        p = struct(**dict(zip(names, [[0.2], [0.8]], strict=True)))
+        assert value("log_loss", [True], p, classes=[True, False]) == close(-np.log(0.8))
+
+
+def test_false_matches_minus_one():
+    assert value("recall", [True, False, False], [1, -1, 1], positive=False) == 0.5

@@ -1,6 +1,8 @@
+import pickle
 from datetime import date
 
 import numpy as np
+import pandas as pd
 import polars as pl
 import pytest
 from sklearn import dummy
@@ -189,3 +191,35 @@ class TestBaseline:
         df = pl.DataFrame({"g": list("bbbaaa"), "y": [1, 1, 0, 0, 0, 1], "p": [0.5] * 6})
         result = report(df, ["tp", "tn"], by="g", baseline=True).filter(model="baseline")
         assert result.select("g", "tp", "tn").rows() == [("a", 0, 2), ("b", 2, 0)]
+
+    def test_the_truths_type_does_not_change_it(self):
+        df = pl.DataFrame({"y": [1, 1, 1, 0], "p": [0.9, 0.8, 0.6, 0.2]})
+        assert self.baseline(df, "rmse", truth=pl.col("y") == 1)["rmse"] == pytest.approx(
+            0.1875**0.5
+        )
+        signs = self.baseline(df, "kl_divergence", truth=pl.col("y") * 2.0 - 1)
+        assert signs["kl_divergence"] == pytest.approx(sk.log_loss(df["y"], [0.75] * 4))
+
+    def test_its_name_must_be_free_in_long_form(self):
+        with pytest.raises(pe.InputError, match="named 'baseline'"):
+            self.baseline(sample("scores", 9), "f1", by=pl.lit("baseline").alias("model"))
+
+
+def test_the_verbs_positive_picks_the_probability_that_is_cut():
+    df = sample("scores", 60)
+    both = pl.struct((1 - pl.col("p")).alias("0"), pl.col("p").alias("1"))
+    result = report(df, pe.Metric("f1", average="macro"), pred=both, positive=0, threshold=0.305)
+    expected = sk.f1_score(df["y"] == 0, 1 - df["p"] > 0.305, average="macro")
+    assert result["f1"].item() == pytest.approx(expected)
+
+
+def test_a_metric_can_be_pickled():
+    metric = pe.Metric("f1", threshold=0.3)
+    assert pickle.loads(pickle.dumps(metric)) == metric
+
+
+def test_a_pandas_frame_may_have_nan_and_mixed_columns():
+    frame = pd.DataFrame({"y": [1, 2, 3], "p": [2, np.nan, 3], "mixed": [1, "a", None]})
+    assert pe.report(frame, truth="y", pred="p", metrics="mae").row(0) == ("p", 2, 1, 0.5, None)
+    with pytest.raises(pe.InputError, match="'mixed' is Object"):
+        pe.report(frame, truth="y", pred="mixed", metrics="mae")

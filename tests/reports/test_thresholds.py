@@ -1,5 +1,6 @@
 import numpy as np
 import polars as pl
+import polars.selectors as cs
 import pytest
 from sklearn import metrics as sk
 
@@ -137,6 +138,8 @@ def test_held_out_pools_counts_and_leaves_out_null_folds(df):
     ("arguments", "message"),
     [
         ({"maximize": "f1", "minimize": "fp"}, "not both"),
+        ({"where": pl.col("tp")}, "one condition"),
+        ({"where": pl.all_horizontal(pl.col("npv", "f1") > 0)}, "add it to `metrics`"),
         ({"minimize": "cost"}, "no cost"),
         ({"maximize": "roc_auc"}, "does not depend on a threshold"),
         ({"where": pl.col("precison") > 0.5}, "Did you mean 'precision'"),
@@ -155,3 +158,19 @@ def test_bad_arguments(df, arguments, message):
 def test_an_even_grid_does_not_fit_logits(df):
     with pytest.raises(pe.InputError, match=r"grid on \[0, 1\]"):
         sweep(df.with_columns(pl.col("p") * 10), thresholds=11)
+
+
+def test_a_constraint_may_use_selectors(df):
+    expected = best(df, maximize="recall", where=pl.col("precision") >= 0.7)
+    assert expected["precision"] >= 0.7 > best(df, maximize="recall")["precision"]
+    for columns in (
+        cs.starts_with("prec"),
+        pl.col("^precision$"),
+        pl.col("precision", "specificity"),
+    ):
+        assert best(df, maximize="recall", where=pl.all_horizontal(columns >= 0.7)) == expected
+
+
+def test_folds_of_any_type(df):
+    for folds in (pl.struct("fold", pl.lit("a")), pl.concat_list("fold")):
+        assert best(df, folds=folds) == best(df, folds="fold")

@@ -74,6 +74,7 @@ def test_later_steps_cannot_change_the_values(df, run):
     for step in (
         lambda f: f.filter(g=1),
         lambda f: f.head(2),
+        lambda f: f.head(1).filter(g=1),
         lambda f: f.select(last),
         lambda f: f.select(pl.len()),
     ):

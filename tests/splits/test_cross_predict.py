@@ -310,3 +310,23 @@ def test_metrics_read_the_class_probabilities(labels):
     oof = rows.eval.cross_predict({"p": GaussianNB()}, truth="y", features=FEATURES, cv=cv)
     expected = log_loss(y, cross_val_predict(GaussianNB(), X, y, cv=cv, method="predict_proba"))
     assert oof.select(pe.log_loss("p", truth="y")).item() == pytest.approx(expected)
+
+
+def test_a_classifier_without_scores_speaks_for_the_positive_class():
+    X, y = load_iris(return_X_y=True)
+    model = {"m": RidgeClassifier()}
+    oof = pe.cross_predict(framed(X, y), model, truth="y", features=FEATURES, positive=0, cv=5)
+    labels = cross_val_predict(model["m"], X, y, cv=PredefinedSplit(oof["fold"]))
+    assert oof["m"].to_list() == (labels == 0).astype(float).tolist()
+
+
+def test_a_taken_fold_column_is_not_offered_in_place_of_time_folds():
+    with pytest.raises(pe.InputError, match="rename it") as raised:
+        pe.cross_predict(
+            ROWS.with_columns(fold=0),
+            {"m": Ridge()},
+            truth="y",
+            features=["x"],
+            cv=pe.TimeFolds(2, time="x"),
+        )
+    assert "cv='fold'" not in str(raised.value)
