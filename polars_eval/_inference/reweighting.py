@@ -53,7 +53,7 @@ def _adder(cells: Cells, values: Floats | float, into: Ints, size: int) -> Calla
     """Adds each cell's weighted value to its place `into` a result of that size."""
     from scipy.sparse import csc_array
 
-    terms = (cells.weight * values, (into, cells.unit))
+    terms = (cells.weight * values, (into.astype(np.int32), cells.unit.astype(np.int32)))
     matrix = csc_array(terms, shape=(size, len(cells.copies)))
     return lambda times: (matrix @ times).T.ravel()
 

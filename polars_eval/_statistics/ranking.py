@@ -194,17 +194,19 @@ class RankingTable(Table[Term]):
         return pl.DataFrame(Ranking.of(entries).read(readings))
 
 
-def running_sum(values: Floats, offsets: Ints, *, whole: bool = False) -> Floats:
+def running_sum(
+    values: Floats, offsets: Ints, *, whole: bool = False, out: Floats | None = None
+) -> Floats:
     """The cumulative sum within each group."""
+    running = np.empty_like(values) if out is None else out
     if len(offsets) == 2:
-        return np.cumsum(values)
+        return np.cumsum(values, out=running)
     if whole:
-        running = np.cumsum(values)
+        np.cumsum(values, out=running)
         before = np.where(offsets[:-1] > 0, running[offsets[:-1] - 1], 0.0)
         running -= np.repeat(before, np.diff(offsets))
         return running
     # Subtracting from one long sum would drown a light group that follows a heavy one.
-    running = np.empty_like(values)
     for start, stop in pairwise(offsets.tolist()):
         np.add.accumulate(values[start:stop], out=running[start:stop])
     return running

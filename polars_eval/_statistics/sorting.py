@@ -5,7 +5,7 @@ score (its label, or its row number) is packed into the score's low bits.
 """
 
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from itertools import pairwise
 from typing import Any, TypeVar
@@ -24,13 +24,17 @@ _MAGNITUDE = np.uint64((1 << 63) - 1)
 T = TypeVar("T")
 
 
-def in_threads(work: Callable[[int, int], T], cuts: Iterable[int]) -> list[T]:
-    """`work(start, stop)` between neighbouring cuts. It may run NumPy only: Polars would hang."""
-    spans = list(pairwise(cuts))
-    if not spans or spans[-1][1] < _WORTH_A_THREAD or _THREADS == 1:
-        return [work(*span) for span in spans]
+def side_by_side(work: Callable[[Any], T], parts: Sequence[Any], size: int) -> list[T]:
+    """`work` on each part, in threads if `size` is large. Only NumPy: Polars would hang there."""
+    if size < _WORTH_A_THREAD or _THREADS == 1:
+        return [work(part) for part in parts]
     with ThreadPoolExecutor(_THREADS) as pool:
-        return list(pool.map(lambda span: work(*span), spans))
+        return list(pool.map(work, parts))
+
+
+def in_threads(work: Callable[[int, int], T], cuts: Sequence[int]) -> list[T]:
+    """`work(start, stop)` between neighbouring cuts."""
+    return side_by_side(lambda span: work(*span), list(pairwise(cuts)), cuts[-1])
 
 
 def in_blocks(work: Callable[[slice], None], n: int) -> None:

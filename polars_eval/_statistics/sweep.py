@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from polars_eval._statistics.entries import GROUP, Entries, Floats, Ints
-from polars_eval._statistics.ranking import Ranking, RankingTable, Steps, running_sum
+from polars_eval._statistics.entries import GROUP, Bools, Entries, Floats, Ints, offsets_of
+from polars_eval._statistics.ranking import Ranking, RankingTable, running_sum
+from polars_eval._statistics.sorting import side_by_side, gather, in_blocks
 from polars_eval._statistics.tables import tally
 
 # Optional fields: what an entry costs, per unit of weight, on each side of the threshold.
@@ -40,31 +41,34 @@ def at_every_threshold(entries: Entries, score_type: pl.DataType) -> pl.DataFram
     if entries.frame.is_empty():
         return at_grid(entries, np.empty(0), np.empty(0))
     ranking, order, score = Ranking.with_order(entries)
-    steps = Steps(ranking, 0, len(order), (0.0, 0.0))
-    ends = slice(None) if ranking.ends_step.all() else np.flatnonzero(ranking.ends_step)
-    high = score[ends]
-    low = entries.frame["low"].to_numpy()[order[ends]] if "low" in entries.frame else high
-    lengths = np.diff(steps.offsets)
-    firsts, lasts = steps.offsets[:-1][lengths > 0], steps.offsets[1:][lengths > 0] - 1
-    rows_per_group = lengths[lengths > 0] + 1
+    lengths = np.diff(entries.offsets)
+    groups = np.flatnonzero(lengths).astype(np.uint32)
+    # Each group gains a first entry of no weight: its row at +inf.
+    firsts, offsets = entries.offsets[groups], offsets_of(lengths[groups] + 1)
+    is_row = np.insert(ranking.ends_step, firsts, True)
+    rows = slice(None) if is_row.all() else is_row
+    rows_per_group = np.add.reduceat(is_row, offsets[:-1], dtype=np.int64)
+    lasts = np.cumsum(rows_per_group) - 1
 
-    def above_and_below(running: Floats) -> tuple[Floats, Floats]:
-        above = np.insert(running, firsts, 0.0)
-        below = np.repeat(running[lasts], rows_per_group)
+    def above_and_below(values: Floats | Bools) -> tuple[Floats, Floats]:
+        weighted = values if ranking.weight is None else values * ranking.weight
+        padded = np.insert(weighted, firsts, 0).astype(np.float64, copy=False)
+        above = running_sum(padded, offsets, whole=weighted.dtype == np.bool_, out=padded)[rows]
+        below = np.repeat(above[lasts], rows_per_group)
         return above, np.subtract(below, above, out=below)
 
-    threshold = np.append(_between(high[1:], low[:-1], score_type), -np.inf)
+    low = entries.frame["low"].to_numpy()[order] if "low" in entries.frame else score
+    threshold = np.insert(_below_each(low, score, score_type), firsts, np.inf)[rows]
     threshold[lasts] = -np.inf
-    groups = (steps.groups.start + np.flatnonzero(lengths)).astype(np.uint32)
-    (tp, fn), (fp, tn) = above_and_below(steps.tp), above_and_below(steps.fp)
-    columns = {GROUP: np.repeat(groups, rows_per_group)}
-    sweep = pl.DataFrame(columns).with_columns(
-        threshold=np.insert(threshold, firsts, np.inf), tp=tp, fp=fp, fn=fn, tn=tn
+    classes = (ranking.positive, ~ranking.positive)
+    (tp, fn), (fp, tn) = side_by_side(above_and_below, classes, len(order))
+    sweep = pl.DataFrame({GROUP: np.repeat(groups, rows_per_group)}).with_columns(
+        threshold=threshold, tp=tp, fp=fp, fn=fn, tn=tn
     )
     if IF_FLAGGED not in entries.frame:
         return sweep
     flagged, passed = (
-        above_and_below(running_sum(_weighted(entries, name)[order], entries.offsets)[ends])
+        above_and_below(gather(entries.frame[name].to_numpy(), order))
         for name in (IF_FLAGGED, IF_PASSED)
     )
     return sweep.with_columns(cost=flagged[0] + passed[1])
@@ -90,20 +94,24 @@ def at_grid(entries: Entries, shown: Floats, grid: Floats) -> pl.DataFrame:
     )
     if IF_FLAGGED not in entries.frame:
         return sweep
-    flagged, passed = (above_and_below(_weighted(entries, n)) for n in (IF_FLAGGED, IF_PASSED))
+    flagged, passed = (
+        above_and_below(weight * entries.frame[name].to_numpy()) for name in (IF_FLAGGED, IF_PASSED)
+    )
     return sweep.with_columns(cost=flagged[0] + passed[1])
 
 
-def _weighted(entries: Entries, field: str) -> Floats:
-    values: Floats = entries.frame[field].to_numpy()
-    return values if entries.weight is None else values * entries.weight
+def _below_each(low: Floats, high: Floats, score_type: pl.DataType) -> Floats:
+    """Halfway from each entry's `low` to the next one's `high`, in the scores' own type.
 
-
-def _between(low: Floats, high: Floats, score_type: pl.DataType) -> Floats:
-    """Halfway, in the scores' own type; or the lower score, if no number lies between."""
+    If no number lies between them, it is the lower score.
+    """
     own_type: Any = np.float32 if score_type == pl.Float32 else np.float64
-    middle: Floats = low.astype(own_type, copy=False) / 2
-    middle += high.astype(own_type, copy=False) / 2
-    stuck = (middle <= low) | (middle >= high)
-    middle[stuck] = low[stuck]
-    return middle.astype(np.float64, copy=False)
+    thresholds = np.empty(len(high))
+
+    def fill(rows: slice) -> None:
+        upper, lower = low[rows], high[rows.start + 1 : rows.stop + 1]
+        middle = lower.astype(own_type, copy=False) / 2 + upper.astype(own_type, copy=False) / 2
+        thresholds[rows] = np.where((lower < middle) & (middle < upper), middle, lower)
+
+    in_blocks(fill, len(high) - 1)
+    return thresholds
