@@ -36,7 +36,8 @@ class Job:
 
     def finish(self, summary: pl.DataFrame) -> pl.DataFrame:
         result, schema = self.from_summary(summary), self.request.schema(self.columns)
-        return pl.DataFrame([result[name].cast(dtype) for name, dtype in schema.items()])
+        # By position, since a name such as "*" is a pattern to pl.col.
+        return result.select(pl.nth(result.columns.index(n)).cast(t) for n, t in schema.items())
 
     def lazy(self) -> pl.LazyFrame:
         """One scan. No later filter, slice or selection can reach into it and change a value."""

@@ -141,7 +141,8 @@ class Request:
         if self.keys:
             result = result[np.argsort(self.positions(groups)[result[GROUP]], kind="stable")]
         keys = result.select(key(column).alias(name) for name, column in self.by.items())
-        return result.drop(GROUP).hstack(keys)
+        # A verb's working column may share a key's name; a result column cannot.
+        return result.drop(GROUP, *self.by.keys() & result.columns).hstack(keys)
 
     def check_positive_occurs(self, rows: Rows) -> None:
         """A misspelt `positive` would make every row negative, and most metrics plausible."""

@@ -223,3 +223,11 @@ def test_a_pandas_frame_may_have_nan_and_mixed_columns():
     assert pe.report(frame, truth="y", pred="p", metrics="mae").row(0) == ("p", 2, 1, 0.5, None)
     with pytest.raises(pe.InputError, match="'mixed' is Object"):
         pe.report(frame, truth="y", pred="mixed", metrics="mae")
+
+
+@pytest.mark.parametrize("name", ["reason", "defined", "p_value"])
+def test_a_key_may_be_named_as_a_verbs_working_column(name):
+    df = sample("scores", 60).with_columns(pl.lit("all").alias(name))
+    shared = {"truth": "y", "pred": "p", "metrics": "recall", "by": name}
+    assert df.eval.intervals(**shared)[name].to_list() == ["all"]
+    assert df.eval.disparity(**shared, across="g")[name].to_list() == ["all"]

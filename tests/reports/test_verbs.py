@@ -108,7 +108,7 @@ def test_long_form_equals_wide_form(df, run):
 
 
 def test_keys_may_be_expressions_and_have_any_name(df, run):
-    for name in ("group", "weight", "score", "value", "a.b"):
+    for name in ("group", "weight", "score", "value", "a.b", "reason"):
         result = run(df, by=(pl.col("g") * 2).alias(name))
         assert_frame_equal(
             result.with_columns(pl.col(name) // 2).rename({name: "g"}), run(df, by="g")
