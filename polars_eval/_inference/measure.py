@@ -3,13 +3,14 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, Literal
 
 import polars as pl
 
 from polars_eval._inputs.rows import Rows
 from polars_eval._metrics.binding import Bound
 from polars_eval._metrics.declaration import Declaration
+from polars_eval._metrics.families import ALL_CLASSES
 from polars_eval._reports.chosen import Scorecard
 from polars_eval._statistics.entries import Floats
 from polars_eval._statistics.plan import Plan
@@ -34,6 +35,18 @@ class Measure:
     def form(self) -> str | None:
         """An average of proportions over classes is no proportion."""
         return None if self.options.get("average") else self.declared.form
+
+    @property
+    def class_say(self) -> Literal["equal", "by size"] | None:
+        """How much each class counts, in a metric that combines many and has no positive one."""
+        rows, average, family = self.bound.rows, self.options.get("average"), self.declared.family
+        if self.form or rows.positives is not None or average == "micro":
+            return None
+        if average:
+            return "by size" if average == "weighted" else "equal"
+        if family is ALL_CLASSES:
+            return "equal" if self.declared.name == "balanced_accuracy" else "by size"
+        return "equal" if family.task == "ranking" and rows.has_many_classes else None
 
     @cached_property
     def totals(self) -> dict[str, Total]:

@@ -17,6 +17,7 @@ from polars_eval._statistics.plan import Plan
 from polars_eval._statistics.tables import Listing
 
 POSITIVE = "_is_positive"
+CLASS = "_class"
 OF_ROW = "_of_row"
 COUNTED = "_counted"
 
@@ -25,8 +26,8 @@ COUNTED = "_counted"
 class Sample:
     """The rows that count for one metric, or for two that are compared, in order of GROUP.
 
-    Besides GROUP and the metrics' inputs they have a WEIGHT; a CLUSTER and POSITIVE where those
-    apply; and, if the first metric is a proportion or a mean, its value OF_ROW.
+    Besides GROUP and the metrics' inputs they have a WEIGHT; a CLUSTER, POSITIVE and CLASS where
+    those apply; and, if the first metric is a proportion or a mean, its value OF_ROW.
     """
 
     rows: pl.DataFrame
@@ -70,6 +71,8 @@ class Keeper:
         columns = {name: values for m in measures for name, values in m.inputs.items()}
         if first.bound.rows.positives is not None:
             columns[POSITIVE] = first.bound.rows.positives
+        if first.class_say:
+            columns[CLASS] = first.bound.rows.truth.values
         if self._cluster:
             columns[CLUSTER] = self._cluster.values
         found = self._plan.staged(self._weight_aside(rows.lazy()))

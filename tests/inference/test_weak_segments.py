@@ -195,3 +195,32 @@ def test_a_day_of_moments_is_cut_into_local_hours():
 def test_bad_arguments(scores, metric, options, message):
     with pytest.raises(pe.InputError, match=message):
         weak(scores.lazy(), metric, **{"over": "g", **options})
+
+
+MACRO_F1, WEIGHTED_F1 = (pe.Metric("f1", average=how) for how in ("macro", "weighted"))
+
+
+@pytest.fixture(scope="module")
+def stalls():
+    """Each `g` has two classes of its own, each `h` has all six, and the model is even."""
+    rng, n = np.random.default_rng(0), 900
+    g = rng.integers(3, size=n)
+    y = 2 * g + rng.integers(2, size=n)
+    new = np.where(rng.random(n) < 0.95, y, rng.integers(6, size=n))
+    return pl.DataFrame({"g": g, "h": rng.integers(3, size=n), "y": y, "new": new})
+
+
+@pytest.mark.parametrize("metric", [MACRO_F1, WEIGHTED_F1, "balanced_accuracy", "cohen_kappa"])
+def test_a_segment_with_other_classes_than_the_rest_is_not_tested(stalls, metric):
+    for over, lacking in (("g", 4), ("y", 5)):
+        found = weak(stalls, metric, over)
+        assert found["p_adjusted"].count() == found["lower"].count() == 0
+        assert found["note"].str.contains(f"lacks {lacking} of the classes").all()
+    assert weak(stalls, metric, "h")["p_adjusted"].count() == 3
+
+
+def test_a_rare_class_stops_the_test_only_where_it_has_an_equal_say(stalls):
+    rare = pl.concat([stalls, stalls.filter(h=0).head(1).with_columns(y=pl.col("y") * 0 + 9)])
+    assert weak(rare, MACRO_F1, "h").drop_nulls("p_adjusted")["segment"].to_list() == ["h = 0"]
+    for metric in (WEIGHTED_F1, "mcc", "accuracy"):
+        assert weak(rare, metric, "h")["p_adjusted"].count() == 3

@@ -44,6 +44,13 @@ class Partition:
         after = np.append(inside[:0:-1].cumsum()[::-1], 0.0)
         return np.stack([inside, before + after])[:, :-1]
 
+    def lacking(self, kind: Ints, weight: Floats) -> tuple[Ints, Floats]:
+        """How many kinds of row (numbered from 0) each segment lacks; their share of its rest."""
+        totals = np.bincount(kind, weight)
+        part, held = np.divmod(np.unique(self.part * len(totals) + kind), len(totals))
+        n_held, covered = (np.bincount(part, w, len(self) + 1)[:-1] for w in (None, totals[held]))
+        return len(totals) - n_held, (totals.sum() - covered) / self.sums(weight)[1]
+
     def worth(self, weight: Floats) -> Floats:
         """Two rows of Kish's effective counts."""
         return self.sums(weight) ** 2 / self.sums(weight**2)

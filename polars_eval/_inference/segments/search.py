@@ -10,13 +10,15 @@ import polars as pl
 from polars_eval._inference.adjustment import benjamini_hochberg
 from polars_eval._inference.estimate import NO_SPREAD
 from polars_eval._inference.measure import Measure
+from polars_eval._inference.sample import CLASS
 from polars_eval._inference.segments.contrasts import LEVEL, Contrast, of_means, of_proportions
 from polars_eval._inference.segments.partition import Partition
 from polars_eval._inference.segments.resampled import Resampled
 from polars_eval._inference.support import Need, needs
-from polars_eval._statistics.entries import Bools
+from polars_eval._statistics.entries import WEIGHT, Bools
 
 _ROUNDING = 1e-10
+_NOTABLE_SHARE = 0.1
 COLUMNS = {
     "segment": pl.String,
     "metric": pl.String,
@@ -39,9 +41,9 @@ class Search:
         with np.errstate(divide="ignore", invalid="ignore"):
             test = self._test(rows, kinds)
             found = [
-                _as_frame(partition, test(partition)).hstack(
-                    self._shortage(partition, essential, kinds)
-                )
+                _as_frame(partition, test(partition))
+                .hstack(self._shortage(partition, essential, kinds))
+                .with_columns(unlike=self._other_classes(rows, partition))
                 for partition in partitions
                 if len(partition)
             ]
@@ -71,6 +73,16 @@ class Search:
         ]
         return pl.select(support=counts[:, 0].min(axis=0), too_few=pl.coalesce(problems))
 
+    def _other_classes(self, rows: pl.DataFrame, partition: Partition) -> pl.Expr:
+        """Why a segment is not comparable: values over different classes differ by that alone."""
+        if self.measure.class_say is None:
+            return pl.lit(None, pl.String)
+        classes = rows[CLASS].rank("dense").cast(pl.Int64).to_numpy() - 1
+        count, share = partition.lacking(classes, rows[WEIGHT].to_numpy())
+        matters = count > 0 if self.measure.class_say == "equal" else share > _NOTABLE_SHARE
+        problem = "not tested, since its truth lacks {} of the classes that the rest has"
+        return pl.when(pl.Series(matters)).then(pl.format(problem, pl.Series(count)))
+
     def _judged(self, segments: pl.DataFrame) -> pl.DataFrame:
         declared = self.measure.declared
         low, high = declared.bounds
@@ -79,6 +91,7 @@ class Search:
             pl.when(pl.col("value").is_null()).then(pl.lit(undefined)),
             pl.when(pl.col("rest_value").is_null()).then(pl.lit(f"{undefined} (the rest)")),
             "too_few",
+            "unlike",
         )
         is_flat = pl.col("upper") - pl.col("lower") <= _ROUNDING * pl.col("value").abs()
         has_width = problem.is_null() & ~is_flat.fill_null(True)
