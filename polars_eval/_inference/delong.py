@@ -12,6 +12,8 @@ from polars_eval._statistics.entries import GROUP, WEIGHT, Entries, Floats
 from polars_eval._statistics.ranking import Ranking, running_sum
 
 _ROUNDING = 1e-12
+_FEW_MISRANKED = 5  # rows' worth, of the rarer class
+_NEAR_THE_END = "the AUC is near 0 or 1 for so few rows, so the interval is likely too narrow"
 
 
 def is_plain_auc(measure: Measure) -> bool:
@@ -40,6 +42,9 @@ def delong(sample: Sample, level: float) -> pl.DataFrame:
         degrees = 2 * variance**2 / per_class(squares**2).reshape(-1, 2).sum(axis=1)
         value, error = mean[1::2], np.sqrt(variance)
         p_value = 2 * ndtr(-abs(value) / error)
+        # Near an end the variance rests on a few misranked rows, and shrinks as they go unseen.
+        rarer = 1 / per_class(share**2).reshape(-1, 2).max(axis=1)
+        is_near_end = (rarer * np.minimum(value, 1 - value) < _FEW_MISRANKED) & (not of_reference)
 
     is_flat, margin = error <= _ROUNDING, normal_quantile(level) * error
     margin[is_flat] = np.nan
@@ -48,6 +53,7 @@ def delong(sample: Sample, level: float) -> pl.DataFrame:
     caveat = pl.coalesce(
         pl.when(pl.Series(is_flat)).then(pl.lit(NO_SPREAD)),
         pl.when(pl.Series(degrees < FEW_DEGREES)).then(pl.lit(DOMINATED)),
+        pl.when(pl.Series(is_near_end)).then(pl.lit(_NEAR_THE_END)),
     )
     return pl.DataFrame(columns, nan_to_null=True).with_columns(caveat=caveat)
 

@@ -6,7 +6,7 @@ import polars as pl
 
 from polars_eval._inference.cells import CLUSTER
 from polars_eval._inference.measure import Measure
-from polars_eval._inference.sample import OF_ROW, POSITIVE, Sample
+from polars_eval._inference.sample import CLASS, OF_ROW, POSITIVE, Sample
 from polars_eval._statistics.entries import GROUP, WEIGHT, per_group
 
 FEW = 30
@@ -14,14 +14,19 @@ FEW = 30
 
 @dataclass(frozen=True)
 class Need:
-    """A kind of row. Without two of an `essential` kind, nothing shows how they vary."""
+    """A kind of row. Without two of an `essential` kind, nothing shows how they vary.
+
+    With `in_each`, the rows are counted for each value of that column, and the least count stands.
+    """
 
     noun: str
     where: pl.Expr
     essential: bool = True
+    in_each: tuple[str, ...] = ()
 
 
 ANY_ROW = Need("rows", pl.col(WEIGHT) > 0)
+_RAREST = Need("rows of the rarest class", ANY_ROW.where, essential=False, in_each=(CLASS,))
 
 
 def needs(measure: Measure, reference: Measure | None = None) -> list[Need]:
@@ -34,7 +39,7 @@ def needs(measure: Measure, reference: Measure | None = None) -> list[Need]:
             Need("rows in the reference's denominator", reference.of_one_row.is_not_null()),
         ]
     if measure.bound.rows.positives is None:
-        return [ANY_ROW]
+        return [ANY_ROW, _RAREST] if measure.class_say == "equal" else [ANY_ROW]
     essential = measure.form is None and measure.declared.family.task != "probability"
     classes = [Need("positives", pl.col(POSITIVE), essential)]
     classes += [Need("negatives", ~pl.col(POSITIVE), essential)]
@@ -48,21 +53,16 @@ def effective_count(weight: pl.Expr) -> pl.Expr:
 
 def shortage(sample: Sample) -> pl.DataFrame:
     """Per group: `too_few`, why there can be no interval, and `few`, why it may be too narrow."""
-    kinds, rows = needs(*sample.measures), sample.rows.lazy()
+    kinds = needs(*sample.measures)
     if CLUSTER in sample.rows:
         kinds = [ANY_ROW, *kinds]
-    weights = {f"weight{at}": pl.col(WEIGHT) * need.where for at, need in enumerate(kinds)}
-    units = rows.select(GROUP, **weights)
-    if CLUSTER in sample.rows:
-        units = rows.group_by(GROUP, CLUSTER).agg(**{k: w.sum() for k, w in weights.items()})
-    sizes = units.group_by(GROUP).agg(
-        pl.struct(count=(pl.col(name) > 0).sum(), worth=effective_count(pl.col(name))).alias(name)
-        for name in weights
-    )
+    names = [f"need{at}" for at in range(len(kinds))]
+    each = [_size(sample.rows, need, name) for need, name in zip(kinds, names, strict=True)]
+    sizes = pl.concat(each, how="align")
 
     too_few: list[pl.Expr] = []
     few: list[pl.Expr] = []
-    for name, need in zip(weights, kinds, strict=True):
+    for name, need in zip(names, kinds, strict=True):
         count, worth = (pl.col(name).struct.field(field) for field in ("count", "worth"))
         noun = need.noun
         if CLUSTER in sample.rows:
@@ -78,3 +78,13 @@ def shortage(sample: Sample) -> pl.DataFrame:
         few.append(pl.lit(f"few rows in the top k ({k}), so the interval is likely too narrow"))
     found = sizes.select(GROUP, too_few=pl.coalesce(too_few), few=pl.coalesce(few))
     return per_group(found.collect(engine="in-memory"), sample.n_groups)
+
+
+def _size(rows: pl.DataFrame, need: Need, name: str) -> pl.LazyFrame:
+    """Per group, the `count` of rows or clusters that meet the need, and what they are `worth`."""
+    keys, weight = [GROUP, *need.in_each], pl.col(WEIGHT)
+    units = rows.lazy().with_columns(weight * need.where)
+    if CLUSTER in rows:
+        units = units.group_by(*keys, CLUSTER).agg(weight.sum())
+    sizes = units.group_by(keys).agg(count=(weight > 0).sum(), worth=effective_count(weight))
+    return sizes.group_by(GROUP).agg(pl.struct(pl.min("count"), pl.min("worth")).alias(name))

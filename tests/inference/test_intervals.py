@@ -208,3 +208,33 @@ def test_only_a_long_run_shows_progress(scores, monkeypatch, capfd):
     monkeypatch.setattr("polars_eval._inference.progress._PATIENCE", 0)
     interval(scores, "f1")
     assert "intervals:" in capfd.readouterr().err
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+@pytest.mark.parametrize(("positives", "is_warned"), [(100, True), (400, False)])
+def test_an_auc_near_an_end_needs_more_rows(positives, is_warned, sign):
+    """A fifth of the positives rank below a tenth of the negatives: the AUC is 0.98."""
+    new = np.r_[np.arange(1000), np.tile([899.5, 1000, 1000, 1000, 1000], positives // 5)]
+    df = pl.DataFrame({"y": np.arange(len(new)) >= 1000, "new": sign * new})
+    row = interval(df, "roc_auc")
+    assert row["lower"] < 0.5 + sign * 0.48 < row["upper"]
+    assert ("near 0 or 1" in row["note"]) if is_warned else (row["note"] is None)
+
+
+def test_a_rare_class_gives_a_warning_where_it_has_an_equal_say():
+    rng = np.random.default_rng(0)
+    y = np.r_[np.repeat([0, 1, 2], [200, 100, 7]), np.repeat([0, 1, 2], 100)]
+    shares = rng.dirichlet(np.ones(3), len(y)) * 0.7 + 0.3 * np.eye(3)[y]
+    df = pl.DataFrame({"y": y, "new": pl.DataFrame(shares, ["0", "1", "2"]).to_struct()})
+    df = df.with_row_index("id").with_columns(g=pl.col("id") >= 307)
+
+    def notes(metric, **options):
+        arguments = {"truth": "y", "pred": "new", "by": "g", "resamples": 50}
+        return pe.intervals(df, metrics=metric, **arguments, **options)["note"].to_list()
+
+    for metric in (pe.Metric("f1", average="macro"), "balanced_accuracy", "roc_auc"):
+        rare, even = notes(metric)
+        assert "few rows of the rarest class (7), so the interval is likely too narrow" in rare
+        assert even is None
+    assert "clusters with rows of the rarest class (7)" in notes("roc_auc", cluster="id")[0]
+    assert notes(pe.Metric("f1", average="weighted")) == [None, None]
