@@ -5,10 +5,11 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Literal
 
+import numpy as np
 import polars as pl
 
 from polars_eval._inputs.rows import Rows
-from polars_eval._metrics.binding import Bound
+from polars_eval._metrics.binding import Bound, over_counts
 from polars_eval._metrics.declaration import Declaration
 from polars_eval._metrics.families import ALL_CLASSES
 from polars_eval._reports.chosen import Scorecard
@@ -16,6 +17,8 @@ from polars_eval._statistics.entries import Floats
 from polars_eval._statistics.plan import Plan
 from polars_eval._statistics.tables import Table
 from polars_eval._statistics.totals import Covariance, Max, Min, Sum, Total, count
+
+_SOME_COUNTS = {"tp": [7, 40, 900], "fp": [3, 170, 20], "fn": [2, 90, 310], "tn": [11, 2300, 50]}
 
 
 @dataclass(frozen=True)
@@ -68,6 +71,15 @@ class Measure:
         """Whether the value is a maximum or a minimum. The one other total counts the rows."""
         extremes = sum(isinstance(total, Min | Max) for total in self.totals.values())
         return not self.tables and 0 < extremes == len(self.totals) - 1
+
+    @property
+    def scales_with_counts(self) -> bool:
+        """Whether a user's formula over the four counts changes when they all double."""
+        if not (self.declared.is_custom and self.declared.family.over_counts):
+            return False
+        value, counts = over_counts(self.bound.metric, weighted=True), pl.DataFrame(_SOME_COUNTS)
+        once, twice = ((counts * times).select(value).to_numpy() for times in (1, 2))
+        return not np.allclose(once, twice, rtol=1e-6, atol=1e-12, equal_nan=True)
 
     @property
     def top_rows(self) -> int | None:

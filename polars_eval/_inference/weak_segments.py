@@ -58,7 +58,8 @@ def weak_segments(
         2 adds the segments of each pair of columns.
     min_rows
         Smaller segments are left out. A segment is tested only if it and the rest have this many
-        of what the metric needs: positives for recall, and of each class for roc_auc.
+        of what the metric needs: positives for recall, and of each class for roc_auc. Uneven
+        weights count for fewer rows.
     seed
         For the metrics that are neither a proportion nor a mean, which are resampled.
 
@@ -103,7 +104,8 @@ def weak_segments(
     def cut(used: pl.DataFrame, progress: Progress) -> Iterator[Partition]:
         counted = used[COUNTED]
         levels = [
-            Levels.of(at, used.select(c.values).to_series(), counted) for at, c in columns.items()
+            Levels.of(at, used.select(c.values).to_series(), counted, min_rows)
+            for at, c in columns.items()
         ]
         crossings = [some for size in range(depth) for some in combinations(levels, size + 1)]
         for some in progress.over(crossings):
@@ -146,7 +148,7 @@ def _segment_columns(request: Request, over: Columns) -> Mapping[str, Column]:
 
 def _comparable(card: Scorecard, name: str, plan: Plan) -> Measure:
     measure = Measure(card.bound[name], plan)
-    is_total = measure.declared.form in ("count", "sum")
+    is_total = measure.declared.form in ("count", "sum") or measure.scales_with_counts
     is_one_query = measure.declared.family is GRADED_RANKING
     if is_total or is_one_query or measure.top_rows or measure.is_extreme:
         raise InputError(

@@ -4,6 +4,7 @@ from decimal import Decimal
 import numpy as np
 import polars as pl
 import pytest
+from polars.testing import assert_frame_equal
 from scipy import stats
 from sklearn import metrics as sk
 
@@ -224,3 +225,60 @@ def test_a_rare_class_stops_the_test_only_where_it_has_an_equal_say(stalls):
     assert weak(rare, MACRO_F1, "h").drop_nulls("p_adjusted")["segment"].to_list() == ["h = 0"]
     for metric in (WEIGHTED_F1, "mcc", "accuracy"):
         assert weak(rare, metric, "h")["p_adjusted"].count() == 3
+
+
+def test_a_period_is_long_enough_to_be_tested():
+    days = [date(2024, 1, 1) + timedelta(row // 25) for row in range(600)]
+    df = pl.DataFrame({"day": days, "y": 1, "new": [1] * 350 + [0] * 250})
+    found = weak(df, "accuracy", "day").filter(pl.col("p_adjusted") < 0.05)
+    assert dict(found["segment", "n"].rows()) == {
+        "day = week of 2024-01-15": 175,
+        "day = week of 2024-01-22": 75,
+    }
+    assert weak(df, "accuracy", "day", min_rows=25).height == 24
+
+
+def test_the_hour_that_the_clock_repeats_has_two_names():
+    moments = pl.Series([datetime(2024, 10, 27, hour, 30) for hour in (0, 1, 1, 2)])
+    found = levels(moments.dt.replace_time_zone("UTC").dt.convert_time_zone("Europe/Berlin"))
+    assert found == {
+        "x = 2024-10-27 02:00 +0200": 1,
+        "x = 2024-10-27 02:00 +0100": 2,
+        "x = 2024-10-27 03:00": 1,
+    }
+
+
+def test_float32_levels_read_as_they_were_typed():
+    assert levels(pl.Series([0.1, 0.7], dtype=pl.Float32)) == {"x = 0.1": 1, "x = 0.7": 1}
+    crowded = pl.Series([9.9] * 90 + [n / 10 for n in range(1, 13)], dtype=pl.Float32)
+    assert levels(crowded) == {"x <= 1.2": 12, "x > 1.2": 90}
+
+
+def test_one_heavy_positive_is_not_the_worst_segment():
+    hits = [0] + [1] * 39 + [0] * 45 + [1] * 55 + [0, 1, 1, 1, 1] * 172
+    df = pl.DataFrame({"g": ["a"] * 40 + ["b"] * 100 + ["c"] * 860, "y": 1, "new": hits})
+    found = weak(df.with_columns(w=np.r_[1, [1e-3] * 39, [1] * 960]), "recall", "g", weight="w")
+    assert found["segment"].to_list() == ["g = b", "g = c", "g = a"]
+    assert found["p_adjusted"][-1] is None
+    assert "to test (1 in effect, of 30)" in found["note"][-1]
+
+
+@pytest.mark.parametrize("metric", ["log_loss", "recall", "roc_auc"])
+@pytest.mark.parametrize("scale", [1e-120, 1e120])
+def test_the_scale_of_the_weights_changes_nothing(scores, metric, scale):
+    scaled, plain = (weak(scores, metric, "g", weight=pl.col("w") * s) for s in (scale, 1))
+    assert_frame_equal(scaled, plain)
+
+
+def test_a_formula_that_grows_with_the_counts_is_refused(scores):
+    @pe.define_metric(better="higher")
+    def profit(tp, fp):
+        return 20 * tp - 5 * fp
+
+    @pe.define_metric(better="higher")
+    def profit_per_row(tp, fp, fn, tn):
+        return (20 * tp - 5 * fp) / (tp + fp + fn + tn + 1e-9)
+
+    with pytest.raises(pe.InputError, match="'profit' depends on the number of rows"):
+        weak(scores.lazy(), profit, "g")
+    assert weak(scores, profit_per_row, "g")["p_adjusted"].count() == 3

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from itertools import pairwise
 from typing import Any, Self
 
@@ -33,7 +34,7 @@ class Levels:
     name: Callable[[int], str]
 
     @classmethod
-    def of(cls, column: str, values: pl.Series, counted: pl.Series) -> Self:
+    def of(cls, column: str, values: pl.Series, counted: pl.Series, min_rows: int) -> Self:
         """Only the `counted` rows have a say in bins and periods."""
         if values.dtype.is_decimal():
             values = values.cast(pl.Float64)
@@ -47,11 +48,11 @@ class Levels:
         if values.dtype == pl.Time:
             return cls._distinct(column, values.dt.hour(), "hour {}".format)
         if values.dtype.is_temporal():
-            period = _period(seen)
+            period = _period(seen, min_rows)
             layout = _PERIODS[period]
             starts = values.dt.truncate(period)
             return cls._distinct(column, starts, lambda at: _date_text(at, layout))
-        return cls._distinct(column, values, _text)
+        return cls._distinct(column, values, partial(_text, dtype=values.dtype))
 
     @classmethod
     def _distinct(cls, column: str, values: pl.Series, text: Callable[[Any], str]) -> Self:
@@ -65,7 +66,7 @@ class Levels:
 
     @classmethod
     def _binned(cls, column: str, values: pl.Series, edges: list[Any]) -> Self:
-        bounds = [_text(edge) for edge in edges]
+        bounds = [_text(edge, values.dtype) for edge in edges]
         names = [
             *(f"{column} <= {first}" for first in bounds[:1]),
             *(f"{low} < {column} <= {high}" for low, high in pairwise(bounds)),
@@ -111,21 +112,34 @@ def _edges(values: pl.Series) -> list[Any]:
     return sorted(inner)
 
 
-def _period(moments: pl.Series) -> str:
-    """The shortest that leaves few enough levels."""
-    moments = moments.unique()
-    periods = [period for period in _PERIODS if period != "1h" or moments.dtype != pl.Date]
-    fitting = (p for p in periods if moments.dt.truncate(p).n_unique() <= _MOST_PERIODS)
-    return next(fitting, periods[-1])
+def _period(moments: pl.Series, min_rows: int) -> str:
+    """The shortest that leaves few enough levels, and most rows in levels that can be tested."""
+    counts = moments.rename("at").value_counts()
+    sizes = {
+        period: counts.group_by(pl.col("at").dt.truncate(period))
+        .agg(pl.sum("count"))["count"]
+        .to_numpy()
+        for period in _PERIODS
+        if period != "1h" or moments.dtype != pl.Date
+    }
+    few = {period: n for period, n in sizes.items() if len(n) <= _MOST_PERIODS}
+    full = [p for p, n in few.items() if len(n) > 1 and 2 * n[n >= min_rows].sum() > n.sum()]
+    return next(iter(full or few), "1y")
 
 
 def _date_text(moment: Any, layout: str) -> str:
+    if (
+        getattr(moment, "tzinfo", None)
+        and len({moment.replace(fold=f).utcoffset() for f in (0, 1)}) > 1
+    ):
+        layout += " %z"  # the clock shows this time twice, as daylight saving time ends
     return str(moment.strftime(layout.replace("%q", str((moment.month + 2) // 3))))
 
 
-def _text(value: object) -> str:
+def _text(value: object, dtype: pl.DataType) -> str:
     if isinstance(value, bool):
         return str(value).lower()
     if isinstance(value, float):
+        value = float(pl.Series([value]).cast(dtype).cast(pl.String).item())  # a Float32's digits
         return "NaN" if math.isnan(value) else str(value).removesuffix(".0")
     return f'"{value}"' if value in ("null", "") else str(value)

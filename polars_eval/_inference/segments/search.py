@@ -15,7 +15,7 @@ from polars_eval._inference.segments.contrasts import LEVEL, Contrast, of_means,
 from polars_eval._inference.segments.partition import Partition
 from polars_eval._inference.segments.resampled import Resampled
 from polars_eval._inference.support import Need, needs
-from polars_eval._statistics.entries import WEIGHT, Bools
+from polars_eval._statistics.entries import WEIGHT, Bools, Floats
 
 _ROUNDING = 1e-10
 _NOTABLE_SHARE = 0.1
@@ -36,13 +36,15 @@ class Search:
     seed: int
 
     def __call__(self, rows: pl.DataFrame, partitions: Iterable[Partition]) -> pl.DataFrame:
+        # Their scale says nothing, and powers of very small or large weights leave Float64.
+        rows = rows.with_columns(pl.col(WEIGHT) / pl.col(WEIGHT).max())
         essential = [need for need in needs(self.measure) if need.essential]
         kinds = [rows.select(need.where).to_series().to_numpy() for need in essential]
         with np.errstate(divide="ignore", invalid="ignore"):
             test = self._test(rows, kinds)
             found = [
                 _as_frame(partition, test(partition))
-                .hstack(self._shortage(partition, essential, kinds))
+                .hstack(self._shortage(partition, essential, kinds, rows[WEIGHT].to_numpy()))
                 .with_columns(unlike=self._other_classes(rows, partition))
                 for partition in partitions
                 if len(partition)
@@ -60,13 +62,19 @@ class Search:
         return partial(test, rows, better=self.measure.declared.better)
 
     def _shortage(
-        self, partition: Partition, essential: Sequence[Need], kinds: Sequence[Bools]
+        self,
+        partition: Partition,
+        essential: Sequence[Need],
+        kinds: Sequence[Bools],
+        weight: Floats,
     ) -> pl.DataFrame:
         """The least `support` of each segment, and why that or its rest's is `too_few`."""
-        counts = np.stack([partition.sums(kind) for kind in kinds]).astype(np.int64)
+        worths = np.stack([partition.worth(weight * kind) for kind in kinds])
+        counts = np.nan_to_num(worths * (1 + _ROUNDING), posinf=0.0).astype(np.int64)
+        of_least = f"{'' if (weight == 1).all() else 'in effect, '}of {self._least}"
         problems = [
             pl.when(count < self._least).then(
-                pl.format(f"too few {need.noun}{side} to test ({{}} of {self._least})", count)
+                pl.format(f"too few {need.noun}{side} to test ({{}} {of_least})", count)
             )
             for need, sides in zip(essential, counts, strict=True)
             for side, count in zip(("", " in the rest"), map(pl.Series, sides), strict=True)
