@@ -98,17 +98,22 @@ class Ranking:
             score, positive = (entries.frame[name].to_numpy() for name in ("score", "positive"))
             if packed := sort_labels(score, positive, entries.offsets):
                 return cls(entries.offsets, packed[0], None, _end_groups(packed[1], entries))
-        return cls.with_order(entries)[0]
+        order, score = sort_order(entries.frame["score"].to_numpy(), entries.offsets)
+        differs = _differs_from_next(score)
+        del score  # makes room for the weights
+        return cls._in_order(entries, order, differs)
 
     @classmethod
     def with_order(cls, entries: Entries) -> tuple[Self, Ints, Floats]:
         """The ranking, the position in `entries` of each of its entries, and their scores."""
         order, score = sort_order(entries.frame["score"].to_numpy(), entries.offsets)
-        differs = np.ones(len(score), dtype=np.bool_)
-        np.not_equal(score[1:], score[:-1], out=differs[:-1])
-        weight = None if entries.weight is None else gather(entries.weight, order)
+        return cls._in_order(entries, order, _differs_from_next(score)), order, score
+
+    @classmethod
+    def _in_order(cls, entries: Entries, order: Ints, differs: Bools) -> Self:
         positive = gather(entries.frame["positive"].to_numpy(), order)
-        return cls(entries.offsets, positive, weight, _end_groups(differs, entries)), order, score
+        weight = None if entries.weight is None else gather(entries.weight, order)
+        return cls(entries.offsets, positive, weight, _end_groups(differs, entries))
 
     def read(self, terms: Mapping[str, "Term"]) -> dict[str, Floats]:
         cuts = [self._next_step(cut) for cut in even_cuts(len(self.positive))]
@@ -217,6 +222,12 @@ def _reduce(combine: np.ufunc, values: Floats, offsets: Ints) -> Floats:
     reduced = np.zeros(len(filled))
     reduced[filled] = combine.reduceat(values, offsets[:-1][filled])
     return reduced
+
+
+def _differs_from_next(score: Floats) -> Bools:
+    differs = np.ones(len(score), dtype=np.bool_)
+    np.not_equal(score[1:], score[:-1], out=differs[:-1])
+    return differs
 
 
 def _end_groups(differs: Bools, entries: Entries) -> Bools:
