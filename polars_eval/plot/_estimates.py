@@ -4,6 +4,7 @@ from typing import Any
 
 import polars as pl
 
+from polars_eval._inputs.errors import InputError
 from polars_eval._inputs.frames import Frame, as_eager
 from polars_eval.plot._dots import Dot, dot_chart
 from polars_eval.plot._results import Columns, Result, besides_metric, only, read_result
@@ -34,6 +35,11 @@ def intervals(
     numbers = ["value", "lower", "upper"]
     chosen = [besides_metric(color), besides_metric(facet)]
     result = read_result(estimates, "intervals", labels=["metric"], numbers=numbers, chosen=chosen)
+    if _bounds_a_difference(result):
+        raise InputError(
+            "The frame's `lower` and `upper` bound a difference, not `value`; "
+            "draw the result of compare(...) or weak_segments(...) with plot.compare."
+        )
     result.require_unique("metric")
     dots = [_dot(row, "value") for row in result.rows.iter_rows(named=True)]
     keys = only(result.rows, [*result.keys, "metric"])
@@ -90,6 +96,12 @@ def compare(
         zero_line=True,
         x_title=f"Difference from {other}",
     )
+
+
+def _bounds_a_difference(result: Result) -> bool:
+    """A key may have any name, and so may a column that the user added at the end."""
+    own = [name for name in result.rows.columns if name not in result.keys]
+    return bool({"reference_value", "rest_value", "diff"} & {*own[: own.index("lower")]})
 
 
 def _leading_segments(result: Result) -> pl.DataFrame:

@@ -80,3 +80,16 @@ def test_a_comparison_and_weak_segments_draw():
 def test_a_verbs_result_draws(verb, chart, arguments, shown):
     result = getattr(pe, verb)(ROWS, truth="y", pred="m.v2", **arguments)
     assert shown in draw(getattr(pe.plot, chart)(result)).texts()
+
+
+def test_the_bounds_of_a_difference_are_not_drawn_around_a_value():
+    rows = ROWS.with_columns(other=1 - SCORE, diff=np.arange(len(TRUTH)) % 2)
+    shared = {"truth": "y", "pred": "m.v2"}
+    for result in (
+        pe.compare(rows, **shared, reference="other", metrics="accuracy"),
+        pe.weak_segments(rows, **shared, metric="accuracy", over="diff"),
+    ):
+        with pytest.raises(pe.InputError, match=r"bound a difference.*plot\.compare"):
+            pe.plot.intervals(result)
+    found = pe.intervals(rows, **shared, metrics="accuracy", by="diff")
+    assert len(draw(pe.plot.intervals(found)).marks("rule")) == 2
