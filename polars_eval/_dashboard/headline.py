@@ -5,10 +5,11 @@ from collections import defaultdict
 from polars_eval._dashboard.concerns import concerns
 from polars_eval._dashboard.criteria import BIAS, R2, Criterion
 from polars_eval._dashboard.draft import Draft
+from polars_eval._dashboard.leader import Leader
 from polars_eval._dashboard.model import Model
-from polars_eval._dashboard.standing import Standing, leader
+from polars_eval._dashboard.standing import Standing
 from polars_eval._dashboard.study import MAX_MODELS, Study
-from polars_eval._dashboard.wording import joined, number, quoted, running, span
+from polars_eval._dashboard.wording import counted, joined, number, quoted, running, span
 from polars_eval._page import MISSING, Column, Table
 
 BASELINES = {
@@ -18,9 +19,9 @@ BASELINES = {
 }
 
 
-def add(draft: Draft, study: Study, standings: list[Standing]) -> None:
+def add(draft: Draft, study: Study, standings: list[Standing], leader: Leader) -> None:
     draft.warnings += concerns(standings)
-    if sentence := _summary(leader(standings, study.lead), study):
+    if sentence := _summary(leader, study):
         draft.findings.append(sentence)
     introduction = (
         "Under a value is its 95% confidence interval. The baseline is the best guess that uses "
@@ -45,23 +46,30 @@ def decision_rules(models: list[Model], *, in_full: bool = False) -> str:
     return f"A row is flagged {', and '.join(rules)}." if rules else ""
 
 
-def _summary(best: Standing, study: Study) -> str:
-    lead, figure = study.lead, best[study.lead]
+def _summary(leader: Leader, study: Study) -> str:
+    lead, name, figure = study.lead, quoted(leader.name), leader.standing[study.lead]
     if figure.value is None:
         return ""
-    has = f"has {running(lead.title)}"
-    if sum(map(lead.fits, study.models)) > 1:
-        has = f"has the {'lowest' if lead.better == 'lower' else 'highest'} {running(lead.title)},"
-    interval = span(figure.lower, figure.upper)
-    return (
-        f"{quoted(best.model.name)} {has} {number(figure.value)}"
-        + (f" (95% interval {interval})" if interval else "")
-        + (
-            "."
-            if figure.baseline is None
-            else f", against {number(figure.baseline)} with no model."
-        )
+    own = number(figure.value)
+    if interval := span(figure.lower, figure.upper):
+        own += f" (95% interval {interval})"
+    if figure.baseline is not None:
+        own += f", against {number(figure.baseline)} with no model"
+    if sum(map(lead.fits, study.models)) < 2:
+        return f"{name} has {running(lead.title)} {own}."
+    best = (
+        f"{name} has the {'lowest' if lead.better == 'lower' else 'highest'} {running(lead.title)}"
     )
+    if leader.shared:
+        n, value = leader.shared
+        return (
+            f"{best}, {number(value)}, on the {counted(n, 'row')} that the models share. "
+            f"The headline metrics take each model on its own rows, where it has {own}."
+        )
+    caveat = (
+        " Each model is measured on its own rows, so the values compare only if those are alike."
+    )
+    return f"{best}, {own}.{caveat if leader.rows_differ else ''}"
 
 
 def _table(criteria: list[Criterion], standings: list[Standing]) -> Table:

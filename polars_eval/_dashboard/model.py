@@ -51,6 +51,11 @@ class Model:
         return bool(self.rows.select(weighs).item())
 
     @property
+    def is_used(self) -> pl.Expr:
+        """Picks its `rows` from those that it was made of."""
+        return _reading(self.inputs).used
+
+    @property
     def ranks(self) -> bool:
         return self.kind == "scores" or self.gives_probabilities
 

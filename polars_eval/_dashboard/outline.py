@@ -3,8 +3,9 @@
 from polars_eval._dashboard import charts, comparison, headline, segments, thresholds
 from polars_eval._dashboard.draft import Draft
 from polars_eval._dashboard.effort import Effort
+from polars_eval._dashboard.leader import Leader
 from polars_eval._dashboard.model import Model
-from polars_eval._dashboard.standing import leader, standings_of
+from polars_eval._dashboard.standing import standings_of
 from polars_eval._dashboard.study import MAX_MODELS, Study
 from polars_eval._dashboard.wording import counted, joined, quoted, running, text
 from polars_eval._page import Page
@@ -30,7 +31,8 @@ def write(study: Study, title: str) -> Page:
     effort = Effort.for_study(study)
     standings = standings_of(study, effort)
     _describe_methods(draft, study, effort)
-    headline.add(draft, study, standings)
+    leader = Leader.of(standings, study.lead, study)
+    headline.add(draft, study, standings, leader)
     comparison.add(draft, study, effort)
     if study.task == "binary":
         charts.add_decisions(draft, study)
@@ -40,7 +42,7 @@ def write(study: Study, title: str) -> Page:
         charts.add_classes(draft, study)
     else:
         charts.add_errors(draft, study)
-    segments.add(draft, study, effort, leader(standings, study.lead).model.name)
+    segments.add(draft, study, effort, leader)
     return Page(draft.sections(), title, _subtitle(study))
 
 

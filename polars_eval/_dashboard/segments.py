@@ -8,6 +8,7 @@ from polars_eval._dashboard.concerns import FEW
 from polars_eval._dashboard.criteria import Criterion, as_metrics
 from polars_eval._dashboard.draft import Draft
 from polars_eval._dashboard.effort import Effort
+from polars_eval._dashboard.leader import Leader
 from polars_eval._dashboard.study import Study
 from polars_eval._dashboard.wording import counted, joined, number, text
 from polars_eval._page import MISSING, Column, Table
@@ -19,8 +20,7 @@ FEW_OF_A_CLASS = 10
 MAX_PERIODS = 400
 
 
-def add(draft: Draft, study: Study, effort: Effort, best: str) -> None:
-    """`best` names the model that leads on the whole frame."""
+def add(draft: Draft, study: Study, effort: Effort, leader: Leader) -> None:
     if not study.by:
         return
     keys = [column.values.meta.output_name() for column in study.by.values()]
@@ -36,7 +36,9 @@ def add(draft: Draft, study: Study, effort: Effort, best: str) -> None:
     segments = _weakest_first(reports, keys, lead)
 
     shown = _labelled(segments.head(MAX_SHOWN), keys)[*keys, "segment", "small"]
-    judged = reports.filter(~pl.col("small"), model=best).drop_nulls(lead.title).sort(lead.title)
+    judged = (
+        reports.filter(~pl.col("small"), model=leader.name).drop_nulls(lead.title).sort(lead.title)
+    )
     if judged.height > 1:
         draft.findings.append(weak_spots.spread(_labelled(judged[[0, -1]], keys), lead, subject))
         weak_spots.warn_of_weak(draft, study, segments.height)
@@ -58,7 +60,7 @@ def add(draft: Draft, study: Study, effort: Effort, best: str) -> None:
         if lead.fits(model)
     ]
     drawn = of_shown(study.stack(estimates))
-    draft.warnings += weak_spots.reversals(drawn.filter(~pl.col("small")), lead, best)
+    draft.warnings += weak_spots.reversals(drawn.filter(~pl.col("small")), lead, leader)
     _warn_of_small(draft, study, segments, keys)
     title = f"{lead.title} by {subject}"
     draft.section(

@@ -63,13 +63,3 @@ def standings_of(study: Study, effort: Effort) -> list[Standing]:
         twin = next((each for each in found if each.model.is_judged_like(model)), None)
         found.append(Standing.of(model, study, effort, twin))
     return found
-
-
-def leader(standings: list[Standing], lead: Criterion) -> Standing:
-    """The best by the lead criterion; among equals, the first."""
-
-    def merit(standing: Standing) -> float:
-        value = standing[lead].value
-        return float("-inf") if value is None else lead.gain(value)
-
-    return max(standings, key=merit)

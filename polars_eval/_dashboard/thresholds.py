@@ -7,8 +7,9 @@ from polars_eval._dashboard import choice
 from polars_eval._dashboard.criteria import AUC
 from polars_eval._dashboard.draft import Draft
 from polars_eval._dashboard.effort import HUGE
+from polars_eval._dashboard.leader import Leader
 from polars_eval._dashboard.model import Model, named
-from polars_eval._dashboard.standing import Standing, leader
+from polars_eval._dashboard.standing import Standing
 from polars_eval._dashboard.study import Study
 from polars_eval._dashboard.wording import quoted
 
@@ -35,7 +36,7 @@ def add(draft: Draft, study: Study, standings: list[Standing]) -> None:
     if defined := [sweeps[each.model.name] for each in ranking if not each.has_one_class]:
         _add_curves(draft, study.stack(defined), binned)
 
-    first = leader(ranking, AUC).model.name
+    first = Leader.of(ranking, AUC, study).name
     explored = study.stack([sweeps.pop(first), *sweeps.values()]).drop("fpr")
     start = "best F1" if study.cost is None else "lowest cost"
     draft.section(

@@ -8,6 +8,7 @@ import polars_eval as pe
 from polars_eval._dashboard.criteria import Criterion
 from polars_eval._dashboard.draft import Draft
 from polars_eval._dashboard.effort import LARGE
+from polars_eval._dashboard.leader import Leader
 from polars_eval._dashboard.study import Study
 from polars_eval._dashboard.wording import counted, joined, number, quoted, running
 
@@ -22,8 +23,9 @@ def spread(judged: pl.DataFrame, lead: Criterion, subject: str) -> str:
     return f"By {subject}, the {running(lead.title)} of {model} runs from {low} to {high}."
 
 
-def reversals(estimates: pl.DataFrame, lead: Criterion, best: str) -> Iterator[str]:
+def reversals(estimates: pl.DataFrame, lead: Criterion, leader: Leader) -> Iterator[str]:
     """Where the model that is best overall loses to another, with intervals that do not meet."""
+    best, rows = leader.name, ", each on its own rows" if leader.rows_differ else ""
     pairs = estimates.filter(model=best).join(estimates, on="segment", maintain_order="left_right")
     lower, upper = pl.col("lower"), pl.col("upper")
     loses = (
@@ -36,7 +38,7 @@ def reversals(estimates: pl.DataFrame, lead: Criterion, best: str) -> Iterator[s
         )
         yield (
             f"{quoted(best)} leads overall, but has a worse {running(lead.title)} than "
-            f"{quoted(other)} in {joined(places, 3)}."
+            f"{quoted(other)} in {joined(places, 3)}{rows}."
         )
 
 

@@ -118,3 +118,25 @@ def test_a_class_that_is_never_predicted_is_named():
 def test_bad_input_names_its_column(arguments, message):
     with pytest.raises(pe.InputError, match=message):
         pe.dashboard(ROWS, **{"truth": "y", "pred": "new"} | arguments)
+
+
+def test_a_model_does_not_lead_by_skipping_the_hard_rows():
+    score = 1 / (1 + np.exp(-LOGIT - np.random.default_rng(0).normal(0, 0.7, len(Y))))
+    easy = abs(NEW - 0.5) > 0.35
+    whole, shared = (metrics.roc_auc_score(Y[rows], NEW[rows]) for rows in (slice(None), easy))
+    assert whole < metrics.roc_auc_score(Y[easy], score[easy]) < shared
+    rows = ROWS.with_columns(picky=pl.when(pl.Series(easy)).then(pl.Series(score)))
+    said = pages.findings(pe.dashboard(rows, truth="y", pred=["picky", "new"]))
+    assert said.startswith(f"“new” has the highest ROC AUC, {shared:.3f}, on the {easy.sum()} rows")
+    assert f"on its own rows, where it has {whole:.3f}" in said
+
+
+def test_models_that_share_no_rows_are_ranked_with_a_caveat():
+    pred = {name: pl.when(half=half).then(name) for half, name in enumerate(["old", "new"])}
+    long = ROWS["y", "old", "new"].unpivot(index="y", variable_name="model")
+    for page in (
+        pe.dashboard(ROWS, truth="y", pred=pred),
+        pe.dashboard(long, truth="y", pred="value", by="model"),
+    ):
+        assert pages.findings(page).startswith("“new” has the highest ROC AUC")
+        assert "Each model is measured on its own rows" in pages.findings(page)
