@@ -7,7 +7,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
+from typing import Any, get_args
 
 import polars as pl
 
@@ -17,7 +17,8 @@ from polars_eval._cli.reading import read_files
 from polars_eval._cli.reading.values import BOOLEANS
 from polars_eval._inputs.errors import InputError
 from polars_eval._inputs.labels import Label
-from polars_eval._inputs.task import infer_task
+from polars_eval._inputs.task import Task, infer_task
+from polars_eval._metrics.declaration import DECLARED
 from polars_eval._reports.chosen import PRESETS
 
 _COUNTS = ("n", "n_missing", "n_positive")
@@ -52,10 +53,29 @@ def _call_verbs(
     }
     report = pe.report(frame, metrics=_metrics(asked, arguments), **shared).collect()
     if arguments.html is not None:
-        pe.dashboard(frame, **shared).save(arguments.html)
+        pe.dashboard(frame, task=_implied_task(frame, arguments, positive), **shared).save(
+            arguments.html
+        )
     if arguments.require and report["n_missing"].sum():
         note('rows with a missing value were left out; forbid that with --require "n_missing==0".')
     return report
+
+
+def _implied_task(frame: pl.LazyFrame, arguments: Arguments, positive: Label | None) -> Task | None:
+    """The task, if --metrics settles it. Whole numbers may be classes or amounts."""
+    if not arguments.metrics or positive is not None or arguments.threshold is not None:
+        return None
+    kinds = {name if name in PRESETS else DECLARED[name].family.task for name in arguments.metrics}
+    if kinds == {"regression"}:
+        return "regression"
+    if "regression" in kinds:
+        return None
+    presets: list[Task] = [task for task in get_args(Task) if task in kinds]
+    if len(presets) == 1:
+        return presets[0]
+    if "decision" in kinds and infer_task(frame, arguments.truth, arguments.pred) == "regression":
+        return "multiclass"
+    return None
 
 
 def _positive(arguments: Arguments, truth_type: pl.DataType) -> Label | None:

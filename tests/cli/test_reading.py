@@ -132,6 +132,10 @@ REFUSED = {
     "json array": (written("write_json"), "one JSON array"),
     "cut ndjson": ('{"y":0,"p":0.2}\n\n{"y":1,"p"', "line 3 is not a whole JSON object"),
     "log line in ndjson": ('Scoring...\n{"y":0,"p":0.2}\n', "line 1 is not a whole JSON object"),
+    "a Boolean among scores": (
+        '{"y":0,"p":0.2}\n{"y":1,"p":true}\n',
+        "column 'p' has 'true' on record 2",
+    ),
     "a word in ndjson": ('{"y":0,"p":0.2}\n{"y":1,"p":"oops"}\n', "'oops' on record 2"),
 }
 
@@ -257,3 +261,8 @@ def test_a_name_with_brackets_is_not_a_glob(read, form):
 def test_every_pattern_must_match_a_file(read, pattern, message):
     with pytest.raises(InputError, match=message):
         read(CLEAN, patterns=["a", pattern])
+
+
+def test_ndjson_may_mix_booleans_with_0_and_1(read):
+    rows = read('{"y":true,"p":0.9,"z":1}\n{"y":0,"p":0.2,"z":false}\n{"y":1,"p":null}\n')
+    assert rows.rows() == [(True, 0.9), (False, 0.2), (True, None)]

@@ -148,3 +148,24 @@ def test_dashboard_is_saved_even_when_the_gate_fails(report):
     page = Path("page.html").read_text(encoding="utf-8")
     assert page.lower().startswith("<!doctype html")
     assert "country" in page
+
+
+def numbers_up_to(count):
+    return "y,p\n" + "".join(f"{n % count},{n // 2 % count}\n" for n in range(120))
+
+
+@pytest.mark.parametrize(
+    ("options", "content", "task"),
+    [
+        ("--metrics mae", numbers_up_to(5), "Regression, as asked"),
+        ("--metrics mae", "y,p\ntrue,0.9\nfalse,0.2\ntrue,0.4\n", "Regression, as asked"),
+        ("--metrics multiclass", numbers_up_to(2), "Multiclass classification, as asked"),
+        ("--metrics accuracy", numbers_up_to(60), "Multiclass classification, as asked"),
+        ("--metrics mae,accuracy", numbers_up_to(2), "Binary classification, worked out"),
+    ],
+    ids=["ratings", "Booleans", "preset", "many classes", "unsettled"],
+)
+def test_the_page_takes_the_task_that_the_metrics_imply(report, options, content, task):
+    result = report(f"--truth y --pred p {options} --html page.html", content)
+    assert result.code == 0, result.err
+    assert task in Path("page.html").read_text(encoding="utf-8")

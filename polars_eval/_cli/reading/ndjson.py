@@ -15,21 +15,38 @@ from polars_eval._inputs.errors import InputError
 
 def scan_ndjson(source: Source, encoding: str, request: Request) -> pl.LazyFrame:
     try:
-        frame = _scan(source.path)
+        path, schema = source.path, _schema(source.path)
     except pl.exceptions.ComputeError:
-        frame = _scan(_strict_copy(source, encoding))
-    positions = request.positions_in(frame.collect_schema().names())
-    frame = frame.select(pl.nth(i).alias(name) for name, i in positions.items())
+        path = _strict_copy(source, encoding)
+        schema = _schema(path)
+    positions = request.positions_in(schema.names())
+    wanted = [schema.names()[i] for i in positions.values()]
+    if not _parses(_scan(path, schema), wanted):
+        # Polars infers a number for `true` beside 0, and then cannot parse it. As text it can.
+        mixed = [name for name in wanted if not _parses(_scan(path, schema), [name])]
+        schema = pl.Schema({**schema, **dict.fromkeys(mixed, pl.String())})
+    frame = _scan(path, schema).select(pl.nth(i).alias(name) for name, i in positions.items())
     # One "NA" among the numbers makes Polars read them all as text.
     cells = Cells(frame.with_row_index(LINE, offset=1), source.note, unit="record")
     return with_types(cells, request, separator=None)
 
 
-def _scan(path: Path) -> pl.LazyFrame:
+def _schema(path: Path) -> pl.Schema:
     """Types come from every record: one inferred as Int64 would truncate a later 0.5."""
+    return _scan(path, None).collect_schema()
+
+
+def _scan(path: Path, schema: pl.Schema | None) -> pl.LazyFrame:
     pattern = glob.escape(str(path))  # this scan, unlike the others, has no glob=False
-    schema = pl.scan_ndjson(pattern, infer_schema_length=None).collect_schema()
-    return pl.scan_ndjson(pattern, schema=schema)
+    return pl.scan_ndjson(pattern, schema=schema, infer_schema_length=None)
+
+
+def _parses(frame: pl.LazyFrame, names: list[str]) -> bool:
+    try:
+        frame.select(pl.selectors.by_name(names).null_count()).collect(engine="streaming")
+    except pl.exceptions.ComputeError:
+        return False
+    return True
 
 
 def _strict_copy(source: Source, encoding: str) -> Path:
