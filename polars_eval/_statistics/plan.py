@@ -119,15 +119,19 @@ class Plan:
     def fold(self, rows: pl.LazyFrame, keys: Sequence[str]) -> pl.DataFrame:
         """The summary, from one batch of rows at a time."""
         parts, waiting = [self.summarise(rows.clear().collect(), keys)], []
+        could_free = held = 0.0
         for batch in rows.collect_batches(chunk_size=_BATCH_ROWS):
             waiting.append(batch)
-            if sum(map(len, waiting)) < _ROWS_PER_GROUP * parts[0].height:
+            if sum(map(len, waiting)) < _ROWS_PER_GROUP * max(parts[0].height, parts[-1].height):
                 continue
             parts.append(self.summarise(pl.concat(waiting), keys))
             waiting = []
-            # Merging only when the new parts outweigh the old keeps the total work linear.
-            if sum(map(self._shrinkable, parts[1:])) >= parts[0].estimated_size():
+            could_free += self._shrinkable(parts[-1])
+            held += parts[-1].estimated_size()
+            # Merging only when it could halve what is held keeps the total work linear.
+            if could_free >= held / 2:
                 parts = [self.merge(parts, keys)]
+                could_free, held = 0.0, parts[0].estimated_size()
         if waiting:
             parts.append(self.summarise(pl.concat(waiting), keys))
         return self.merge(parts, keys) if len(parts) > 1 else parts[0]
