@@ -4,28 +4,13 @@ Run: python benchmarks/splits.py [ROWS]
 """
 
 import sys
-from collections.abc import Callable
-from time import perf_counter
 
 import numpy as np
 import polars as pl
 from sklearn import model_selection
+from timing import best_times
 
 import polars_eval as pe
-
-REPEATS = 5
-
-
-def best_times(*jobs: Callable[[], object]) -> list[float]:
-    """The jobs take turns, so that a busy moment on the machine slows them alike."""
-
-    def seconds(job: Callable[[], object]) -> float:
-        start = perf_counter()
-        job()
-        return perf_counter() - start
-
-    rounds = [[seconds(job) for job in jobs] for _ in range(REPEATS)]
-    return [min(times) for times in zip(*rounds, strict=True)]
 
 
 def main(n_rows: int = 4_000_000) -> None:

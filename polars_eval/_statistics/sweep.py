@@ -8,7 +8,7 @@ import polars as pl
 
 from polars_eval._statistics.entries import GROUP, Bools, Entries, Floats, Ints, offsets_of
 from polars_eval._statistics.ranking import Ranking, RankingTable, running_sum
-from polars_eval._statistics.sorting import side_by_side, gather, in_blocks
+from polars_eval._statistics.sorting import gather, in_blocks, side_by_side
 from polars_eval._statistics.tables import tally
 
 # Optional fields: what an entry costs, per unit of weight, on each side of the threshold.
