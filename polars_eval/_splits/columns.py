@@ -7,9 +7,9 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from polars_eval._inputs.columns import IntoColumn as IntoColumn
 from polars_eval._inputs.errors import InputError, did_you_mean, listing
 
-IntoColumn: TypeAlias = str | pl.Expr
 IntoColumns: TypeAlias = IntoColumn | Sequence[IntoColumn]
 Integers: TypeAlias = NDArray[np.int64]
 
