@@ -48,7 +48,7 @@ class Column:
 
     @property
     def is_text(self) -> bool:
-        return isinstance(self.dtype, pl.String | pl.Categorical | pl.Enum)
+        return is_text(self.dtype)
 
     @property
     def is_nested(self) -> bool:
@@ -81,6 +81,10 @@ class Column:
 
     def wrong_type(self, expected: str, kind: type[InputError] = InputError) -> InputError:
         return self.error(f"is {self.dtype}, but must hold {expected}.", kind)
+
+
+def is_text(dtype: pl.DataType) -> bool:
+    return isinstance(dtype, pl.String | pl.Categorical | pl.Enum)
 
 
 def as_expr(column: object, argument: str) -> pl.Expr:

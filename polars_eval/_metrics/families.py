@@ -14,6 +14,8 @@ from polars_eval._statistics.class_table import Counts
 
 Formula: TypeAlias = Callable[[Any], pl.Expr]
 
+_ONE_OR_ALL = "positive= picks one class and average= takes all; pass only one."
+
 
 @dataclass(frozen=True)
 class Family:
@@ -36,13 +38,13 @@ def _counts_of_rows(formula: Formula, totals: Totals, average: str | None) -> pl
     if average is None:
         return formula(totals.counts())
     if totals.rows.inputs.positive is not None and not totals.rows.predicts_score:
-        raise InputError("positive= picks one class and average= takes all; pass only one.")
+        raise InputError(_ONE_OR_ALL)
     return all_classes(totals).average(formula, average)
 
 
 def _averaged_ranking(formula: Formula, totals: Totals, average: str | None) -> pl.Expr:
     if average and totals.rows.inputs.positive is not None:
-        raise InputError("positive= picks one class and average= takes all; pass only one.")
+        raise InputError(_ONE_OR_ALL)
     default = "macro" if totals.rows.has_many_classes else None
     return class_views.ranked(formula, totals, average or default)
 

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from polars_eval._inputs.columns import IntoColumn as IntoColumn
+from polars_eval._inputs.columns import IntoColumn, is_text
 from polars_eval._inputs.errors import InputError, did_you_mean, listing
 
 IntoColumns: TypeAlias = IntoColumn | Sequence[IntoColumn]
@@ -65,10 +65,6 @@ def read_one(frame: pl.DataFrame, column: IntoColumn, argument: str) -> pl.Serie
 def require_one(names: Sequence[str], argument: str) -> None:
     if len(names) != 1:
         raise InputError(f"{argument}= matches the columns [{listing(names)}]; pass exactly one.")
-
-
-def is_text(dtype: pl.DataType) -> bool:
-    return isinstance(dtype, pl.String | pl.Categorical | pl.Enum)
 
 
 def refuse_nulls(column: pl.Series, argument: str) -> None:

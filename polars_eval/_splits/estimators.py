@@ -10,8 +10,9 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from polars_eval._inputs.columns import is_text
 from polars_eval._inputs.errors import InputError, listing
-from polars_eval._splits.columns import is_text, is_whole
+from polars_eval._splits.columns import is_whole
 
 
 class Classes:

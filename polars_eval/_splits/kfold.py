@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from polars_eval._inputs.columns import IntoColumn
 from polars_eval._inputs.errors import InputError
 from polars_eval._splits.balancing import place_groups
-from polars_eval._splits.columns import Integers, IntoColumn, IntoColumns, read_one
+from polars_eval._splits.columns import Integers, IntoColumns, read_one
 from polars_eval._splits.dealing import deal_in_turn
 from polars_eval._splits.folds import Folds
 from polars_eval._splits.randomness import hash_keys

@@ -8,9 +8,10 @@ from typing import Any, TypeAlias
 
 import polars as pl
 
+from polars_eval._inputs.columns import IntoColumn
 from polars_eval._inputs.errors import InputError
 from polars_eval._inputs.frames import Frame, as_eager
-from polars_eval._splits.columns import IntoColumn, IntoColumns, read_one
+from polars_eval._splits.columns import IntoColumns, read_one
 from polars_eval._splits.estimators import callers_settings, is_estimator
 from polars_eval._splits.folds import Folds, fold_column
 from polars_eval._splits.predictions import as_predictions, in_row_order

@@ -10,8 +10,9 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from polars_eval._inputs.columns import is_text
 from polars_eval._inputs.errors import InputError
-from polars_eval._splits.columns import is_text, refuse_nulls
+from polars_eval._splits.columns import refuse_nulls
 
 Words: TypeAlias = NDArray[np.uint64]
 

@@ -8,8 +8,9 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from polars_eval._inputs.columns import IntoColumn
 from polars_eval._inputs.errors import InputError
-from polars_eval._splits.columns import IntoColumn, expressions, read_one
+from polars_eval._splits.columns import expressions, read_one
 from polars_eval._splits.folds import Folds
 from polars_eval._splits.scheme import Scheme, check_fold_count
 from polars_eval._splits.timeline import Duration, Timeline, parse_duration

@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from polars_eval._inputs.columns import IntoColumn
 from polars_eval._inputs.errors import InputError, listing
 from polars_eval._splits.columns import (
     Integers,
-    IntoColumn,
     IntoColumns,
     expressions,
     read,

@@ -5,9 +5,10 @@ from typing import overload
 
 import polars as pl
 
+from polars_eval._inputs.columns import IntoColumn
 from polars_eval._inputs.errors import InputError
 from polars_eval._inputs.frames import EagerFrame, Frame, as_eager
-from polars_eval._splits.columns import IntoColumn, IntoColumns
+from polars_eval._splits.columns import IntoColumns
 from polars_eval._splits.folds import NEVER_TESTED, fold_column
 from polars_eval._splits.holdout import Holdout
 from polars_eval._splits.kfold import KFold
