@@ -1,6 +1,8 @@
 import os
+import shutil
 from pathlib import Path
 
+import polars as pl
 import pytest
 from hypothesis import settings
 
@@ -15,3 +17,13 @@ def published_data():
     if not folder:
         pytest.skip("POLARS_EVAL_DATA is not set")
     return Path(folder)
+
+
+@pytest.fixture
+def damaged(tmp_path):
+    """A glob of a million good rows, then a file in which one flipped bit makes Polars panic."""
+    row = pl.int_range(1_000_000)
+    good = pl.select(y=row % 2 == 0, p=row / 1_000_000, g=(row % 3).cast(pl.String))
+    good.write_parquet(tmp_path / "a_good.parquet")
+    shutil.copyfile(Path(__file__).parent / "data" / "damaged.parquet", tmp_path / "b_bad.parquet")
+    return str(tmp_path / "*.parquet")

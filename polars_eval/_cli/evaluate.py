@@ -26,8 +26,10 @@ _COUNTS = ("n", "n_missing", "n_positive")
 
 def evaluate(arguments: Arguments, note: Callable[[str], None]) -> pl.DataFrame:
     """The report. The dashboard, if asked for, is saved on the way."""
-    with TemporaryDirectory(prefix="polars-eval-") as scratch:
-        frame = read_files(arguments.files, arguments.request, Path(scratch), note)
+    with (
+        TemporaryDirectory(prefix="polars-eval-") as scratch,
+        read_files(arguments.files, arguments.request, Path(scratch), note) as frame,
+    ):
         try:
             return _call_verbs(frame, arguments, note)
         except InputError as error:

@@ -120,10 +120,12 @@ class Plan:
         """The summary, from one batch of rows at a time."""
         parts, waiting = [self.summarise(rows.clear().collect(), keys)], []
         could_free = held = 0.0
-        for batch in rows.collect_batches(chunk_size=_BATCH_ROWS):
+
+        def take(batch: pl.DataFrame) -> None:
+            nonlocal parts, waiting, could_free, held
             waiting.append(batch)
             if sum(map(len, waiting)) < _ROWS_PER_GROUP * max(parts[0].height, parts[-1].height):
-                continue
+                return
             parts.append(self.summarise(pl.concat(waiting), keys))
             waiting = []
             could_free += self._shrinkable(parts[-1])
@@ -132,6 +134,9 @@ class Plan:
             if could_free >= held / 2:
                 parts = [self.merge(parts, keys)]
                 could_free, held = 0.0, parts[0].estimated_size()
+
+        # Not collect_batches(), which ends quietly when the scan panics.
+        rows.sink_batches(take, chunk_size=_BATCH_ROWS, engine="streaming")
         if waiting:
             parts.append(self.summarise(pl.concat(waiting), keys))
         return self.merge(parts, keys) if len(parts) > 1 else parts[0]

@@ -32,7 +32,8 @@ def scan(tmp_path, monkeypatch, notes):
         for name, content in zip(names, contents, strict=True):
             Path(name).write_bytes(content if isinstance(content, bytes) else content.encode())
         request = Request(**{"truth": "y", "pred": ["p"], **request})
-        return read_files(patterns or names, request, tmp_path / "scratch", notes.append)
+        with read_files(patterns or names, request, tmp_path / "scratch", notes.append) as frame:
+            return frame
 
     return scan
 

@@ -3,7 +3,8 @@
 import glob
 import re
 import zlib
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 import polars as pl
@@ -14,27 +15,40 @@ from polars_eval._cli.reading.request import Request
 from polars_eval._cli.reading.source import STDIN, Source
 from polars_eval._inputs.errors import InputError, listing
 
+_READ_ERRORS = (OSError, pl.exceptions.PolarsError, pl.exceptions.PanicException)
 _FORMATS = "Save it as CSV, TSV, NDJSON, Parquet or Arrow IPC."
 _CONTROL_CHARACTER = re.compile("[\x00-\x08]")
 _JSON_RECORD = re.compile(r'^\{"\w[^\t\n]*\}\r?$', re.MULTILINE)
 
 
+@contextmanager
 def read_files(
     patterns: Sequence[str], request: Request, scratch: Path, note: Callable[[str], None]
-) -> pl.LazyFrame:
+) -> Iterator[pl.LazyFrame]:
     """The wanted columns of all the files, under the names asked for.
 
-    The result may scan copies kept in `scratch`. What had to be assumed goes to `note`.
+    Collect inside the block, so that a damaged file is named. The result may scan copies kept in
+    `scratch`. What had to be assumed goes to `note`.
     """
     frames = {name: _read_file(name, request, scratch, note) for name in _expand(patterns)}
-    stacked = _stack(frames, request)
-    if stacked.head(1).collect().is_empty():
-        raise InputError(f"There are no data rows in {listing(frames)}.")
-    schema = stacked.collect_schema()
-    for column in request.values:
-        if schema[column] == pl.Null:
-            raise InputError(f"Column {column!r} has no values in {listing(frames)}.")
-    return stacked
+    try:
+        stacked = _stack(frames, request)
+        if stacked.head(1).collect().is_empty():
+            raise InputError(f"There are no data rows in {listing(frames)}.")
+        schema = stacked.collect_schema()
+        for column in request.values:
+            if schema[column] == pl.Null:
+                raise InputError(f"Column {column!r} has no values in {listing(frames)}.")
+        yield stacked
+    except _READ_ERRORS:
+        for name, frame in frames.items():  # Polars does not say which file failed
+            try:
+                frame.sink_batches(lambda _: None)
+            except _READ_ERRORS as error:
+                raise InputError(
+                    f"{name} is damaged; write it again, or leave it out.\n{error}"
+                ) from error
+        raise
 
 
 def _expand(patterns: Sequence[str]) -> list[str]:
@@ -65,7 +79,7 @@ def _read_file(
         raise InputError(f"{name}: {error}") from error
     except UnicodeError as error:
         raise InputError(f"{name}: {error}. Name its encoding with --encoding.") from error
-    except (OSError, EOFError, zlib.error, pl.exceptions.PolarsError) as error:
+    except (EOFError, zlib.error, *_READ_ERRORS) as error:
         raise InputError(f"{name} cannot be read: {error}") from error
 
 
