@@ -3,12 +3,14 @@
 import glob
 import os
 from collections.abc import Sequence
-from pathlib import Path
+from contextlib import suppress
+from pathlib import Path, PurePath
 from typing import Any, TypeAlias
 from urllib.parse import unquote
 
 import polars as pl
 import pyarrow.dataset as ds
+from pyarrow.fs import FileSelector, FileSystem, LocalFileSystem, SubTreeFileSystem
 
 from polars_eval._inputs.errors import InputError, listing
 from polars_eval.distributed._files import DatasetFile, File, PathFile
@@ -17,6 +19,11 @@ Pattern: TypeAlias = str | os.PathLike[str]
 Source: TypeAlias = Pattern | Sequence[Pattern] | ds.Dataset
 
 _HIVE_NULLS = ("", "__HIVE_DEFAULT_PARTITION__")
+_TABLE_LOGS = {
+    "a Delta": ("_delta_log", ""),
+    "a Hudi": (".hoodie", ""),
+    "an Iceberg": ("metadata", ".metadata.json"),
+}
 
 
 def list_files(source: Source) -> Sequence[File]:
@@ -35,7 +42,37 @@ def _of_dataset(dataset: ds.Dataset) -> Sequence[File]:
         raise InputError(
             "`source` is a filtered dataset; pass the whole one, and filter in prepare=."
         ) from error
-    return [DatasetFile(fragment.path, fragment, dataset.schema) for fragment in fragments]
+    system, base = dataset.filesystem, ""
+    while isinstance(system, SubTreeFileSystem):
+        system, base = system.base_fs, system.base_path + base
+    # Absolute, since each worker has a working folder of its own.
+    root = Path.cwd() if isinstance(system, LocalFileSystem) else ""
+    paths = [os.path.join(root, base + fragment.path) for fragment in fragments]  # noqa: PTH118
+    _refuse_tables(paths, system)
+    # Only a pickled fragment tells which row groups it has without opening its file.
+    moved = [
+        f.format.make_fragment(path, system, *f.__reduce__()[1][2:])
+        for f, path in zip(fragments, paths, strict=True)
+    ]
+    return [DatasetFile(fragment.path, fragment, dataset.schema) for fragment in moved]
+
+
+def _refuse_tables(paths: list[str], system: FileSystem) -> None:
+    """A table format keeps the files of deleted rows, and only its log tells which they are."""
+    if isinstance(system, LocalFileSystem):
+        folders = {PurePath(folder.resolve()) for folder in {Path(path).parent for path in paths}}
+    else:  # Each look is a request, so one partition stands for its siblings.
+        folders = {PurePath(p).parent for p in {p.partition("=")[0]: p for p in paths}.values()}
+    # A nameless root is left out: there a table's own reader has chosen the live files.
+    for folder in sorted({f.as_posix() for at in folders for f in (at, *at.parents) if f.name}):
+        for name, (log, ending) in _TABLE_LOGS.items():
+            with suppress(OSError):
+                entries = system.get_file_info(FileSelector(f"{folder}/{log}"))
+                if any(entry.path.endswith(ending) for entry in entries):
+                    raise InputError(
+                        f"{folder} is {name} table, whose files may hold deleted rows; read it "
+                        "with a reader of that format, and use .eval or write it as plain Parquet."
+                    )
 
 
 def _paths(source: Source) -> list[str]:
@@ -84,6 +121,7 @@ def _glob(pattern: Path) -> list[Path]:
 
 def _of_paths(paths: list[str]) -> Sequence[File]:
     """Folders named `key=value` become columns, unless the files have a column of that name."""
+    _refuse_tables(paths, LocalFileSystem())
     named = [_named_by_folders(path) for path in paths]
     if not any(named):
         return [PathFile(path) for path in paths]

@@ -5,11 +5,13 @@ from datetime import date, datetime
 from pathlib import Path
 from uuid import uuid4
 
+import fsspec
 import polars as pl
 import pyarrow.dataset as ds
 import pytest
+from fsspec.implementations.dirfs import DirFileSystem
 from polars.testing import assert_frame_equal
-from pyarrow.fs import LocalFileSystem, SubTreeFileSystem
+from pyarrow.fs import FSSpecHandler, LocalFileSystem, PyFileSystem, SubTreeFileSystem
 from sklearn import metrics as sk
 
 import polars_eval as pe
@@ -117,3 +119,76 @@ def test_a_rewritten_file_is_read_afresh(client, tmp_path, as_source):
 def test_files_without_rows(client, write, tmp_path, as_source):
     write([DF.clear(), DF])
     assert_read(pe.distributed.report(as_source(tmp_path), client, **COUNTED), DF)
+
+
+def under(folder):
+    return SubTreeFileSystem(str(folder), LocalFileSystem())
+
+
+@pytest.mark.parametrize(
+    "dataset",
+    [lambda: ds.dataset("scores"), lambda: ds.dataset("", filesystem=under("scores"))],
+    ids=["relative path", "relative file system"],
+)
+def test_a_relative_dataset_is_read_from_the_clients_folder(client, tmp_path, monkeypatch, dataset):
+    write_under(tmp_path / "client" / "scores", DF)
+    (tmp_path / "worker" / "scores").mkdir(parents=True)
+    DF[:50].write_parquet(tmp_path / "worker" / "scores" / "part.parquet", row_group_size=20)
+    monkeypatch.chdir(tmp_path / "client")
+    before = client.run(os.getcwd)
+    client.run(os.chdir, tmp_path / "worker")
+    try:
+        assert_read(pe.distributed.report(dataset(), client, **COUNTED), DF)
+    finally:
+        for worker, folder in before.items():
+            client.run(os.chdir, folder, workers=[worker])
+
+
+LOGS = {
+    "Delta": "_delta_log/00000000000000000000.json",
+    "Hudi": ".hoodie/hoodie.properties",
+    "Iceberg": "metadata/v1.metadata.json",
+}
+IN_TABLE = {
+    "folder": lambda table: table,
+    "folder above": lambda table: table.parent,
+    "partition": lambda table: table / "day=1",
+    "glob": lambda table: table / "*" / "*.parquet",
+    "list": lambda table: list(table.rglob("*.parquet")),
+    "dataset": lambda table: ds.dataset(table / "day=1"),
+    "subtree": lambda table: ds.dataset("", filesystem=under(table / "day=1")),
+    "other file system": lambda table: ds.dataset(
+        str(table / "day=1"), filesystem=PyFileSystem(FSSpecHandler(fsspec.filesystem("file")))
+    ),
+}
+
+
+def write_table(table, log):
+    write_under(table / "day=1", DF)
+    (table / log).parent.mkdir(exist_ok=True)
+    (table / log).touch()
+
+
+@pytest.mark.parametrize("source", IN_TABLE)
+@pytest.mark.parametrize("kind", LOGS)
+def test_a_table_that_keeps_deleted_rows_is_refused(no_cluster, tmp_path, kind, source):
+    write_table(tmp_path / "sales", LOGS[kind])
+    with pytest.raises(pe.InputError, match=f"sales is an? {kind} table"):
+        pe.distributed.report(IN_TABLE[source](tmp_path / "sales"), **COUNTED)
+
+
+@pytest.mark.parametrize("other", ["metadata", "metadata/columns.json"])
+def test_plain_files_near_a_table_or_other_metadata_are_read(client, tmp_path, other):
+    write_table(tmp_path / "sales", LOGS["Delta"])
+    write_table(tmp_path / "plain", other)
+    source = tmp_path / "sales" / ".." / "plain" / "*" / "*.parquet"
+    assert_read(pe.distributed.report(source, client, **COUNTED), DF)
+
+
+def test_live_files_chosen_by_a_tables_own_reader_are_read(client, tmp_path):
+    """`DeltaTable.to_pyarrow_dataset()` names them on a file system rooted at the table."""
+    write_table(tmp_path, LOGS["Delta"])
+    write_under(tmp_path / "day=0", DF)
+    rooted = PyFileSystem(FSSpecHandler(DirFileSystem(str(tmp_path), fsspec.filesystem("file"))))
+    source = ds.dataset(["day=1/part.parquet"], filesystem=rooted)
+    assert_read(pe.distributed.report(source, client, **COUNTED), DF)
