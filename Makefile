@@ -15,8 +15,9 @@ lint: $(VENV)/.dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy --strict polars_eval
 
-docs: $(VENV)/.demo
+docs: $(VENV)/.dev
 	$(BIN)/python docs/generate_metrics.py > docs/metrics.md
+	$(BIN)/python docs/generate_stubs.py > polars_eval/_metrics/__init__.pyi
 
 benchmarks: $(VENV)/.bench
 	for name in speed splits bootstrap dashboard memory cluster; do \

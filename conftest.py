@@ -1,6 +1,6 @@
 import pytest
 
-from polars_eval._metrics.declaration import DECLARED
+from polars_eval._metrics.mechanism.declaration import DECLARED
 
 
 @pytest.fixture(autouse=True)

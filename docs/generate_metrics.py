@@ -5,7 +5,7 @@ from inspect import Parameter
 from itertools import groupby
 
 import polars_eval  # noqa: F401  (declares the metrics)
-from polars_eval._metrics.declaration import DECLARED, Declaration
+from polars_eval._metrics.mechanism.declaration import DECLARED, Declaration
 
 HEADINGS = {
     "regression": "Regression",

@@ -8,8 +8,8 @@ from typing import Any
 import polars as pl
 
 from polars_eval._inputs.errors import did_you_mean
-from polars_eval._metrics.declaration import DECLARED
-from polars_eval._metrics.functions import function_of
+from polars_eval._metrics.mechanism.declaration import DECLARED
+from polars_eval._metrics.mechanism.functions import function_of
 
 VERBS: dict[str, Callable[..., Any]] = {}
 

@@ -39,3 +39,9 @@ def test_an_example(script, capsys):
 def test_the_metric_reference_is_up_to_date():
     generated = runpy.run_path(str(ROOT / "docs" / "generate_metrics.py"))["page"]()
     assert (ROOT / "docs" / "metrics.md").read_text(encoding="utf-8") == generated, "run: make docs"
+
+
+def test_the_stubs_are_up_to_date():
+    generated = runpy.run_path(str(ROOT / "docs" / "generate_stubs.py"))["stubs"]()
+    stored = ROOT / "polars_eval" / "_metrics" / "__init__.pyi"
+    assert stored.read_text(encoding="utf-8") == generated, "run: make docs"

@@ -1,5 +1,7 @@
+import re
 import subprocess
 import sys
+from pathlib import Path
 
 import polars_eval as pe
 
@@ -30,6 +32,9 @@ assert_type(pe.report(df, truth="y", pred=["a", "b"], metrics="binary"), pl.Data
 assert_type(pe.roc_curve(df.lazy(), truth="y", pred="p"), pl.LazyFrame)
 pe.mae("p", "y")  # type: ignore
 pe.f1("p", truth="y", treshold=0.3)  # type: ignore[call-arg]
+pe.mae("p", truth="y", beta=2)  # type: ignore[call-arg]
+pe.roc_curve(df, truth="y", pred="p", threshold=0.3)  # type: ignore[call-overload]
+pe.roc_curve(df, pred="p")  # type: ignore[call-overload]
 pe.f1("p", truth="y", average="mean")  # type: ignore[arg-type]
 pe.report(df, truth="y", pred="p", metric="mae")  # type: ignore[call-overload]
 """
@@ -48,3 +53,18 @@ def test_a_type_checker_sees_what_a_user_needs(tmp_path):
     ]
     checked = subprocess.run(command, capture_output=True, text=True, check=False)
     assert checked.returncode == 0, checked.stdout
+
+
+LAYERS = "_progress _inputs _statistics _metrics _jobs _reports _inference _splits _page plot"
+LAYERS += " _dashboard _namespace distributed _cli"
+
+
+def test_imports_point_one_way():
+    """Only the cluster and the command line, which the root does not load, import the root."""
+    layers, root = LAYERS.split(), Path(pe.__file__).parent
+    for path in set(root.rglob("*.py")) - {root / "__init__.py"}:
+        own = path.relative_to(root).parts[0].removesuffix(".py")
+        pattern = r"^ *(?:from|import) polars_eval(?:\.(\w+)| import (\w+))?"
+        for found in re.findall(pattern, path.read_text(encoding="utf-8"), re.M):
+            imported = "".join(found) or "distributed"
+            assert layers.index(imported) <= layers.index(own), path

@@ -18,8 +18,8 @@ from polars_eval._cli.reading.values import BOOLEANS
 from polars_eval._inputs.errors import InputError
 from polars_eval._inputs.labels import Label
 from polars_eval._inputs.task import Task, infer_task
-from polars_eval._metrics.declaration import DECLARED
-from polars_eval._reports.chosen import PRESETS
+from polars_eval._jobs.metric_set import PRESETS
+from polars_eval._metrics.mechanism.declaration import DECLARED
 
 _COUNTS = ("n", "n_missing", "n_positive")
 

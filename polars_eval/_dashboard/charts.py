@@ -4,13 +4,16 @@ from typing import Any
 
 import polars as pl
 
-import polars_eval as pe
+from polars_eval import plot
 from polars_eval._dashboard.draft import Draft
 from polars_eval._dashboard.effort import HUGE
 from polars_eval._dashboard.headline import decision_rules
 from polars_eval._dashboard.model import Model
 from polars_eval._dashboard.study import Study
 from polars_eval._dashboard.wording import joined, quoted
+from polars_eval._reports.calibration_curve import calibration_curve
+from polars_eval._reports.classes import class_report, confusion_matrix
+from polars_eval._reports.curves import roc_curve
 
 MAX_CLASSES_LISTED = 20
 MAX_CLASSES_WITH_CURVES = 10
@@ -22,11 +25,11 @@ def add_decisions(draft: Draft, study: Study) -> None:
     if models := [model for model in study.models if model.decides]:
         # Naming the positive class gives every kind of prediction the classes False and True.
         positive = 1 if study.inputs.positive is None else study.inputs.positive
-        matrices = [model.run(pe.confusion_matrix, positive=positive) for model in models]
+        matrices = [model.run(confusion_matrix, positive=positive) for model in models]
         sides = pl.col("actual", "predicted").replace_strict(
             {False: "negative", True: "positive"}, return_dtype=pl.Enum(["negative", "positive"])
         )
-        chart = pe.plot.confusion_matrix(study.stack(matrices).with_columns(sides))
+        chart = plot.confusion_matrix(study.stack(matrices).with_columns(sides))
         draft.section("Decisions", decision_rules(models, in_full=True), chart)
 
 
@@ -38,17 +41,17 @@ def add_calibration(draft: Draft, study: Study) -> None:
     if study.size > HUGE:
         highest = max(0.001, *(model.highest_score for model in models))
         bins, each = {"bins": round(20 / highest), "strategy": "uniform"}, "a band of scores"
-    curves = [model.run(pe.calibration_curve, **bins) for model in models]
+    curves = [model.run(calibration_curve, **bins) for model in models]
     draft.section(
         "Calibration",
         "Can the scores be taken as probabilities? On the dashed line they can; below it a model "
         f"expects too many positives. Each dot is {each}.",
-        pe.plot.calibration(study.stack(curves)),
+        plot.calibration(study.stack(curves)),
     )
 
 
 def add_classes(draft: Draft, study: Study) -> None:
-    classes = study.stack([model.run(pe.class_report) for model in study.models])
+    classes = study.stack([model.run(class_report) for model in study.models])
     for (name,), ignored in classes.filter(pl.col("precision").is_null()).group_by(
         "model", maintain_order=True
     ):
@@ -66,18 +69,16 @@ def add_classes(draft: Draft, study: Study) -> None:
         introduction += (
             f" These are the {MAX_CLASSES_LISTED} of {count:,} classes with the lowest F1."
         )
-    draft.section(
-        "Classes", introduction, pe.plot.report(classes, color="model", title="Each class")
-    )
+    draft.section("Classes", introduction, plot.report(classes, color="model", title="Each class"))
 
     if count**2 * len(study.models) > MAX_CELLS:
         draft.methods.append(f"With {count:,} classes, no confusion matrix is drawn.")
     else:
-        matrices = [model.run(pe.confusion_matrix) for model in study.models]
+        matrices = [model.run(confusion_matrix) for model in study.models]
         draft.section(
             "Confusions",
             "Cells on the diagonal are correct; the others show which classes are mixed up.",
-            *(pe.plot.confusion_matrix(matrix) for matrix in matrices),
+            *(plot.confusion_matrix(matrix) for matrix in matrices),
         )
     _add_class_curves(draft, study, count)
 
@@ -91,7 +92,7 @@ def _add_class_curves(draft: Draft, study: Study, n_classes: int) -> None:
     draft.section(
         "Ranking",
         "Each class against all the others. Higher curves are better; the dashed line is chance.",
-        *(pe.plot.roc(model.run(pe.roc_curve)) for model in models),
+        *(plot.roc(model.run(roc_curve)) for model in models),
     )
 
 
@@ -103,7 +104,7 @@ def add_errors(draft: Draft, study: Study) -> None:
         f"Darker cells hold more rows. A good model keeps close to the dashed lines.{unweighted}",
         *(
             chart(rows, truth="actual", pred="predicted", facet="model", max_points=0)
-            for chart in (pe.plot.predicted_vs_actual, pe.plot.residuals)
+            for chart in (plot.predicted_vs_actual, plot.residuals)
         ),
     )
 

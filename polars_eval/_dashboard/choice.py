@@ -6,13 +6,13 @@ from typing import Any
 
 import polars as pl
 
-import polars_eval as pe
 from polars_eval._dashboard.draft import Draft
 from polars_eval._dashboard.model import Model
 from polars_eval._dashboard.study import Study
 from polars_eval._dashboard.wording import joined, number, percent, quoted
 from polars_eval._inputs.columns import Column as Input
 from polars_eval._page import MISSING, Column, Table
+from polars_eval._reports.threshold_sweep import threshold_sweep
 
 CELLS = {
     "fp": "false positive",
@@ -54,7 +54,7 @@ def _costs(model: Model, study: Study) -> dict[str, float]:
     if study.cost is None:
         return {}
     flagged = model.flagged.cast(pl.Float64) if model.decides else pl.lit(0.0)
-    sweep = model.run(pe.threshold_sweep, pred=flagged, thresholds=[1, 0], cost=study.cost_argument)
+    sweep = model.run(threshold_sweep, pred=flagged, thresholds=[1, 0], cost=study.cost_argument)
     idle, current = sweep["cost"]
     return {"idle": idle, "current": current} if model.decides else {"idle": idle}
 

@@ -4,13 +4,14 @@ from collections import defaultdict
 
 import polars as pl
 
-import polars_eval as pe
+from polars_eval import plot
 from polars_eval._dashboard.criteria import Criterion, as_metrics
 from polars_eval._dashboard.draft import Draft
 from polars_eval._dashboard.effort import LARGE, Effort
 from polars_eval._dashboard.model import named
 from polars_eval._dashboard.study import Study
 from polars_eval._dashboard.wording import joined, quoted, running
+from polars_eval._inference.compare import compare
 
 HEADING = "Model comparison"
 SIGNIFICANT = 0.05
@@ -40,7 +41,7 @@ def add(draft: Draft, study: Study, effort: Effort) -> None:
 
     reference, shared = models[0], [c for c in tested if all(map(c.fits, models))]
     differences = reference.run(
-        pe.compare,
+        compare,
         frame=study.rows,
         pred={model.name: named(model.inputs.pred) for model in models},
         threshold={m.name: m.threshold for m in models if m.inputs.threshold is not None},
@@ -65,7 +66,7 @@ def add(draft: Draft, study: Study, effort: Effort) -> None:
         HEADING,
         f"Each model minus {quoted(reference.name)}, on the rows that both have, with a 95% "
         f"interval. A difference counts as clear when its adjusted p is under {SIGNIFICANT}.",
-        pe.plot.compare(drawn, color="model", title="Differences"),
+        plot.compare(drawn, color="model", title="Differences"),
     )
 
 

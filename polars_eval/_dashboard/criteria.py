@@ -6,8 +6,8 @@ from typing import Literal
 
 from polars_eval._dashboard.model import Model
 from polars_eval._inputs.task import Task
-from polars_eval._metrics.declaration import Metric
-from polars_eval._metrics.functions import catalog
+from polars_eval._metrics.mechanism.declaration import Metric
+from polars_eval._metrics.mechanism.functions import catalog
 
 
 @dataclass(frozen=True)

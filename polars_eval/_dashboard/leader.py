@@ -5,11 +5,11 @@ from typing import Self
 
 import polars as pl
 
-import polars_eval as pe
 from polars_eval._dashboard.criteria import Criterion, as_metrics
 from polars_eval._dashboard.model import Model
 from polars_eval._dashboard.standing import Standing
 from polars_eval._dashboard.study import Study
+from polars_eval._reports.report import report
 
 
 @dataclass(frozen=True)
@@ -58,6 +58,6 @@ class Leader:
 
 def _value_where(kept: pl.Expr, model: Model, lead: Criterion, study: Study) -> float | None:
     pred = pl.when(kept).then(model.inputs.pred.values).alias(model.inputs.pred.name)
-    report = model.run(pe.report, frame=study.rows, pred=pred, metrics=as_metrics([lead]))
-    value: float | None = report[lead.title].item()
+    found = model.run(report, frame=study.rows, pred=pred, metrics=as_metrics([lead]))
+    value: float | None = found[lead.title].item()
     return value

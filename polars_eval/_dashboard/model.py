@@ -9,7 +9,8 @@ import polars as pl
 
 from polars_eval._inputs.columns import Column
 from polars_eval._inputs.numbers import within_unit
-from polars_eval._inputs.rows import DEFAULT_THRESHOLD, Inputs, Rows
+from polars_eval._inputs.predictions import CLASS_PROBABILITIES, Inputs
+from polars_eval._inputs.rows import DEFAULT_THRESHOLD, Rows
 from polars_eval._inputs.task import Task
 from polars_eval._reports.report import report
 
@@ -34,8 +35,8 @@ class Model:
     @classmethod
     def of(cls, name: str, rows: pl.DataFrame, inputs: Inputs, task: Task) -> Self:
         if task == "binary" and inputs.pred.is_nested and inputs.positive is None:
-            inputs = replace(inputs, positive=_reading(inputs).class_probabilities.natural_positive)
-        is_used = rows.select(_reading(inputs).used).to_series()
+            inputs = replace(inputs, positive=Rows(inputs).class_probabilities.natural_positive)
+        is_used = rows.select(Rows(inputs).used).to_series()
         used = rows if is_used.all() else rows.filter(is_used)
         model = cls(name, used, rows.height - used.height, inputs, _kind(used, inputs, task))
         if task == "multiclass" and inputs.pred.is_fractional:
@@ -53,7 +54,7 @@ class Model:
     @property
     def is_used(self) -> pl.Expr:
         """Picks its `rows` from those that it was made of."""
-        return _reading(self.inputs).used
+        return Rows(self.inputs).used
 
     @property
     def ranks(self) -> bool:
@@ -76,11 +77,11 @@ class Model:
 
     @property
     def flagged(self) -> pl.Expr:
-        return _reading(self.inputs).is_flagged()
+        return Rows(self.inputs).is_flagged()
 
     @property
     def highest_score(self) -> float:
-        return float(self.rows.select(_reading(self.inputs).score().max()).item())
+        return float(self.rows.select(Rows(self.inputs).score().max()).item())
 
     def is_judged_like(self, other: Self) -> bool:
         """Whether both have the same rows and the same metrics."""
@@ -103,15 +104,11 @@ class Model:
         return result
 
 
-def _reading(inputs: Inputs) -> Rows:
-    return Rows(inputs, stage=lambda values: values)
-
-
 def _kind(rows: pl.DataFrame, inputs: Inputs, task: Task) -> Kind:
     pred = inputs.pred
     if task == "regression":
         return "numbers"
-    if pred.is_nested:
+    if inputs.kind is CLASS_PROBABILITIES:
         return "class probabilities"
     if task == "multiclass" or not pred.is_number:
         return "labels"

@@ -2,7 +2,7 @@
 
 import polars as pl
 
-import polars_eval as pe
+from polars_eval import plot
 from polars_eval._dashboard import weak_spots
 from polars_eval._dashboard.concerns import FEW
 from polars_eval._dashboard.criteria import Criterion, as_metrics
@@ -11,7 +11,9 @@ from polars_eval._dashboard.effort import Effort
 from polars_eval._dashboard.leader import Leader
 from polars_eval._dashboard.study import Study
 from polars_eval._dashboard.wording import counted, joined, number, text
+from polars_eval._inference.intervals import intervals
 from polars_eval._page import MISSING, Column, Table
+from polars_eval._reports.report import report
 from polars_eval.plot._style import Chart
 from polars_eval.plot._text import distinct
 
@@ -28,7 +30,7 @@ def add(draft: Draft, study: Study, effort: Effort, leader: Leader) -> None:
     reports = study.stack(
         [
             model.run(
-                pe.report, by=keys, metrics=as_metrics(c for c in study.criteria if c.fits(model))
+                report, by=keys, metrics=as_metrics(c for c in study.criteria if c.fits(model))
             )
             for model in study.models
         ]
@@ -50,7 +52,7 @@ def add(draft: Draft, study: Study, effort: Effort, leader: Leader) -> None:
 
     estimates = [
         model.run(
-            pe.intervals,
+            intervals,
             frame=model.rows.join(shown, on=keys, how="semi", nulls_equal=True),
             by=keys,
             metrics={lead.heading: lead.metric},
@@ -66,7 +68,7 @@ def add(draft: Draft, study: Study, effort: Effort, leader: Leader) -> None:
     draft.section(
         f"Segments by {subject}",
         f"{_order(segments)} Lines are 95% intervals. Among many, some look weak by chance.",
-        pe.plot.intervals(drawn.drop("small"), color="model", title=title),
+        plot.intervals(drawn.drop("small"), color="model", title=title),
         *_over_time(reports, keys, study),
         _table(of_shown(reports), study),
     )
@@ -125,7 +127,7 @@ def _over_time(reports: pl.DataFrame, keys: list[str], study: Study) -> list[Cha
         return []
     lead = study.lead
     timeline = reports.drop_nulls(keys).select(pl.col(keys).alias("time"), "model", lead.title)
-    return [pe.plot.report(timeline, color="model", title=f"{lead.title} over time")]
+    return [plot.report(timeline, color="model", title=f"{lead.title} over time")]
 
 
 def _table(reports: pl.DataFrame, study: Study) -> Table:

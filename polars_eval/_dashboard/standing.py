@@ -3,11 +3,12 @@
 from dataclasses import dataclass
 from typing import Self
 
-import polars_eval as pe
 from polars_eval._dashboard.criteria import Criterion, as_metrics
 from polars_eval._dashboard.effort import Effort
 from polars_eval._dashboard.model import Model, named
 from polars_eval._dashboard.study import Study
+from polars_eval._inference.intervals import intervals
+from polars_eval._reports.report import report
 
 
 @dataclass(frozen=True)
@@ -33,12 +34,12 @@ class Standing:
         """A `twin` has the same baseline, which is slow to find for the MAE."""
         criteria = [criterion for criterion in study.criteria if criterion.fits(model)]
         pred = {"own": named(model.inputs.pred)}  # the user's model may be called "baseline"
-        report = model.run(pe.report, pred=pred, metrics=as_metrics(criteria), baseline=not twin)
-        own = report.row(0, named=True)
-        constant = {c.title: twin[c].baseline if twin else report[c.title][1] for c in criteria}
+        found = model.run(report, pred=pred, metrics=as_metrics(criteria), baseline=not twin)
+        own = found.row(0, named=True)
+        constant = {c.title: twin[c].baseline if twin else found[c.title][1] for c in criteria}
         notes, bounds = (own["note"] or "").split("; "), {}
         if wanted := [c for c in criteria if c in effort.criteria and own[c.title] is not None]:
-            found = model.run(pe.intervals, metrics=as_metrics(wanted), resamples=effort.resamples)
+            found = model.run(intervals, metrics=as_metrics(wanted), resamples=effort.resamples)
             bounds = {title: ends for title, *ends in found["metric", "lower", "upper"].rows()}
             notes += found["note"].to_list()
         figures = {

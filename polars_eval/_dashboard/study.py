@@ -10,10 +10,10 @@ from polars_eval._dashboard.criteria import CRITERIA, LEADS, Criterion
 from polars_eval._dashboard.model import Model, named
 from polars_eval._inputs.columns import Column, IntoColumn
 from polars_eval._inputs.errors import InputError, listing
-from polars_eval._inputs.rows import Inputs
+from polars_eval._inputs.predictions import Inputs
 from polars_eval._inputs.task import Task, infer_task
-from polars_eval._reports.request import Request
-from polars_eval._reports.sweeper import Cost
+from polars_eval._jobs.request import Request
+from polars_eval._jobs.sweeper import Cost
 
 MAX_MODELS = 20
 

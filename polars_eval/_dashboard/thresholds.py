@@ -2,7 +2,7 @@
 
 import polars as pl
 
-import polars_eval as pe
+from polars_eval import plot
 from polars_eval._dashboard import choice
 from polars_eval._dashboard.criteria import AUC
 from polars_eval._dashboard.draft import Draft
@@ -12,6 +12,8 @@ from polars_eval._dashboard.model import Model, named
 from polars_eval._dashboard.standing import Standing
 from polars_eval._dashboard.study import Study
 from polars_eval._dashboard.wording import quoted
+from polars_eval._reports.best_threshold import best_threshold
+from polars_eval._reports.threshold_sweep import threshold_sweep
 
 SWEPT = ["precision", "recall", "fpr", "f1"]
 BINS = 10_000
@@ -43,21 +45,19 @@ def add(draft: Draft, study: Study, standings: list[Standing]) -> None:
         "Choosing a threshold",
         *choice.describe(draft, study, bests),
         f"Move the slider to try other thresholds. It starts at the {start} of {quoted(first)}.",
-        pe.plot.threshold_explorer(explored, title="Threshold explorer"),
+        plot.threshold_explorer(explored, title="Threshold explorer"),
     )
 
 
 def _best(model: Model, study: Study) -> pl.DataFrame:
     goal = {"maximize": "f1"} if study.cost is None else {"minimize": "cost"}
     folds = study.folds and named(study.folds)
-    return model.run(
-        pe.best_threshold, **goal, metrics=SWEPT, cost=study.cost_argument, folds=folds
-    )
+    return model.run(best_threshold, **goal, metrics=SWEPT, cost=study.cost_argument, folds=folds)
 
 
 def _sweep(model: Model, study: Study, best: pl.DataFrame, binned: bool) -> pl.DataFrame:
     bins = BINS if binned else None
-    sweep = model.run(pe.threshold_sweep, metrics=SWEPT, cost=study.cost_argument, approx_bins=bins)
+    sweep = model.run(threshold_sweep, metrics=SWEPT, cost=study.cost_argument, approx_bins=bins)
     if not binned:
         return sweep
     # The best threshold may lie inside a bin, and the slider must stop there too.
@@ -70,6 +70,6 @@ def _add_curves(draft: Draft, sweeps: pl.DataFrame, binned: bool) -> None:
         "Ranking",
         "Each point of a curve is one threshold. Higher curves are better, and the dashed lines "
         "show what flagging at random achieves.",
-        pe.plot.roc(sweeps.select("model", "threshold", "fpr", tpr="recall"), binned=binned),
-        pe.plot.pr(sweeps.select("model", "threshold", "recall", "precision"), binned=binned),
+        plot.roc(sweeps.select("model", "threshold", "fpr", tpr="recall"), binned=binned),
+        plot.pr(sweeps.select("model", "threshold", "recall", "precision"), binned=binned),
     )

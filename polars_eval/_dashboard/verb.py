@@ -1,30 +1,25 @@
 """`dashboard`: from the arguments to a study, and from the study to a page."""
 
-from collections.abc import Sequence
+from typing import Unpack
 
 from polars_eval._inputs.columns import IntoColumn
 from polars_eval._inputs.frames import Frame, as_lazy
-from polars_eval._inputs.labels import Label
 from polars_eval._inputs.task import Task
+from polars_eval._jobs.job import spelt_out
+from polars_eval._jobs.request import ForClasses, Request
+from polars_eval._jobs.sweeper import Cost
 from polars_eval._page import Page
-from polars_eval._reports.request import Columns, Request, Threshold
-from polars_eval._reports.sweeper import Cost
 
 
+@spelt_out
 def dashboard(
     frame: Frame,
     *,
-    truth: IntoColumn,
-    pred: Columns,
-    by: Columns | None = None,
-    weight: IntoColumn | None = None,
-    positive: Label | None = None,
-    threshold: Threshold | None = None,
-    classes: Sequence[Label] | None = None,
     task: Task | None = None,
     cost: Cost | None = None,
     folds: IntoColumn | None = None,
     title: str = "Model evaluation",
+    **shared: Unpack[ForClasses],
 ) -> Page:
     """One offline page: what the data shows in plain words, then metrics, charts and segments.
 
@@ -60,18 +55,9 @@ def dashboard(
     'Regression, worked out from the data · truth: y · 3 rows'
     >>> page.save("review.html")  # doctest: +SKIP
     """
-    # These load Altair, and need the rest of the package to be in place.
+    # These load Altair, which is slow to import.
     from polars_eval._dashboard.outline import write
     from polars_eval._dashboard.study import Study
 
-    request = Request(
-        as_lazy(frame),
-        truth=truth,
-        pred=pred,
-        by=by,
-        weight=weight,
-        positive=positive,
-        threshold=threshold,
-        classes=classes,
-    )
+    request = Request(as_lazy(frame), **shared)
     return write(Study.of(request, task=task, cost=cost, folds=folds), title)

@@ -4,13 +4,13 @@ from collections.abc import Iterator
 
 import polars as pl
 
-import polars_eval as pe
 from polars_eval._dashboard.criteria import Criterion
 from polars_eval._dashboard.draft import Draft
 from polars_eval._dashboard.effort import LARGE
 from polars_eval._dashboard.leader import Leader
 from polars_eval._dashboard.study import Study
 from polars_eval._dashboard.wording import counted, joined, number, quoted, running
+from polars_eval._inference.weak_segments import weak_segments
 
 SIGNIFICANT = 0.01  # stricter than usual, as the tests are one-sided and each model has its own
 MAX_TESTED = 1000  # segments
@@ -56,7 +56,7 @@ def warn_of_weak(draft: Draft, study: Study, n_segments: int) -> None:
     }
     none_is_weak, n_tested = True, 0
     for model in filter(lead.fits, study.models if over else []):
-        found = model.run(pe.weak_segments, metric=lead.metric, over=over)
+        found = model.run(weak_segments, metric=lead.metric, over=over)
         weak = found.filter(pl.col("p_adjusted") < SIGNIFICANT)["segment", "value", "rest_value"]
         places = [
             f"{segment} ({number(value)} against {number(rest)} elsewhere)"

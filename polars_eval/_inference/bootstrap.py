@@ -8,12 +8,12 @@ import numpy as np
 import polars as pl
 
 from polars_eval._inference import resampling
-from polars_eval._inference.cells import Cells
 from polars_eval._inference.estimate import DOMINATED, FEW_DEGREES, Estimate, as_frame
-from polars_eval._inference.progress import Progress
-from polars_eval._inference.reweighting import Reweighted
+from polars_eval._inference.reweighting import Reweighted, row_inputs
 from polars_eval._inference.sample import Sample
+from polars_eval._progress import Progress
 from polars_eval._statistics.entries import Floats
+from polars_eval._statistics.units import Units
 
 MOST_UNDEFINED = 0.1  # share of the resamples
 _ENOUGH_FOR_SHAPE = 200  # fewer resamples tell the spread, but not the tails
@@ -106,26 +106,28 @@ class Bootstrap:
     seed: int
 
     def estimate(self, sample: Sample, wanted: Iterable[bool], progress: Progress) -> pl.DataFrame:
+        inputs = list(row_inputs(*sample.metrics))
+
         def of_group(rows: pl.DataFrame) -> Estimate:
-            if sample.measures[0].is_extreme:
+            if sample.metrics[0].declared.form == "maximum":
                 return Estimate(caveat=_EXTREME)
-            cells = Cells.of(rows, sample.inputs)
-            return self._of_cells(cells, Reweighted(cells, *sample.measures), progress)
+            units = Units.of(rows, inputs)
+            return self._of_units(units, Reweighted(units, *sample.metrics), progress)
 
         groups = progress.over(list(zip(sample.groups(), wanted, strict=True)))
         return as_frame(of_group(rows) if is_wanted else Estimate() for rows, is_wanted in groups)
 
-    def _of_cells(self, cells: Cells, metrics: Reweighted, progress: Progress) -> Estimate:
+    def _of_units(self, units: Units, metrics: Reweighted, progress: Progress) -> Estimate:
         def batches() -> Iterator[Floats]:
-            yield from resampling.as_observed(cells)
-            for times in resampling.with_replacement(cells, self.resamples, rng):
+            yield from resampling.as_observed(units)
+            for times in resampling.with_replacement(units, self.resamples, rng):
                 yield times
                 progress.advance(times.shape[1] / self.resamples)
             if blocks:
-                yield from resampling.leaving_out(cells, blocks, rng)
+                yield from resampling.leaving_out(units, blocks, rng)
 
         # Every group starts from the seed, so that none depends on which others exist.
-        rng, n_units = np.random.default_rng(self.seed), int(cells.copies.sum())
+        rng, n_units = np.random.default_rng(self.seed), int(units.copies.sum())
         has_shape = self.resamples >= _ENOUGH_FOR_SHAPE
         blocks = min(n_units, self.resamples // _RESAMPLES_PER_BLOCK) if has_shape else 0
         each = metrics(batches())[:, :, 0]

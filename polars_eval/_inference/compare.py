@@ -1,32 +1,21 @@
 """Is a model really better than the reference?"""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import replace
-from typing import Any
+from collections.abc import Mapping
+from typing import Unpack
 
 import polars as pl
 
 from polars_eval._inference.adjustment import holm
-from polars_eval._inference.measure import measures_of, rows_used
-from polars_eval._inference.methods import (
-    FOR_DIFFERENCES,
-    CompareMethod,
-    Estimator,
-    no_estimate,
-    with_note,
-)
-from polars_eval._inference.progress import Progress, progress_bar
-from polars_eval._inference.sample import Keeper
+from polars_eval._inference.estimator import Estimator
+from polars_eval._inference.methods import FOR_DIFFERENCES, CompareMethod
+from polars_eval._inputs.arguments import checked
 from polars_eval._inputs.columns import IntoColumn
 from polars_eval._inputs.errors import InputError, listing
-from polars_eval._inputs.labels import Label
-from polars_eval._inputs.rows import Inputs, Rows
-from polars_eval._metrics.options import checked
-from polars_eval._reports.chosen import Chosen, Metrics, Scorecard, choose
-from polars_eval._reports.job import Job, verb
-from polars_eval._reports.request import Columns, Request, Threshold
-from polars_eval._statistics.entries import GROUP
-from polars_eval._statistics.plan import Plan
+from polars_eval._jobs.evaluation import Evaluation
+from polars_eval._jobs.job import Job, verb
+from polars_eval._jobs.metric_set import Metrics
+from polars_eval._jobs.request import Columns, ForMetrics, Request
+from polars_eval._statistics.summary import Summary
 
 _NUMBERS = ("value", "reference_value", "diff", "lower", "upper", "p_value", "p_adjusted")
 _COLUMNS = {
@@ -42,20 +31,14 @@ _COLUMNS = {
 def compare(
     frame: pl.LazyFrame,
     *,
-    truth: IntoColumn | None = None,
-    pred: Columns,
     metrics: Metrics,
     reference: str,
-    by: Columns | None = None,
-    weight: IntoColumn | None = None,
-    positive: Label | None = None,
-    threshold: Threshold | None = None,
-    classes: Sequence[Label] | None = None,
     level: float = 0.95,
     method: CompareMethod = "auto",
     cluster: IntoColumn | None = None,
     resamples: int = 1000,
     seed: int = 0,
+    **shared: Unpack[ForMetrics],
 ) -> Job:
     """Each model against the `reference`, on the rows that both have, per group.
 
@@ -83,88 +66,19 @@ def compare(
     >>> found.select("model", "diff", pl.col("p_value").round(5), "method").row(0)
     ('new', 0.6, 0.03125, 'mcnemar')
     """
-    request = Request(
-        frame,
-        truth=truth,
-        pred=_with_reference(Request(frame, truth=None, pred=pred, by=by), pred, reference),
-        by=by,
-        weight=weight,
-        positive=positive,
-        threshold=threshold,
-        classes=classes,
-    )
-    clusters = None if cluster is None else request.column(cluster, "cluster")
+    given = Request(frame, pred=shared["pred"], by=shared.get("by"))
+    shared["pred"] = _with_reference(given, shared["pred"], reference)
+    request = Request(frame, **shared)
+    evaluation = Evaluation(request, metrics)
+    cards = {m: evaluation.paired([m, reference]) for m in request.models if m != reference}
     method = checked("method", method, CompareMethod)
-    estimator = Estimator(FOR_DIFFERENCES, method, level, resamples, seed, clustered=bool(clusters))
-    plan, chosen = Plan(), choose(metrics)
-    keeper = Keeper(request, plan, clusters)
-    pairs = {
-        model: _Pair(chosen, inputs, request.models[reference], request, plan)
-        for model, inputs in request.models.items()
-        if model != reference
-    }
-    for pair in pairs.values():
-        for name, measures in pair.measures.items():
-            estimator.method_for(name, *measures)
+    estimator = Estimator(request, cards, FOR_DIFFERENCES, method, level, cluster, resamples, seed)
 
-    def finish(summary: pl.DataFrame) -> pl.DataFrame:
-        extremes = plan.extremes(summary)
-        outcomes = {model: pair.outcomes(extremes) for model, pair in pairs.items()}
-        rows, summary = keeper.rows(summary), plan.read(summary).with_row_index(GROUP)
+    def finish(summary: Summary) -> pl.DataFrame:
+        rows = estimator.result(summary, "compare")
+        return rows.with_columns(reference=pl.lit(reference), p_adjusted=holm(pl.col("p_value")))
 
-        def part(model: str | None, name: str, progress: Progress) -> pl.DataFrame:
-            values = summary.select(GROUP, reference=pl.lit(reference), **outcomes[model][name])
-            found, is_defined = no_estimate(summary.height), values["diff"].is_not_null()
-            if is_defined.any():
-                sample = keeper.sample(rows, summary.height, *pairs[model].measures[name])
-                found = estimator.estimate(name, sample, is_defined, progress)
-            return with_note(values.hstack(found), name)
-
-        work = [(model, name) for model in pairs for name in chosen]
-        with progress_bar("compare") as progress:
-            parts = [(model, part(model, name, progress)) for model, name in progress.over(work)]
-        return request.assemble(summary, parts).with_columns(p_adjusted=holm(pl.col("p_value")))
-
-    return Job(request, plan, _COLUMNS, finish)
-
-
-class _Pair:
-    """A model and the reference, each without the rows that the other lacks."""
-
-    def __init__(
-        self,
-        chosen: Mapping[str, Chosen],
-        model: Inputs,
-        reference: Inputs,
-        request: Request,
-        plan: Plan,
-    ) -> None:
-        own_classes = (choice.metric.options.get("classes") for choice in chosen.values())
-        classes = model.classes or next(filter(None, own_classes), None)
-
-        def card(own: Inputs, other: Inputs) -> Scorecard:
-            shared = Rows(replace(other, classes=classes), plan.stage).used
-            pred = replace(own.pred, values=plan.stage(pl.when(shared).then(own.pred.values)))
-            return Scorecard(chosen, replace(own, pred=pred), request, plan)
-
-        self._cards = card(model, reference), card(reference, model)
-        self._n = rows_used(self._cards[0], plan)
-        ours, theirs = (measures_of(card, plan) for card in self._cards)
-        self.measures = {name: (ours[name], theirs[name]) for name in ours if name in theirs}
-
-    def outcomes(self, extremes: Mapping[str, Any]) -> dict[str, dict[str, pl.Expr]]:
-        """For each metric, the columns that need no method."""
-        ours, theirs = (card.outcomes(extremes) for card in self._cards)
-        return {
-            name: {
-                "value": (value := ours[name].value.cast(pl.Float64)),
-                "reference_value": (other := theirs[name].value.cast(pl.Float64)),
-                "diff": value - other,
-                "n": self._n,
-                "reason": pl.coalesce(ours[name].reason, theirs[name].reason + " (reference)"),
-            }
-            for name in ours
-        }
+    return Job(request, _COLUMNS, finish)
 
 
 def _with_reference(given: Request, pred: Columns, reference: str) -> Columns:

@@ -4,22 +4,15 @@ import numpy as np
 import polars as pl
 
 from polars_eval._inference.estimate import DOMINATED, FEW_DEGREES, NO_SPREAD
-from polars_eval._inference.measure import Measure
 from polars_eval._inference.proportions import normal_quantile
-from polars_eval._inference.reweighting import step_numbers
 from polars_eval._inference.sample import POSITIVE, Sample
+from polars_eval._metrics.mechanism.binding import BoundMetric
 from polars_eval._statistics.entries import GROUP, WEIGHT, Entries, Floats
 from polars_eval._statistics.ranking import Ranking, running_sum
 
 _ROUNDING = 1e-12
 _FEW_MISRANKED = 5  # rows' worth, of the rarer class
 _NEAR_THE_END = "the AUC is near 0 or 1 for so few rows, so the interval is likely too narrow"
-
-
-def is_plain_auc(measure: Measure) -> bool:
-    """The whole area, for one class against the rest."""
-    is_whole = measure.declared.name == "roc_auc" and measure.options.get("max_fpr") is None
-    return is_whole and len(measure.tables) == 1
 
 
 def delong(sample: Sample, level: float) -> pl.DataFrame:
@@ -34,7 +27,7 @@ def delong(sample: Sample, level: float) -> pl.DataFrame:
 
     with np.errstate(divide="ignore", invalid="ignore"):
         share = weight / per_class(weight)[kind]
-        placement, *of_reference = (_placements(sample, m, share) for m in sample.measures)
+        placement, *of_reference = (_placements(sample, m, share) for m in sample.metrics)
         placement -= sum(of_reference)
         mean, n = per_class(share * placement), per_class(None)
         squares = (share * (placement - mean[kind])) ** 2
@@ -58,12 +51,12 @@ def delong(sample: Sample, level: float) -> pl.DataFrame:
     return pl.DataFrame(columns, nan_to_null=True).with_columns(caveat=caveat)
 
 
-def _placements(sample: Sample, measure: Measure, share: Floats) -> Floats:
+def _placements(sample: Sample, metric: BoundMetric, share: Floats) -> Floats:
     """The share of the other class that each row is ranked correctly against, ties as half."""
-    [table] = measure.tables
+    [table] = metric.tables
     entries = Entries(sample.rows.select(score=f"{table}.score", positive=POSITIVE), sample.offsets)
     ranking, order, _ = Ranking.with_order(entries)
-    step, share = step_numbers(ranking), share[order]
+    step, share = ranking.step_numbers, share[order]
 
     def above(of_class: Floats) -> Floats:
         through = running_sum(of_class, sample.offsets)[ranking.ends_step]

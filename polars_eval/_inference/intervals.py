@@ -1,27 +1,17 @@
 """A confidence interval for every metric."""
 
-from collections.abc import Sequence
+from typing import Unpack
 
 import polars as pl
 
-from polars_eval._inference.measure import measures_of, rows_used
-from polars_eval._inference.methods import (
-    FOR_INTERVALS,
-    Estimator,
-    IntervalMethod,
-    no_estimate,
-    with_note,
-)
-from polars_eval._inference.progress import Progress, progress_bar
-from polars_eval._inference.sample import Keeper
+from polars_eval._inference.estimator import Estimator
+from polars_eval._inference.methods import FOR_INTERVALS, IntervalMethod
+from polars_eval._inputs.arguments import checked
 from polars_eval._inputs.columns import IntoColumn
-from polars_eval._inputs.labels import Label
-from polars_eval._metrics.options import checked
-from polars_eval._reports.chosen import Metrics, Scorecard, choose
-from polars_eval._reports.job import Job, verb
-from polars_eval._reports.request import Columns, Request, Threshold
-from polars_eval._statistics.entries import GROUP
-from polars_eval._statistics.plan import Plan
+from polars_eval._jobs.evaluation import Evaluation
+from polars_eval._jobs.job import Job, verb
+from polars_eval._jobs.metric_set import Metrics
+from polars_eval._jobs.request import ForMetrics, Request
 
 _COLUMNS = {
     "metric": pl.String,
@@ -36,19 +26,13 @@ _COLUMNS = {
 def intervals(
     frame: pl.LazyFrame,
     *,
-    truth: IntoColumn | None = None,
-    pred: Columns,
     metrics: Metrics,
-    by: Columns | None = None,
-    weight: IntoColumn | None = None,
-    positive: Label | None = None,
-    threshold: Threshold | None = None,
-    classes: Sequence[Label] | None = None,
     level: float = 0.95,
     method: IntervalMethod = "auto",
     cluster: IntoColumn | None = None,
     resamples: int = 1000,
     seed: int = 0,
+    **shared: Unpack[ForMetrics],
 ) -> Job:
     """Each metric with a confidence interval, per group and model.
 
@@ -79,49 +63,8 @@ def intervals(
     >>> found.select(pl.col("value", "lower", "upper").round(4), "method").row(0)
     (0.308, 0.2553, 0.3662, 'wilson')
     """
-    request = Request(
-        frame,
-        truth=truth,
-        pred=pred,
-        by=by,
-        weight=weight,
-        positive=positive,
-        threshold=threshold,
-        classes=classes,
-    )
-    clusters = None if cluster is None else request.column(cluster, "cluster")
+    request = Request(frame, **shared)
+    cards = {model: [card] for model, card in Evaluation(request, metrics).scorecards().items()}
     method = checked("method", method, IntervalMethod)
-    estimator = Estimator(FOR_INTERVALS, method, level, resamples, seed, clustered=bool(clusters))
-    plan, chosen = Plan(), choose(metrics)
-    keeper = Keeper(request, plan, clusters)
-    cards = {
-        model: Scorecard(chosen, inputs, request, plan) for model, inputs in request.models.items()
-    }
-    sizes = {model: rows_used(card, plan) for model, card in cards.items()}
-    measures = {model: measures_of(card, plan) for model, card in cards.items()}
-    for of_model in measures.values():
-        for name, measure in of_model.items():
-            estimator.method_for(name, measure)
-
-    def finish(summary: pl.DataFrame) -> pl.DataFrame:
-        extremes = plan.extremes(summary)
-        outcomes = {model: card.outcomes(extremes) for model, card in cards.items()}
-        rows, summary = keeper.rows(summary), plan.read(summary).with_row_index(GROUP)
-
-        def part(model: str | None, name: str, progress: Progress) -> pl.DataFrame:
-            outcome = outcomes[model][name]
-            values = summary.select(
-                GROUP, value=outcome.value.cast(pl.Float64), reason=outcome.reason, n=sizes[model]
-            )
-            found, is_defined = no_estimate(summary.height), values["value"].is_not_null()
-            if is_defined.any():
-                sample = keeper.sample(rows, summary.height, measures[model][name])
-                found = estimator.estimate(name, sample, is_defined, progress)
-            return with_note(values.hstack(found), name)
-
-        work = [(model, name) for model in cards for name in chosen]
-        with progress_bar("intervals") as progress:
-            parts = [(model, part(model, name, progress)) for model, name in progress.over(work)]
-        return request.assemble(summary, parts)
-
-    return Job(request, plan, _COLUMNS, finish)
+    estimator = Estimator(request, cards, FOR_INTERVALS, method, level, cluster, resamples, seed)
+    return Job(request, _COLUMNS, lambda summary: estimator.result(summary, "intervals"))

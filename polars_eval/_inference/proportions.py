@@ -63,7 +63,7 @@ def mcnemar(sample: Sample, level: float) -> pl.DataFrame:
     """The exact test, with Bonett and Price's interval: Wald's after one more win and loss."""
     from scipy.special import betainc
 
-    lead = pl.col(OF_ROW) - sample.measures[1].of_one_row
+    lead = pl.col(OF_ROW) - sample.metrics[1].value
     wins, losses, n = _per_group(sample, lead > 0, lead < 0, lead.is_not_null())
     fewer, more = np.minimum(wins, losses), np.maximum(wins, losses)
     p_value = np.where(wins == losses, 1.0, 2 * betainc(more, fewer + 1, 0.5)).clip(max=1.0)

@@ -7,8 +7,8 @@ from functools import lru_cache
 import numpy as np
 from numpy.typing import NDArray
 
-from polars_eval._inference.cells import Cells
 from polars_eval._statistics.entries import Floats
+from polars_eval._statistics.units import Units
 
 _BATCH_VALUES = 1 << 18
 _SHORTFALL = 5  # in standard deviations
@@ -19,25 +19,25 @@ def batches(total: int, values_each: int) -> Iterator[range]:
     return (range(start, min(start + size, total)) for start in range(0, total, size))
 
 
-def as_observed(cells: Cells) -> Iterator[Floats]:
-    yield cells.copies[:, None].astype(np.float64)
+def as_observed(units: Units) -> Iterator[Floats]:
+    yield units.copies[:, None].astype(np.float64)
 
 
-def with_replacement(cells: Cells, resamples: int, rng: np.random.Generator) -> Iterator[Floats]:
+def with_replacement(units: Units, resamples: int, rng: np.random.Generator) -> Iterator[Floats]:
     """As many units as the data has, drawn with replacement."""
-    n = int(cells.copies.sum())
-    for batch in batches(resamples, len(cells.unit)):
-        if n == len(cells.copies):
+    n = int(units.copies.sum())
+    for batch in batches(resamples, len(units.unit)):
+        if n == len(units.copies):
             yield _evenly(n, len(batch), rng)
         else:
-            yield rng.multinomial(n, cells.copies / n, len(batch)).T.astype(np.float64, order="C")
+            yield rng.multinomial(n, units.copies / n, len(batch)).T.astype(np.float64, order="C")
 
 
-def leaving_out(cells: Cells, blocks: int, rng: np.random.Generator) -> Iterator[Floats]:
+def leaving_out(units: Units, blocks: int, rng: np.random.Generator) -> Iterator[Floats]:
     """The jackknife: the units are dealt into blocks at random, and each block is left out once."""
-    dealt = rng.permutation(np.repeat(np.arange(len(cells.copies)), cells.copies))
-    [observed] = as_observed(cells)
-    for batch in batches(blocks, len(cells.unit)):
+    dealt = rng.permutation(np.repeat(np.arange(len(units.copies)), units.copies))
+    [observed] = as_observed(units)
+    for batch in batches(blocks, len(units.unit)):
         times = observed.repeat(len(batch), axis=1)
         for column, block in enumerate(batch):
             np.subtract.at(times[:, column], dealt[block::blocks], 1.0)

@@ -8,13 +8,15 @@ from itertools import pairwise
 import numpy as np
 import polars as pl
 
-from polars_eval._inference.cells import CLUSTER
-from polars_eval._inference.measure import Measure
+from polars_eval._inference.reweighting import row_inputs
 from polars_eval._inputs.columns import Column
-from polars_eval._reports.request import Request
+from polars_eval._jobs.request import Request
+from polars_eval._metrics.mechanism.binding import BoundMetric
 from polars_eval._statistics.entries import GROUP, WEIGHT, Entries, Ints
-from polars_eval._statistics.plan import Plan
+from polars_eval._statistics.gather import staged
+from polars_eval._statistics.summary import Summary
 from polars_eval._statistics.tables import Listing
+from polars_eval._statistics.units import CLUSTER
 
 POSITIVE = "_is_positive"
 CLASS = "_class"
@@ -31,12 +33,8 @@ class Sample:
     """
 
     rows: pl.DataFrame
-    measures: Sequence[Measure]
+    metrics: Sequence[BoundMetric]
     n_groups: int
-
-    @property
-    def inputs(self) -> list[str]:
-        return list(dict.fromkeys(name for measure in self.measures for name in measure.inputs))
 
     @cached_property
     def offsets(self) -> Ints:
@@ -46,40 +44,39 @@ class Sample:
         return (self.rows[start:stop] for start, stop in pairwise(self.offsets.tolist()))
 
 
-class Keeper:
+class RetainedRows:
     """Has the plan keep the columns that the request reads, so that one scan is enough."""
 
-    def __init__(self, request: Request, plan: Plan, cluster: Column | None = None) -> None:
-        by = {column.values.meta.output_name() for column in request.by.values()}
+    def __init__(self, request: Request, cluster: Column | None = None) -> None:
+        by = {column.key for column in request.by.values()}
         names = request.select(request.source).collect_schema()
         fields = {name: pl.col(name) for name in names if name not in by}
-        self._table = plan.table(Listing(fields, None, pl.DataFrame.clone))
-        self._plan, self._cluster = plan, cluster
+        self._table = request.plan.table(Listing(fields, None, pl.DataFrame.clone), "rows")
+        self._plan, self._cluster = request.plan, cluster
         self._weight = next(iter(request.models.values())).weight
 
-    def rows(self, summary: pl.DataFrame) -> pl.DataFrame:
-        return Entries.from_lists(summary[self._table]).grouped()
+    def of(self, summary: Summary) -> pl.DataFrame:
+        return Entries.from_lists(summary.frame[self._table]).grouped()
 
-    def used(self, rows: pl.DataFrame, measure: Measure) -> pl.DataFrame:
+    def used(self, rows: pl.DataFrame, metric: BoundMetric) -> pl.DataFrame:
         """The rows that `n` counts. Those of the sample are COUNTED; the others weigh 0."""
-        read = measure.bound.rows
-        used = self._plan.staged(rows.lazy()).filter(read.used)
-        return used.select(*rows.columns, read.counted.alias(COUNTED)).collect(engine="in-memory")
+        used = staged(self._plan, rows.lazy()).filter(metric.rows.used)
+        counted = metric.rows.counted.alias(COUNTED)
+        return used.select(*rows.columns, counted).collect(engine="in-memory")
 
-    def sample(self, rows: pl.DataFrame, n_groups: int, *measures: Measure) -> Sample:
-        first = measures[0]
-        columns = {name: values for m in measures for name, values in m.inputs.items()}
-        if first.bound.rows.positives is not None:
-            columns[POSITIVE] = first.bound.rows.positives
-        if first.class_say:
-            columns[CLASS] = first.bound.rows.truth.values
+    def sample(self, rows: pl.DataFrame, n_groups: int, *metrics: BoundMetric) -> Sample:
+        first, columns = metrics[0], row_inputs(*metrics)
+        if first.positives is not None:
+            columns[POSITIVE] = first.positives
+        if first.class_weighting:
+            columns[CLASS] = first.rows.truth.values
         if self._cluster:
             columns[CLUSTER] = self._cluster.values
-        found = self._plan.staged(self._weight_aside(rows.lazy()))
-        found = found.filter(first.bound.rows.counted).select(GROUP, WEIGHT, **columns)
-        if first.form in ("proportion", "mean"):
-            found = found.with_columns(first.of_one_row.alias(OF_ROW))
-        sample = Sample(found.collect(engine="in-memory"), measures, n_groups)
+        found = staged(self._plan, self._weight_aside(rows.lazy()))
+        found = found.filter(first.rows.counted).select(GROUP, WEIGHT, **columns)
+        if first.declared.form in ("proportion", "mean"):
+            found = found.with_columns(first.value.alias(OF_ROW))
+        sample = Sample(found.collect(engine="in-memory"), metrics, n_groups)
         if self._cluster and sample.rows[CLUSTER].has_nulls():
             raise self._cluster.error(
                 "has rows with no cluster; drop them, or give each an id of its own."

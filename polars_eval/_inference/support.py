@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from polars_eval._inference.cells import CLUSTER
-from polars_eval._inference.measure import Measure
 from polars_eval._inference.sample import CLASS, OF_ROW, POSITIVE, Sample
+from polars_eval._metrics.mechanism.binding import BoundMetric
 from polars_eval._statistics.entries import GROUP, WEIGHT, per_group
+from polars_eval._statistics.units import CLUSTER
 
 FEW = 30
 
@@ -29,18 +29,18 @@ ANY_ROW = Need("rows", pl.col(WEIGHT) > 0)
 _RAREST = Need("rows of the rarest class", ANY_ROW.where, essential=False, in_each=(CLASS,))
 
 
-def needs(measure: Measure, reference: Measure | None = None) -> list[Need]:
-    if measure.form == "proportion":
+def needs(metric: BoundMetric, reference: BoundMetric | None = None) -> list[Need]:
+    if metric.declared.form == "proportion":
         own = Need("rows in the denominator", pl.col(OF_ROW).is_not_null())
         if reference is None:
             return [own]
         return [
             own,
-            Need("rows in the reference's denominator", reference.of_one_row.is_not_null()),
+            Need("rows in the reference's denominator", reference.value.is_not_null()),
         ]
-    if measure.bound.rows.positives is None:
-        return [ANY_ROW, _RAREST] if measure.class_say == "equal" else [ANY_ROW]
-    essential = measure.form is None and measure.declared.family.task != "probability"
+    if metric.positives is None:
+        return [ANY_ROW, _RAREST] if metric.class_weighting == "equal" else [ANY_ROW]
+    essential = metric.declared.form is None and metric.declared.family.task != "probability"
     classes = [Need("positives", pl.col(POSITIVE), essential)]
     classes += [Need("negatives", ~pl.col(POSITIVE), essential)]
     return classes if essential else [ANY_ROW, *classes]
@@ -53,7 +53,7 @@ def effective_count(weight: pl.Expr) -> pl.Expr:
 
 def shortage(sample: Sample) -> pl.DataFrame:
     """Per group: `too_few`, why there can be no interval, and `few`, why it may be too narrow."""
-    kinds = needs(*sample.measures)
+    kinds = needs(*sample.metrics)
     if CLUSTER in sample.rows:
         kinds = [ANY_ROW, *kinds]
     names = [f"need{at}" for at in range(len(kinds))]
@@ -74,7 +74,7 @@ def shortage(sample: Sample) -> pl.DataFrame:
         size = pl.when(count < FEW).then(count.cast(pl.String)).otherwise(in_effect)
         warning = pl.format(f"few {noun} ({{}}), so the interval is likely too narrow", size)
         few.append(pl.when(worth < FEW - 1e-6).then(warning))
-    if (k := sample.measures[0].top_rows) and k < FEW:
+    if (k := sample.metrics[0].declared.top_rows) and k < FEW:
         few.append(pl.lit(f"few rows in the top k ({k}), so the interval is likely too narrow"))
     found = sizes.select(GROUP, too_few=pl.coalesce(too_few), few=pl.coalesce(few))
     return per_group(found.collect(engine="in-memory"), sample.n_groups)

@@ -1,46 +1,38 @@
 """Where does the model fail?"""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from itertools import combinations
-from typing import Literal
+from typing import Literal, Unpack
 
 import polars as pl
 
-from polars_eval._inference.measure import Measure
-from polars_eval._inference.methods import Seed
-from polars_eval._inference.progress import Progress, progress_bar
-from polars_eval._inference.sample import COUNTED, Keeper
+from polars_eval._inference.sample import COUNTED, RetainedRows
 from polars_eval._inference.segments.levels import Levels, check_has_levels
 from polars_eval._inference.segments.partition import Partition
 from polars_eval._inference.segments.search import COLUMNS, Search
-from polars_eval._inputs.columns import Column, IntoColumn
+from polars_eval._inputs.arguments import Count, Seed, checked
+from polars_eval._inputs.columns import Column
 from polars_eval._inputs.errors import InputError
-from polars_eval._inputs.labels import Label
-from polars_eval._metrics.families import GRADED_RANKING
-from polars_eval._metrics.options import Count, checked
-from polars_eval._reports.chosen import IntoMetric, Scorecard, choose
-from polars_eval._reports.job import Job, verb
-from polars_eval._reports.request import Columns, Request, Threshold
+from polars_eval._jobs.evaluation import Evaluation
+from polars_eval._jobs.job import Job, verb
+from polars_eval._jobs.metric_set import IntoMetric
+from polars_eval._jobs.request import Columns, ForMetrics, Request
+from polars_eval._metrics.mechanism.binding import BoundMetric
+from polars_eval._progress import Progress, progress_bar
 from polars_eval._statistics.entries import GROUP
-from polars_eval._statistics.plan import Plan
+from polars_eval._statistics.summary import Summary
 
 
 @verb
 def weak_segments(
     frame: pl.LazyFrame,
     *,
-    truth: IntoColumn | None = None,
-    pred: Columns,
     metric: IntoMetric,
     over: Columns,
-    by: Columns | None = None,
-    weight: IntoColumn | None = None,
-    positive: Label | None = None,
-    threshold: Threshold | None = None,
-    classes: Sequence[Label] | None = None,
     depth: Literal[1, 2] = 1,
     min_rows: int = 30,
     seed: int = 0,
+    **shared: Unpack[ForMetrics],
 ) -> Job:
     """Each segment of the rows against the rest, worst first.
 
@@ -77,28 +69,16 @@ def weak_segments(
     >>> found.filter(pl.col("p_adjusted") < 0.05).select("segment", "value", "rest_value").rows()
     [('os = ios', 0.5, 1.0)]
     """
-    request = Request(
-        frame,
-        truth=truth,
-        pred=pred,
-        by=by,
-        weight=weight,
-        positive=positive,
-        threshold=threshold,
-        classes=classes,
-    )
+    request = Request(frame, **shared)
     columns = _segment_columns(request, over)
     depth, min_rows = checked("depth", depth, Literal[1, 2]), checked("min_rows", min_rows, Count)
-    plan, chosen = Plan(), choose(metric)
-    if len(chosen) != 1:
-        raise InputError(f"`metric` names {len(chosen)} metrics; name one, such as 'accuracy'.")
-    [name], keeper = chosen, Keeper(request, plan)
-    cards = {
-        model: Scorecard(chosen, inputs, request, plan) for model, inputs in request.models.items()
-    }
+    evaluation = Evaluation(request, metric)
+    if (count := len(evaluation.members)) != 1:
+        raise InputError(f"`metric` names {count} metrics; name one, such as 'accuracy'.")
+    [name], retained, seed = evaluation.members, RetainedRows(request), checked("seed", seed, Seed)
     searches = {
-        model: Search(name, _comparable(card, name, plan), min_rows, checked("seed", seed, Seed))
-        for model, card in cards.items()
+        model: Search(name, _comparable(card.bound[name], name), min_rows, seed)
+        for model, card in evaluation.scorecards().items()
     }
 
     def cut(used: pl.DataFrame, progress: Progress) -> Iterator[Partition]:
@@ -114,8 +94,8 @@ def weak_segments(
     def of_model(
         search: Search, rows: pl.DataFrame, n_groups: int, progress: Progress
     ) -> pl.DataFrame:
-        sample = keeper.sample(rows, n_groups, search.measure)
-        used = keeper.used(rows, search.measure).partition_by(GROUP, as_dict=True)
+        sample = retained.sample(rows, n_groups, search.metric)
+        used = retained.used(rows, search.metric).partition_by(GROUP, as_dict=True)
         found = [
             search(counted, cut(used[group,], progress)).with_columns(pl.lit(group).alias(GROUP))
             for group, counted in progress.over(list(enumerate(sample.groups())))
@@ -123,18 +103,16 @@ def weak_segments(
         ]
         return pl.concat([pl.DataFrame([], {**COLUMNS, GROUP: pl.Int32}), *found])
 
-    def finish(summary: pl.DataFrame) -> pl.DataFrame:
-        extremes, rows = plan.extremes(summary), keeper.rows(summary)
-        for card in cards.values():
-            card.outcomes(extremes)
+    def finish(summary: Summary) -> pl.DataFrame:
+        rows = retained.of(summary)
         with progress_bar("weak_segments") as progress:
             parts = [
-                (model, of_model(search, rows, summary.height, progress))
+                (model, of_model(search, rows, len(summary), progress))
                 for model, search in progress.over(list(searches.items()))
             ]
-        return request.assemble(summary, parts)
+        return request.assemble(summary.frame, parts)
 
-    return Job(request, plan, COLUMNS, finish)
+    return Job(request, COLUMNS, finish)
 
 
 def _segment_columns(request: Request, over: Columns) -> Mapping[str, Column]:
@@ -146,13 +124,10 @@ def _segment_columns(request: Request, over: Columns) -> Mapping[str, Column]:
     return columns
 
 
-def _comparable(card: Scorecard, name: str, plan: Plan) -> Measure:
-    measure = Measure(card.bound[name], plan)
-    is_total = measure.declared.form in ("count", "sum") or measure.scales_with_counts
-    is_one_query = measure.declared.family is GRADED_RANKING
-    if is_total or is_one_query or measure.top_rows or measure.is_extreme:
+def _comparable(metric: BoundMetric, name: str) -> BoundMetric:
+    if metric.declared.depends_on_size:
         raise InputError(
             f"`metric` {name!r} depends on the number of rows, so a segment cannot be compared "
             "with the rest; use a rate or a mean, or give k= as a share."
         )
-    return measure
+    return metric

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 import polars as pl
 
@@ -13,6 +14,7 @@ from polars_eval._inputs.labels import Label
 from polars_eval._inputs.numbers import check_finite, within_unit
 
 _SUM_SLACK = 0.0201  # allows a few probabilities that were rounded to two decimals
+_FEW_FIELDS = 100
 
 
 @dataclass(frozen=True)
@@ -34,13 +36,13 @@ class ClassProbabilities:
     @property
     def natural_positive(self) -> Label | None:
         """1, if the classes are Booleans, 0/1 or -1/1."""
-        return 1 if set(self.classes) in ({0, 1}, {-1, 1}) else None
+        return 1 if labels.binary_coding(self.classes) else None
 
 
 def is_complete(pred: Column) -> pl.Expr:
     """False where the row, or one of its probabilities, is null."""
     if isinstance(pred.dtype, pl.Struct):
-        return pl.all_horizontal(pred.values.struct.unnest().is_not_null())
+        return _across_fields(pred, _all_present, pl.Boolean())
     lists = pred.values.arr.to_list() if isinstance(pred.dtype, pl.Array) else pred.values
     return (lists.list.drop_nulls().list.len() == lists.list.len()).fill_null(False)
 
@@ -52,12 +54,8 @@ def read(
     stage: Callable[[pl.Expr], pl.Expr],
 ) -> ClassProbabilities:
     """`truth` is null in rows that do not count. `stage` computes a column once for all uses."""
-    labels.check_type(truth)
-    names = _names(pred, classes)
-    known = [name if truth.is_text else _as_number(name, truth, pred) for name in names]
-    if len(set(known)) < max(2, len(known)):
-        raise pred.error(f"needs two or more distinct classes, got {listing(names)}.")
-
+    named = classes_of(truth, pred, classes)
+    names, known = list(named), list(named.values())
     values = stage(_as_array(pred, len(names), truth.values.is_not_null()))
     _check_values(pred, values)
     label = truth.values.cast(pl.String if truth.is_text else pl.Float64)
@@ -71,7 +69,17 @@ def read(
         f"holds the label {{}}, which has no probability in {pred.name!r}; "
         f"add it to that column's classes ({listing(names)}).",
     )
-    return ClassProbabilities(names, list(known), values, actual)
+    return ClassProbabilities(names, known, values, actual)
+
+
+def classes_of(truth: Column, pred: Column, classes: Sequence[Label] | None) -> dict[str, Label]:
+    """Each class's name, and its label as the truth would hold it."""
+    labels.check_type(truth)
+    names = _names(pred, classes)
+    known = [name if truth.is_text else _as_number(name, truth, pred) for name in names]
+    if len(set(known)) < max(2, len(known)):
+        raise pred.error(f"needs two or more distinct classes, got {listing(names)}.")
+    return dict(zip(names, known, strict=True))
 
 
 def _names(pred: Column, classes: Sequence[Label] | None) -> list[str]:
@@ -119,7 +127,7 @@ def _as_array(pred: Column, size: int, counted: pl.Expr) -> pl.Expr:
         raise pred.wrong_type("a number per class; cast it")
     if isinstance(dtype, pl.Struct):
         # Masked last, or Polars would mask the whole Struct once for each field.
-        return pl.when(counted).then(pl.concat_arr(pred.values.struct.unnest().cast(pl.Float64)))
+        return pl.when(counted).then(_across_fields(pred, _in_a_row, pl.Array(pl.Float64, size)))
     values: pl.Expr = pl.when(counted).then(pred.values)
     if isinstance(dtype, pl.List):
 
@@ -133,6 +141,31 @@ def _as_array(pred: Column, size: int, counted: pl.Expr) -> pl.Expr:
         pred.check_range(values.list.len(), judge)
         values = pl.when(values.list.len() == size).then(values).list.to_array(size)
     return values.cast(pl.Array(pl.Float64, size))
+
+
+def _all_present(fields: pl.Expr) -> pl.Expr:
+    return pl.all_horizontal(fields.is_not_null())
+
+
+def _in_a_row(fields: pl.Expr) -> pl.Expr:
+    return pl.concat_arr(fields.cast(pl.Float64))
+
+
+def _across_fields(pred: Column, combine: Callable[..., pl.Expr], dtype: pl.DataType) -> pl.Expr:
+    """Polars takes quadratic time to plan `unnest()` in an expression, but not on a Series."""
+    assert isinstance(pred.dtype, pl.Struct)
+    if len(pred.dtype.fields) <= _FEW_FIELDS or not pred.values.meta.is_column():
+        return combine(pred.values.struct.unnest())
+    return _on_series(pred.key, combine, dtype)
+
+
+@lru_cache(maxsize=32)  # a plan shares a UDF between metrics only if it is the same object
+def _on_series(name: str, combine: Callable[..., pl.Expr], dtype: pl.DataType) -> pl.Expr:
+    return pl.col(name).map_batches(
+        lambda struct: struct.struct.unnest().select(combine(pl.all())).to_series(),
+        dtype,
+        is_elementwise=True,
+    )
 
 
 def _check_values(pred: Column, values: pl.Expr) -> None:

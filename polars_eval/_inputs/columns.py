@@ -1,5 +1,6 @@
 """A user's column at plan time: its expression, type and name, and the checks on its values."""
 
+import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, TypeAlias
@@ -9,6 +10,9 @@ import polars as pl
 from polars_eval._inputs.errors import InputError
 
 IntoColumn: TypeAlias = str | pl.Expr
+
+# As Polars prints them. A plugin is "path:function()", and rank() hides its method.
+_UDF_OR_RANDOM = re.compile(r"(udf|_map|fold|reduce|shuffle|sample\w*|rank|:\w+)\(")
 
 
 @dataclass(frozen=True)
@@ -32,6 +36,11 @@ class Column:
     dtype: pl.DataType
     name: str
     checks: list[Check] = field(default_factory=list)
+
+    @property
+    def key(self) -> str:
+        """Its private name, in a verb's rows and summary."""
+        return self.values.meta.output_name()
 
     @property
     def is_number(self) -> bool:
@@ -108,6 +117,11 @@ def is_row_by_row(expr: pl.Expr, schema: Mapping[str, pl.DataType]) -> bool:
     rows = pl.LazyFrame(schema={**schema, probe: pl.Binary})
     query = rows.select(expr.name.prefix("of "), probe).filter(pl.col(probe).is_not_null())
     return not query.explain().startswith("FILTER")
+
+
+def must_run_once(expr: pl.Expr) -> bool:
+    """Whether it runs the user's code or is random. Polars repeats such work for each aggregate."""
+    return bool(_UDF_OR_RANDOM.search(str(expr)))
 
 
 def with_columns_known(

@@ -46,8 +46,3 @@ def _from_pandas(name: str, column: Any) -> pl.Series:
 def as_eager(frame: Frame) -> pl.DataFrame:
     """The frame as a DataFrame, collected if it is lazy."""
     return frame if isinstance(frame, pl.DataFrame) else as_lazy(frame).collect()
-
-
-def like(frame: Frame, result: pl.LazyFrame) -> pl.LazyFrame | pl.DataFrame:
-    """The result, collected unless the user's frame was lazy."""
-    return result if isinstance(frame, pl.LazyFrame) else result.collect()

@@ -1,5 +1,6 @@
 """Reads a column as class labels: which rows are positive, and which labels match."""
 
+from collections.abc import Iterable
 from typing import TypeAlias
 
 import polars as pl
@@ -10,7 +11,19 @@ from polars_eval._inputs.numbers import number, within_unit
 
 Label: TypeAlias = str | int | float | bool
 
+BINARY_CODINGS = ((0, 1), (-1, 1))
 _NAME_POSITIVE = "name the positive class with positive=, or use average= for several classes"
+
+
+def binary_coding(labels: Iterable[object]) -> tuple[int, int] | None:
+    """The negative and positive label, if these are among 0/1 (or Booleans) or among -1/1."""
+    found = set(labels)
+    return next((coding for coding in BINARY_CODINGS if found <= set(coding)), None)
+
+
+def is_binary_range(low: float, high: float, has_zero: bool) -> bool:
+    """The same rule, for whole numbers of which only these extremes are known."""
+    return binary_coding([low, high, 0 if has_zero else low]) is not None
 
 
 def check_type(column: Column) -> None:
@@ -116,7 +129,7 @@ def _check_whole(column: Column, advice: str) -> None:
 
 def _check_binary(column: Column) -> None:
     def judge(low: float, high: float, has_zero: bool) -> None:
-        if low < -1 or high > 1 or (low == -1 and has_zero):
+        if not is_binary_range(low, high, has_zero):
             raise column.error(
                 f"holds labels from {low:g} to {high:g}, not 0/1 or -1/1; {_NAME_POSITIVE}."
             )

@@ -91,5 +91,5 @@ def weight(column: Column, used: pl.Expr) -> pl.Expr:
 
 
 def comparable_threshold(threshold: pl.Expr, scores: pl.DataType) -> pl.Expr:
-    """Float32 scores meet a threshold rounded to Float32, as they meet a literal in Polars."""
-    return (threshold.cast(pl.Float32) if scores == pl.Float32 else threshold).cast(pl.Float64)
+    """Narrow floats meet a threshold rounded to their type, as they meet a literal in Polars."""
+    return threshold.cast(scores).cast(pl.Float64)

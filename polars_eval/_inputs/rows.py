@@ -1,7 +1,7 @@
 """The rows that a metric sees. Nulls, weights and what a prediction means are settled here."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable
+from dataclasses import replace
 from functools import cached_property
 
 import polars as pl
@@ -10,38 +10,29 @@ from polars_eval._inputs import class_probabilities, labels, numbers
 from polars_eval._inputs.class_probabilities import ClassProbabilities
 from polars_eval._inputs.columns import Check, Column
 from polars_eval._inputs.errors import InputError
-from polars_eval._inputs.labels import Label
+from polars_eval._inputs.predictions import CLASS_PROBABILITIES, LABEL, SCORE, Inputs
 
 DEFAULT_THRESHOLD = 0.5
-
-
-@dataclass(frozen=True)
-class Inputs:
-    """The columns of one model, and the options that say how to read them."""
-
-    truth: Column | None
-    pred: Column
-    weight: Column | None = None
-    positive: Label | None = None
-    threshold: float | pl.Expr | None = None  # in long form, each row has its model's
-    classes: Sequence[Label] | None = None
-    floats_are_labels: bool = False
 
 
 class Rows:
     """Checked expressions over the inputs, null in every row that is left out or weighs 0.
 
-    Each way of reading adds its value checks to `checks`.
+    Attributes
+    ----------
+    used, counted
+        True in the rows that are not missing, and in those of them that weigh more than 0.
+    checks
+        The value checks of all that has been asked of these rows.
     """
 
-    def __init__(self, inputs: Inputs, stage: Callable[[pl.Expr], pl.Expr]) -> None:
-        self.inputs = inputs
+    def __init__(self, inputs: Inputs, stage: Callable[[pl.Expr], pl.Expr] = lambda e: e) -> None:
+        self.inputs, self.kind, self._stage = inputs, inputs.kind, stage
         self.checks: list[Check] = []
-        self.positives: pl.Expr | None = None  # set once a reading needs the positive class
-        self.compares_labels = False  # set once a reading takes the prediction for a label
-        self._stage = stage
 
-        self.used = self.counted = self._present()
+        has_weight = [] if inputs.weight is None else [inputs.weight.values.is_not_null()]
+        used = pl.all_horizontal(*self.kind.present(inputs), *has_weight, *inputs.only)
+        self.used = self.counted = stage(used) if inputs.pred.is_nested else used
         self.weight: pl.Expr | None = None
         if inputs.weight is not None:
             weight = numbers.weight(replace(inputs.weight, checks=self.checks), self.used)
@@ -67,18 +58,21 @@ class Rows:
         return class_probabilities.read(self.truth, pred, self.inputs.classes, self._stage)
 
     @property
+    def has_class_probabilities(self) -> bool:
+        return self.kind is CLASS_PROBABILITIES
+
+    @property
     def has_many_classes(self) -> bool:
         """Whether the prediction is class probabilities with no class singled out as positive."""
-        if not self.pred.is_nested or self.inputs.positive is not None:
+        if not self.has_class_probabilities or self.inputs.positive is not None:
             return False
         return self.class_probabilities.natural_positive is None
 
     @property
     def predicts_score(self) -> bool:
-        """Whether a class metric cuts the prediction at a threshold, or reads it as a label."""
-        if self.inputs.threshold is not None:
-            return self.pred.is_number or self.pred.is_nested
-        return self.pred.is_fractional and not self.inputs.floats_are_labels
+        """Whether a decision comes from a threshold, not from a label or the likeliest class."""
+        has_threshold = self.inputs.threshold is not None
+        return self.kind is SCORE or (self.has_class_probabilities and has_threshold)
 
     @property
     def is_binary(self) -> bool:
@@ -86,30 +80,36 @@ class Rows:
         if self.inputs.positive is not None or self.predicts_score:
             return True
         # Booleans match 0/1 and -1/1 labels through the positive class.
-        return self.truth.is_boolean != self.pred.is_boolean and not self.pred.is_nested
+        return self.truth.is_boolean != self.pred.is_boolean and self.kind is LABEL
 
     def is_positive(self) -> pl.Expr:
-        positive = self.inputs.positive
-        flags = labels.is_positive(self.truth, positive)
+        return labels.is_positive(self.truth, self.inputs.positive)
+
+    def is_positive_unmasked(self) -> pl.Expr:
+        """Unchecked, and also in rows of weight 0, which still count in `n_positive`."""
         assert self.inputs.truth is not None
-        # A row of weight 0 still counts in n_positive; its value goes unchecked.
-        self.positives = labels.is_positive(replace(self.inputs.truth, checks=[]), positive)
-        return flags
+        return labels.is_positive(replace(self.inputs.truth, checks=[]), self.inputs.positive)
 
     def score(self) -> pl.Expr:
-        return self._of_positive() if self.pred.is_nested else numbers.score(self.pred)
+        return self._of_positive() if self.has_class_probabilities else numbers.score(self.pred)
 
     def probability(self) -> pl.Expr:
-        return self._of_positive() if self.pred.is_nested else numbers.probability(self.pred)
+        if self.has_class_probabilities:
+            return self._of_positive()
+        return numbers.probability(self.pred)
+
+    def decisions(self) -> tuple[pl.Expr, pl.Expr]:
+        """True where the truth is the positive class, and where the prediction is."""
+        if self.kind is SCORE and self.inputs.threshold is self.inputs.positive is None:
+            self._check_is_no_label()
+        return self.is_positive(), self.is_flagged()
 
     def is_flagged(self) -> pl.Expr:
-        """True where the prediction is the positive class."""
         if self.predicts_score:
             return self._above_threshold()
-        if self.pred.is_nested:
+        if self.has_class_probabilities:
             return self.class_probabilities.predicted == self._positive_position()
         labels.check_same_kind(self.truth, self.pred)
-        self.compares_labels = True
         if self.pred.dtype.is_integer() and self.inputs.positive is None:
             self.pred.check_range(self.pred.values, self._refuse_integer_scores)
         if self.truth.is_boolean and self.inputs.positive == 0:  # False matches -1 as well as 0
@@ -119,9 +119,9 @@ class Rows:
     def labels(self) -> tuple[pl.Expr, pl.Expr, pl.DataType]:
         """Actual and predicted labels in one type, and that type."""
         if self.is_binary:
-            return self.is_positive(), self.is_flagged(), pl.Boolean()
+            return *self.decisions(), pl.Boolean()
         pred = self.pred
-        if pred.is_nested:
+        if self.has_class_probabilities:
             read = self.class_probabilities
             dtype = self._class_type()
             classes = pl.Series(read.classes).cast(dtype)
@@ -129,13 +129,21 @@ class Rows:
             pred = replace(pred, values=label, dtype=dtype)
         return labels.comparable(self.truth, pred)
 
-    def _present(self) -> pl.Expr:
-        truth, pred, weight = self.inputs.truth, self.inputs.pred, self.inputs.weight
-        present = [column.values.is_not_null() for column in (truth, pred, weight) if column]
-        # A list of token log-probabilities may have gaps; class probabilities may not.
-        if isinstance(pred.dtype, pl.Struct) or (pred.is_nested and self.inputs.classes):
-            return self._stage(pl.all_horizontal(*present, class_probabilities.is_complete(pred)))
-        return pl.all_horizontal(present)
+    def _check_is_no_label(self) -> None:
+        """Many classes, predicted as floats: the fault is the prediction's type, not the truth."""
+
+        def judge(low: float, high: float, has_zero: bool) -> None:
+            if low % 1 == high % 1 == 0 and not labels.is_binary_range(low, high, has_zero):
+                raise self.pred.error(
+                    f"is {self.pred.dtype}, so it is one class's score, but {self.truth.name!r} "
+                    f"holds labels from {low:g} to {high:g}, not 0/1 or -1/1; cast "
+                    f"{self.pred.name!r} to integers if it holds labels, or else name its class "
+                    "with positive=."
+                )
+
+        if self.truth.is_number:
+            truth = self.truth.values
+            self.pred.check(judge, lowest=[truth], highest=[truth, truth == 0])
 
     def _above_threshold(self) -> pl.Expr:
         score, threshold = self.score(), self.inputs.threshold
@@ -150,12 +158,13 @@ class Rows:
 
     @property
     def score_type(self) -> pl.DataType:
-        """Float32 if the scores came as Float32, else Float64."""
+        """The scores' own type if that is a narrow float, else Float64."""
         dtype = self.pred.dtype
         parts = [dtype.inner] if isinstance(dtype, pl.List | pl.Array) else [dtype]
         if isinstance(dtype, pl.Struct):
             parts = [field.dtype for field in dtype.fields]
-        return pl.Float32() if all(part == pl.Float32 for part in parts) else pl.Float64()
+        narrow = (t for t in (pl.Float16(), pl.Float32()) if all(part == t for part in parts))
+        return next(narrow, pl.Float64())
 
     def _refuse_logits(self, low: float, high: float) -> None:
         if not numbers.within_unit(low, high):

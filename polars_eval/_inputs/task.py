@@ -6,7 +6,7 @@ from typing import Literal, TypeAlias
 import polars as pl
 
 from polars_eval._inputs.columns import Column, IntoColumn, as_expr
-from polars_eval._inputs.labels import Label
+from polars_eval._inputs.labels import BINARY_CODINGS, Label
 
 Task: TypeAlias = Literal["binary", "multiclass", "regression"]
 
@@ -39,7 +39,7 @@ def infer_task(
     y, *ps = (column.values.cast(pl.Float64).fill_nan(None) for column in (actual, *predicted))
     binary, whole, probabilities = (
         rows.select(
-            binary=y.is_in([0.0, 1.0]).all() | y.is_in([-1.0, 1.0]).all(),
+            binary=pl.any_horizontal(y.is_in([*map(float, both)]).all() for both in BINARY_CODINGS),
             whole=pl.all_horizontal((values == values.floor()).all() for values in (y, *ps)),
             probabilities=pl.all_horizontal(
                 (y == y.floor()).all(), *(p.is_between(0, 1).all() for p in ps)
@@ -61,4 +61,4 @@ def infer_task(
 
 def _has_binary_fields(column: Column) -> bool:
     fields = column.dtype.fields if isinstance(column.dtype, pl.Struct) else []
-    return {field.name for field in fields} in ({"0", "1"}, {"-1", "1"})
+    return {field.name for field in fields} in [set(map(str, both)) for both in BINARY_CODINGS]

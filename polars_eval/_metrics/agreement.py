@@ -5,26 +5,32 @@ from typing import Literal
 
 import polars as pl
 
-from polars_eval._metrics.class_views import AllClasses, ManyClasses
-from polars_eval._metrics.families import ALL_CLASSES
-from polars_eval._metrics.functions import SIGNED_UNIT, UNIT, metric
+from polars_eval._metrics.mechanism.class_views import AllClasses, ManyClasses
+from polars_eval._metrics.mechanism.families import ALL_CLASSES
+from polars_eval._metrics.mechanism.functions import SIGNED_UNIT, UNIT, metric
 from polars_eval._statistics.class_table import Counts
 
 
-@metric(ALL_CLASSES, "higher", UNIT, form="proportion")
+@metric(ALL_CLASSES, "higher", UNIT, form="proportion", closed_form="accuracy")
 def accuracy(classes: AllClasses) -> pl.Expr:
     """Share of the rows that are predicted correctly."""
     return classes.share_correct
 
 
-@metric(ALL_CLASSES, "higher", UNIT)
+@metric(ALL_CLASSES, "higher", UNIT, class_weighting="equal")
 def balanced_accuracy(classes: AllClasses) -> pl.Expr:
     """Mean recall of the classes that occur in the truth."""
     recalls = classes.sum(lambda c: (c.tp / c.positives).fill_nan(0.0))
     return recalls / classes.sum(lambda c: (c.positives > 0).cast(pl.Float64))
 
 
-@metric(ALL_CLASSES, "higher", SIGNED_UNIT, undefined="only one class, actual or predicted")
+@metric(
+    ALL_CLASSES,
+    "higher",
+    SIGNED_UNIT,
+    undefined="only one class, actual or predicted",
+    class_weighting="by size",
+)
 def mcc(classes: AllClasses) -> pl.Expr:
     """Matthews correlation of the predicted and the actual class."""
     actual_spread = classes.sum(lambda c: c.positives * c.negatives)
@@ -32,7 +38,9 @@ def mcc(classes: AllClasses) -> pl.Expr:
     return _agreement(classes) / (actual_spread.sqrt() * predicted_spread.sqrt())
 
 
-@metric(ALL_CLASSES, "higher", (-math.inf, 1.0), undefined="only one class")
+@metric(
+    ALL_CLASSES, "higher", (-math.inf, 1.0), undefined="only one class", class_weighting="by size"
+)
 def cohen_kappa(
     classes: AllClasses, *, penalty: Literal["linear", "quadratic"] | None = None
 ) -> pl.Expr:

@@ -2,12 +2,12 @@
 
 import polars as pl
 
-from polars_eval._metrics.families import AVERAGED_COUNTS, COUNTS
-from polars_eval._metrics.functions import NON_NEGATIVE, SIGNED_UNIT, UNIT, alias, metric
-from polars_eval._metrics.options import AboveZero
+from polars_eval._inputs.arguments import AboveZero
+from polars_eval._metrics.mechanism.families import AVERAGED_COUNTS, COUNTS
+from polars_eval._metrics.mechanism.functions import NON_NEGATIVE, SIGNED_UNIT, UNIT, alias, metric
 from polars_eval._statistics.class_table import Counts
 
-_NO_HITS_POSSIBLE = "no positives and nothing flagged"
+_OVERLAP = {"undefined": "no positives and nothing flagged", "best_constant": "unknown"}
 
 
 @metric(COUNTS, "higher", NON_NEGATIVE, form="count")
@@ -55,7 +55,7 @@ def specificity(c: Counts) -> pl.Expr:
     return c.tn / c.negatives
 
 
-@metric(AVERAGED_COUNTS, "higher", UNIT, undefined=_NO_HITS_POSSIBLE)
+@metric(AVERAGED_COUNTS, "higher", UNIT, **_OVERLAP)
 def f1(c: Counts) -> pl.Expr:
     """Harmonic mean of precision and recall, 2TP / (2TP + FP + FN).
 
@@ -69,13 +69,13 @@ def f1(c: Counts) -> pl.Expr:
     return 2 * c.tp / (c.positives + c.flagged)
 
 
-@metric(AVERAGED_COUNTS, "higher", UNIT, undefined=_NO_HITS_POSSIBLE)
+@metric(AVERAGED_COUNTS, "higher", UNIT, **_OVERLAP)
 def fbeta(c: Counts, *, beta: AboveZero) -> pl.Expr:
     """Like f1, with recall `beta` times as important as precision."""
     return (1 + beta**2) * c.tp / (beta**2 * c.positives + c.flagged)
 
 
-@metric(AVERAGED_COUNTS, "higher", UNIT, undefined=_NO_HITS_POSSIBLE, form="proportion")
+@metric(AVERAGED_COUNTS, "higher", UNIT, **_OVERLAP, form="proportion")
 def jaccard(c: Counts) -> pl.Expr:
     """Overlap of the flagged rows and the positives, TP / (TP + FP + FN)."""
     return c.tp / (c.flagged + c.fn)

@@ -1,26 +1,15 @@
 """Metrics of language models."""
 
 import math
-from typing import Protocol, cast
 
 import polars as pl
 
 from polars_eval._inputs import numbers
-from polars_eval._inputs.columns import IntoColumn
-from polars_eval._metrics.families import TOKENS
-from polars_eval._metrics.functions import metric
-from polars_eval._metrics.views import Totals
+from polars_eval._metrics.mechanism.families import TOKENS
+from polars_eval._metrics.mechanism.functions import metric
+from polars_eval._metrics.mechanism.views import Totals
 
 
-class _WithoutTruth(Protocol):
-    def __call__(self, pred: IntoColumn, *, weight: IntoColumn | None = None) -> pl.Expr: ...
-
-
-def _without_truth(function: object) -> _WithoutTruth:
-    return cast(_WithoutTruth, function)
-
-
-@_without_truth
 @metric(TOKENS, "lower", (1.0, math.inf), undefined="no tokens")
 def token_perplexity(rows: Totals) -> pl.Expr:
     """exp(−mean log-probability) over all tokens, from natural logs: one a row, or a list a text.

@@ -6,11 +6,15 @@ from functools import partial
 
 import polars as pl
 
+from polars_eval._inputs.arguments import Count, Epsilon, Strategy
 from polars_eval._inputs.errors import UnfitPrediction
-from polars_eval._metrics.families import CLASS_PROBABILITIES, PROBABILITIES
-from polars_eval._metrics.functions import NON_NEGATIVE, UNIT, alias, metric
-from polars_eval._metrics.options import Count, Epsilon, Strategy
-from polars_eval._metrics.views import Probabilities
+from polars_eval._metrics.mechanism.families import (
+    CLASS_PROBABILITIES,
+    PROBABILITIES,
+    SOFT_PROBABILITIES,
+)
+from polars_eval._metrics.mechanism.functions import NON_NEGATIVE, UNIT, alias, metric
+from polars_eval._metrics.mechanism.views import Probabilities
 from polars_eval._statistics.entries import GROUP, WEIGHT
 from polars_eval._statistics.order import uniform_bin, with_quantile_bins
 
@@ -52,7 +56,7 @@ def perplexity(rows: Probabilities, *, eps: Epsilon = _EPS) -> pl.Expr:
     return rows.mean(_surprise(rows.of_true_class, eps)).exp()
 
 
-@metric(PROBABILITIES, "lower", NON_NEGATIVE, undefined=_CERTAIN_AND_WRONG, form="mean")
+@metric(SOFT_PROBABILITIES, "lower", NON_NEGATIVE, undefined=_CERTAIN_AND_WRONG, form="mean")
 def kl_divergence(rows: Probabilities, *, eps: Epsilon = _EPS) -> pl.Expr:
     """Mean Kullback–Leibler divergence from the truth, which may be any number in [0, 1].
 
@@ -85,7 +89,7 @@ def top_k_accuracy(rows: Probabilities, *, k: Count = 2) -> pl.Expr:
 
     Classes that are tied at the cut count by their chance of getting in.
     """
-    if not rows.rows.pred.is_nested:
+    if not rows.rows.has_class_probabilities:
         raise rows.rows.pred.wrong_type("class probabilities; pass a Struct", UnfitPrediction)
     read = rows.rows.class_probabilities
     lead = read.values - read.values.arr.get(read.actual, null_on_oob=True)

@@ -1,19 +1,33 @@
 """Metrics of the order of the scores, whatever the threshold."""
 
+from collections.abc import Mapping
+from typing import Any
+
 import numpy as np
 import polars as pl
 
-from polars_eval._metrics.class_views import Ranked
-from polars_eval._metrics.families import AVERAGED_RANKING, PAIRWISE_RANKING, RANKING
-from polars_eval._metrics.functions import NON_NEGATIVE, SIGNED_UNIT, UNIT, metric
-from polars_eval._metrics.options import CountOrShare, PartShare, Share
+from polars_eval._inputs.arguments import CountOrShare, PartShare, Share
+from polars_eval._metrics.mechanism.class_views import Ranked
+from polars_eval._metrics.mechanism.families import AVERAGED_RANKING, PAIRWISE_RANKING, RANKING
+from polars_eval._metrics.mechanism.functions import NON_NEGATIVE, SIGNED_UNIT, UNIT, metric
 from polars_eval._statistics.entries import Floats
 from polars_eval._statistics.ranking import Steps
 
 _ROUNDING = 1e-11  # a target that is met exactly must not be missed through rounded weights
 
 
-@metric(PAIRWISE_RANKING, "higher", UNIT, undefined="only one class")
+def with_k(options: Mapping[str, Any]) -> dict[str, Any]:
+    return {"top_rows": options["k"] if isinstance(options["k"], int) else None}
+
+
+@metric(
+    PAIRWISE_RANKING,
+    "higher",
+    UNIT,
+    undefined="only one class",
+    class_weighting="equal",
+    with_options=lambda options: {"closed_form": None if options["max_fpr"] else "auc"},
+)
 def roc_auc(ranked: Ranked, *, max_fpr: PartShare | None = None) -> pl.Expr:
     """Area under the ROC curve: the chance that a positive outscores a negative, ties as half.
 
@@ -41,7 +55,7 @@ def gini(ranked: Ranked) -> pl.Expr:
     return 2 * ranked.sum(_area) / (ranked.positives * ranked.negatives) - 1
 
 
-@metric(AVERAGED_RANKING, "higher", UNIT, undefined="no positives")
+@metric(AVERAGED_RANKING, "higher", UNIT, undefined="no positives", class_weighting="equal")
 def average_precision(ranked: Ranked) -> pl.Expr:
     """Mean, over the positives, of the precision at their score: a step sum, not a trapezoid."""
     return ranked.sum(_precision_of_positives) / ranked.positives
@@ -65,7 +79,7 @@ def precision_at_recall(ranked: Ranked, *, min_recall: Share) -> pl.Expr:
     return pl.when(ranked.positives > 0).then(ranked.max(_precision_if_complete, min_recall))
 
 
-@metric(RANKING, "higher", UNIT)
+@metric(RANKING, "higher", UNIT, with_options=with_k)
 def precision_at_k(ranked: Ranked, *, k: CountOrShare) -> pl.Expr:
     """Share of positives among the `k` highest scores; `k` is a count (100) or a share (0.01).
 
@@ -75,13 +89,13 @@ def precision_at_k(ranked: Ranked, *, k: CountOrShare) -> pl.Expr:
     return found / flagged
 
 
-@metric(RANKING, "higher", UNIT, undefined="no positives")
+@metric(RANKING, "higher", UNIT, undefined="no positives", with_options=with_k)
 def recall_at_k(ranked: Ranked, *, k: CountOrShare) -> pl.Expr:
     """Share of all positives that are among the `k` highest scores."""
     return _top(ranked, k)[0] / ranked.positives
 
 
-@metric(RANKING, "higher", NON_NEGATIVE, undefined="no positives")
+@metric(RANKING, "higher", NON_NEGATIVE, undefined="no positives", with_options=with_k)
 def lift_at_k(ranked: Ranked, *, k: CountOrShare) -> pl.Expr:
     """precision_at_k as a multiple of the share of positives."""
     found, flagged = _top(ranked, k)

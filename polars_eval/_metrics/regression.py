@@ -4,18 +4,19 @@ import math
 
 import polars as pl
 
+from polars_eval._inputs.arguments import AboveZero, Power, Share
 from polars_eval._inputs.columns import Column
-from polars_eval._metrics.families import NUMBERS
-from polars_eval._metrics.functions import ANY, NON_NEGATIVE, SIGNED_UNIT, metric
-from polars_eval._metrics.options import AboveZero, Power, Share
-from polars_eval._metrics.views import Numbers
+from polars_eval._metrics.mechanism.families import NUMBERS
+from polars_eval._metrics.mechanism.functions import ANY, NON_NEGATIVE, SIGNED_UNIT, metric
+from polars_eval._metrics.mechanism.views import Numbers
 from polars_eval._statistics.entries import WEIGHT
-from polars_eval._statistics.order import by_value, quantile, with_ranks
+from polars_eval._statistics.order import by_value, mean, quantile, with_ranks
 
 _CONSTANT = "the truth or the prediction is constant"
+_y = pl.col("value")  # the truth, to a `best_constant`
 
 
-@metric(NUMBERS, "lower", NON_NEGATIVE, form="mean", best_quantile=lambda _: 0.5)
+@metric(NUMBERS, "lower", NON_NEGATIVE, form="mean", best_constant=quantile(0.5))
 def mae(rows: Numbers) -> pl.Expr:
     """Mean absolute error.
 
@@ -70,7 +71,7 @@ def bias(rows: Numbers) -> pl.Expr:
     return rows.mean(rows.error)
 
 
-@metric(NUMBERS, "lower", NON_NEGATIVE)
+@metric(NUMBERS, "lower", NON_NEGATIVE, best_constant="unknown")
 def median_ae(rows: Numbers) -> pl.Expr:
     """Median absolute error.
 
@@ -79,27 +80,34 @@ def median_ae(rows: Numbers) -> pl.Expr:
     return rows.listed({"value": rows.error.abs()}, by_value, quantile(0.5))
 
 
-@metric(NUMBERS, "lower", NON_NEGATIVE)
+@metric(NUMBERS, "lower", NON_NEGATIVE, form="maximum", best_constant=_y.min() / 2 + _y.max() / 2)
 def max_error(rows: Numbers) -> pl.Expr:
     """Largest absolute error."""
     return rows.max(rows.error.abs())
 
 
-@metric(NUMBERS, "lower", NON_NEGATIVE, undefined="a true value is zero", form="mean")
+@metric(
+    NUMBERS,
+    "lower",
+    NON_NEGATIVE,
+    undefined="a true value is zero",
+    form="mean",
+    best_constant=quantile(0.5, pl.col(WEIGHT) / _y.abs()),
+)
 def mape(rows: Numbers) -> pl.Expr:
     """Mean of |error| / |truth|, as a fraction."""
     return rows.mean((rows.error / rows.truth).abs())
 
 
 @metric(
-    NUMBERS, "lower", NON_NEGATIVE, undefined="the truth is all zero", best_quantile=lambda _: 0.5
+    NUMBERS, "lower", NON_NEGATIVE, undefined="the truth is all zero", best_constant=quantile(0.5)
 )
 def wape(rows: Numbers) -> pl.Expr:
     """Sum of |error| / sum of |truth|, as a fraction."""
     return rows.sum(rows.error.abs()) / rows.sum(rows.truth.abs())
 
 
-@metric(NUMBERS, "lower", (0.0, 2.0), form="mean")
+@metric(NUMBERS, "lower", (0.0, 2.0), form="mean", best_constant="unknown")
 def smape(rows: Numbers) -> pl.Expr:
     """Mean of 2 |error| / (|truth| + |prediction|), as a fraction.
 
@@ -108,7 +116,7 @@ def smape(rows: Numbers) -> pl.Expr:
     return rows.mean((2 * rows.error.abs() / (rows.truth.abs() + rows.pred.abs())).fill_nan(0.0))
 
 
-@metric(NUMBERS, "lower", NON_NEGATIVE)
+@metric(NUMBERS, "lower", NON_NEGATIVE, best_constant=mean(_y.log1p()).exp() - 1)
 def rmsle(rows: Numbers) -> pl.Expr:
     """Root mean squared error of log(1 + value). Values must lie above −1."""
     _require_above(rows.rows.truth, rows.truth, -1, "rmsle")
@@ -116,7 +124,7 @@ def rmsle(rows: Numbers) -> pl.Expr:
     return rows.mean((rows.pred.log1p() - rows.truth.log1p()) ** 2).sqrt()
 
 
-@metric(NUMBERS, "lower", NON_NEGATIVE, form="mean")
+@metric(NUMBERS, "lower", NON_NEGATIVE, form="mean", best_constant="unknown")
 def huber(rows: Numbers, *, delta: AboveZero = 1.0) -> pl.Expr:
     """Mean Huber loss: half the squared error up to `delta`, and linear beyond it."""
     size = rows.error.abs()
@@ -124,7 +132,13 @@ def huber(rows: Numbers, *, delta: AboveZero = 1.0) -> pl.Expr:
     return rows.mean(squared_part * (size - squared_part / 2))
 
 
-@metric(NUMBERS, "lower", NON_NEGATIVE, form="mean", best_quantile=lambda given: given["alpha"])
+@metric(
+    NUMBERS,
+    "lower",
+    NON_NEGATIVE,
+    form="mean",
+    with_options=lambda options: {"best_constant": quantile(options["alpha"])},
+)
 def pinball(rows: Numbers, *, alpha: Share = 0.5) -> pl.Expr:
     """Mean pinball loss of a prediction of the `alpha` quantile.
 

@@ -7,17 +7,25 @@ import numpy as np
 import polars as pl
 
 from polars_eval._inputs import numbers
-from polars_eval._metrics.families import GRADED_RANKING
-from polars_eval._metrics.functions import UNIT, metric
-from polars_eval._metrics.options import Count
-from polars_eval._metrics.views import Numbers
+from polars_eval._inputs.arguments import Count
+from polars_eval._metrics.mechanism.families import GRADED_RANKING
+from polars_eval._metrics.mechanism.functions import UNIT, metric
+from polars_eval._metrics.mechanism.views import Numbers
+from polars_eval._metrics.ranking import with_k
 from polars_eval._statistics.entries import WEIGHT, Floats
 from polars_eval._statistics.order import with_ranks
 
 _LISTED_POSITIONS = 1 << 16
 
 
-@metric(GRADED_RANKING, "higher", UNIT, undefined="no relevant rows")
+@metric(
+    GRADED_RANKING,
+    "higher",
+    UNIT,
+    undefined="no relevant rows",
+    grows_with_rows=True,
+    with_options=with_k,
+)
 def ndcg(rows: Numbers, *, k: Count | None = None) -> pl.Expr:
     """Normalised discounted cumulative gain of one query's rows; use `group_by` for many queries.
 

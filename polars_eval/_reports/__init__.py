@@ -1,1 +1,1 @@
-"""The frame verbs, one to a module, and what they share."""
+"""The verbs that report values: tables of metrics, curves and sweeps."""

@@ -1,22 +1,22 @@
 """The row of a sweep that best meets an objective, and an honest estimate of what it achieves."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from math import isfinite
+from typing import Any, Unpack
 
 import polars as pl
 
 from polars_eval._inputs import numbers
 from polars_eval._inputs.columns import IntoColumn
 from polars_eval._inputs.errors import InputError
-from polars_eval._inputs.labels import Label
-from polars_eval._metrics.binding import reason_over_counts
-from polars_eval._metrics.declaration import Metric
-from polars_eval._reports.chosen import IntoMetric, Metrics, as_metric, join_notes, note
-from polars_eval._reports.job import Job, verb
-from polars_eval._reports.request import Columns, Request
-from polars_eval._reports.scored import Scored
-from polars_eval._reports.sweeper import COUNTS, Cost, Sweeper, Thresholds
+from polars_eval._jobs.job import Job, verb
+from polars_eval._jobs.metric_set import IntoMetric, Metrics, as_metric
+from polars_eval._jobs.notes import join_notes, note
+from polars_eval._jobs.request import ForScores, Request
+from polars_eval._jobs.score_series import ScoreSeries
+from polars_eval._jobs.sweeper import COUNTS, Cost, Sweeper, Thresholds
+from polars_eval._metrics.mechanism.binding import reason_over_counts
+from polars_eval._metrics.mechanism.declaration import Metric
 from polars_eval._reports.threshold_sweep import (
     DEFAULT_METRICS,
     add_metric,
@@ -28,18 +28,13 @@ from polars_eval._statistics.entries import GROUP, WEIGHT, Entries, per_group
 from polars_eval._statistics.sweep import FOLD, IF_FLAGGED, IF_PASSED
 
 _ROUNDING = 1e-12  # values this close, relatively, are equally good
+_SUMMED_ROUNDING = 1e-11  # of a running sum of weights
 
 
 @verb
 def best_threshold(
     frame: pl.LazyFrame,
     *,
-    truth: IntoColumn,
-    pred: Columns,
-    by: Columns | None = None,
-    weight: IntoColumn | None = None,
-    positive: Label | None = None,
-    classes: Sequence[Label] | None = None,
     maximize: IntoMetric | None = None,
     minimize: IntoMetric | None = None,
     where: pl.Expr | None = None,
@@ -48,6 +43,7 @@ def best_threshold(
     metrics: Metrics = DEFAULT_METRICS,
     cost: Cost | None = None,
     approx_bins: int | None = None,
+    **shared: Unpack[ForScores],
 ) -> Job:
     """The best row of `threshold_sweep`, per group and model; among equals, the highest threshold.
 
@@ -75,12 +71,8 @@ def best_threshold(
         raise InputError("Pass `maximize` or `minimize`, not both; put the other in `where`.")
     if where is not None and not isinstance(where, pl.Expr):
         raise InputError("`where` must be an expression, such as pl.col('precision') >= 0.9.")
-    request = Request(
-        frame, truth=truth, pred=pred, by=by, weight=weight, positive=positive, classes=classes
-    )
-    sweeper = Sweeper(
-        request, thresholds=thresholds, cost=cost, folds=folds, approx_bins=approx_bins
-    )
+    request = Request(frame, **shared, approx_bins=approx_bins)
+    sweeper = Sweeper(request, thresholds=thresholds, cost=cost, folds=folds)
     shown = sweep_metrics(metrics)
 
     def column_of(given: IntoMetric) -> str:
@@ -106,12 +98,12 @@ def best_threshold(
     values = sweep_values(shown, sweeper)
     goal = _Goal(objective, minimize is not None, where, {n: values[n] for n in needed & {*values}})
 
-    def rows_of(scored: Scored, entries: Entries) -> pl.DataFrame:
-        counts = sweeper.counts(scored, entries)
+    def rows_of(series: ScoreSeries, entries: Entries) -> pl.DataFrame:
+        counts = sweeper.counts(series, entries)
         best = per_group(goal.best(counts), entries.n_groups).with_row_index(GROUP)
         notes = [_notes(goal, shown, per_group(goal.prospects(counts), entries.n_groups))]
         if folds is not None:
-            held_out = _held_out(goal, sweeper, scored, entries)
+            held_out = _held_out(goal, sweeper, series, entries)
             best = best.with_columns(held_out["held_out"])
             notes.append(note({"held_out": pl.lit(held_out["reason"])}))
         return best.with_columns(**values, note=join_notes(notes))
@@ -143,7 +135,14 @@ class _Goal:
         gain = -pl.col(self.objective) if self.lower_is_better else pl.col(self.objective)
         rows = counts.with_columns(**self.needed)
         if self.where is not None:
-            rows = rows.filter(self.where.over(GROUP))
+            for_constraint = rows
+            for limit in _numbers_in(self.where):
+                # A value that only rounding keeps from a limit is at that limit.
+                values = (pl.selectors.float() - pl.selectors.by_name("threshold")).as_expr()
+                is_off = (values - limit).abs() > _SUMMED_ROUNDING * abs(limit)
+                snapped = pl.when(is_off | values.is_null()).then(values).otherwise(limit)
+                for_constraint = for_constraint.with_columns(snapped)
+            rows = rows.filter(for_constraint.with_columns(_met=self.where.over(GROUP))["_met"])
         top = gain.max().over(GROUP)
         near_top = (gain == top) | (gain >= top - _ROUNDING * top.abs())
         return rows.filter(near_top).unique(GROUP, keep="first").select(counts.columns)
@@ -161,6 +160,15 @@ class _Goal:
                 > 0,
             )
         )
+
+
+def _numbers_in(expr: pl.Expr) -> list[float]:
+    if not expr.meta.is_literal():
+        return [number for part in expr.meta.pop() for number in _numbers_in(part)]
+    given = pl.select(expr).to_series()
+    return (
+        [x for x in given.cast(pl.Float64) if x and isfinite(x)] if given.dtype.is_numeric() else []
+    )
 
 
 def _notes(goal: _Goal, shown: dict[str, Metric], prospects: pl.DataFrame) -> pl.Expr:
@@ -187,7 +195,7 @@ def _notes(goal: _Goal, shown: dict[str, Metric], prospects: pl.DataFrame) -> pl
     )
 
 
-def _held_out(goal: _Goal, sweeper: Sweeper, scored: Scored, entries: Entries) -> pl.DataFrame:
+def _held_out(goal: _Goal, sweeper: Sweeper, series: ScoreSeries, entries: Entries) -> pl.DataFrame:
     """`held_out`, and the `reason` if it is null, for each group."""
     entries = entries.filter(entries.frame[FOLD].is_not_null())
     # Its first row names a fold, whatever the folds' type.
@@ -196,12 +204,12 @@ def _held_out(goal: _Goal, sweeper: Sweeper, scored: Scored, entries: Entries) -
     tested = [entries.weighted().clear().with_columns(threshold=pl.lit(None, pl.Float64))]
     for fold in entries.frame[FOLD].unique():
         inside = entries.frame[FOLD] == fold
-        chosen = goal.best(sweeper.counts(scored, entries.filter(~inside))).select(
+        picked = goal.best(sweeper.counts(series, entries.filter(~inside))).select(
             GROUP, "threshold"
         )
-        tested.append(entries.filter(inside).weighted().join(chosen, on=GROUP, how="left"))
+        tested.append(entries.filter(inside).weighted().join(picked, on=GROUP, how="left"))
 
-    cut = numbers.comparable_threshold(pl.col("threshold"), scored.totals.rows.score_type)
+    cut = numbers.comparable_threshold(pl.col("threshold"), series.totals.rows.score_type)
     flagged, positive, weight = pl.col("score") > cut, pl.col("positive"), pl.col(WEIGHT)
     cells = (positive & flagged, ~positive & flagged, positive & ~flagged, ~positive & ~flagged)
     sums = {name: (weight * cell).sum() for name, cell in zip(COUNTS, cells, strict=True)}

@@ -1,21 +1,17 @@
 """Predicted against observed rates, in bins."""
 
-from collections.abc import Sequence
-from typing import Any
+from typing import Any, Unpack
 
 import polars as pl
 
-from polars_eval._inputs.columns import IntoColumn
-from polars_eval._inputs.labels import Label
+from polars_eval._inputs import arguments
 from polars_eval._inputs.rows import Rows
-from polars_eval._metrics import options
-from polars_eval._reports.job import Job, verb
-from polars_eval._reports.request import Columns, Request
-from polars_eval._reports.scored import Scored, scored_job
-from polars_eval._statistics.entries import GROUP, WEIGHT, Entries
-from polars_eval._statistics.order import uniform_bin, with_quantile_bins
-from polars_eval._statistics.plan import Plan
-from polars_eval._statistics.ranking import RankingTable
+from polars_eval._jobs.job import Job, verb
+from polars_eval._jobs.request import ForScores, Request
+from polars_eval._jobs.score_series import ScoreSeries, scores_job
+from polars_eval._statistics.entries import GROUP, Entries
+from polars_eval._statistics.order import mean, uniform_bin, with_quantile_bins
+from polars_eval._statistics.ranking_table import RankingTable
 from polars_eval._statistics.tables import Table
 
 
@@ -23,14 +19,9 @@ from polars_eval._statistics.tables import Table
 def calibration_curve(
     frame: pl.LazyFrame,
     *,
-    truth: IntoColumn,
-    pred: Columns,
-    by: Columns | None = None,
-    weight: IntoColumn | None = None,
-    positive: Label | None = None,
-    classes: Sequence[Label] | None = None,
     bins: int = 10,
-    strategy: options.Strategy = "quantile",
+    strategy: arguments.Strategy = "quantile",
+    **shared: Unpack[ForScores],
 ) -> Job:
     """Per `bin` of probabilities: its `n` rows, their `mean_pred`, and the `observed` rate.
 
@@ -44,26 +35,25 @@ def calibration_curve(
     >>> df.eval.calibration_curve(truth="y", pred="p", bins=2).rows()
     [('p', 0, 2, 0.25, 0.5), ('p', 1, 2, 0.75, 1.0)]
     """
-    request = Request(
-        frame, truth=truth, pred=pred, by=by, weight=weight, positive=positive, classes=classes
-    )
-    bins = options.checked("bins", bins, options.Count)
-    options.checked("strategy", strategy, options.Strategy)
+    request = Request(frame, **shared)
+    bins = arguments.checked("bins", bins, arguments.Count)
+    arguments.checked("strategy", strategy, arguments.Strategy)
 
-    def table_of(scored: Scored) -> Table[Any]:
-        fields = {"score": scored.score, "positive": scored.positive}
-        return RankingTable(fields, scored.totals.rows.weight)
+    def table_of(series: ScoreSeries) -> Table[Any]:
+        fields = {"score": series.score, "positive": series.positive}
+        return RankingTable(fields, series.totals.rows.weight)
 
-    def mean(name: str) -> pl.Expr:
-        return (pl.col(name) * pl.col(WEIGHT)).sum() / pl.col(WEIGHT).sum()
-
-    def rows_of(_: Scored, __: Table[Any], entries: Entries) -> pl.DataFrame:
+    def rows_of(_: ScoreSeries, __: Table[Any], entries: Entries) -> pl.DataFrame:
         if strategy == "quantile":
             binned = with_quantile_bins(entries.weighted(), "score", bins)
         else:
             binned = entries.weighted().with_columns(bin=uniform_bin(pl.col("score"), bins))
-        rates = {"n": pl.len(), "mean_pred": mean("score"), "observed": mean("positive")}
+        rates = {
+            "n": pl.len(),
+            "mean_pred": mean(pl.col("score")),
+            "observed": mean(pl.col("positive")),
+        }
         return binned.group_by(GROUP, "bin").agg(**rates).sort(GROUP, "bin")
 
     columns = {"bin": pl.Int64, "n": pl.Int64, "mean_pred": pl.Float64, "observed": pl.Float64}
-    return scored_job(request, Plan(), columns, table_of, rows_of, read=Rows.probability)
+    return scores_job(request, columns, table_of, rows_of, read=Rows.probability)

@@ -1,37 +1,32 @@
 """The class table as a frame: cell by cell, or class by class."""
 
-from collections.abc import Callable, Sequence
-from typing import Any
+from collections.abc import Callable
+from typing import Any, Unpack
 
 import polars as pl
 
-from polars_eval._inputs.columns import IntoColumn
-from polars_eval._inputs.labels import Label
-from polars_eval._inputs.rows import Rows
-from polars_eval._metrics.binding import over_counts, reason_over_counts
-from polars_eval._metrics.declaration import Metric
-from polars_eval._reports.chosen import note
-from polars_eval._reports.job import Job, verb
-from polars_eval._reports.request import Columns, Request, Threshold
+from polars_eval._inputs.errors import InputError
+from polars_eval._inputs.labels import binary_coding
+from polars_eval._jobs.job import Job, verb
+from polars_eval._jobs.notes import join_notes, note
+from polars_eval._jobs.request import ForClasses, Request
+from polars_eval._metrics.mechanism.binding import (
+    over_counts,
+    reason_over_counts,
+    warn_of_float_labels,
+)
+from polars_eval._metrics.mechanism.declaration import Metric
+from polars_eval._metrics.mechanism.views import Totals
 from polars_eval._statistics.class_table import class_table, per_class
 from polars_eval._statistics.entries import GROUP, WEIGHT
-from polars_eval._statistics.plan import Plan
+from polars_eval._statistics.summary import Summary
 
-_Cells = dict[str | None, pl.DataFrame]
+_Pairs = dict[str | None, pl.DataFrame]  # each model's weight of each (actual, predicted)
+_MOST_CLASSES, _MOST_CELLS = 5_000, 100_000_000
 
 
 @verb
-def confusion_matrix(
-    frame: pl.LazyFrame,
-    *,
-    truth: IntoColumn,
-    pred: Columns,
-    by: Columns | None = None,
-    weight: IntoColumn | None = None,
-    positive: Label | None = None,
-    threshold: Threshold | None = None,
-    classes: Sequence[Label] | None = None,
-) -> Job:
+def confusion_matrix(frame: pl.LazyFrame, **shared: Unpack[ForClasses]) -> Job:
     """The `count` of every pair of `actual` and `predicted` class, zeros too.
 
     With scores, or with `positive`, the classes are False and True, so the order is TN, FP, FN, TP.
@@ -44,22 +39,14 @@ def confusion_matrix(
     >>> df.eval.confusion_matrix(truth="y", pred="p")["count"].to_list()
     [2, 0, 1, 1]
     """
-    request = Request(
-        frame,
-        truth=truth,
-        pred=pred,
-        by=by,
-        weight=weight,
-        positive=positive,
-        threshold=threshold,
-        classes=classes,
-    )
-    plan, label_type, cells_of = _class_tables(request)
+    request = Request(frame, **shared)
+    _, label_type, pairs_of = _class_tables(request)
 
-    def finish(summary: pl.DataFrame) -> pl.DataFrame:
-        cells = cells_of(summary)
+    def finish(summary: Summary) -> pl.DataFrame:
+        cells = pairs_of(summary)
         labels = _all_labels(cells, label_type)
-        grid = pl.DataFrame({GROUP: pl.int_range(summary.height, dtype=pl.UInt32, eager=True)})
+        _check_size(len(labels), len(summary) * len(cells))
+        grid = summary.values.select(GROUP)
         for side in ("actual", "predicted"):
             grid = grid.join(labels.to_frame(side), how="cross", maintain_order="left_right")
 
@@ -67,24 +54,16 @@ def confusion_matrix(
             joined = grid.join(found, on=grid.columns, how="left", maintain_order="left")
             return joined.select(*grid.columns, count=pl.col(WEIGHT).fill_null(0.0))
 
-        return request.assemble(summary, [(model, filled(found)) for model, found in cells.items()])
+        return request.assemble(
+            summary.frame, [(model, filled(found)) for model, found in cells.items()]
+        )
 
     columns = {"actual": label_type, "predicted": label_type, "count": request.count_type}
-    return Job(request, plan, columns, finish)
+    return Job(request, columns, finish)
 
 
 @verb
-def class_report(
-    frame: pl.LazyFrame,
-    *,
-    truth: IntoColumn,
-    pred: Columns,
-    by: Columns | None = None,
-    weight: IntoColumn | None = None,
-    positive: Label | None = None,
-    threshold: Threshold | None = None,
-    classes: Sequence[Label] | None = None,
-) -> Job:
+def class_report(frame: pl.LazyFrame, **shared: Unpack[ForClasses]) -> Job:
     """`support`, `precision`, `recall` and `f1` of each `label` in a group's truth or predictions.
 
     The arguments are those of `report`.
@@ -96,69 +75,64 @@ def class_report(
     >>> df.eval.class_report(truth="y", pred="p").row(1)
     ('p', 'dog', 1, None, 0.0, 0.0, 'precision: nothing flagged')
     """
-    request = Request(
-        frame,
-        truth=truth,
-        pred=pred,
-        by=by,
-        weight=weight,
-        positive=positive,
-        threshold=threshold,
-        classes=classes,
-    )
-    plan, label_type, cells_of = _class_tables(request)
+    request = Request(frame, **shared)
+    views, label_type, pairs_of = _class_tables(request)
+    for view in views:
+        warn_of_float_labels(view)
     metrics = {name: Metric(name) for name in ("precision", "recall", "f1")}
 
-    def rows_of(cells: pl.DataFrame) -> pl.DataFrame:
+    def rows_of(cells: pl.DataFrame, caveat: pl.Series) -> pl.DataFrame:
+        reasons = note({name: reason_over_counts(metric) for name, metric in metrics.items()})
         return per_class(cells).select(
             GROUP,
             "label",
             support=pl.col("tp") + pl.col("fn"),
             **{name: over_counts(metric, weighted=True) for name, metric in metrics.items()},
-            note=note({name: reason_over_counts(metric) for name, metric in metrics.items()}),
+            note=join_notes([reasons, pl.lit(caveat).gather(pl.col(GROUP))]),
         )
 
-    def finish(summary: pl.DataFrame) -> pl.DataFrame:
-        parts = [(model, rows_of(cells)) for model, cells in cells_of(summary).items()]
-        return request.assemble(summary, parts)
+    def finish(summary: Summary) -> pl.DataFrame:
+        parts = [
+            (
+                model,
+                rows_of(cells, summary.values.with_columns(note=join_notes(view.caveats))["note"]),
+            )
+            for (model, cells), view in zip(pairs_of(summary).items(), views, strict=True)
+        ]
+        return request.assemble(summary.frame, parts)
 
     columns: dict[str, Any] = {"label": label_type, "support": request.count_type}
-    return Job(
-        request, plan, columns | dict.fromkeys(metrics, pl.Float64) | {"note": pl.String}, finish
-    )
+    return Job(request, columns | dict.fromkeys(metrics, pl.Float64) | {"note": pl.String}, finish)
 
 
-def _class_tables(request: Request) -> tuple[Plan, pl.DataType, Callable[[pl.DataFrame], _Cells]]:
-    """A plan, the labels' type, and a function from the plan's summary to each model's cells."""
-    plan = Plan()
-    readings = {model: Rows(inputs, plan.stage) for model, inputs in request.models.items()}
+def _class_tables(
+    request: Request,
+) -> tuple[list[Totals], pl.DataType, Callable[[Summary], _Pairs]]:
+    """Each model's view, the labels' type, and a function from the summary to the models' pairs."""
+    views = [
+        Totals.of(inputs, request.plan, str(model)) for model, inputs in request.models.items()
+    ]
     # All models share the result's label columns, so if one is binary they all are.
-    binary = any(rows.is_binary for rows in readings.values())
+    binary = any(view.rows.is_binary for view in views)
     tables, types = {}, []
-    for model, rows in readings.items():
-        actual, predicted, dtype = (
-            (rows.is_positive(), rows.is_flagged(), pl.Boolean()) if binary else rows.labels()
-        )
-        request.check_positive_occurs(rows)
-        tables[model] = plan.table(class_table(actual, predicted, rows.weight))
+    for model, view in zip(request.models, views, strict=True):
+        rows = view.rows
+        actual, predicted, dtype = (*rows.decisions(), pl.Boolean()) if binary else rows.labels()
+        request.expect_positive(view)
+        tables[model] = view.keep(class_table(actual, predicted, rows.weight), "classes")
         types.append(dtype)
-    watch = plan.watch(check for rows in readings.values() for check in rows.checks)
     label_type = types[0]
     if any(dtype != label_type for dtype in types):
         label_type = pl.Int64() if label_type.is_integer() else pl.String()
 
-    def cells_of(summary: pl.DataFrame) -> _Cells:
-        watch.judge(plan.extremes(summary))
+    def pairs_of(summary: Summary) -> _Pairs:
         labels = pl.col("actual", "predicted").cast(label_type)
-        return {
-            model: plan.entries(summary, table).weighted().with_columns(labels)
-            for model, table in tables.items()
-        }
+        return {m: summary.entries(t).weighted().with_columns(labels) for m, t in tables.items()}
 
-    return plan, label_type, cells_of
+    return views, label_type, pairs_of
 
 
-def _all_labels(cells: _Cells, dtype: pl.DataType) -> pl.Series:
+def _all_labels(cells: _Pairs, dtype: pl.DataType) -> pl.Series:
     """The same labels for every group and model, so that their matrices line up."""
     if isinstance(dtype, pl.Enum):
         return dtype.categories.cast(dtype)
@@ -166,8 +140,14 @@ def _all_labels(cells: _Cells, dtype: pl.DataType) -> pl.Series:
         return pl.Series([False, True])
     sides = [found[side] for found in cells.values() for side in ("actual", "predicted")]
     labels = pl.concat(sides).unique().sort()
-    if dtype.is_integer():
-        for binary in ([0, 1], [-1, 1]):
-            if set(labels) <= set(binary):
-                return pl.Series(binary, dtype=dtype)
-    return labels
+    coding = binary_coding(labels) if dtype.is_integer() else None
+    return pl.Series(coding, dtype=dtype) if coding else labels
+
+
+def _check_size(n_classes: int, n_matrices: int) -> None:
+    if n_classes > _MOST_CLASSES or n_matrices * n_classes**2 > _MOST_CELLS:
+        raise InputError(
+            f"`truth` and `pred` hold {n_classes:,} classes, which make "
+            f"{n_matrices * n_classes**2:,} cells, and the limit is {_MOST_CLASSES:,} classes and "
+            f"{_MOST_CELLS:,} cells; use class_report, or report() if these are amounts."
+        )

@@ -1,30 +1,20 @@
 """Curves: two or three metrics at every threshold."""
 
-from collections.abc import Sequence
+from typing import Unpack
 
 import polars as pl
 
-from polars_eval._inputs.columns import IntoColumn
-from polars_eval._inputs.labels import Label
-from polars_eval._metrics.binding import over_counts
-from polars_eval._metrics.declaration import Metric
-from polars_eval._reports.job import Job, verb
-from polars_eval._reports.request import Columns, Request
-from polars_eval._reports.sweeper import Sweeper
+from polars_eval._jobs.job import Job, verb
+from polars_eval._jobs.request import ForScores, Request
+from polars_eval._jobs.sweeper import Sweeper
+from polars_eval._metrics.mechanism.binding import over_counts
+from polars_eval._metrics.mechanism.declaration import Metric
 from polars_eval._statistics.entries import GROUP
 
 
 @verb
 def roc_curve(
-    frame: pl.LazyFrame,
-    *,
-    truth: IntoColumn,
-    pred: Columns,
-    by: Columns | None = None,
-    weight: IntoColumn | None = None,
-    positive: Label | None = None,
-    classes: Sequence[Label] | None = None,
-    approx_bins: int | None = None,
+    frame: pl.LazyFrame, *, approx_bins: int | None = None, **shared: Unpack[ForScores]
 ) -> Job:
     """`fpr` and `tpr` at every `threshold`, from +inf (flag nothing) down to -inf (flag all).
 
@@ -39,62 +29,45 @@ def roc_curve(
     >>> df.eval.roc_curve(truth="y", pred="p").rows()
     [('p', inf, 0.0, 0.0), ('p', 0.5, 0.0, 1.0), ('p', -inf, 1.0, 1.0)]
     """
-    request = Request(
-        frame, truth=truth, pred=pred, by=by, weight=weight, positive=positive, classes=classes
+    return _curve(
+        Request(frame, **shared, approx_bins=approx_bins), fpr=_of("fpr"), tpr=_of("recall")
     )
-    return _curve(request, approx_bins, fpr=_of("fpr"), tpr=_of("recall"))
 
 
 @verb
 def pr_curve(
-    frame: pl.LazyFrame,
-    *,
-    truth: IntoColumn,
-    pred: Columns,
-    by: Columns | None = None,
-    weight: IntoColumn | None = None,
-    positive: Label | None = None,
-    classes: Sequence[Label] | None = None,
-    approx_bins: int | None = None,
+    frame: pl.LazyFrame, *, approx_bins: int | None = None, **shared: Unpack[ForScores]
 ) -> Job:
     """`recall` and `precision` at every `threshold`; at +inf precision is null. See `roc_curve`."""
-    request = Request(
-        frame, truth=truth, pred=pred, by=by, weight=weight, positive=positive, classes=classes
+    return _curve(
+        Request(frame, **shared, approx_bins=approx_bins),
+        recall=_of("recall"),
+        precision=_of("precision"),
     )
-    return _curve(request, approx_bins, recall=_of("recall"), precision=_of("precision"))
 
 
 @verb
 def gain_curve(
-    frame: pl.LazyFrame,
-    *,
-    truth: IntoColumn,
-    pred: Columns,
-    by: Columns | None = None,
-    weight: IntoColumn | None = None,
-    positive: Label | None = None,
-    classes: Sequence[Label] | None = None,
-    approx_bins: int | None = None,
+    frame: pl.LazyFrame, *, approx_bins: int | None = None, **shared: Unpack[ForScores]
 ) -> Job:
     """At every `threshold`, the share of rows flagged and the share of positives found.
 
     The columns are `flag_rate`, `gain` and their ratio, `lift`. See `roc_curve`.
     """
-    request = Request(
-        frame, truth=truth, pred=pred, by=by, weight=weight, positive=positive, classes=classes
-    )
     flag_rate, gain = _of("flag_rate"), _of("recall")
     lift = (gain / flag_rate).fill_nan(None)
-    return _curve(request, approx_bins, flag_rate=flag_rate, gain=gain, lift=lift)
+    return _curve(
+        Request(frame, **shared, approx_bins=approx_bins), flag_rate=flag_rate, gain=gain, lift=lift
+    )
 
 
 def _of(name: str) -> pl.Expr:
     return over_counts(Metric(name), weighted=True)
 
 
-def _curve(request: Request, approx_bins: int | None, **axes: pl.Expr) -> Job:
-    sweeper = Sweeper(request, approx_bins=approx_bins)
+def _curve(request: Request, **axes: pl.Expr) -> Job:
+    sweeper = Sweeper(request)
     return sweeper.job(
         dict.fromkeys(axes, pl.Float64),
-        lambda scored, entries: sweeper.counts(scored, entries).select(GROUP, "threshold", **axes),
+        lambda series, entries: sweeper.counts(series, entries).select(GROUP, "threshold", **axes),
     )

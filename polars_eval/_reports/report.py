@@ -1,42 +1,32 @@
 """Metrics per group and model."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
+from typing import Any, Unpack
 
 import polars as pl
 
-from polars_eval._inputs.columns import IntoColumn
+from polars_eval._inputs.arguments import flag
 from polars_eval._inputs.errors import InputError
-from polars_eval._inputs.labels import Label
-from polars_eval._inputs.rows import Rows
-from polars_eval._metrics import options
-from polars_eval._metrics.binding import result_type
-from polars_eval._metrics.declaration import Metric
-from polars_eval._metrics.families import GRADED_RANKING
-from polars_eval._reports.baseline import BASELINE, Baseline
-from polars_eval._reports.chosen import Metrics, Outcome, Scorecard, choose, note
-from polars_eval._reports.job import Job, verb
-from polars_eval._reports.request import Columns, Request, Threshold
+from polars_eval._jobs.baseline import BASELINE, Baseline
+from polars_eval._jobs.evaluation import Evaluation, Outcome
+from polars_eval._jobs.job import Job, verb
+from polars_eval._jobs.metric_set import Metrics
+from polars_eval._jobs.notes import note
+from polars_eval._jobs.request import ForMetrics, Request
+from polars_eval._metrics.mechanism.binding import result_type
+from polars_eval._metrics.mechanism.views import Totals
 from polars_eval._statistics.binned_ranking import BEST, WORST
 from polars_eval._statistics.entries import GROUP
-from polars_eval._statistics.plan import Plan
-from polars_eval._statistics.totals import count
+from polars_eval._statistics.summary import Summary
 
 
 @verb
 def report(
     frame: pl.LazyFrame,
     *,
-    truth: IntoColumn | None = None,
-    pred: Columns,
     metrics: Metrics,
-    by: Columns | None = None,
-    weight: IntoColumn | None = None,
-    positive: Label | None = None,
-    threshold: Threshold | None = None,
-    classes: Sequence[Label] | None = None,
     baseline: bool = False,
     approx_bins: int | None = None,
+    **shared: Unpack[ForMetrics],
 ) -> Job:
     """A row of metrics per group and model, from one scan of the frame.
 
@@ -79,86 +69,61 @@ def report(
     │ b   ┆ p     ┆ 2   ┆ 2          ┆ null    ┆ roc_auc: only one class │
     └─────┴───────┴─────┴────────────┴─────────┴─────────────────────────┘
     """
-    request = Request(
-        frame,
-        truth=truth,
-        pred=pred,
-        by=by,
-        weight=weight,
-        positive=positive,
-        threshold=threshold,
-        classes=classes,
-    )
-    plan = Plan(options.checked("approx_bins", approx_bins, options.Count | None))
-    chosen = choose(metrics, taken=("n", "n_missing", "n_positive", "note"))
-    cards = {
-        name: Scorecard(chosen, model, request, plan) for name, model in request.models.items()
-    }
-    readings = {name: [bound.rows for bound in card.bound.values()] for name, card in cards.items()}
-    positives = next(
-        (r.positives for rows in readings.values() for r in rows if r.positives is not None), None
-    )
-    sizes = {name: _sizes(rows, positives, plan) for name, rows in readings.items()}
+    request = Request(frame, **shared, approx_bins=approx_bins)
+    evaluation = Evaluation(request, metrics, taken=("n", "n_missing", "n_positive", "note"))
+    cards = evaluation.scorecards()
+    bound = [each for card in cards.values() for each in card.bound.values()]
+    positives = next((each.positives for each in bound if each.positives is not None), None)
+    sizes = {name: _sizes(card.view, positives) for name, card in cards.items()}
 
     constant = None
-    if baseline:
+    if flag("baseline", baseline, "; to compare with a column, add that column to `pred`"):
         if BASELINE in cards:
             raise InputError(f"A model is named {BASELINE!r}; rename it, pred={{name: column, …}}.")
-        constant = Baseline(list(cards.values()), request, plan)
-        sizes[BASELINE] = _sizes([constant.rows], positives, plan)
+        constant = Baseline(evaluation, list(cards.values()))
+        sizes[BASELINE] = _sizes(constant.view, positives)
 
-    bounded = [name for name, c in chosen.items() if approx_bins and _is_binned(c.metric)]
     columns: dict[str, Any] = dict.fromkeys(next(iter(sizes.values())), pl.Int64)
-    for name, choice in chosen.items():
-        columns[name] = result_type(choice.metric, weighted=request.weighted)
-        if name in bounded:
+    binned = []
+    for name, member in evaluation.members.items():
+        columns[name] = result_type(member.metric, weighted=request.weighted)
+        if approx_bins and member.metric._declared.family.bins_scores:
             columns[f"{name}_error"] = pl.Float64
+            binned.append(name)
 
-    def rows_of(
-        model: str | None, summary: pl.DataFrame, outcomes: Mapping[str, Outcome]
-    ) -> pl.DataFrame:
-        notes = note({name: outcome.reason for name, outcome in outcomes.items()})
-        rows = summary.with_columns(
+    def rows_of(model: str | None, summary: Summary, outcomes: dict[str, Outcome]) -> pl.DataFrame:
+        notes = note({name: pl.coalesce(o.reason, o.caveat) for name, o in outcomes.items()})
+        rows = summary.values.with_columns(
             **sizes[model],
             **{name: outcome.value for name, outcome in outcomes.items()},
-            **{f"{name}_error": _error(summary, outcomes[name].value) for name in bounded},
+            **{f"{name}_error": _error(summary.values, outcomes[name].value) for name in binned},
             note=pl.when(sizes[model]["n"] == 0).then(pl.lit("no rows")).otherwise(notes),
         )
-        return pl.DataFrame([rows[name] for name in (*columns, "note")]).with_row_index(GROUP)
+        return pl.DataFrame([rows[name] for name in (GROUP, *columns, "note")])
 
-    def finish(summary: pl.DataFrame) -> pl.DataFrame:
-        extremes = plan.extremes(summary)
-        outcomes = {name: card.outcomes(extremes) for name, card in cards.items()}
-        summary = plan.read(summary)
-        parts = [(name, rows_of(name, summary, outcomes[name])) for name in cards]
+    def finish(summary: Summary) -> pl.DataFrame:
+        parts = [(m, rows_of(m, summary, card.outcomes(summary))) for m, card in cards.items()]
         if constant:
-            rows = rows_of(BASELINE, summary, constant.outcomes(summary, extremes))
-            parts.append((BASELINE, constant.once_per_group(rows, summary)))
-        return request.assemble(summary, parts)
+            rows = rows_of(BASELINE, summary, constant.outcomes(summary))
+            parts.append((BASELINE, constant.once_per_group(rows, summary.frame)))
+        return request.assemble(summary.frame, parts)
 
-    return Job(request, plan, {**columns, "note": pl.String}, finish)
+    return Job(request, {**columns, "note": pl.String}, finish)
 
 
-def _sizes(readings: Iterable[Rows], positives: pl.Expr | None, plan: Plan) -> dict[str, pl.Expr]:
-    used = next(iter(readings)).used
+def _sizes(view: Totals, positives: pl.Expr | None) -> dict[str, pl.Expr]:
+    used = view.rows.used
     counted = {"n": used, "n_missing": ~used}
     if positives is not None:
         counted["n_positive"] = used & positives
-    return {name: plan.total(count(where)).cast(pl.Int64) for name, where in counted.items()}
+    return {name: view.n(where, name) for name, where in counted.items()}
 
 
-def _is_binned(metric: Metric) -> bool:
-    family = metric._declared.family
-    return family.task == "ranking" and family is not GRADED_RANKING
-
-
-def _error(summary: pl.DataFrame, value: pl.Expr) -> pl.Expr:
+def _error(values: pl.DataFrame, value: pl.Expr) -> pl.Expr:
     """Whatever the order inside bins, the value lies between those of the best and worst order."""
 
     def in_order(suffix: str) -> pl.Expr:
-        readings = summary.select(
-            pl.selectors.ends_with(suffix).name.map(lambda n: n.removesuffix(suffix))
-        )
-        return pl.lit(summary.with_columns(readings).with_columns(_value=value)["_value"])
+        readings = [values[n + suffix].alias(n) for n in values.columns if n + suffix in values]
+        return pl.lit(values.with_columns(readings).with_columns(_value=value)["_value"])
 
     return pl.max_horizontal((in_order(suffix) - value).abs() for suffix in (BEST, WORST))

@@ -1,19 +1,17 @@
 """Counts, metrics and cost at each threshold."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Mapping
+from typing import Any, Unpack
 
 import polars as pl
 
-from polars_eval._inputs.columns import IntoColumn
 from polars_eval._inputs.errors import InputError
-from polars_eval._inputs.labels import Label
-from polars_eval._metrics.binding import over_counts, result_type
-from polars_eval._metrics.declaration import Metric
-from polars_eval._reports.chosen import Metrics, choose
-from polars_eval._reports.job import Job, verb
-from polars_eval._reports.request import Columns, Request
-from polars_eval._reports.sweeper import COUNTS, Cost, Sweeper, Thresholds
+from polars_eval._jobs.job import Job, verb
+from polars_eval._jobs.metric_set import Metrics, metric_set
+from polars_eval._jobs.request import ForScores, Request
+from polars_eval._jobs.sweeper import COUNTS, Cost, Sweeper, Thresholds
+from polars_eval._metrics.mechanism.binding import over_counts, result_type
+from polars_eval._metrics.mechanism.declaration import Metric
 
 DEFAULT_METRICS = ("accuracy", "precision", "recall", "specificity", "f1")
 
@@ -22,16 +20,11 @@ DEFAULT_METRICS = ("accuracy", "precision", "recall", "specificity", "f1")
 def threshold_sweep(
     frame: pl.LazyFrame,
     *,
-    truth: IntoColumn,
-    pred: Columns,
-    by: Columns | None = None,
-    weight: IntoColumn | None = None,
-    positive: Label | None = None,
-    classes: Sequence[Label] | None = None,
     thresholds: Thresholds | None = None,
     metrics: Metrics = DEFAULT_METRICS,
     cost: Cost | None = None,
     approx_bins: int | None = None,
+    **shared: Unpack[ForScores],
 ) -> Job:
     """A row per threshold, from high to low, that equals the metrics at that threshold.
 
@@ -60,15 +53,13 @@ def threshold_sweep(
     >>> sweep.select("threshold", "recall", "cost").rows()
     [(0.5, 0.5, 80.0), (0.2, 1.0, 5.0)]
     """
-    request = Request(
-        frame, truth=truth, pred=pred, by=by, weight=weight, positive=positive, classes=classes
-    )
-    sweeper = Sweeper(request, thresholds=thresholds, cost=cost, approx_bins=approx_bins)
+    request = Request(frame, **shared, approx_bins=approx_bins)
+    sweeper = Sweeper(request, thresholds=thresholds, cost=cost)
     shown = sweep_metrics(metrics)
     values = sweep_values(shown, sweeper)
     return sweeper.job(
         sweep_columns(shown, sweeper),
-        lambda scored, entries: sweeper.counts(scored, entries).with_columns(**values),
+        lambda series, entries: sweeper.counts(series, entries).with_columns(**values),
     )
 
 
@@ -76,9 +67,9 @@ def sweep_metrics(metrics: Metrics) -> dict[str, Metric]:
     """The metrics that every sweep has, then those that were asked for."""
     shown = {name: Metric(name) for name in (*COUNTS, "flag_rate")}
     taken = ("label", "threshold", "cost", "held_out", "note")
-    for name, choice in choose(metrics, taken).items():
-        if choice.preset is None or choice.metric._declared.family.over_counts:
-            add_metric(shown, name, choice.metric)
+    for name, member in metric_set(metrics, taken).items():
+        if member.preset is None or member.metric._declared.family.over_counts:
+            add_metric(shown, name, member.metric)
     return shown
 
 

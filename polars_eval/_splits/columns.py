@@ -7,8 +7,9 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from polars_eval._inputs.arguments import require_columns
 from polars_eval._inputs.columns import IntoColumn, is_text
-from polars_eval._inputs.errors import InputError, did_you_mean, listing
+from polars_eval._inputs.errors import InputError, listing
 
 IntoColumns: TypeAlias = IntoColumn | Sequence[IntoColumn]
 Integers: TypeAlias = NDArray[np.int64]
@@ -33,12 +34,7 @@ def named_in(columns: IntoColumns, argument: str) -> list[str]:
 
 
 def require(available: Sequence[str], columns: IntoColumns, argument: str) -> None:
-    for name in named_in(columns, argument):
-        if name not in available:
-            raise InputError(
-                f"The {argument} column {name!r} is not in the frame; choose from "
-                f"{listing(available)}.{did_you_mean(name, available)}"
-            )
+    require_columns(named_in(columns, argument), available, argument)
 
 
 def read(frame: pl.DataFrame, columns: IntoColumns, argument: str) -> list[pl.Series]:

@@ -12,6 +12,7 @@ import polars as pl
 
 from polars_eval._inputs.columns import is_text
 from polars_eval._inputs.errors import InputError, listing
+from polars_eval._inputs.labels import binary_coding
 from polars_eval._splits.columns import is_whole
 
 
@@ -40,7 +41,7 @@ class Classes:
         """The positive label, if it was given or is evident. True, 1 and 1.0 are equal here."""
         if self._positive is not None or is_text(self._truth.dtype):
             return self._positive
-        return 1 if self.labels.keys() <= {0, 1} or self.labels.keys() <= {-1, 1} else None
+        return 1 if binary_coding(self.labels) else None
 
 
 def is_estimator(model: object) -> bool:

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from polars_eval._inputs.arguments import is_integer
 from polars_eval._inputs.columns import IntoColumn
 from polars_eval._inputs.errors import InputError
 from polars_eval._splits.balancing import place_groups
@@ -15,7 +16,7 @@ from polars_eval._splits.columns import Integers, IntoColumns, read_one
 from polars_eval._splits.dealing import draw_test_rows
 from polars_eval._splits.folds import NEVER_TESTED, Folds
 from polars_eval._splits.randomness import as_fractions, hash_keys
-from polars_eval._splits.scheme import Scheme, is_integer, read_groups
+from polars_eval._splits.scheme import Scheme, read_groups
 from polars_eval._splits.strata import Strata
 from polars_eval._splits.timeline import Timeline
 

@@ -1,21 +1,22 @@
 """`cross_predict`: a prediction for each row from a model that never saw that row."""
 
 import os
-import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypeAlias
 
 import polars as pl
 
+from polars_eval._inputs.arguments import is_integer
 from polars_eval._inputs.columns import IntoColumn
 from polars_eval._inputs.errors import InputError
 from polars_eval._inputs.frames import Frame, as_eager
+from polars_eval._progress import counter, is_watched
 from polars_eval._splits.columns import IntoColumns, read_one
 from polars_eval._splits.estimators import callers_settings, is_estimator
 from polars_eval._splits.folds import Folds, fold_column
 from polars_eval._splits.predictions import as_predictions, in_row_order
-from polars_eval._splits.scheme import Scheme, is_integer
+from polars_eval._splits.scheme import Scheme
 from polars_eval._splits.time_folds import TimeFolds
 from polars_eval._splits.training import Training
 from polars_eval._splits.verbs import as_scheme, check_name_is_free
@@ -164,8 +165,7 @@ def _run_all(
 
 
 def _progress_bar(results: Iterator[pl.Series], total: int) -> Iterator[pl.Series]:
-    from tqdm import tqdm  # slow to import, and only needed here
-
-    # A notebook's stderr is no terminal, yet someone is watching. None means "in terminals only".
-    disable = False if "ipykernel" in sys.modules else None
-    yield from tqdm(results, "cross_predict", total, leave=False, unit="fit", disable=disable)
+    with counter("cross_predict", total, unit="fit", disable=not is_watched()) as bar:
+        for result in results:
+            yield result
+            bar.update()

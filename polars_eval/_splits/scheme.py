@@ -3,12 +3,12 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass, fields, replace
-from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
 import polars as pl
 
+from polars_eval._inputs.arguments import is_integer, whole
 from polars_eval._inputs.errors import InputError, listing
 from polars_eval._inputs.frames import as_eager
 from polars_eval._splits.columns import (
@@ -103,13 +103,11 @@ class Scheme(ABC):
         return replace(self, **changes)
 
 
-def is_integer(value: object) -> bool:
-    return isinstance(value, Integral) and not isinstance(value, bool)
-
-
 def check_fold_count(k: object, fewest: int) -> None:
-    if not is_integer(k) or k < fewest:  # type: ignore[operator]
+    if not whole(fewest).holds(k):
         raise InputError(f"The number of folds must be an integer, {fewest} or more; got {k!r}.")
+    if not whole(fewest, 1_000_000).holds(k):
+        raise InputError(f"{k:,} folds are over the limit of a million; use fewer.")
 
 
 def read_groups(frame: pl.DataFrame, group: IntoColumns, fewest: int) -> Integers:

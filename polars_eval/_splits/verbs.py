@@ -5,6 +5,7 @@ from typing import overload
 
 import polars as pl
 
+from polars_eval._inputs.arguments import is_integer
 from polars_eval._inputs.columns import IntoColumn
 from polars_eval._inputs.errors import InputError
 from polars_eval._inputs.frames import EagerFrame, Frame, as_eager
@@ -13,7 +14,7 @@ from polars_eval._splits.folds import NEVER_TESTED, fold_column
 from polars_eval._splits.holdout import Holdout
 from polars_eval._splits.kfold import KFold
 from polars_eval._splits.lazy import with_lazy_folds
-from polars_eval._splits.scheme import Scheme, is_integer
+from polars_eval._splits.scheme import Scheme
 from polars_eval._splits.time_folds import TimeFolds
 
 _SIDE = "__polars_eval_side__"

@@ -14,7 +14,8 @@ import polars as pl
 from numpy.typing import NDArray
 
 from polars_eval._statistics.entries import GROUP, WEIGHT, Entries, Floats
-from polars_eval._statistics.ranking import Ranking, RankingTable, Steps, Term
+from polars_eval._statistics.ranking import Ranking, Steps, Term
+from polars_eval._statistics.ranking_table import RankingTable
 from polars_eval._statistics.sorting import ordered_bits
 from polars_eval._statistics.tables import tally
 

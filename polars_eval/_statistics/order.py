@@ -14,9 +14,13 @@ def by_value(entries: pl.DataFrame) -> pl.DataFrame:
     return entries.sort(GROUP, "value")
 
 
-def quantile(level: float) -> pl.Expr:
+def mean(values: pl.Expr) -> pl.Expr:
+    return (values * _weight).sum() / _weight.sum()
+
+
+def quantile(level: float, weight: pl.Expr = _weight) -> pl.Expr:
     """Aggregates entries that are sorted `by_value`. Between two values, it takes the middle."""
-    value, share = pl.col("value"), _weight.cum_sum() / _weight.sum()
+    value, share = pl.col("value"), weight.cum_sum() / weight.sum()
     lower = value.filter(share >= level - 1e-12).first().fill_null(value.last())
     upper = value.filter(share > level + 1e-12).first().fill_null(value.last())
     return lower / 2 + upper / 2

@@ -7,7 +7,6 @@ from itertools import pairwise
 from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
-import polars as pl
 from numpy.typing import NDArray
 
 from polars_eval._statistics.entries import Bools, Entries, Floats, Ints
@@ -19,7 +18,6 @@ from polars_eval._statistics.sorting import (
     sort_labels,
     sort_order,
 )
-from polars_eval._statistics.tables import Table
 
 
 class Steps:
@@ -160,6 +158,11 @@ class Ranking:
         weight = self.weight[before]
         return float(np.sum(weight * positive)), float(np.sum(weight * ~positive))
 
+    @property
+    def step_numbers(self) -> Ints:
+        """The step that each entry belongs to, counted through all groups."""
+        return np.cumsum(self.ends_step, dtype=np.int64) - self.ends_step
+
     @cached_property
     def class_totals(self) -> tuple[Floats, Floats]:
         """The weight of each group's positives, and of its negatives."""
@@ -189,14 +192,6 @@ def _negatives(steps: Steps) -> Floats:
 
 
 POSITIVES, NEGATIVES = Term(_positives), Term(_negatives)
-
-
-@dataclass(frozen=True)
-class RankingTable(Table[Term]):
-    """Entries with a `score` and a `positive` field, sorted once for all readings."""
-
-    def read(self, entries: Entries, readings: Mapping[str, Term]) -> pl.DataFrame:
-        return pl.DataFrame(Ranking.of(entries).read(readings))
 
 
 def running_sum(

@@ -1,13 +1,13 @@
 """The four counts at many thresholds: at every distinct one, or at those of a grid."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import polars as pl
 
 from polars_eval._statistics.entries import GROUP, Bools, Entries, Floats, Ints, offsets_of
-from polars_eval._statistics.ranking import Ranking, RankingTable, running_sum
+from polars_eval._statistics.ranking import Ranking, running_sum
+from polars_eval._statistics.ranking_table import RankingTable
 from polars_eval._statistics.sorting import gather, in_blocks, side_by_side
 from polars_eval._statistics.tables import tally
 
@@ -105,7 +105,7 @@ def _below_each(low: Floats, high: Floats, score_type: pl.DataType) -> Floats:
 
     If no number lies between them, it is the lower score.
     """
-    own_type: Any = np.float32 if score_type == pl.Float32 else np.float64
+    own_type = pl.Series(dtype=score_type).to_numpy().dtype
     thresholds = np.empty(len(high))
 
     def fill(rows: slice) -> None:

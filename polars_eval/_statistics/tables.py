@@ -3,13 +3,15 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Generic, TypeVar
+from typing import Generic, TypeAlias, TypeVar
 
 import polars as pl
 
-from polars_eval._statistics.entries import GROUP, WEIGHT, Entries, per_group
+from polars_eval._statistics.entries import GROUP, WEIGHT, Entries, Floats, per_group
+from polars_eval._statistics.units import Units, with_weight
 
 Reading = TypeVar("Reading")
+ReadingsOfTimes: TypeAlias = Callable[[Floats], Mapping[str, Floats]]
 
 
 @dataclass(frozen=True)
@@ -27,6 +29,11 @@ class Table(ABC, Generic[Reading]):
         """Whether `compact` bounds the table's size, however many rows there are."""
         return False
 
+    @property
+    def reads_in_ranges(self) -> bool:
+        """Whether machines that each hold a range of its scores can read it between them."""
+        return False
+
     def columns(self) -> list[pl.Expr]:
         fields = self.fields if self.weight is None else {**self.fields, WEIGHT: self.weight}
         return [values.alias(name) for name, values in fields.items()]
@@ -41,6 +48,20 @@ class Table(ABC, Generic[Reading]):
     @abstractmethod
     def read(self, entries: Entries, readings: Mapping[str, Reading]) -> pl.DataFrame:
         """A column per reading and a row per group."""
+
+    def reweighted(
+        self, units: Units, fields: pl.DataFrame, readings: Mapping[str, Reading]
+    ) -> ReadingsOfTimes:
+        """The readings in resamples of the units. Each resample's part is read as a group."""
+
+        def read(times: Floats) -> dict[str, Floats]:
+            weight = (times.T[:, units.unit] * units.weight).ravel()
+            drawn, groups = with_weight(weight, units.offsets)
+            frame = fields[drawn % len(units.unit)].hstack([pl.Series(WEIGHT, weight[drawn])])
+            columns = self.read(Entries(frame, groups), readings)
+            return {column.name: column.cast(pl.Float64).to_numpy() for column in columns}
+
+        return read
 
 
 @dataclass(frozen=True)

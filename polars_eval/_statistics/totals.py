@@ -3,16 +3,28 @@
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 
+import numpy as np
 import polars as pl
 
+from polars_eval._statistics.entries import Floats
+from polars_eval._statistics.units import OfTimes, Units
 
+
+@dataclass(frozen=True)
 class Total(ABC):
-    """The row expressions that a total holds are null in the rows that do not count."""
+    """`values`, like any row expression that a total holds, is null in rows that do not count."""
+
+    values: pl.Expr
 
     @property
     def streams(self) -> bool:
         """Whether Polars' streaming engine can aggregate it without holding the rows."""
         return True
+
+    @property
+    def inputs(self) -> list[pl.Expr]:
+        """What it takes from a row of weight 1."""
+        return [self.values.cast(pl.Float64).fill_null(0.0)]
 
     @abstractmethod
     def aggregate(self) -> pl.Expr:
@@ -22,20 +34,28 @@ class Total(ABC):
     def merge(self, parts: pl.Expr) -> pl.Expr:
         """The total of a group, from the totals of its parts."""
 
+    @abstractmethod
+    def reweighted(self, units: Units, *inputs: Floats) -> OfTimes:
+        """Its `value` in resamples of the units."""
+
     def value(self, total: pl.Expr) -> pl.Expr:
         """The number that a formula gets."""
         return total
 
+    def from_value(self, value: pl.Expr) -> pl.Expr:
+        """As much of a total as `value` reads."""
+        return value
 
-@dataclass(frozen=True)
+
 class Sum(Total):
-    values: pl.Expr
-
     def aggregate(self) -> pl.Expr:
         return self.values.sum()
 
     def merge(self, parts: pl.Expr) -> pl.Expr:
         return parts.sum()
+
+    def reweighted(self, units: Units, *inputs: Floats) -> OfTimes:
+        return units.summer(*inputs)
 
     def value(self, total: pl.Expr) -> pl.Expr:
         return total.cast(pl.Float64)
@@ -60,56 +80,77 @@ def count(where: pl.Expr, weight: pl.Expr | None = None) -> Sum:
     )
 
 
-@dataclass(frozen=True)
 class Min(Total):
-    values: pl.Expr
-
     def aggregate(self) -> pl.Expr:
-        return self.values.min()
+        return self.merge(self.values)
 
     def merge(self, parts: pl.Expr) -> pl.Expr:
         return parts.min()
 
+    def reweighted(self, units: Units, *inputs: Floats) -> OfTimes:
+        return _extreme(np.fmin, units, *inputs)
 
-@dataclass(frozen=True)
-class Max(Total):
+
+class Max(Min):
     """The maximum, or NaN if there is one."""
-
-    values: pl.Expr
-
-    def aggregate(self) -> pl.Expr:
-        return self.values.nan_max()
 
     def merge(self, parts: pl.Expr) -> pl.Expr:
         return parts.nan_max()
+
+    def reweighted(self, units: Units, *inputs: Floats) -> OfTimes:
+        return _extreme(np.fmax, units, *inputs)
+
+
+def _extreme(pick: np.ufunc, units: Units, values: Floats) -> OfTimes:
+    starts = units.offsets[:-1].clip(max=len(values) - 1)  # an empty part is undefined anyway
+    return lambda times: pick.reduceat(
+        np.where(times.T[:, units.unit] > 0, values, np.nan), starts, axis=1
+    ).ravel()
 
 
 @dataclass(frozen=True)
 class Covariance(Total):
     """The population covariance, kept as centred moments: sums of squares cancel near 1e8."""
 
-    x: pl.Expr
-    y: pl.Expr
+    others: pl.Expr
     weight: pl.Expr | None
 
     @property
     def streams(self) -> bool:
-        return self.weight is None and self.x.meta.eq(self.y)
+        return self.weight is None and self.values.meta.eq(self.others)
+
+    @property
+    def inputs(self) -> list[pl.Expr]:
+        return [self.values, self.others]
 
     def aggregate(self) -> pl.Expr:
-        weight = self.x.is_not_null().cast(pl.Float64) if self.weight is None else self.weight
+        x = self.values
+        weight = x.is_not_null().cast(pl.Float64) if self.weight is None else self.weight
         if self.streams:
-            mean = self.x.mean()
-            return pl.struct(weight=weight.sum(), x=mean, y=mean, covariance=self.x.var(ddof=0))
-        return _moments(self.x, self.y, weight, within=pl.lit(0.0))
+            return pl.struct(weight=weight.sum(), x=x.mean(), y=x.mean(), covariance=x.var(ddof=0))
+        return _moments(x, self.others, weight, within=pl.lit(0.0))
 
     def merge(self, parts: pl.Expr) -> pl.Expr:
         part = parts.struct.field
         weight = pl.when(part("weight") > 0).then(part("weight"))
         return _moments(part("x"), part("y"), weight, within=part("covariance"))
 
+    def reweighted(self, units: Units, *inputs: Floats) -> OfTimes:
+        part = units.part
+        x, y = (v - (np.bincount(part, v) / np.bincount(part).clip(min=1))[part] for v in inputs)
+        sums = [units.summer(values) for values in (1.0, x, y, x * y)]
+
+        def covariance(times: Floats) -> Floats:
+            total, x, y, xy = (add(times) for add in sums)
+            return xy / total - (x / total) * (y / total)
+
+        return covariance
+
     def value(self, total: pl.Expr) -> pl.Expr:
         return total.struct.field("covariance")
+
+    def from_value(self, value: pl.Expr) -> pl.Expr:
+        return pl.struct(covariance=value)
 
 
 def _moments(x: pl.Expr, y: pl.Expr, weight: pl.Expr, within: pl.Expr) -> pl.Expr:

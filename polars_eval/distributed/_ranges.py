@@ -19,7 +19,7 @@ import polars as pl
 
 from polars_eval._statistics.entries import GROUP, WEIGHT, Entries, Floats
 from polars_eval._statistics.ranking import Ranking, Steps, Term
-from polars_eval.distributed._ties import tally_ties
+from polars_eval._statistics.ranking_table import tally_ties
 
 _SAMPLED_SHARE = 1 / 8192
 _SMALLEST_SAMPLE = 32

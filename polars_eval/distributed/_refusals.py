@@ -7,9 +7,8 @@ import polars as pl
 
 from polars_eval._inputs.columns import is_row_by_row
 from polars_eval._inputs.errors import InputError, listing
-from polars_eval._reports.chosen import choose
-from polars_eval._reports.job import Job
-from polars_eval._statistics.ranking import RankingTable
+from polars_eval._jobs.job import Job
+from polars_eval._jobs.metric_set import metric_set
 
 
 def distributable_job(
@@ -31,8 +30,8 @@ def distributable_job(
     def merges_alone(metric: object) -> bool:
         return _merges(job_of(no_rows, **{**arguments, "metrics": metric, "baseline": False}))
 
-    chosen = choose(arguments["metrics"])
-    named = {name: choice.metric for name, choice in chosen.items() if choice.preset is None}
+    members = metric_set(arguments["metrics"])
+    named = {name: member.metric for name, member in members.items() if member.preset is None}
     if refused := [metric for metric in named.values() if not merges_alone(metric)]:
         raise InputError(
             f"Cannot merge {listing(m if m.options else m.name for m in refused)} across "
@@ -46,7 +45,9 @@ def distributable_job(
 
 
 def _merges(job: Job) -> bool:
-    return all(table.compacts or type(table) is RankingTable for table in job.plan.tables.values())
+    return all(
+        table.compacts or table.reads_in_ranges for table in job.request.plan.tables.values()
+    )
 
 
 def _expressions(given: object) -> Iterator[pl.Expr]:

@@ -1,12 +1,12 @@
 """Runs a job on a cluster: footers, then one read of each partition, then any exact rankings."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import polars as pl
 
-from polars_eval._reports.job import Job
+from polars_eval._jobs.job import Job
 from polars_eval._statistics.entries import per_group
+from polars_eval._statistics.summary import Summary
 from polars_eval.distributed._files import File
 from polars_eval.distributed._partitions import Reader
 from polars_eval.distributed._shuffle import read_exactly
@@ -24,8 +24,6 @@ class Run:
         footers = [tasks.add(reader.divide, file=file) for file in files]
         divided = tasks.fetch("Checking files", footers, footers)
         self._partitions = [partition for of_file in divided for partition in of_file]
-        # The request's own source has no rows here.
-        job.request.distinct = self._distinct  # type: ignore[method-assign]
 
     def result(self) -> pl.DataFrame:
         tasks, work = self._tasks, self._work
@@ -36,7 +34,8 @@ class Run:
         summaries = [tasks.add(_summary, part) for part in parts]
         merged = tasks.tree(work.merge, summaries)
         if not work.shuffled:
-            return self._job.finish(*tasks.fetch("Reading", [merged], summaries))
+            [frame] = tasks.fetch("Reading", [merged], summaries)
+            return self._job.finish(self._summary(frame), self._distinct)
         return self._with_rankings(*tasks.keep("Reading", [merged, *parts], summaries))
 
     def _with_rankings(self, merged: Kept, *parts: Kept) -> pl.DataFrame:
@@ -48,7 +47,9 @@ class Run:
         ]
         totals = tasks.add(work.without_samples, merged)
         summary, *all_cuts = tasks.fetch("Choosing ranges", [totals, *choices], choices)
-        self._job.finish(summary)  # only for its checks: bad values must not cost a shuffle
+        self._job.check(
+            self._summary(summary), self._distinct
+        )  # bad values must not cost a shuffle
 
         groups = tasks.add(work.groups, merged)
         readings: list[Task] = []
@@ -56,22 +57,25 @@ class Run:
         for table, cuts in zip(work.shuffled, all_cuts, strict=True):
             pieces = [tasks.add(work.piece, part, groups, table=table) for part in parts]
             of_table, its_ranges = read_exactly(
-                tasks, pieces, cuts, dict(self._job.plan.readings[table])
+                tasks, pieces, cuts, self._job.request.plan.readings[table]
             )
             readings.append(of_table)
             ranges += its_ranges
         for values in tasks.fetch("Ranking", readings, ranges):
             summary = summary.hstack(per_group(values, summary.height))
-        return self._job.finish(summary.drop(work.shuffled))
+        return self._job.finish(self._summary(summary.drop(work.shuffled)), self._distinct)
 
-    def _distinct(self, values: pl.Expr) -> list[Any]:
+    def _summary(self, frame: pl.DataFrame) -> Summary:
+        return Summary(self._job.request.plan, self._job.keys, frame)
+
+    def _distinct(self, values: pl.Expr) -> pl.Series:
         tasks = self._tasks
         found = [
             tasks.add(self._work.distinct, partition=partition, values=values)
             for partition in self._partitions
         ]
         (labels,) = tasks.fetch("Listing labels", [tasks.tree(_union, found)], found)
-        return list(labels.sort())
+        return pl.Series(labels)
 
 
 def _summary(part: Part) -> pl.DataFrame:

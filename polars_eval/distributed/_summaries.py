@@ -5,12 +5,13 @@ from typing import NamedTuple
 
 import polars as pl
 
-from polars_eval._reports.job import Job
-from polars_eval._statistics.entries import GROUP
-from polars_eval._statistics.ranking import RankingTable
+from polars_eval._jobs.job import Job
+from polars_eval._statistics.entries import GROUP, Entries
+from polars_eval._statistics.gather import summarise
+from polars_eval._statistics.ranking_table import TalliedRankingTable, tally_ties
+from polars_eval._statistics.summary import Summary
 from polars_eval.distributed._partitions import Partition, Reader
 from polars_eval.distributed._ranges import Cut, choose_cuts, sample
-from polars_eval.distributed._ties import TalliedRankingTable, tally_ties
 
 
 class Part(NamedTuple):
@@ -21,7 +22,9 @@ class Part(NamedTuple):
 
 
 class Summariser:
-    """The share of a job that goes to the workers. Its summaries are sorted by their keys.
+    """The share of a job that goes to the workers. Summaries travel as bare frames.
+
+    They are sorted, so that a group keeps its number when Dask redoes the work of a lost worker.
 
     Attributes
     ----------
@@ -30,36 +33,31 @@ class Summariser:
     """
 
     def __init__(self, job: Job, reader: Reader) -> None:
-        self._reader, self._keys = reader, job.keys
-        self._request, self._plan = copy.copy(job.request), copy.copy(job.plan)
-        self._plan.tables = copy.copy(job.plan.tables)
-        self.shuffled = []
-        for name, table in job.plan.tables.items():
-            if type(table) is RankingTable and name in job.plan.readings:
-                self.shuffled.append(name)
-            elif type(table) is RankingTable:  # a curve, which needs every distinct score
-                self._plan.tables[name] = TalliedRankingTable(table.fields, table.weight)
+        self._reader, self._keys, self._selected = reader, job.keys, job.request.selected
+        plan = self._plan = copy.copy(job.request.plan)
+        exact = {name: table for name, table in plan.tables.items() if table.reads_in_ranges}
+        self.shuffled = [name for name in exact if name in plan.readings]
+        plan.tables = plan.tables | {  # a curve needs every distinct score
+            name: TalliedRankingTable(table.fields, table.weight)
+            for name, table in exact.items()
+            if name not in plan.readings
+        }
 
     def read(self, partition: Partition, seed: int) -> Part:
-        plan = self._plan
-        with self._reader.rows(partition) as prepared:
-            rows = self._request.select(prepared)
-            if plan.streams:
-                summary = plan.aggregate(rows, self._keys).collect(engine="streaming")
-            else:
-                summary = plan.fold(rows, self._keys)
-        summary, rankings = self._sorted(summary), {}
+        with self._reader.rows(partition) as rows:
+            summary = summarise(self._plan, rows.select(self._selected), self._keys).sorted().frame
+        rankings = {}
         for name in self.shuffled:
-            entries = tally_ties(plan.entries(summary, name))
+            entries = tally_ties(Entries.from_lists(summary[name]).counted())
             summary = summary.with_columns(sample(entries, seed).to_lists().alias(name))
             rankings[name] = _narrowed(entries.grouped())
         return Part(summary, rankings)
 
-    def merge(self, *summaries: pl.DataFrame) -> pl.DataFrame:
-        return self._sorted(self._plan.merge(summaries, self._keys))
+    def merge(self, *frames: pl.DataFrame) -> pl.DataFrame:
+        return Summary.merge(*(Summary(self._plan, self._keys, f) for f in frames)).sorted().frame
 
     def cuts(self, summary: pl.DataFrame, table: str, size: int, fewest: int) -> list[Cut]:
-        return choose_cuts(self._plan.entries(summary, table), size, fewest)
+        return choose_cuts(Entries.from_lists(summary[table]), size, fewest)
 
     def without_samples(self, summary: pl.DataFrame) -> pl.DataFrame:
         return summary.with_columns(pl.col(name).list.head(0) for name in self.shuffled)
@@ -80,12 +78,8 @@ class Summariser:
 
     def distinct(self, partition: Partition, values: pl.Expr) -> pl.Series:
         with self._reader.rows(partition) as rows:
-            found = self._request.select(rows).select(values.drop_nulls().unique())
+            found = rows.select(self._selected).select(values.drop_nulls().unique())
             return found.collect(engine="streaming").to_series()
-
-    def _sorted(self, summary: pl.DataFrame) -> pl.DataFrame:
-        """So that a group keeps its number when Dask redoes the work of a lost worker."""
-        return summary.sort(self._keys) if self._keys else summary
 
 
 def _narrowed(frame: pl.DataFrame) -> pl.DataFrame:

@@ -1,7 +1,6 @@
 """Builds Dask graphs, runs them with a progress bar, and leaves nothing behind on the cluster."""
 # mypy: allow-untyped-calls
 
-import sys
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, Self, TypeAlias, TypeVar
@@ -10,7 +9,8 @@ from uuid import uuid4
 import polars as pl
 from dask.sizeof import sizeof
 from distributed import Client, Future, as_completed
-from tqdm import tqdm
+
+from polars_eval._progress import counter
 
 T = TypeVar("T")
 Key: TypeAlias = tuple[str, int]
@@ -77,7 +77,7 @@ class Tasks:
         kept = [running[result] for result in results]
         counted = {running[step] for step in steps}
         passing = counted.difference(kept)
-        with self._bar(title, len(counted)) as bar:
+        with counter(title, len(counted), disable=not self._progress) as bar:
             for future in as_completed(running.values(), loop=self._client.loop):
                 if future.status in ("error", "cancelled"):
                     future.result()  # raises
@@ -89,14 +89,6 @@ class Tasks:
     def fetch(self, title: str, results: Sequence[Task], steps: Sequence[Task]) -> list[Any]:
         """As `keep`, and brings the results here."""
         return list(self._client.gather(self.keep(title, results, steps)))
-
-    def _bar(self, title: str, total: int) -> "tqdm[Any]":
-        # Shown in logs too, where a long run would otherwise look dead, but there less often.
-        is_watched = "ipykernel" in sys.modules or (sys.stderr and sys.stderr.isatty())
-        interval = 0.1 if is_watched else 10
-        return tqdm(
-            desc=title, total=total, leave=False, mininterval=interval, disable=not self._progress
-        )
 
 
 def batched(items: Sequence[T], size: int) -> list[Sequence[T]]:

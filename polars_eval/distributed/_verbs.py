@@ -8,7 +8,7 @@ import polars as pl
 from distributed import Client
 
 from polars_eval._inputs.errors import InputError
-from polars_eval._reports.job import Verb
+from polars_eval._jobs.job import Verb
 from polars_eval.distributed._cluster import local_client
 from polars_eval.distributed._listing import Source, list_files
 from polars_eval.distributed._partitions import Prepare, Reader

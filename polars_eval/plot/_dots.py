@@ -10,7 +10,7 @@ import altair as alt
 import polars as pl
 
 from polars_eval._inputs.errors import InputError, listing
-from polars_eval._metrics.functions import catalog
+from polars_eval._metrics.mechanism.functions import catalog
 from polars_eval.plot import _style as style
 from polars_eval.plot._layout import Layout, Levels, varying
 from polars_eval.plot._results import Columns, besides_metric, names

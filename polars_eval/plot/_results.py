@@ -1,12 +1,13 @@
 """Reading a result frame that may have been filtered, extended or concatenated on its way here."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
 import polars as pl
 
-from polars_eval._inputs.errors import InputError, did_you_mean, listing
+from polars_eval._inputs.arguments import require_columns
+from polars_eval._inputs.errors import InputError, listing
 from polars_eval._inputs.frames import Frame, as_eager
 
 Columns: TypeAlias = str | Sequence[str] | None
@@ -32,16 +33,6 @@ def names(columns: Columns) -> list[str]:
 def besides_metric(columns: Columns) -> list[str]:
     """The names without "metric", which a chart of several metrics supplies as a key itself."""
     return [name for name in names(columns) if name != "metric"]
-
-
-def require(wanted: Iterable[str], columns: Sequence[str]) -> None:
-    """Check that the columns which the user named exist."""
-    for name in wanted:
-        if name not in columns:
-            raise InputError(
-                f"There is no column {name!r}; choose from {listing(columns)}."
-                + did_you_mean(name, columns)
-            )
 
 
 def only(rows: pl.DataFrame, columns: Sequence[str]) -> pl.DataFrame:
@@ -119,7 +110,7 @@ def read_result(
         if not (rows[name].dtype.is_numeric() or rows[name].dtype == pl.Null):
             raise InputError(f"Column {name!r} is {rows[name].dtype}; cast it to a number.")
     picked = [name for columns in chosen for name in names(columns)]
-    require(picked, rows.columns)
+    require_columns(picked, rows.columns)
     if drawn := [name for name in picked if name in needed]:
         raise InputError(f"Column {drawn[0]!r} is drawn already; choose a key such as 'model'.")
 
@@ -143,7 +134,7 @@ def metric_columns(result: Result, chosen: Columns, *, but: Sequence[str]) -> li
         for column in result.rows
         if column.dtype.is_numeric() and column.name not in result.keys
     ]
-    require(names(chosen), numeric)
+    require_columns(names(chosen), numeric)
     if metrics := list(dict.fromkeys(names(chosen))) or [
         name for name in numeric if name not in but
     ]:

@@ -7,10 +7,11 @@ from typing import Self, TypeAlias
 
 import polars as pl
 
+from polars_eval._inputs.arguments import require_columns
 from polars_eval._inputs.errors import InputError
 from polars_eval._inputs.frames import Frame, as_lazy
 from polars_eval.plot._layout import Layout, varying
-from polars_eval.plot._results import Columns, names, require
+from polars_eval.plot._results import Columns, names
 
 Column: TypeAlias = str | pl.Expr
 Models: TypeAlias = Column | Sequence[Column] | Mapping[str, Column]
@@ -32,7 +33,7 @@ class Scatter:
     @classmethod
     def of(cls, frame: Frame, truth: Column, pred: Models, facet: Columns) -> Self:
         source, by = as_lazy(frame), names(facet)
-        require(by, source.collect_schema().names())
+        require_columns(by, source.collect_schema().names())
         (truth_name, actual), *others = _numbers(source, truth)
         if others:
             raise InputError(f"truth selects {len(others) + 1} columns; select one.")
@@ -127,7 +128,7 @@ def _models(source: pl.LazyFrame, pred: Models) -> dict[str, pl.Expr]:
 def _numbers(source: pl.LazyFrame, column: Column) -> list[tuple[str, pl.Expr]]:
     """The name and Float64 values of each column that a name, expression or selector stands for."""
     if isinstance(column, str):
-        require([column], source.collect_schema().names())
+        require_columns([column], source.collect_schema().names())
         column = pl.selectors.by_name(column).as_expr()
     if not isinstance(column, pl.Expr):
         raise InputError(

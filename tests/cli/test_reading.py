@@ -118,8 +118,11 @@ REFUSED = {
     "short row": ("y,p,x\n0,0.2,a\n1,0.", "line 3 has 2 cells, but the header has 3"),
     "open quote": ('y,p,x\n0,0.2,"a\n1,0.7,b\n', "line 2 has a quote"),
     "totals": ("id,y,p\na,1,0.2\nb,1,0.7\nTotal,2,0.9\n", "line 4, the last, looks like"),
-    "misspelt column": ("y,pp\n0,0.2\n", "no column 'p'; the columns are 'y', 'pp'. Did you"),
-    "no header": ("0;0.2\n1;0.7\n", "no column 'y'; the columns are '0', '0.2'"),
+    "misspelt column": (
+        "y,pp\n0,0.2\n",
+        "no column 'p'. Did you mean 'pp'? The columns are 'y', 'pp'.",
+    ),
+    "no header": ("0;0.2\n1;0.7\n", "no column 'y'. The columns are '0', '0.2'"),
     "column twice": ("y,p,p\n0,0.2,0.3\n", "'p' could be column 2 ('p') and column 3 ('p')"),
     "empty column": ("y,p\n0,\n1,NA\n", "Column 'p' has no values"),
     "header only": ("y,p\n", "no data rows"),

@@ -11,7 +11,7 @@ from scipy import stats
 from sklearn import metrics as sk
 
 import polars_eval as pe
-from polars_eval._metrics.declaration import DECLARED
+from polars_eval._metrics.mechanism.declaration import DECLARED
 from tests.references import CASES, CLASSES, sample
 
 UNMERGEABLE = {"median_ae", "spearman", "ndcg", "quantile", "hand_till"}

@@ -24,4 +24,4 @@ def scores():
 @pytest.fixture(autouse=True)
 def _no_progress_bar(monkeypatch):
     """On a busy machine any run may turn out long."""
-    monkeypatch.setattr("polars_eval._inference.progress._PATIENCE", float("inf"))
+    monkeypatch.setattr("polars_eval._progress._PATIENCE", float("inf"))

@@ -6,13 +6,11 @@ import pytest
 
 import polars_eval as pe
 from polars_eval._inference import resampling
-from polars_eval._inference.cells import PART, Cells
-from polars_eval._inference.measure import measures_of
 from polars_eval._inference.reweighting import Reweighted
-from polars_eval._inference.sample import Keeper
-from polars_eval._reports.chosen import Scorecard, choose
-from polars_eval._reports.request import Request
-from polars_eval._statistics.plan import Plan
+from polars_eval._inference.sample import RetainedRows
+from polars_eval._jobs.evaluation import Evaluation
+from polars_eval._jobs.request import Request
+from polars_eval._statistics.units import PART, Units
 from tests.references import CASES, sample
 
 every_case = pytest.mark.parametrize("case", CASES, ids=str)
@@ -25,15 +23,14 @@ def columns(case):
 @every_case
 def test_a_reweighted_part_is_the_metric_of_repeated_rows(case):
     df = sample(case.kind, 120).sort("g")
-    request, plan = Request(df.lazy(), **columns(case)), Plan()
-    keeper = Keeper(request, plan)
-    card = Scorecard(choose(case.metric), request.models["p"], request, plan)
-    [measure] = measures_of(card, plan).values()
+    request = Request(df.lazy(), **columns(case))
+    retained = RetainedRows(request)
+    [bound] = Evaluation(request, case.metric).scorecards()["p"].bound.values()
     rows = request.select(df.lazy()).with_columns(_group=0).collect()
-    cells = Cells.in_order(keeper.sample(rows, 1, measure).rows.hstack([df["g"].alias(PART)]), 3)
+    units = Units.in_order(retained.sample(rows, 1, bound).rows.hstack([df["g"].alias(PART)]), 3)
 
     times = np.column_stack([df["w"], df["w"].reverse()]).astype(float)
-    [found] = Reweighted(cells, measure)([times, *resampling.as_observed(cells)])
+    [found] = Reweighted(units, bound)([times, *resampling.as_observed(units)])
 
     for part in (0, 2):
         rows = df.with_columns(reverse=pl.col("w").reverse()).filter(g=part)

@@ -205,7 +205,7 @@ def test_a_null_cluster_is_refused(scores):
 def test_only_a_long_run_shows_progress(scores, monkeypatch, capfd):
     interval(scores, "f1")
     assert capfd.readouterr().err == ""
-    monkeypatch.setattr("polars_eval._inference.progress._PATIENCE", 0)
+    monkeypatch.setattr("polars_eval._progress._PATIENCE", 0)
     interval(scores, "f1")
     assert "intervals:" in capfd.readouterr().err
 

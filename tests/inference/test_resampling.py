@@ -7,13 +7,13 @@ from scipy import stats
 
 import polars_eval as pe
 from polars_eval._inference import resampling
-from polars_eval._inference.cells import Cells
+from polars_eval._statistics.units import Units
 
 
 @pytest.mark.parametrize(("n", "distinct"), [(5, 5), (400, 400), (400, 4)])
 def test_each_row_is_drawn_a_binomial_number_of_times(n, distinct):
-    cells = Cells.of(pl.DataFrame({"x": np.arange(n) % distinct, "weight": 1.0}), ["x"])
-    times = np.hstack(list(resampling.with_replacement(cells, 3000, np.random.default_rng(0))))
+    units = Units.of(pl.DataFrame({"x": np.arange(n) % distinct, "weight": 1.0}), ["x"])
+    times = np.hstack(list(resampling.with_replacement(units, 3000, np.random.default_rng(0))))
     assert times.shape == (distinct, 3000)
     assert (times.sum(axis=0) == n).all()
     expected = stats.binom(n, 1 / distinct)
@@ -22,9 +22,9 @@ def test_each_row_is_drawn_a_binomial_number_of_times(n, distinct):
 
 
 def test_the_jackknife_leaves_out_each_row_once():
-    cells = Cells.of(pl.DataFrame({"x": np.arange(400) % 3, "weight": 1.0}), ["x"])
-    [times] = resampling.leaving_out(cells, 7, np.random.default_rng(0))
-    assert (cells.copies[:, None] - times).sum(axis=1).tolist() == [134, 133, 133]
+    units = Units.of(pl.DataFrame({"x": np.arange(400) % 3, "weight": 1.0}), ["x"])
+    [times] = resampling.leaving_out(units, 7, np.random.default_rng(0))
+    assert (units.copies[:, None] - times).sum(axis=1).tolist() == [134, 133, 133]
 
 
 def test_memory_does_not_grow_with_the_resamples():

@@ -8,8 +8,7 @@ import pytest
 from polars.testing import assert_frame_equal
 
 import polars_eval as pe
-from polars_eval._metrics.declaration import DECLARED
-from polars_eval._metrics.options import Options
+from polars_eval._metrics.mechanism.declaration import DECLARED
 from tests.references import CASES, sample
 
 every_case = pytest.mark.parametrize("case", CASES, ids=str)
@@ -30,10 +29,6 @@ def test_every_metric_has_a_reference_a_typed_function_and_a_summary():
     assert set(catalog["name"]) <= set(pe.__all__)
     assert catalog["summary"].str.ends_with(".").all()
     assert set(catalog["better"]) == {"higher", "lower", "zero"}
-
-
-def test_type_checkers_know_every_option():
-    assert {name for d in DECLARED.values() for name in d.options} == set(Options.__annotations__)
 
 
 @every_case
@@ -127,7 +122,7 @@ def test_several_predictions_at_once(case):
 
 @every_case
 def test_a_report_has_the_same_values(case, monkeypatch):
-    monkeypatch.setattr("polars_eval._statistics.plan._BATCH_ROWS", 70)
+    monkeypatch.setattr("polars_eval._statistics.gather._BATCH_ROWS", 70)
     df = sample(case.kind, 180)
     for weight in (None, "w"):
         report = df.eval.report(truth="y", pred="p", metrics=case.metric, by="g", weight=weight)
@@ -141,7 +136,8 @@ def test_a_report_has_a_baseline_or_says_why_not(case):
     report = df.eval.report(truth="y", pred="p", metrics=case.metric, weight="w", baseline=True)
     baseline = report.row(1, named=True)
     assert (baseline["model"], baseline["n"]) == ("baseline", 60)
-    assert (baseline[case.name] is None) != (baseline["note"] is None)
+    is_doubted = "another constant may beat" in (baseline["note"] or "")
+    assert (baseline[case.name] is None or is_doubted) != (baseline["note"] is None)
 
 
 @every_case

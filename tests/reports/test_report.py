@@ -145,7 +145,9 @@ def test_one_sort_per_model_and_each_total_once(monkeypatch):
     assert len(sorts) == 2
 
     def n_totals(*metrics):
-        return len(pe.report._job(df.lazy(), truth="y", pred="p", metrics=metrics).plan.totals)
+        return len(
+            pe.report._job(df.lazy(), truth="y", pred="p", metrics=metrics).request.plan.totals
+        )
 
     assert n_totals("precision", "recall", "f1", "mcc", "npv") == n_totals("precision")
     assert n_totals("mse", "rmse", "sse") == n_totals("mse")

@@ -272,7 +272,7 @@ assert "sklearn" not in sys.modules
         ({"features": ["x", "x"]}, "'x' twice"),
         ({"features": cs.boolean()}, "matches no column"),
         ({"features": "hlaf"}, "Did you mean 'half'"),
-        ({"truth": "z"}, "truth column 'z' is not in the frame"),
+        ({"truth": "z"}, "`truth`: there is no column 'z'"),
         ({"truth": pl.col("y") * np.nan}, "'y' has NaN"),
         ({"weight": -pl.col("x")}, "'x' has negative"),
         ({"weight": pl.col("x") / 0}, "'x' has negative or infinite"),

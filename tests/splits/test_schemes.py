@@ -125,7 +125,7 @@ def test_a_scheme_prints_as_it_is_written():
         (lambda: pe.with_folds(ROWS.lazy(), name="y"), "'y' is already taken"),
         (lambda: pe.with_folds(ROWS, pe.TimeFolds(3, time="id")), "train on the future"),
         (lambda: pe.LeaveOneOut().get_n_splits(), "pass X"),
-        (lambda: pe.KFold(stratify="y").split(np.zeros((20, 1))), "'y' is not in the frame"),
+        (lambda: pe.KFold(stratify="y").split(np.zeros((20, 1))), "there is no column 'y'"),
         (lambda: pe.KFold().split(ROWS, groups=[1, 2]), "each of the 103 rows"),
         (lambda: pe.TimeFolds(time="id").split(ROWS, groups=ROWS["g"]), "cannot keep groups"),
         (lambda: listed(pe.KFold(5, key="y").split(ROWS)), "has no test rows"),

@@ -33,7 +33,7 @@ def data(shape, n=100_000):
 
 @pytest.fixture(autouse=True)
 def _several_batches(monkeypatch):
-    monkeypatch.setattr("polars_eval._statistics.plan._BATCH_ROWS", 40_000)
+    monkeypatch.setattr("polars_eval._statistics.gather._BATCH_ROWS", 40_000)
 
 
 def bounded_report(df, bins, metrics=METRICS, **arguments):

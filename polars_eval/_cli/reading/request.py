@@ -4,7 +4,8 @@ import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from polars_eval._inputs.errors import InputError, did_you_mean, listing
+from polars_eval._inputs.arguments import no_such_column
+from polars_eval._inputs.errors import InputError
 
 
 @dataclass(frozen=True)
@@ -48,10 +49,7 @@ def _position(name: str, header: Sequence[str]) -> int:
     exact = [i for i, found in enumerate(header) if found.strip() == name.strip()]
     matches = exact or [i for i, found in enumerate(header) if _folded(found) == _folded(name)]
     if not matches:
-        raise InputError(
-            f"there is no column {name!r}; the columns are {listing(header)}."
-            + did_you_mean(name, header)
-        )
+        raise no_such_column(name, header)
     if len(matches) > 1:
         candidates = " and ".join(f"column {i + 1} ({header[i]!r})" for i in matches)
         raise InputError(f"{name!r} could be {candidates}. Rename one of them.")

@@ -12,7 +12,7 @@ import polars as pl
 from polars_eval._inference.proportions import share_and_size, wilson_bounds
 from polars_eval._inference.sample import OF_ROW
 from polars_eval._inference.segments.partition import Partition
-from polars_eval._metrics.declaration import Better
+from polars_eval._metrics.mechanism.declaration import Better
 from polars_eval._statistics.entries import WEIGHT, Floats
 
 LEVEL = 0.95

@@ -8,12 +8,12 @@ import polars as pl
 
 from polars_eval._inference import resampling
 from polars_eval._inference.bootstrap import MOST_UNDEFINED
-from polars_eval._inference.cells import PART, Cells
-from polars_eval._inference.measure import Measure
-from polars_eval._inference.reweighting import Reweighted
+from polars_eval._inference.reweighting import Reweighted, row_inputs
 from polars_eval._inference.segments.contrasts import LEVEL, Contrast, of_either_sign, worse_way
 from polars_eval._inference.segments.partition import Partition
+from polars_eval._metrics.mechanism.binding import BoundMetric
 from polars_eval._statistics.entries import WEIGHT, Bools, Floats
+from polars_eval._statistics.units import PART, Units
 
 _RESAMPLES = 200
 _SIZE_STEPS = (1, 4, 16)
@@ -27,14 +27,14 @@ class ByChance:
     The mean matters too: calibration errors and maxima over thresholds grow as segments shrink.
     """
 
-    def __init__(self, cells: Cells, measure: Measure, smallest: float, seed: int) -> None:
-        self._cells, self._measure, self._rng = cells, measure, np.random.default_rng(seed)
-        self._rows = np.repeat(np.arange(len(cells.copies)), cells.copies)
+    def __init__(self, units: Units, metric: BoundMetric, smallest: float, seed: int) -> None:
+        self._units, self._metric, self._rng = units, metric, np.random.default_rng(seed)
+        self._rows = np.repeat(np.arange(len(units.copies)), units.copies)
         n = len(self._rows)
         sizes = np.unique([max(1, int(min(smallest * step, n / 2))) for step in _SIZE_STEPS])
         values = np.stack([self._random_segments(size) for size in sizes.tolist()])
         means, variances = _moments(values.T)
-        overall = Reweighted(cells, measure)(resampling.as_observed(cells)).item()
+        overall = Reweighted(units, metric)(resampling.as_observed(units)).item()
         # Both are near enough to linear in 1 / √size.
         self._at = np.append(sizes, n)[::-1] ** -0.5
         self._means = np.append(means, overall)[::-1]
@@ -49,8 +49,8 @@ class ByChance:
         def draw(count: int) -> Floats:
             drawn = [self._rng.choice(self._rows, size, replace=False) for _ in range(count)]
             part = pl.Series(PART, np.repeat(np.arange(count), size))
-            cells = Cells.in_order(self._cells.frame[np.concatenate(drawn)].hstack([part]), count)
-            return Reweighted(cells, self._measure)(resampling.as_observed(cells)).ravel()
+            units = Units.in_order(self._units.frame[np.concatenate(drawn)].hstack([part]), count)
+            return Reweighted(units, self._metric)(resampling.as_observed(units)).ravel()
 
         return np.concatenate([draw(len(batch)) for batch in resampling.batches(_RESAMPLES, size)])
 
@@ -59,13 +59,13 @@ class Resampled:
     """A t-test with the larger of two variances: a side's own, and that of random rows."""
 
     def __init__(
-        self, rows: pl.DataFrame, measure: Measure, kinds: Sequence[Bools], least: int, seed: int
+        self, rows: pl.DataFrame, metric: BoundMetric, kinds: Sequence[Bools], least: int, seed: int
     ) -> None:
-        self._rows, self._measure, self._seed = rows, measure, seed
+        self._rows, self._metric, self._seed = rows, metric, seed
         self._weights = [rows[WEIGHT].to_numpy() * kind for kind in kinds]
         scarcest = max(1, min(int(kind.sum()) for kind in kinds))
         smallest = max(least, _LEAST_SUPPORT) * rows.height / scarcest
-        self._by_chance = ByChance(Cells.of(rows, list(measure.inputs)), measure, smallest, seed)
+        self._by_chance = ByChance(Units.of(rows, list(row_inputs(metric))), metric, smallest, seed)
 
     def __call__(self, partition: Partition) -> Contrast:
         from scipy.special import stdtr, stdtrit
@@ -82,7 +82,7 @@ class Resampled:
         # The part of the difference that size alone may explain is no evidence.
         diff, by_size = values[0] - values[1], expected[0] - expected[1]
         low, high = diff - by_size.clip(min=0), diff - by_size.clip(max=0)
-        better = self._measure.declared.better
+        better = self._metric.declared.better
         excess = np.where(worse_way(better, values) > 0, low, -high)
         p_value = of_either_sign(stdtr(degrees, -excess / error), better, values)
         margin = error * stdtrit(degrees, (1 + LEVEL) / 2)
@@ -91,14 +91,14 @@ class Resampled:
     def _values_and_variances(self, partition: Partition) -> tuple[Floats, Floats]:
         """Of both sides. A variance is NaN where it was not, or could not be, measured."""
         rows = self._rows.hstack([pl.Series(PART, partition.part)])
-        cells = Cells.of(rows, list(self._measure.inputs), len(partition) + 1)
-        whole = replace(cells, offsets=cells.offsets[[0, -1]])
-        apart, together = Reweighted(cells, self._measure), Reweighted(whole, self._measure)
-        part, [observed] = cells.part[:, None], resampling.as_observed(cells)
+        units = Units.of(rows, list(row_inputs(self._metric)), len(partition) + 1)
+        whole = replace(units, offsets=units.offsets[[0, -1]])
+        apart, together = Reweighted(units, self._metric), Reweighted(whole, self._metric)
+        part, [observed] = units.part[:, None], resampling.as_observed(units)
 
         def draws() -> Iterator[Floats]:
             rng = np.random.default_rng(self._seed)
-            return resampling.with_replacement(cells, _RESAMPLES, rng)
+            return resampling.with_replacement(units, _RESAMPLES, rng)
 
         batches = resampling.batches(len(partition), len(part))
         rests = together(observed * (part != np.array(batch)) for batch in batches)

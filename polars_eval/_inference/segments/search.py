@@ -9,12 +9,12 @@ import polars as pl
 
 from polars_eval._inference.adjustment import benjamini_hochberg
 from polars_eval._inference.estimate import NO_SPREAD
-from polars_eval._inference.measure import Measure
 from polars_eval._inference.sample import CLASS
 from polars_eval._inference.segments.contrasts import LEVEL, Contrast, of_means, of_proportions
 from polars_eval._inference.segments.partition import Partition
 from polars_eval._inference.segments.resampled import Resampled
 from polars_eval._inference.support import Need, needs
+from polars_eval._metrics.mechanism.binding import BoundMetric
 from polars_eval._statistics.entries import WEIGHT, Bools, Floats
 
 _ROUNDING = 1e-10
@@ -31,14 +31,14 @@ COLUMNS = {
 @dataclass(frozen=True)
 class Search:
     name: str
-    measure: Measure
+    metric: BoundMetric
     min_rows: int
     seed: int
 
     def __call__(self, rows: pl.DataFrame, partitions: Iterable[Partition]) -> pl.DataFrame:
         # Their scale says nothing, and powers of very small or large weights leave Float64.
         rows = rows.with_columns(pl.col(WEIGHT) / pl.col(WEIGHT).max())
-        essential = [need for need in needs(self.measure) if need.essential]
+        essential = [need for need in needs(self.metric) if need.essential]
         kinds = [rows.select(need.where).to_series().to_numpy() for need in essential]
         with np.errstate(divide="ignore", invalid="ignore"):
             test = self._test(rows, kinds)
@@ -56,10 +56,10 @@ class Search:
         return max(self.min_rows, 2)
 
     def _test(self, rows: pl.DataFrame, kinds: Sequence[Bools]) -> Callable[[Partition], Contrast]:
-        if self.measure.form is None:
-            return Resampled(rows, self.measure, kinds, self._least, self.seed)
-        test = of_proportions if self.measure.form == "proportion" else of_means
-        return partial(test, rows, better=self.measure.declared.better)
+        if self.metric.declared.form is None:
+            return Resampled(rows, self.metric, kinds, self._least, self.seed)
+        test = of_proportions if self.metric.declared.form == "proportion" else of_means
+        return partial(test, rows, better=self.metric.declared.better)
 
     def _shortage(
         self,
@@ -83,16 +83,16 @@ class Search:
 
     def _other_classes(self, rows: pl.DataFrame, partition: Partition) -> pl.Expr:
         """Why a segment is not comparable: values over different classes differ by that alone."""
-        if self.measure.class_say is None:
+        if self.metric.class_weighting is None:
             return pl.lit(None, pl.String)
         classes = rows[CLASS].rank("dense").cast(pl.Int64).to_numpy() - 1
         count, share = partition.lacking(classes, rows[WEIGHT].to_numpy())
-        matters = count > 0 if self.measure.class_say == "equal" else share > _NOTABLE_SHARE
+        matters = count > 0 if self.metric.class_weighting == "equal" else share > _NOTABLE_SHARE
         problem = "not tested, since its truth lacks {} of the classes that the rest has"
         return pl.when(pl.Series(matters)).then(pl.format(problem, pl.Series(count)))
 
     def _judged(self, segments: pl.DataFrame) -> pl.DataFrame:
-        declared = self.measure.declared
+        declared = self.metric.declared
         low, high = declared.bounds
         undefined = declared.undefined or "not a finite number"
         problem = pl.coalesce(
@@ -117,7 +117,7 @@ class Search:
         """A large gap that chance explains must not bury a real one."""
         p, diff = pl.col("p_adjusted"), pl.col("diff")
         from_zero = pl.col("value").abs() - pl.col("rest_value").abs()
-        merit = {"higher": diff, "lower": -diff, "zero": -from_zero}[self.measure.declared.better]
+        merit = {"higher": diff, "lower": -diff, "zero": -from_zero}[self.metric.declared.better]
         order = [p >= 1 - LEVEL, pl.when(p.is_not_null()).then(merit), -pl.col("support")]
         return segments.sort(order, nulls_last=True, maintain_order=True).select(*COLUMNS)
 

@@ -1,29 +1,60 @@
 """The arguments that all frame verbs share, resolved against the frame's schema."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
-from typing import Any, TypeAlias
+from typing import Any, Required, TypeAlias, TypedDict
 
 import numpy as np
 import polars as pl
 
-from polars_eval._inputs import labels
+from polars_eval._inputs import arguments, labels
+from polars_eval._inputs.arguments import checked
 from polars_eval._inputs.columns import Column, IntoColumn, as_expr
-from polars_eval._inputs.errors import InputError, did_you_mean, listing
+from polars_eval._inputs.errors import InputError, listing
 from polars_eval._inputs.labels import Label
-from polars_eval._inputs.rows import Inputs, Rows
-from polars_eval._metrics import options
-from polars_eval._metrics.options import checked
+from polars_eval._inputs.predictions import LABEL, Inputs
+from polars_eval._metrics.mechanism.views import Totals
 from polars_eval._statistics.entries import GROUP, Ints
+from polars_eval._statistics.plan import Plan
+from polars_eval._statistics.summary import Summary
+from polars_eval._statistics.totals import Max
 
 Columns: TypeAlias = IntoColumn | Sequence[IntoColumn] | Mapping[str, IntoColumn]
 Threshold: TypeAlias = float | Mapping[str, float]
+Distinct: TypeAlias = Callable[[pl.Expr], pl.Series]
 
 MODEL = "model"
 
 
+class _Shared(TypedDict, total=False):
+    pred: Required[Columns]
+    by: Columns | None
+    weight: IntoColumn | None
+    positive: Label | None
+    classes: Sequence[Label] | None
+
+
+class ForScores(_Shared):
+    """The shared arguments of a verb that goes through the thresholds itself."""
+
+    truth: IntoColumn
+
+
+class ForClasses(ForScores, total=False):
+    """The shared arguments of a verb over actual and predicted classes."""
+
+    threshold: Threshold | None
+
+
+class ForMetrics(_Shared, total=False):
+    """The shared arguments of a verb that takes any metric."""
+
+    truth: IntoColumn | None
+    threshold: Threshold | None
+
+
 class Request:
-    """The columns that a verb reads, under private names, and the keys of its result.
+    """The columns that a verb reads, under private names, its plan, and the keys of its result.
 
     Attributes
     ----------
@@ -39,16 +70,18 @@ class Request:
         self,
         source: pl.LazyFrame,
         *,
-        truth: IntoColumn | None,
+        truth: IntoColumn | None = None,
         pred: Columns,
         by: Columns | None = None,
         weight: IntoColumn | None = None,
         positive: Label | None = None,
         threshold: Threshold | None = None,
         classes: Sequence[Label] | None = None,
+        approx_bins: int | None = None,
     ) -> None:
         self.source = source
-        self._selected: list[pl.Expr] = []
+        self.selected: list[pl.Expr] = []
+        self._positives: list[tuple[pl.Expr, Label, list[Column]]] = []
         keys = {} if by is None else self.columns(by, "by")
         preds = self.columns(pred, "pred")
         if not preds:
@@ -60,8 +93,8 @@ class Request:
             truth=None if truth is None else self.column(truth, "truth"),
             pred=next(iter(preds.values())),
             weight=None if weight is None else self.column(weight, "weight"),
-            positive=checked("positive", positive, options.Positive | None),
-            classes=checked("classes", classes, options.Classes | None),
+            positive=checked("positive", positive, arguments.Positive | None),
+            classes=checked("classes", classes, arguments.Classes | None),
         )
         thresholds = self._thresholds(threshold, preds)
         self.models = {
@@ -70,6 +103,14 @@ class Request:
             )
             for name, column in preds.items()
         }
+        self.plan = Plan(
+            checked("approx_bins", approx_bins, arguments.Count | None),
+            truth=shared.truth and shared.truth.name,
+            weight=shared.weight and shared.weight.name,
+            positive=shared.positive,
+            threshold=threshold,
+            classes=shared.classes,
+        )
         self.weighted = weight is not None
         self.count_type = pl.Float64() if self.weighted else pl.Int64()
 
@@ -95,18 +136,12 @@ class Request:
 
     def select(self, frame: pl.LazyFrame) -> pl.LazyFrame:
         """Only the columns that the verb needs, of the source or of a part of it."""
-        return frame.select(self._selected)
-
-    def distinct(self, values: pl.Expr) -> list[Any]:
-        """Reads the source again, so it serves only to word an error."""
-        found = self.select(self.source).select(values.drop_nulls().unique().sort()).collect()
-        return found.to_series().to_list()
+        return frame.select(self.selected)
 
     @property
     def keys(self) -> list[str]:
         """The private names of the columns to group by."""
-        keys = [*self.by.values(), *([self.long_form] if self.long_form else [])]
-        return [column.values.meta.output_name() for column in keys]
+        return [column.key for column in (*self.by.values(), self.long_form) if column]
 
     def schema(self, columns: Mapping[str, Any]) -> pl.Schema:
         """The result's schema: the keys, then these columns."""
@@ -144,46 +179,48 @@ class Request:
         # A verb's working column may share a key's name; a result column cannot.
         return result.drop(GROUP, *self.by.keys() & result.columns).hstack(keys)
 
-    def check_positive_occurs(self, rows: Rows) -> None:
-        """A misspelt `positive` would make every row negative, and most metrics plausible."""
-        positive, truth = rows.inputs.positive, rows.inputs.truth
-        if positive is None or truth is None or rows.positives is None:
-            return
-        pred = rows.inputs.pred
-        columns = [truth, pred] if rows.compares_labels else [truth]
+    def expect_positive(self, view: Totals) -> None:
+        """Has `check_positives` look for the `positive` of these rows."""
+        inputs = view.rows.inputs
+        if inputs.positive is not None and inputs.truth is not None:
+            columns = [inputs.truth, inputs.pred] if view.rows.kind is LABEL else [inputs.truth]
+            matches = [labels.is_positive(replace(c, checks=[]), inputs.positive) for c in columns]
+            occurs = view.ask(Max(pl.any_horizontal(matches).fill_null(False)), "has positive")
+            self._positives.append((occurs, inputs.positive, columns))
 
-        def judge(occurs: bool) -> None:
-            if not occurs:
-                found = {label for column in columns for label in self.distinct(column.values)}
+    def check_positives(self, summary: Summary, distinct: Distinct | None = None) -> None:
+        """A misspelt `positive` would make every row negative, and most metrics plausible.
+
+        Only then is the source read again, for its `distinct` labels.
+        """
+        for occurs, positive, columns in self._positives:
+            if summary.frame.select(occurs.max()).item() is False:
+                found = {each for c in columns for each in (distinct or self._distinct)(c.values)}
                 if len(found) > 1:
-                    raise labels.no_such_positive(truth.name, positive, sorted(found))
+                    raise labels.no_such_positive(columns[0].name, positive, sorted(found))
 
-        matches = [labels.is_positive(replace(column, checks=[]), positive) for column in columns]
-        rows.truth.check(judge, highest=[pl.any_horizontal(matches).fill_null(False)])
+    def _distinct(self, values: pl.Expr) -> pl.Series:
+        return self.select(self.source).select(values.drop_nulls().unique()).collect().to_series()
 
     def _expand(self, expr: pl.Expr, argument: str) -> list[Column]:
         try:
             schema = self.source.select(expr).collect_schema()
         except pl.exceptions.ColumnNotFoundError:
-            known = self.source.collect_schema().names()
-            for name in expr.meta.root_names():
-                if name not in known:
-                    hint = did_you_mean(name, known) or f" The frame has {listing(known)}."
-                    raise InputError(f"`{argument}`: there is no column {name!r}.{hint}") from None
+            arguments.require_columns(
+                expr.meta.root_names(), self.source.collect_schema(), argument
+            )
             raise
-        prefix = f"_{argument}{len(self._selected)}_"
-        self._selected.append(expr.alias(prefix) if len(schema) == 1 else expr.name.prefix(prefix))
-        private = self.source.select(self._selected[-1]).collect_schema()
-        return [
-            Column(pl.col(at), schema[name], name) for at, name in zip(private, schema, strict=True)
-        ]
+        prefix = f"_{argument}{len(self.selected)}_"
+        only = expr.alias(prefix + schema.names()[0]) if len(schema) == 1 else None
+        self.selected.append(expr.name.prefix(prefix) if only is None else only)
+        return [Column(pl.col(prefix + name), dtype, name) for name, dtype in schema.items()]
 
     def _thresholds(
         self, threshold: Threshold | None, preds: Mapping[str, Column]
     ) -> dict[str, float | pl.Expr | None]:
         if not isinstance(threshold, Mapping):
-            return dict.fromkeys(preds, checked("threshold", threshold, options.Number | None))
-        given = {name: checked("threshold", t, options.Number) for name, t in threshold.items()}
+            return dict.fromkeys(preds, checked("threshold", threshold, arguments.Number | None))
+        given = {name: checked("threshold", t, arguments.Number) for name, t in threshold.items()}
         if self.long_form:
             model = self.long_form.values.cast(pl.String)
             per_row = model.replace_strict(

@@ -1,47 +1,75 @@
 """What formulas are written over. A view asks the plan for statistics, and hides the weights."""
 
 from collections.abc import Callable
+from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any, Self
 
 import polars as pl
 
 from polars_eval._inputs import labels, numbers
+from polars_eval._inputs.predictions import Inputs
 from polars_eval._inputs.rows import Rows
 from polars_eval._statistics.class_table import Counts
 from polars_eval._statistics.plan import Plan
-from polars_eval._statistics.tables import Listing, Tally
-from polars_eval._statistics.totals import Covariance, Max, Min, Sum, count
+from polars_eval._statistics.tables import Listing, Reading, Table, Tally
+from polars_eval._statistics.totals import Covariance, Max, Min, Sum, Total, count
 
 
+@dataclass
 class Totals:
-    """Weighted aggregates of a group's rows."""
+    """Weighted aggregates of a group's rows, asked of the plan in the name of `asker`."""
 
-    def __init__(self, rows: Rows, plan: Plan) -> None:
-        self.rows, self.plan = rows, plan
+    rows: Rows
+    plan: Plan
+    asker: str
+    caveats: list[pl.Expr] = field(default_factory=list)
+
+    @classmethod
+    def of(cls, inputs: Inputs, plan: Plan, asker: str) -> Self:
+        return cls(plan.rows(inputs, asker), plan, asker)
+
+    def ask(self, total: Total, name: str) -> pl.Expr:
+        return self.plan.total(total, f"{self.asker}: {name}")
+
+    def keep(self, table: Table[Any], name: str) -> str:
+        """The table's column in the summary."""
+        return self.plan.table(table, f"{self.asker}: {name}")
+
+    def read(self, table: Table[Reading], name: str, reading: Reading) -> pl.Expr:
+        return self.plan.reading(table, f"{self.asker}: {name}", reading)
+
+    def warn(self, condition: pl.Expr, text: str) -> None:
+        """A note on a value that is defined, in the groups whose aggregates meet the condition."""
+        self.caveats.append(pl.when(condition).then(pl.lit(text)))
 
     @property
     def total(self) -> pl.Expr:
-        return self.count(self.rows.counted)
+        return self.count(self.rows.counted, "weight")
 
-    def count(self, where: pl.Expr) -> pl.Expr:
-        return self.plan.total(count(where, self.rows.weight))
+    def count(self, where: pl.Expr, name: str = "count") -> pl.Expr:
+        return self.ask(count(where, self.rows.weight), name)
+
+    def n(self, where: pl.Expr, name: str) -> pl.Expr:
+        """A number of rows, whatever they weigh."""
+        return self.ask(count(where), name).cast(pl.Int64)
 
     def sum(self, values: pl.Expr) -> pl.Expr:
         weight = self.rows.weight
-        return self.plan.total(Sum(values if weight is None else values * weight))
+        return self.ask(Sum(values if weight is None else values * weight), "sum")
 
     def mean(self, values: pl.Expr) -> pl.Expr:
         return self.sum(values) / self.total
 
     def max(self, values: pl.Expr) -> pl.Expr:
-        return self.plan.total(Max(values))
+        return self.ask(Max(values), "max")
 
     def varies(self, values: pl.Expr) -> pl.Expr:
         """Exact, where a variance of constant values may round to just above 0."""
-        return self.plan.total(Min(values)) < self.max(values)
+        return self.ask(Min(values), "min") < self.max(values)
 
     def covariance(self, x: pl.Expr, y: pl.Expr) -> pl.Expr:
-        return self.plan.total(Covariance(x, y, self.rows.weight))
+        return self.ask(Covariance(x, y, self.rows.weight), "moments")
 
     def variance(self, values: pl.Expr) -> pl.Expr:
         return self.covariance(values, values)
@@ -56,15 +84,15 @@ class Totals:
         """An aggregate that needs the rows themselves, or a tally of them by `keys`."""
         weight = self.rows.weight
         table = Tally(fields, weight, arrange, keys) if keys else Listing(fields, weight, arrange)
-        return self.plan.reading(table, aggregate)
+        return self.read(table, "tally" if keys else "listing", aggregate)
 
     def counts(self) -> Counts:
-        actual, flagged = self.rows.is_positive(), self.rows.is_flagged()
+        actual, flagged = self.rows.decisions()
         return Counts(
-            tp=self.count(actual & flagged),
-            fp=self.count(~actual & flagged),
-            fn=self.count(actual & ~flagged),
-            tn=self.count(~actual & ~flagged),
+            tp=self.count(actual & flagged, "tp"),
+            fp=self.count(~actual & flagged, "fp"),
+            fn=self.count(actual & ~flagged, "fn"),
+            tn=self.count(~actual & ~flagged, "tn"),
         )
 
 
@@ -98,7 +126,7 @@ class Probabilities(Totals):
     @property
     def soft_truth(self) -> pl.Expr:
         """The truth as a number from 0 to 1."""
-        if self.rows.truth.is_fractional and self.rows.inputs.positive is None:
+        if has_soft_truth(self.rows):
             return labels.soft_truth(self.rows.truth)
         return self.rows.is_positive().cast(pl.Float64)
 
@@ -108,3 +136,7 @@ class Probabilities(Totals):
             read = self.rows.class_probabilities
             return read.of(read.predicted), (read.predicted == read.actual).cast(pl.Float64)
         return self.rows.probability(), self.rows.is_positive().cast(pl.Float64)
+
+
+def has_soft_truth(rows: Rows) -> bool:
+    return rows.truth.is_fractional and rows.inputs.positive is None

@@ -1,15 +1,16 @@
-"""The kinds of option that metrics and verbs take, each with the rule that its value must meet."""
+"""The kinds of argument that metrics, verbs and splits take, each with the rule it must meet."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
 from numbers import Integral, Real
-from typing import Annotated, Any, Literal, TypeAlias, TypedDict, get_args, get_origin
+from typing import Annotated, Any, Literal, TypeAlias, get_args, get_origin
 
 import numpy as np
 import polars as pl
 
-from polars_eval._inputs.errors import InputError, listing
+from polars_eval._inputs.columns import IntoColumn
+from polars_eval._inputs.errors import InputError, did_you_mean, listing
 from polars_eval._inputs.labels import Label
 
 
@@ -23,8 +24,13 @@ def _is_number(value: Any) -> bool:
     return isinstance(value, Real) and not isinstance(value, bool) and not math.isnan(value)
 
 
-def _is_count(value: Any) -> bool:
-    return _is_number(value) and isinstance(value, Integral) and int(value) >= 1
+def is_integer(value: object) -> bool:
+    return isinstance(value, Integral) and not isinstance(value, bool)
+
+
+def whole(least: int, most: float = math.inf) -> Rule:
+    expected = f"{least} or more" + (f" and at most {most:,}" if most < math.inf else "")
+    return Rule(f"a whole number, {expected}", lambda n: is_integer(n) and least <= n <= most)
 
 
 def _number(expected: str, holds: Callable[[float], bool]) -> Rule:
@@ -41,10 +47,16 @@ AboveZero: TypeAlias = Annotated[float, _number("a number above 0", lambda x: 0 
 Share: TypeAlias = Annotated[float, _number("a number from 0 to 1", lambda x: 0 <= x <= 1)]
 Epsilon: TypeAlias = Annotated[float, _number("a number from 0 to 0.5", lambda x: 0 <= x < 0.5)]
 PartShare: TypeAlias = Annotated[float, _number("above 0 and at most 1", lambda x: 0 < x <= 1)]
-Count: TypeAlias = Annotated[int, Rule("a whole number, 1 or more", _is_count)]
+Count: TypeAlias = Annotated[int, whole(1)]
+Seed: TypeAlias = Annotated[int, whole(0)]
+Resamples: TypeAlias = Annotated[int, whole(2, 1_000_000)]
+Fraction: TypeAlias = Annotated[float, _number("a number between 0 and 1", lambda x: 0 < x < 1)]
 CountOrShare: TypeAlias = Annotated[
     float,
-    _number("a count of rows (an int) or a share up to 1.0", lambda k: _is_count(k) or 0 < k <= 1),
+    _number(
+        "a count of rows (an int) or a share up to 1.0",
+        lambda k: k > 0 and (k <= 1 or is_integer(k)),
+    ),
 ]
 Power: TypeAlias = Annotated[
     float, _number("0 or less, or 1 or more", lambda x: math.isfinite(x) and not 0 < x < 1)
@@ -55,27 +67,7 @@ Classes: TypeAlias = Annotated[
     Rule("a list of labels", lambda v: isinstance(v, tuple) and all(map(_is_label, v))),
 ]
 Strategy: TypeAlias = Literal["uniform", "quantile"]
-
-
-class Options(TypedDict, total=False):
-    """Every option of a built-in metric, for type checkers. A metric refuses those it lacks."""
-
-    positive: Label | None
-    threshold: float | None
-    classes: Sequence[Label] | None
-    average: Literal["macro", "weighted", "micro", "hand_till"] | None
-    alpha: float
-    beta: float
-    bins: int
-    delta: float
-    eps: float
-    k: float | None
-    max_fpr: float | None
-    min_precision: float
-    min_recall: float
-    penalty: Literal["linear", "quadratic"] | None
-    power: float
-    strategy: Strategy
+FurtherColumn: TypeAlias = Annotated[IntoColumn, "the formula gets this option as a Column"]
 
 
 def checked(name: str, value: Any, kind: Any) -> Any:
@@ -95,3 +87,22 @@ def checked(name: str, value: Any, kind: Any) -> Any:
         if isinstance(value, pl.Expr) or not rule.holds(value):
             raise InputError(f"`{name}` must be {rule.expected}, got {value!r}.")
     return value
+
+
+def flag(name: str, value: object, advice: str = "") -> bool:
+    """Refuses a text or a list, which Python would read as True."""
+    if not isinstance(value, Integral | np.bool_ | None):
+        raise InputError(f"`{name}` must be True or False, got {value!r}{advice}.")
+    return bool(value)
+
+
+def require_columns(wanted: Iterable[str], known: Collection[str], argument: str = "") -> None:
+    for name in wanted:
+        if name not in known:
+            raise no_such_column(name, known, argument) from None
+
+
+def no_such_column(name: str, known: Collection[str], argument: str = "") -> InputError:
+    start = f"`{argument}`: there" if argument else "There"
+    hint = did_you_mean(name, known) + (f" The columns are {listing(known)}." if known else "")
+    return InputError(f"{start} is no column {name!r}.{hint}")

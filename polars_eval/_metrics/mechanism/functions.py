@@ -2,16 +2,23 @@
 
 import inspect
 import math
-from collections.abc import Callable, Mapping
-from typing import Any, Literal, Protocol, Unpack, cast
+from collections.abc import Callable
+from functools import partial
+from typing import Any, TypeAlias
 
 import polars as pl
 
 from polars_eval._inputs.columns import IntoColumn
-from polars_eval._metrics.declaration import DECLARED, Better, Declaration, Metric
-from polars_eval._metrics.expression import expression
-from polars_eval._metrics.families import Family
-from polars_eval._metrics.options import Options
+from polars_eval._metrics.mechanism.declaration import (
+    BUILT_IN,
+    DECLARED,
+    Better,
+    Declaration,
+    Metric,
+    built_in,
+)
+from polars_eval._metrics.mechanism.expression import expression
+from polars_eval._metrics.mechanism.families import Family
 
 ANY = (-math.inf, math.inf)
 NON_NEGATIVE = (0.0, math.inf)
@@ -19,55 +26,41 @@ UNIT = (0.0, 1.0)
 SIGNED_UNIT = (-1.0, 1.0)
 
 
-class MetricFunction(Protocol):
-    __name__: str
-
-    def __call__(
-        self,
-        pred: IntoColumn,
-        *,
-        truth: IntoColumn,
-        weight: IntoColumn | None = None,
-        **options: Unpack[Options],
-    ) -> pl.Expr: ...
+MetricFunction: TypeAlias = Callable[..., pl.Expr]
 
 
 def metric(
-    family: Family,
-    better: Better,
-    bounds: tuple[float, float],
-    *,
-    undefined: str = "",
-    form: Literal["proportion", "mean", "count", "sum"] | None = None,
-    best_quantile: Callable[[Mapping[str, Any]], float] | None = None,
+    family: Family, better: Better, bounds: tuple[float, float], **facts: Any
 ) -> Callable[[Callable[..., pl.Expr]], MetricFunction]:
-    """Declares a formula as a metric. `Declaration` explains the arguments."""
+    """Declares a formula as a metric. `Declaration` explains the arguments, and lists the facts."""
 
     def declare(formula: Callable[..., pl.Expr]) -> MetricFunction:
         name, doc = formula.__name__, inspect.getdoc(formula) or ""
-        facts = (better, bounds, undefined, form, best_quantile, doc)
-        return publish(name, Declaration(name, family, formula, *facts))
+        return publish(name, Declaration(name, family, formula, better, bounds, doc=doc, **facts))
 
     return declare
 
 
 def alias(name: str, function: MetricFunction) -> MetricFunction:
-    return publish(name, DECLARED[function.__name__])
+    return publish(name, BUILT_IN[function.__name__])
 
 
 def publish(name: str, declared: Declaration) -> MetricFunction:
     DECLARED[name] = declared
+    if not declared.is_custom:
+        BUILT_IN[name] = declared
     return function_of(name)
 
 
 def function_of(name: str) -> MetricFunction:
     declared = DECLARED[name]
+    with_options = partial(Metric if declared.is_custom else built_in, name)
 
     def function(pred: IntoColumn, **options: Any) -> pl.Expr:
         truth, weight = options.pop("truth", None), options.pop("weight", None)
         if truth is None and declared.family.has_truth:
             raise TypeError(f"{name}() needs the keyword argument truth=")
-        return expression(Metric(name, **options), pred, truth, weight)
+        return expression(with_options(**options), pred, truth, weight)
 
     keyword = inspect.Parameter.KEYWORD_ONLY
     parameters = [
@@ -78,8 +71,8 @@ def function_of(name: str) -> MetricFunction:
     ]
     function.__name__ = function.__qualname__ = name
     function.__module__, function.__doc__ = declared.formula.__module__, declared.doc
-    function.__dict__.update(__signature__=inspect.Signature(parameters), _is_metric=True)
-    return cast(MetricFunction, function)
+    function.__dict__.update(__signature__=inspect.Signature(parameters), _metric=with_options)
+    return function
 
 
 def catalog() -> pl.DataFrame:

@@ -2,23 +2,37 @@
 
 import inspect
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from functools import partial
 from typing import Any, Literal
 
+import numpy as np
 import polars as pl
 
-from polars_eval._inputs import numbers
+from polars_eval._inputs import numbers, predictions
+from polars_eval._inputs.arguments import checked
 from polars_eval._inputs.columns import Column, is_row_by_row
 from polars_eval._inputs.errors import InputError
-from polars_eval._metrics import families
-from polars_eval._metrics.declaration import DECLARED, Better, Declaration
-from polars_eval._metrics.functions import publish
-from polars_eval._metrics.options import checked
-from polars_eval._metrics.views import Probabilities, Totals
+from polars_eval._metrics.mechanism import families
+from polars_eval._metrics.mechanism.declaration import Better, Declaration
+from polars_eval._metrics.mechanism.functions import publish
+from polars_eval._metrics.mechanism.views import Probabilities, Totals
 from polars_eval._statistics.class_table import Counts
 
 _COUNTS = ("tp", "fp", "fn", "tn")
 _RESERVED = {"truth", "pred", "weight", "positive", "threshold", "classes", "average"}
+# Later built-ins give way to a user's metric of the same name, which may be older than they are.
+_FIRST_BUILT_INS = """
+accuracy average_precision balanced_accuracy bias brier cohen_kappa cross_entropy deviance ece
+explained_variance f1 fbeta flag_rate fn fnr fp fpr gamma_deviance gini huber jaccard
+kl_divergence ks lift_at_k log_likelihood log_loss mae mape max_error mcc median_ae mse ndcg
+negative_likelihood_ratio npv pearson perplexity pinball poisson_deviance
+positive_likelihood_ratio precision precision_at_k precision_at_recall r2 recall recall_at_k
+recall_at_precision rmse rmsle roc_auc sensitivity smape spearman specificity sse tn
+token_perplexity top_k_accuracy tp tweedie_deviance wape youden_j
+"""
+_SOME_COUNTS = {"tp": [7, 40, 900], "fp": [3, 170, 20], "fn": [2, 90, 310], "tn": [11, 2300, 50]}
 _Task = Literal["regression", "probability", "text"]
 
 
@@ -33,8 +47,9 @@ def define_metric(
 
     The function's arguments say what it is. With `truth` and `pred` it gives a value per row, and
     the metric is their weighted mean. With any of `tp`, `fp`, `fn` and `tn` it is a formula over
-    those counts. Keyword-only arguments become options. The metric then works wherever a built-in
-    one does. Defining a name again replaces it, unless it is built in.
+    those counts. Keyword-only arguments become options; one that is given as an expression is a
+    further column. The metric then works wherever a built-in one does. Defining a name again
+    replaces it, except for the built-in metrics of version 0.1.
 
     Parameters
     ----------
@@ -68,7 +83,7 @@ def define_metric(
             raise InputError(
                 f"{label!r} cannot name a metric; pass a plain name= such as 'my_loss'."
             )
-        if label in DECLARED and not DECLARED[label].is_custom:
+        if label in _FIRST_BUILT_INS.split():
             raise InputError(f"{label!r} is a built-in metric; choose another name.")
         parameters = inspect.signature(function).parameters.values()
         options = [p for p in parameters if p.kind is p.KEYWORD_ONLY]
@@ -77,10 +92,12 @@ def define_metric(
             raise InputError(f"An option of {label} has a name that all metrics use; rename it.")
 
         formula: Callable[..., pl.Expr]
+        facts: dict[str, Any] = {"form": "mean"}
         if set(reads) == {"truth", "pred"}:
             family, formula = _FAMILIES[task or "regression"], _mean_of(function)
         elif reads and set(reads) <= set(_COUNTS):
             family, formula = families.AVERAGED_COUNTS, _over_counts(function, reads)
+            facts = {"with_options": partial(_growth, formula)}
         else:
             raise InputError(
                 f"{label} takes ({', '.join(reads)}); a metric takes (truth, pred) or some of "
@@ -95,19 +112,21 @@ def define_metric(
             better,
             bounds,
             undefined="the formula gives no finite number",
-            form=None if family.task == "decision" else "mean",
+            best_constant="unknown",
             doc=inspect.getdoc(function) or "",
             is_custom=True,
+            **facts,
         )
         return publish(label, declared)
 
     return define
 
 
+_ANYTHING = replace(families.NUMBERS, kinds=[predictions.ANYTHING])
 _FAMILIES = {
-    "regression": families.NUMBERS,
+    "regression": _ANYTHING,
     "probability": families.PROBABILITIES,
-    "text": families.Family("text", {}, families.NUMBERS.over_rows),
+    "text": replace(_ANYTHING, task="text"),
 }
 
 
@@ -120,11 +139,13 @@ def _mean_of(function: Callable[..., pl.Expr]) -> Callable[..., pl.Expr]:
         else:
             given = {"truth": _plain(rows.truth), "pred": _plain(rows.pred)}
             types = {"truth": _plain_type(rows.truth), "pred": _plain_type(rows.pred)}
+        for name in [name for name, value in options.items() if isinstance(value, Column)]:
+            given[name], types[name] = _plain(options[name]), _plain_type(options.pop(name))
         on_columns = _expression(function, **{name: pl.col(name) for name in given}, **options)
         if others := set(on_columns.meta.root_names()) - set(given):
             raise InputError(
                 f"{function.__name__} reads the column {min(others)!r}; a metric sees only its "
-                "arguments, so pass more columns in a Struct, as truth=pl.struct(…)."
+                "arguments, so pass more columns as options, or in a Struct, as truth=pl.struct(…)."
             )
         if not is_row_by_row(on_columns, types):
             raise InputError(
@@ -143,6 +164,16 @@ def _over_counts(function: Callable[..., pl.Expr], reads: list[str]) -> Callable
         return _expression(function, **{name: getattr(counts, name) for name in reads}, **options)
 
     return formula
+
+
+def _growth(formula: Callable[..., pl.Expr], options: Mapping[str, Any]) -> dict[str, bool]:
+    """Finds out whether a formula over the four counts changes when they all double."""
+    own = {name: value for name, value in options.items() if name not in _RESERVED}
+    if any(isinstance(value, pl.Expr) and value.meta.root_names() for value in own.values()):
+        raise InputError("A formula over counts sees no rows, so its options cannot be columns.")
+    value, counts = formula(Counts.columns(), **own).cast(pl.Float64), pl.DataFrame(_SOME_COUNTS)
+    once, twice = ((counts * times).select(value).to_numpy() for times in (1, 2))
+    return {"grows_with_rows": not np.allclose(once, twice, rtol=1e-6, atol=1e-12, equal_nan=True)}
 
 
 def _plain_type(column: Column) -> pl.DataType:

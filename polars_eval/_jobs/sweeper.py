@@ -1,23 +1,21 @@
 """Counts and costs at many thresholds: the part that curves, sweeps and best thresholds share."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence, Sized
 from typing import Any, TypeAlias
 
 import numpy as np
 import polars as pl
 
-from polars_eval._inputs import numbers
+from polars_eval._inputs import arguments, numbers
+from polars_eval._inputs.arguments import checked
 from polars_eval._inputs.columns import Column, IntoColumn
 from polars_eval._inputs.errors import InputError, listing
-from polars_eval._metrics import options
-from polars_eval._metrics.class_views import ranking_table
-from polars_eval._metrics.options import checked
-from polars_eval._reports.job import Job
-from polars_eval._reports.request import Request
-from polars_eval._reports.scored import Scored, scored_job
+from polars_eval._jobs.job import Job
+from polars_eval._jobs.request import Request
+from polars_eval._jobs.score_series import ScoreSeries, scores_job
+from polars_eval._metrics.mechanism.class_views import ranking_table
 from polars_eval._statistics.binned_ranking import BinnedRankingTable
 from polars_eval._statistics.entries import Entries, Floats
-from polars_eval._statistics.plan import Plan
 from polars_eval._statistics.sweep import (
     FOLD,
     IF_FLAGGED,
@@ -32,6 +30,7 @@ Thresholds: TypeAlias = int | Sequence[float] | Floats | pl.Series
 Cost: TypeAlias = Mapping[str, float | IntoColumn]
 
 COUNTS = ("tp", "fp", "fn", "tn")
+_MOST_THRESHOLDS = 10_000_000
 
 
 class Sweeper:
@@ -42,16 +41,14 @@ class Sweeper:
         thresholds: Thresholds | None = None,
         cost: Cost | None = None,
         folds: IntoColumn | None = None,
-        approx_bins: int | None = None,
     ) -> None:
-        if approx_bins is not None and (thresholds is not None or folds is not None):
+        if request.plan.approx_bins and (thresholds is not None or folds is not None):
             raise InputError(
                 "approx_bins picks the thresholds itself, from all rows; leave it out, "
                 "since a sweep at given `thresholds` is exact and needs as little memory."
             )
         self.request = request
-        self._plan = Plan(checked("approx_bins", approx_bins, options.Count | None))
-        self._is_even_grid = isinstance(thresholds, int | np.integer)
+        self._is_even_grid = arguments.is_integer(thresholds)
         self._thresholds = None if thresholds is None else _grid(thresholds)
         self._folds = None if folds is None else request.column(folds, "folds")
         self.has_cost = cost is not None
@@ -67,22 +64,22 @@ class Sweeper:
             if isinstance(price, str | pl.Expr):
                 self._row_costs[cell] = request.column(price, "cost")
             else:
-                self._fixed_costs[cell] = checked("cost", price, options.Finite)
+                self._fixed_costs[cell] = checked("cost", price, arguments.Finite)
 
     def job(
-        self, columns: Mapping[str, Any], rows_of: Callable[[Scored, Entries], pl.DataFrame]
+        self, columns: Mapping[str, Any], rows_of: Callable[[ScoreSeries, Entries], pl.DataFrame]
     ) -> Job:
-        def binned_first(scored: Scored, table: Table[Any], entries: Entries) -> pl.DataFrame:
+        def binned_first(series: ScoreSeries, table: Table[Any], entries: Entries) -> pl.DataFrame:
             if isinstance(table, BinnedRankingTable):
                 entries = table.binned(entries)
-            return rows_of(scored, entries)
+            return rows_of(series, entries)
 
         columns = {"threshold": pl.Float64, **columns}
-        return scored_job(self.request, self._plan, columns, self._table, binned_first)
+        return scores_job(self.request, columns, self._table, binned_first)
 
-    def counts(self, scored: Scored, entries: Entries) -> pl.DataFrame:
+    def counts(self, series: ScoreSeries, entries: Entries) -> pl.DataFrame:
         """GROUP, `threshold`, `tp`, `fp`, `fn`, `tn` and any `cost`, from the highest threshold."""
-        score_type = scored.totals.rows.score_type
+        score_type = series.totals.rows.score_type
         if self._thresholds is None:
             return self.with_fixed_costs(at_every_threshold(entries, score_type))
         grid = _in_type(self._thresholds, score_type)
@@ -96,14 +93,14 @@ class Sweeper:
             cost=pl.sum_horizontal(*parts, "cost" if self._row_costs else 0.0)
         )
 
-    def _table(self, scored: Scored) -> Table[Any]:
-        rows = scored.totals.rows
+    def _table(self, series: ScoreSeries) -> Table[Any]:
+        rows = series.totals.rows
         more = {} if self._folds is None else {FOLD: self._folds.values}
         if self._row_costs:
-            more[IF_FLAGGED] = self._row_cost(scored, "tp", "fp")
-            more[IF_PASSED] = self._row_cost(scored, "fn", "tn")
+            more[IF_FLAGGED] = self._row_cost(series, "tp", "fp")
+            more[IF_PASSED] = self._row_cost(series, "fn", "tn")
         if self._thresholds is None:
-            return ranking_table(scored.score, scored.positive, scored.totals, **more)
+            return ranking_table(series.score, series.positive, series.totals, **more)
 
         def judge(low: float, high: float) -> None:
             if not numbers.within_unit(low, high):
@@ -113,14 +110,14 @@ class Sweeper:
                 )
 
         if self._is_even_grid:
-            rows.pred.check_range(scored.score, judge)
-        fields = {"score": scored.score, "positive": scored.positive, **more}
+            rows.pred.check_range(series.score, judge)
+        fields = {"score": series.score, "positive": series.positive, **more}
         return GridTable(fields, rows.weight, tuple(_in_type(self._thresholds, rows.score_type)))
 
-    def _row_cost(self, scored: Scored, if_positive: str, if_negative: str) -> pl.Expr:
+    def _row_cost(self, series: ScoreSeries, if_positive: str, if_negative: str) -> pl.Expr:
         """A cost is read only in the rows that can incur it."""
-        total, rows = pl.lit(0.0), scored.totals.rows
-        for cell, applies in ((if_positive, scored.positive), (if_negative, ~scored.positive)):
+        total, rows = pl.lit(0.0), series.totals.rows
+        for cell, applies in ((if_positive, series.positive), (if_negative, ~series.positive)):
             if given := self._row_costs.get(cell):
                 column = Column(
                     pl.when(applies).then(given.values), given.dtype, given.name, rows.checks
@@ -137,11 +134,17 @@ class Sweeper:
 
 def _grid(thresholds: Any) -> Floats:
     """Distinct and ascending."""
+    count = len(thresholds) if isinstance(thresholds, Sized) else thresholds
+    if arguments.is_integer(count) and count > _MOST_THRESHOLDS:
+        raise InputError(
+            f"`thresholds` asks for {count:,}, and a grid holds {_MOST_THRESHOLDS:,}; "
+            "pass fewer, or None for every distinct one."
+        )
     if isinstance(thresholds, int | np.integer) and thresholds >= 2:
         # Division gives 0.3 exactly as it is typed; linspace gives 0.30000000000000004.
         return np.arange(thresholds) / (thresholds - 1)
     if isinstance(thresholds, Sequence | np.ndarray | pl.Series) and len(thresholds):
-        return np.unique([float(checked("thresholds", t, options.Number)) for t in thresholds])
+        return np.unique([float(checked("thresholds", t, arguments.Number)) for t in thresholds])
     raise InputError(
         f"`thresholds` must be a list of numbers or a count of 2 or more, got {thresholds!r}."
     )

@@ -8,12 +8,12 @@ from typing import TypeAlias
 import polars as pl
 
 from polars_eval._inputs.errors import InputError, UnfitPrediction
-from polars_eval._metrics.views import Totals
+from polars_eval._metrics.mechanism.views import Totals
 from polars_eval._statistics.binned_ranking import BinnedRankingTable
 from polars_eval._statistics.class_table import Counts, class_table
 from polars_eval._statistics.entries import GROUP, WEIGHT, Entries, Floats
-from polars_eval._statistics.plan import Plan
-from polars_eval._statistics.ranking import NEGATIVES, POSITIVES, Ranking, RankingTable, Term
+from polars_eval._statistics.ranking import NEGATIVES, POSITIVES, Ranking, Term
+from polars_eval._statistics.ranking_table import RankingTable
 from polars_eval._statistics.tables import Table
 
 OfCounts: TypeAlias = Callable[[Counts], pl.Expr]
@@ -35,7 +35,7 @@ class AllClasses(ABC):
             pooled = [lambda c: c.tp, lambda c: c.fp, lambda c: c.fn, lambda c: c.tn]
             return formula(Counts(*map(self.sum, pooled)))
 
-        def say(c: Counts) -> pl.Expr:
+        def weight(c: Counts) -> pl.Expr:
             occurs = c.positives + c.flagged > 0
             return c.positives if average == "weighted" else occurs.cast(pl.Float64)
 
@@ -43,9 +43,9 @@ class AllClasses(ABC):
             # A class that was ignored or made up counts as 0, so that it never raises the score.
             unmatched = (c.positives == 0) | (c.flagged == 0)
             value = formula(c)
-            return say(c) * pl.when(unmatched).then(value.fill_nan(0.0)).otherwise(value)
+            return weight(c) * pl.when(unmatched).then(value.fill_nan(0.0)).otherwise(value)
 
-        return self.sum(term) / self.sum(say)
+        return self.sum(term) / self.sum(weight)
 
 
 @dataclass(frozen=True)
@@ -68,14 +68,14 @@ class ManyClasses(AllClasses):
     def aggregate(self, over_classes: pl.Expr) -> pl.Expr:
         """An aggregate over rows of `label`, `tp`, `fp`, `fn` and `tn`, in label order."""
         table = class_table(self.actual, self.predicted, self.totals.rows.weight)
-        return self.totals.plan.reading(table, over_classes)
+        return self.totals.read(table, "classes", over_classes)
 
     def sum(self, of_class: OfCounts) -> pl.Expr:
         return self.aggregate(of_class(Counts.columns()).sum())
 
     @property
     def share_correct(self) -> pl.Expr:
-        return self.totals.count(self.actual == self.predicted) / self.totals.total
+        return self.totals.count(self.actual == self.predicted, "correct") / self.totals.total
 
 
 def all_classes(totals: Totals) -> AllClasses:
@@ -87,21 +87,21 @@ class Ranked:
     """Sums and maxima over the steps of a ranking, from the highest score down."""
 
     table: Table[Term]
-    plan: Plan
+    totals: Totals
 
     def sum(self, of_steps: Callable[..., Floats], *arguments: float) -> pl.Expr:
-        return self.plan.reading(self.table, Term(of_steps, "sum", arguments))
+        return self.totals.read(self.table, "ranking", Term(of_steps, "sum", arguments))
 
     def max(self, of_steps: Callable[..., Floats], *arguments: float) -> pl.Expr:
-        return self.plan.reading(self.table, Term(of_steps, "max", arguments))
+        return self.totals.read(self.table, "ranking", Term(of_steps, "max", arguments))
 
     @property
     def positives(self) -> pl.Expr:
-        return self.plan.reading(self.table, POSITIVES)
+        return self.totals.read(self.table, "ranking", POSITIVES)
 
     @property
     def negatives(self) -> pl.Expr:
-        return self.plan.reading(self.table, NEGATIVES)
+        return self.totals.read(self.table, "ranking", NEGATIVES)
 
 
 def ranking_table(
@@ -117,8 +117,8 @@ def ranked(formula: Callable[[Ranked], pl.Expr], totals: Totals, average: str | 
     """The formula for the positive class, or averaged over the classes in the truth."""
     rows, plan = totals.rows, totals.plan
     if average is None:
-        return formula(Ranked(ranking_table(rows.score(), rows.is_positive(), totals), plan))
-    if not rows.pred.is_nested:
+        return formula(Ranked(ranking_table(rows.score(), rows.is_positive(), totals), totals))
+    if not rows.has_class_probabilities:
         raise rows.pred.wrong_type(
             "class probabilities (a Struct) for average=; for one score, leave it out",
             UnfitPrediction,
@@ -127,17 +127,17 @@ def ranked(formula: Callable[[Ranked], pl.Expr], totals: Totals, average: str | 
         raise InputError("average='hand_till' is exact only; leave out approx_bins.")
 
     read = rows.class_probabilities
-    terms, says = [], []
+    terms, weights = [], []
     for position in range(len(read.classes)):
         table: Table[Term] = ranking_table(read.of(position), read.actual == position, totals)
         if average == "hand_till":
             table = _EvenClassesTable({**table.fields, "actual": read.actual}, rows.weight)
-        one_class = Ranked(table, plan)
+        one_class = Ranked(table, totals)
         present = one_class.positives > 0
-        say = one_class.positives if average == "weighted" else present.cast(pl.Float64)
-        terms.append(pl.when(present).then(say * formula(one_class)).otherwise(0.0))
-        says.append(say)
-    return pl.sum_horizontal(terms, ignore_nulls=False) / pl.sum_horizontal(says)
+        weight = one_class.positives if average == "weighted" else present.cast(pl.Float64)
+        terms.append(pl.when(present).then(weight * formula(one_class)).otherwise(0.0))
+        weights.append(weight)
+    return pl.sum_horizontal(terms, ignore_nulls=False) / pl.sum_horizontal(weights)
 
 
 @dataclass(frozen=True)

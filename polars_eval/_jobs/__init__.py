@@ -1,0 +1,1 @@
+"""What all frame verbs share: their arguments, their metrics, and how they run."""

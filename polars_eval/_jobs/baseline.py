@@ -1,0 +1,171 @@
+"""The best constant prediction of each group, scored by the same formulas as any model.
+
+A constant needs only the truth's distribution. That is summarised in the report's one scan, and
+then stands in for the rows.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+
+import polars as pl
+
+from polars_eval._inputs import class_probabilities, labels, numbers, predictions
+from polars_eval._inputs.columns import Column
+from polars_eval._inputs.errors import InputError
+from polars_eval._inputs.predictions import Inputs
+from polars_eval._jobs.evaluation import Evaluation, Outcome, Scorecard
+from polars_eval._jobs.notes import as_note
+from polars_eval._metrics.mechanism.binding import BoundMetric, bind, result_type
+from polars_eval._metrics.mechanism.views import Totals
+from polars_eval._statistics.entries import GROUP, WEIGHT, per_group
+from polars_eval._statistics.gather import summarise_batch
+from polars_eval._statistics.order import by_value, mean
+from polars_eval._statistics.plan import Plan
+from polars_eval._statistics.summary import Summary
+from polars_eval._statistics.tables import Listing, Tally
+
+BASELINE = "baseline"
+
+_value, _weight = pl.col("value"), pl.col(WEIGHT)
+_MAJORITY = _value.filter(_weight == _weight.max()).first()
+_NONE_FITS = "no constant prediction fits"
+
+
+@dataclass(frozen=True)
+class _Constant:
+    """`truth` turns the summary into entries sorted by `value`, which `pred` aggregates."""
+
+    bound: BoundMetric
+    truth: Callable[[Summary], pl.DataFrame]
+    pred: pl.Expr
+    noun: str
+
+
+class Baseline:
+    def __init__(self, evaluation: Evaluation, cards: Sequence[Scorecard]) -> None:
+        self._request, self._members = evaluation.request, evaluation.members
+        truth, weight = cards[0].inputs.truth, cards[0].inputs.weight
+        if truth is None:
+            raise InputError("A baseline is a constant guess at the truth; name it with truth=.")
+        # A constant is never missing, so it has every row with a truth and a weight.
+        inputs = Inputs(truth, truth, weight, kinds=[predictions.ANYTHING], only=evaluation.only)
+        self.view = Totals.of(inputs, self._request.plan, BASELINE)
+        bound = {name: b for card in reversed(cards) for name, b in card.bound.items()}
+        self._constants = {name: self._constant(b) for name, b in bound.items()}
+
+    def outcomes(self, summary: Summary) -> dict[str, Outcome]:
+        outcomes = {}
+        for name, member in self._members.items():
+            dtype = result_type(member.metric, weighted=self._request.weighted)
+            try:
+                if not (constant := self._constants.get(name)):
+                    raise InputError(_NONE_FITS)
+                value, reason = _score(constant, summary)
+            except InputError as error:
+                outcomes[name] = Outcome.unfit(dtype, error)
+                continue
+            outcomes[name] = Outcome(pl.lit(value.cast(dtype)), pl.lit(reason))
+            # A preset's row is one constant judged in several ways, as a model's row is.
+            best = constant.bound.declared.best_constant
+            if isinstance(best, str) and best == "unknown" and member.preset is None:
+                caveat = f"predicts {constant.noun}, which another constant may beat"
+                outcomes[name] = replace(outcomes[name], caveat=pl.lit(caveat))
+        return outcomes
+
+    def once_per_group(self, rows: pl.DataFrame, summary: pl.DataFrame) -> pl.DataFrame:
+        """In long form each model repeats the truth: keep the fullest copy, and put it last."""
+        if self._request.long_form is None:
+            return rows
+        if BASELINE in summary.select(self._request.long_form.values.cast(pl.String)).to_series():
+            raise InputError(f"A model in column 'model' is named {BASELINE!r}; rename it.")
+        by = summary.select(column.values for column in self._request.by.values())
+        ordered = (
+            rows.hstack(by).with_columns(_place=self._request.positions(summary)).sort("_place")
+        )
+        within = by.columns or pl.lit(0)
+        is_fullest = pl.int_range(pl.len()) == pl.col("n").arg_max()
+        moved = ordered.with_columns(pl.col(GROUP).last().over(within)).filter(
+            is_fullest.over(within)
+        )
+        return moved.drop(*by.columns, "_place")
+
+    def _constant(self, bound: BoundMetric) -> _Constant | None:
+        declared, model, view = bound.declared, bound.rows, self.view
+        column, decides = view.rows.truth, declared.family.task == "decision"
+        if not declared.family.has_truth or column.is_nested:
+            return None
+        constant = partial(_Constant, bound)
+        if bound.positives is not None and not bound.columns:
+            inputs = replace(view.rows.inputs, positive=model.inputs.positive)
+            view = Totals.of(inputs, view.plan, BASELINE)
+            positive = view.rows.is_positive()
+            truth = partial(_two_classes, weights=(view.count(~positive), view.count(positive)))
+            if decides:
+                return constant(truth, _MAJORITY, "the majority class")
+            return constant(truth, mean(_value), "the share of positives")
+
+        def entries(table: Listing) -> Callable[[Summary], pl.DataFrame]:
+            name = view.keep(table, "truth")
+            return lambda summary: by_value(summary.entries(name).weighted())
+
+        is_amount = column.is_number or (column.is_boolean and not declared.is_custom)
+        if is_amount and not decides and not model.pred.is_nested and bound.positives is None:
+            read = labels.soft_truth if declared.family.task == "probability" else numbers.number
+            further = {f"_{name}": each.values for name, each in bound.columns.items()}
+            amounts = entries(
+                Listing({"value": read(column), **further}, view.rows.weight, by_value)
+            )
+            best = declared.best_constant
+            return constant(
+                amounts, best if isinstance(best, pl.Expr) else mean(_value), "the mean"
+            )
+        if bound.columns:
+            return None
+        classes = entries(Tally({"value": column.values}, view.rows.weight, by_value, ("value",)))
+        if decides or not model.pred.is_nested:
+            return constant(classes, _MAJORITY, "the majority class")
+        try:
+            known = class_probabilities.classes_of(column, model.pred, model.inputs.classes)
+        except InputError:  # a user's metric, whose Struct holds something else
+            return None
+        return constant(classes, _shares(known), "the class shares")
+
+
+def _two_classes(summary: Summary, weights: tuple[pl.Expr, pl.Expr]) -> pl.DataFrame:
+    classes = [
+        summary.values.select(GROUP, weight.alias(WEIGHT), value=value)
+        for value, weight in zip((False, True), weights, strict=True)
+    ]
+    return by_value(pl.concat(classes))
+
+
+def _shares(classes: dict[str, labels.Label]) -> pl.Expr:
+    known = pl.Series(list(classes.values()))
+    label = _value.cast(known.dtype)
+    shares = pl.struct(mean(label == each).alias(name) for name, each in classes.items())
+    return pl.when(label.is_in(known.implode()).all()).then(shares)
+
+
+def _score(constant: _Constant, summary: Summary) -> pl.DataFrame:
+    """`value` and `reason` for each group. A constant that fails a check spoils only its own."""
+    truth = constant.truth(summary).filter(_weight > 0)
+    rows = truth.join(truth.group_by(GROUP).agg(pred=constant.pred), GROUP, maintain_order="left")
+
+    def column(at: str, name: str) -> Column:
+        return Column(pl.col(at), rows.schema[at], name)
+
+    columns = column("value", "truth"), column("pred", BASELINE), column(WEIGHT, WEIGHT)
+    further = {name: column(f"_{name}", name) for name in constant.bound.columns}
+    metric, plan = constant.bound.metric._without("positive", "threshold", "classes"), Plan()
+    bound = bind(metric, Inputs(*columns, floats_are_labels=True), plan, columns=further)
+    scored = summarise_batch(plan, rows.rename({GROUP: "group"}), ["group"])
+    problems = pl.Series([error and as_note(error) for error in scored.errors()], dtype=pl.String)
+    reason = pl.when(bound.view.total == 0).then(pl.lit(_NONE_FITS)).otherwise(bound.reason)
+    sound = scored.filter(problems.is_null()).values.select(
+        "group", value=bound.value, reason=reason
+    )
+    failed = scored.frame.select("group", reason=problems).drop_nulls()
+    found = pl.concat([sound, failed], how="diagonal").rename({"group": GROUP})
+    no_rows = pl.when(pl.col("value").is_null()).then(pl.lit("no rows"))
+    return per_group(found, len(summary)).select("value", reason=pl.coalesce("reason", no_rows))

@@ -1,0 +1,116 @@
+"""A verb's metrics, bound to its models."""
+
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, replace
+from typing import Self
+
+import polars as pl
+
+from polars_eval._inputs.errors import InputError, UnfitPrediction
+from polars_eval._inputs.predictions import Inputs
+from polars_eval._inputs.rows import Rows
+from polars_eval._jobs.metric_set import Member, Metrics, metric_set
+from polars_eval._jobs.notes import NO_NOTE, as_note, join_notes
+from polars_eval._jobs.request import Request
+from polars_eval._metrics.mechanism.binding import BoundMetric, as_read_by, bind, result_type
+from polars_eval._metrics.mechanism.views import Totals
+from polars_eval._statistics.summary import Summary
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """Expressions over a summary's values: a metric's value, why it is null, and any warning."""
+
+    value: pl.Expr
+    reason: pl.Expr
+    caveat: pl.Expr = NO_NOTE
+
+    @classmethod
+    def unfit(cls, dtype: pl.DataType, error: Exception) -> Self:
+        return cls(pl.lit(None, dtype), pl.lit(as_note(error)))
+
+    @property
+    def number(self) -> pl.Expr:
+        """The value as Float64, which a count is not."""
+        return self.value.cast(pl.Float64)
+
+
+class Evaluation:
+    """A row that lacks a further column of any metric is missing for all, so that `n` holds."""
+
+    def __init__(self, request: Request, metrics: Metrics, taken: Collection[str] = ()) -> None:
+        self.request, self.members = request, metric_set(metrics, taken)
+        if not self.members:
+            raise InputError("`metrics` is empty; name at least one, or a preset such as 'binary'.")
+        self.columns = {
+            name: {
+                option: request.column(c, option) for option, c in member.metric._columns.items()
+            }
+            for name, member in self.members.items()
+        }
+        self.only = [c.values.is_not_null() for own in self.columns.values() for c in own.values()]
+
+    def scorecards(self, *only: pl.Expr) -> dict[str | None, "Scorecard"]:
+        """Of each model, on the rows that meet these conditions."""
+        return {model: Scorecard(self, model, only) for model in self.request.models}
+
+    def paired(self, models: Sequence[str | None]) -> list["Scorecard"]:
+        """Of these models, on the rows that they all have."""
+        plan = self.request.plan
+        used = [
+            Rows(as_read_by(member.metric, self.request.models[model]), plan.stage).used
+            for model in models
+            for member in self.members.values()
+        ]
+        shared = plan.stage(pl.all_horizontal({str(each): each for each in used}.values()))
+        among = " and ".join(sorted(map(str, models)))
+        return [Scorecard(self, model, [shared], f" on the rows of {among}") for model in models]
+
+
+class Scorecard:
+    """The metrics of one model. A preset's member that the prediction does not fit is null."""
+
+    def __init__(
+        self, evaluation: Evaluation, model: str | None, only: Iterable[pl.Expr], where: str = ""
+    ) -> None:
+        request, self.members = evaluation.request, evaluation.members
+        self.inputs = replace(request.models[model], only=[*evaluation.only, *only])
+        self.bound: dict[str, BoundMetric] = {}
+        self._unfit: dict[str, UnfitPrediction] = {}
+        plan, asker = request.plan, f"{model}{where}"
+        for name, member in self.members.items():
+            try:
+                bound = bind(
+                    member.metric, self._read(member), plan, asker, evaluation.columns[name]
+                )
+            except UnfitPrediction as error:
+                if member.preset is None:
+                    raise
+                self._unfit[name] = error
+            else:
+                self.bound[name] = bound
+                if member.preset:
+                    plan.may_be_unfit.add(bound.view.asker)
+                if bound.positives is not None:
+                    request.expect_positive(bound.view)
+        rows = next((bound.rows for bound in self.bound.values()), None)
+        self.view = Totals(rows or plan.rows(self.inputs, asker), plan, asker)
+
+    def n(self) -> pl.Expr:
+        """Asks the plan for the number of rows that are used."""
+        return self.view.n(self.view.rows.used, "n")
+
+    def outcomes(self, summary: Summary) -> dict[str, Outcome]:
+        outcomes, unfit = {}, summary.checked().unfit or {}
+        for name, member in self.members.items():
+            bound = self.bound.get(name)
+            if bound and bound.view.asker not in unfit:
+                outcomes[name] = Outcome(bound.value, bound.reason, join_notes(bound.view.caveats))
+            else:
+                dtype = result_type(member.metric, weighted=self.inputs.weight is not None)
+                error = unfit[bound.view.asker] if bound else self._unfit[name]
+                outcomes[name] = Outcome.unfit(dtype, error)
+        return outcomes
+
+    def _read(self, member: Member) -> Inputs:
+        return replace(self.inputs, floats_are_labels=member.preset == "multiclass")

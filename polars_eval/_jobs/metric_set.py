@@ -1,0 +1,85 @@
+"""The `metrics` argument of a verb."""
+
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, TypeAlias, cast
+
+import polars as pl
+
+from polars_eval._inputs.errors import InputError, did_you_mean
+from polars_eval._jobs.request import MODEL
+from polars_eval._metrics.mechanism.declaration import DECLARED, Metric, built_in
+
+IntoMetric: TypeAlias = str | Metric | Callable[..., pl.Expr]
+Metrics: TypeAlias = IntoMetric | Sequence[IntoMetric] | Mapping[str, IntoMetric]
+
+PRESETS: dict[str, dict[str, dict[str, Any]]] = {
+    "regression": {"mae": {}, "rmse": {}, "r2": {}},
+    "binary": {
+        name: {}
+        for name in (
+            *("roc_auc", "average_precision", "log_loss", "brier"),
+            *("accuracy", "precision", "recall", "specificity", "f1"),
+        )
+    },
+    "multiclass": {"accuracy": {}, "balanced_accuracy": {}, "f1": {"average": "macro"}, "mcc": {}},
+}
+
+
+@dataclass(frozen=True)
+class Member:
+    """A metric of the set, and the preset that brought it in."""
+
+    metric: Metric
+    preset: str | None = None
+
+
+def as_metric(given: IntoMetric) -> Metric:
+    if isinstance(given, Metric):
+        return given
+    if isinstance(given, str):
+        if given not in DECLARED and (hint := did_you_mean(given, PRESETS)):
+            raise InputError(
+                f"There is no metric {given!r}.{hint} A preset stands alone or in a list."
+            )
+        return Metric(given)
+    if hasattr(given, "_metric"):
+        return cast(Metric, given._metric())
+    raise InputError(
+        f"A metric is given by its name or as a pe.Metric, got {type(given).__name__}."
+    )
+
+
+def metric_set(metrics: Metrics, taken: Collection[str] = ()) -> dict[str, Member]:
+    """The metrics by column name. None may be named as a column in `taken`."""
+    members: dict[str, Member] = {}
+    if isinstance(metrics, Mapping):
+        members = {name: Member(as_metric(given)) for name, given in metrics.items()}
+    else:
+        for given in metrics if isinstance(metrics, list | tuple) else [metrics]:
+            for new in _members(given):
+                old = members.get(new.metric.name)
+                # Naming a preset's member asks for it by name, with the options given there.
+                if old is None or (old.preset and not new.preset):
+                    members[new.metric.name] = new
+                elif not new.preset or (old.preset and old.metric != new.metric):
+                    raise InputError(
+                        f"Two metrics are named {new.metric.name!r}; name them with a dict, "
+                        "metrics={column name: metric, …}."
+                    )
+    for name in members.keys() & {MODEL, *taken}:
+        raise InputError(f"The result has its own column {name!r}; give the metric another name.")
+    return members
+
+
+def is_preset(given: object) -> bool:
+    """A user's metric hides a preset of its name, unless that preset is of version 0.1."""
+    if not isinstance(given, str) or given not in PRESETS:
+        return False
+    return given not in DECLARED or given in ("regression", "binary", "multiclass")
+
+
+def _members(given: Any) -> list[Member]:
+    if is_preset(given):
+        return [Member(built_in(name, **own), given) for name, own in PRESETS[given].items()]
+    return [Member(as_metric(given))]

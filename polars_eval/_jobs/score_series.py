@@ -1,0 +1,63 @@
+"""What verbs over scores share: one series of scores per model, or per class of each model."""
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+import polars as pl
+
+from polars_eval._inputs.predictions import SCORES
+from polars_eval._inputs.rows import Rows
+from polars_eval._jobs.job import Job
+from polars_eval._jobs.request import Request
+from polars_eval._metrics.mechanism.views import Totals
+from polars_eval._statistics.entries import Entries
+from polars_eval._statistics.summary import Summary
+from polars_eval._statistics.tables import Table
+
+
+@dataclass(frozen=True)
+class ScoreSeries:
+    """Scores for one class against the rest. `label` is None for the positive class."""
+
+    totals: Totals
+    label: str | None
+    score: pl.Expr
+    positive: pl.Expr
+
+
+def score_series(
+    totals: Totals, read: Callable[[Rows], pl.Expr] = Rows.score
+) -> Iterator[ScoreSeries]:
+    rows = totals.rows
+    if rows.has_class_probabilities and rows.inputs.positive is None:
+        classes = rows.class_probabilities
+        for position, name in enumerate(classes.names):
+            yield ScoreSeries(totals, name, classes.of(position), classes.actual == position)
+    else:
+        yield ScoreSeries(totals, None, read(rows), rows.is_positive())
+
+
+def scores_job(
+    request: Request,
+    columns: Mapping[str, Any],
+    table_of: Callable[[ScoreSeries], Table[Any]],
+    rows_of: Callable[[ScoreSeries, Table[Any], Entries], pl.DataFrame],
+    read: Callable[[Rows], pl.Expr] = Rows.score,
+) -> Job:
+    """A job that gathers a table for each series of scores, and makes result rows of each."""
+    tables = []
+    for model, inputs in request.models.items():
+        view = Totals.of(replace(inputs, kinds=SCORES), request.plan, str(model))
+        tables += [(model, s, view.keep(table_of(s), "ranking")) for s in score_series(view, read)]
+        request.expect_positive(view)
+
+    def finish(summary: Summary) -> pl.DataFrame:
+        parts = []
+        for model, series, table in tables:
+            rows = rows_of(series, request.plan.tables[table], summary.entries(table))
+            parts.append((model, rows.with_columns(label=pl.lit(series.label, pl.String))))
+        return request.assemble(summary.frame, parts)
+
+    per_class = any(series.label is not None for _, series, _ in tables)
+    return Job(request, {**({"label": pl.String} if per_class else {}), **columns}, finish)

@@ -1,0 +1,1 @@
+"""How a formula becomes a metric: its declaration, its view of the rows, its expression."""

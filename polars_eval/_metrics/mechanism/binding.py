@@ -1,0 +1,163 @@
+"""Binds a metric to the columns of one model, within a plan."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from typing import Any
+
+import polars as pl
+
+from polars_eval._inputs.columns import Column
+from polars_eval._inputs.errors import InputError
+from polars_eval._inputs.predictions import SCORE, Inputs
+from polars_eval._inputs.rows import Rows
+from polars_eval._metrics.mechanism.declaration import ClassWeighting, Declaration, Metric
+from polars_eval._metrics.mechanism.views import Totals
+from polars_eval._statistics.class_table import Counts
+from polars_eval._statistics.plan import Plan
+from polars_eval._statistics.tables import Table
+from polars_eval._statistics.totals import Total
+
+
+@dataclass(frozen=True)
+class BoundMetric:
+    """A metric of one model.
+
+    Attributes
+    ----------
+    value, reason
+        The value, and why it is null, as expressions over a summary's values.
+    columns
+        The further columns that its options name.
+    positives
+        True in the rows of the positive class, if the metric has one.
+    """
+
+    metric: Metric
+    view: Totals
+    value: pl.Expr
+    reason: pl.Expr
+    columns: Mapping[str, Column]
+    positives: pl.Expr | None
+
+    @property
+    def declared(self) -> Declaration:
+        return self.metric._declared
+
+    @property
+    def rows(self) -> Rows:
+        return self.view.rows
+
+    @property
+    def class_weighting(self) -> ClassWeighting:
+        return self.declared.class_weighting if self.positives is None else None
+
+    @cached_property
+    def totals(self) -> dict[str, Total]:
+        """Those that the value needs, by their column."""
+        known = self.view.plan.totals
+        return {name: known[name] for name in self.value.meta.root_names() if name in known}
+
+    @cached_property
+    def tables(self) -> dict[str, tuple[Table[Any], dict[str, Any]]]:
+        """Those that the value needs, each with the readings that it takes from it."""
+        plan, needed = self.view.plan, set(self.value.meta.root_names())
+        return {
+            name: (plan.tables[name], own)
+            for name, readings in plan.readings.items()
+            if (own := {column: each for column, each in readings.items() if column in needed})
+        }
+
+
+def bind(
+    metric: Metric,
+    inputs: Inputs,
+    plan: Plan,
+    model: str = "",
+    columns: Mapping[str, Column] | None = None,
+    *,
+    value_only: bool = False,
+) -> BoundMetric:
+    family, average = metric._declared.family, metric.options.get("average")
+    view = Totals.of(as_read_by(metric, inputs), plan, f"{model}: {metric._call}")
+    further = {option: view.rows.column(column) for option, column in (columns or {}).items()}
+    value = family.over_rows(partial(_formula(metric), **further), view, average)
+    # Readings of an empty table are undefined already, so only the reason would need this total.
+    has_rows = pl.lit(True) if value_only and not plan.totals else view.total > 0
+    value = _finished(metric, pl.when(has_rows).then(value), weighted=inputs.weight is not None)
+    why = pl.when(has_rows).then(_undefined(metric)).otherwise(pl.lit("no rows"))
+    positives = None
+    if not value_only and family.has_positive(view.rows, average):
+        positives = view.rows.is_positive_unmasked()
+        warn_of_float_labels(view)
+    reason = pl.when(value.is_null()).then(why)
+    return BoundMetric(metric, view, value, reason, columns or {}, positives)
+
+
+def warn_of_float_labels(view: Totals) -> None:
+    """As a score, 1.0 speaks for the positive class; as a label, it would be another class."""
+    rows, positive = view.rows, view.rows.inputs.positive
+    is_float = rows.kind is SCORE and rows.pred.is_fractional
+    if is_float and not rows.truth.is_text and positive not in (None, 1):
+        score = rows.score()
+        view.warn(
+            view.n(score != score.floor(), "fractions") == 0,
+            f"{rows.pred.name!r} holds only whole numbers, yet as floats they are scores for "
+            f"positive={positive!r}; cast labels to integers",
+        )
+
+
+def over_counts(metric: Metric, *, weighted: bool) -> pl.Expr:
+    """The metric of a frame with the columns tp, fp, fn and tn."""
+    apply = metric._declared.family.over_counts
+    if apply is None:
+        raise InputError(
+            f"{metric.name} does not depend on a threshold; use report() for it, "
+            "and here a metric whose task in pe.catalog() is 'decision'."
+        )
+    value = apply(_formula(metric), Counts.columns(), metric.options.get("average"))
+    if metric._declared.form == "proportion":  # in range as it stands, and curves are long
+        return value.fill_nan(None)
+    return _finished(metric, value, weighted=weighted)
+
+
+def reason_over_counts(metric: Metric) -> pl.Expr:
+    return pl.when(over_counts(metric, weighted=True).is_null()).then(_undefined(metric))
+
+
+def _undefined(metric: Metric) -> pl.Expr:
+    return pl.lit(metric._declared.undefined or "not a finite number")
+
+
+def result_type(metric: Metric, *, weighted: bool) -> pl.DataType:
+    return pl.Int64() if metric._declared.form == "count" and not weighted else pl.Float64()
+
+
+def _formula(metric: Metric) -> Callable[[Any], pl.Expr]:
+    shared = metric._declared.family.options
+    own = {name: value for name, value in metric.options.items() if name not in shared}
+    return partial(metric._declared.formula, **own)
+
+
+def _finished(metric: Metric, value: pl.Expr, *, weighted: bool) -> pl.Expr:
+    value = value.cast(pl.Float64)
+    # Rounding may take a value a hair beyond its bounds.
+    finite = pl.when(value.is_finite()).then(value.clip(*metric._declared.bounds) + 0.0)
+    return finite.cast(result_type(metric, weighted=weighted))
+
+
+def as_read_by(metric: Metric, inputs: Inputs) -> Inputs:
+    """A verb's options reach only the metrics that take them, and a metric's own come first."""
+    takes, own = metric._declared.family.options, metric.options
+    chosen: dict[str, Any] = {
+        name: (getattr(inputs, name) if own.get(name) is None else own[name])
+        if name in takes
+        else None
+        for name in ("positive", "threshold", "classes")
+    }
+    if own.get("average"):
+        has_scores = inputs.pred.is_number or inputs.pred.is_nested
+        cuts_scores = has_scores and chosen["threshold"] is not None
+        chosen["positive"] = chosen["positive"] if cuts_scores else own.get("positive")
+        chosen["floats_are_labels"] = True
+    return replace(inputs, **chosen, kinds=metric._declared.family.kinds)

@@ -1,0 +1,110 @@
+"""A family says what its formulas are written over, and which options they all take."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Literal, TypeAlias
+
+import polars as pl
+
+from polars_eval._inputs import arguments, predictions
+from polars_eval._inputs.errors import InputError
+from polars_eval._inputs.predictions import DECISIONS, SCORES, Kind
+from polars_eval._inputs.rows import Rows
+from polars_eval._metrics.mechanism.class_views import TwoClasses, all_classes, ranked
+from polars_eval._metrics.mechanism.views import Numbers, Probabilities, Totals, has_soft_truth
+from polars_eval._statistics.class_table import Counts
+
+Formula: TypeAlias = Callable[[Any], pl.Expr]
+
+_ONE_OR_ALL = "positive= picks one class and average= takes all; pass only one."
+
+
+@dataclass(frozen=True, eq=False)
+class Family:
+    """The functions here also get the option `average`.
+
+    Attributes
+    ----------
+    options
+        Name and kind. Each may be None, and is by default.
+    kinds
+        The kinds of prediction that it takes.
+    over_rows, over_counts
+        Apply a formula to a group's rows; and, if it has a threshold, to a sweep's four counts.
+    has_positive
+        Whether it sets one positive class against the rest, in these rows.
+    bins_scores
+        Whether `approx_bins` serves it.
+    """
+
+    task: Literal["regression", "probability", "decision", "ranking", "text"]
+    options: Mapping[str, Any]
+    kinds: Sequence[Kind]
+    over_rows: Callable[[Formula, Totals, str | None], pl.Expr]
+    has_positive: Callable[[Rows, str | None], bool] = lambda rows, average: False
+    over_counts: Callable[[Formula, Counts, str | None], pl.Expr] | None = None
+    has_truth: bool = True
+    bins_scores: bool = False
+
+    def averaging(self, averages: Any, **changes: Any) -> "Family":
+        return replace(self, options={**self.options, "average": averages}, **changes)
+
+
+def _view(view: type[Totals]) -> Callable[[Formula, Totals, str | None], pl.Expr]:
+    return lambda formula, totals, _: formula(view(**vars(totals)))
+
+
+def _counts(formula: Formula, counts: Counts, average: str | None) -> pl.Expr:
+    return formula(counts) if average is None else TwoClasses(counts).average(formula, average)
+
+
+def _counts_of_rows(formula: Formula, totals: Totals, average: str | None) -> pl.Expr:
+    if average is None:
+        return formula(totals.counts())
+    if totals.rows.inputs.positive is not None and not totals.rows.predicts_score:
+        raise InputError(_ONE_OR_ALL)
+    return all_classes(totals).average(formula, average)
+
+
+def _averaged_ranking(formula: Formula, totals: Totals, average: str | None) -> pl.Expr:
+    if average and totals.rows.inputs.positive is not None:
+        raise InputError(_ONE_OR_ALL)
+    default = "macro" if totals.rows.has_many_classes else None
+    return ranked(formula, totals, average or default)
+
+
+def _has_one_class(rows: Rows, average: str | None) -> bool:
+    return average is None and not rows.has_many_classes
+
+
+_SCORED = {"positive": arguments.Positive, "classes": arguments.Classes}
+_CUT = {**_SCORED, "threshold": arguments.Number}
+
+NUMBERS = Family("regression", {}, [predictions.NUMBER], _view(Numbers))
+PROBABILITIES = Family("probability", _SCORED, SCORES, _view(Probabilities), _has_one_class)
+SOFT_PROBABILITIES = replace(
+    PROBABILITIES, has_positive=lambda rows, _: not (rows.has_many_classes or has_soft_truth(rows))
+)
+CLASS_PROBABILITIES = Family(
+    "probability", {"classes": arguments.Classes}, SCORES, _view(Probabilities)
+)
+COUNTS = Family(
+    "decision",
+    _CUT,
+    DECISIONS,
+    _counts_of_rows,
+    lambda rows, average: average is None or rows.is_binary,
+    _counts,
+)
+AVERAGED_COUNTS = COUNTS.averaging(Literal["macro", "weighted", "micro"])
+ALL_CLASSES = replace(
+    COUNTS,
+    over_rows=lambda formula, totals, _: formula(all_classes(totals)),
+    has_positive=lambda rows, _: rows.is_binary,
+    over_counts=lambda formula, counts, _: formula(TwoClasses(counts)),
+)
+RANKING = Family("ranking", _SCORED, SCORES, ranked, _has_one_class, bins_scores=True)
+AVERAGED_RANKING = RANKING.averaging(Literal["macro", "weighted"], over_rows=_averaged_ranking)
+PAIRWISE_RANKING = AVERAGED_RANKING.averaging(Literal["macro", "weighted", "hand_till"])
+GRADED_RANKING = Family("ranking", {}, [predictions.SCORE], _view(Numbers))
+TOKENS = Family("text", {}, [predictions.TOKENS], _view(Totals), has_truth=False)

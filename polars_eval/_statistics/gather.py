@@ -1,0 +1,120 @@
+"""From rows to their summary: by one Polars query, batch by batch, or in memory."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import polars as pl
+
+from polars_eval._statistics.entries import GROUP, Entries
+from polars_eval._statistics.plan import Plan
+from polars_eval._statistics.summary import Summary
+from polars_eval._statistics.tables import Table
+from polars_eval._statistics.totals import Total
+
+_BATCH_ROWS = 250_000
+_ROWS_PER_GROUP = 20  # with fewer, a batch's summary is no smaller than the batch
+
+
+def summarise(plan: Plan, rows: pl.LazyFrame, keys: Sequence[str]) -> Summary:
+    if _is_one_query(plan, keys):
+        return Summary(plan, keys, _query(plan, rows, keys).collect())
+    return _summarise_in_batches(plan, rows, keys)
+
+
+def summarise_lazily(
+    plan: Plan,
+    rows: pl.LazyFrame,
+    keys: Sequence[str],
+    finish: Callable[[Summary], pl.DataFrame],
+    schema: pl.Schema,
+) -> pl.LazyFrame:
+    """`finish` of the summary. No later filter, slice or selection can reach in and change it."""
+    is_one_query = _is_one_query(plan, keys)
+    if is_one_query:
+        query = _query(plan, rows, keys)
+    else:
+        query = pl.defer(lambda: finish(_summarise_in_batches(plan, rows, keys)), schema=schema)
+    # Even a finished result needs this step: Polars 2.0 would filter it ahead of a head().
+    return query.map_batches(
+        lambda frame: finish(Summary(plan, keys, frame)) if is_one_query else frame,
+        schema=schema,
+        predicate_pushdown=False,
+        projection_pushdown=False,
+        slice_pushdown=False,
+    )
+
+
+def summarise_batch(plan: Plan, rows: pl.DataFrame, keys: Sequence[str]) -> Summary:
+    if not keys:
+        frame = _query(plan, rows.lazy(), keys).collect(engine="in-memory")
+        return Summary(plan, keys, frame).compacted()
+    # Each aggregate would gather its groups' rows anew; laid end to end, they are slices.
+    aggregates = _aggregates(plan.totals, plan.probes, plan.tables)
+    read = {
+        name for expr in (*plan.stages.values(), *aggregates) for name in expr.meta.root_names()
+    }
+    groups = rows.group_by(keys).agg(_rows=pl.struct(n for n in rows.columns if n in read))
+    in_order = staged(plan, Entries.from_lists(groups["_rows"]).grouped().lazy())
+    frame = (
+        in_order.group_by(GROUP, maintain_order=True).agg(aggregates).collect(engine="in-memory")
+    )
+    return Summary(plan, keys, groups.select(keys).hstack(frame.drop(GROUP))).compacted()
+
+
+def summarise_groups(plan: Plan, rows: Entries) -> Summary:
+    """Of rows that lie in memory, group by group. Tables are read at once, and never stored."""
+    rows = Entries(staged(plan, rows.frame.lazy()).collect(engine="in-memory"), rows.offsets)
+    probes = rows.frame.select(_aggregates(plan.probes))
+    unfit = plan.judge(probes.row(0, named=True) if plan.probes else {})
+    parts = [rows.aggregated(_aggregates(plan.totals))] if plan.totals else []
+    for name, table in plan.tables.items():
+        entries = Entries(rows.frame.select(table.columns()), rows.offsets).counted()
+        parts.append(table.read(table.compact(entries), plan.readings[name]))
+    return Summary(plan, (), pl.DataFrame([column for part in parts for column in part]), unfit)
+
+
+def staged(plan: Plan, rows: pl.LazyFrame) -> pl.LazyFrame:
+    for name, values in plan.stages.items():
+        rows = rows.with_columns(values.alias(name))
+    return rows
+
+
+def _is_one_query(plan: Plan, keys: Sequence[str]) -> bool:
+    """Polars' streaming engine is quick to gather all rows in one list, but not in many."""
+    tables_stream = all(not keys and not table.compacts for table in plan.tables.values())
+    return tables_stream and all(total.streams for total in plan.totals.values())
+
+
+def _query(plan: Plan, rows: pl.LazyFrame, keys: Sequence[str]) -> pl.LazyFrame:
+    rows, aggregates = staged(plan, rows), _aggregates(plan.totals, plan.probes, plan.tables)
+    return rows.group_by(keys).agg(aggregates) if keys else rows.select(aggregates)
+
+
+def _summarise_in_batches(plan: Plan, rows: pl.LazyFrame, keys: Sequence[str]) -> Summary:
+    parts, waiting = [summarise_batch(plan, rows.clear().collect(), keys)], []
+    kept_whole = [name for name, table in plan.tables.items() if not table.compacts]
+    could_free = held = 0.0
+
+    def take(batch: pl.DataFrame) -> None:
+        nonlocal parts, waiting, could_free, held
+        waiting.append(batch)
+        if sum(map(len, waiting)) < _ROWS_PER_GROUP * max(len(parts[0]), len(parts[-1])):
+            return
+        parts.append(summarise_batch(plan, pl.concat(waiting), keys))
+        waiting = []
+        could_free += parts[-1].frame.drop(kept_whole).estimated_size()
+        held += parts[-1].frame.estimated_size()
+        # Merging only when it could halve what is held keeps the total work linear.
+        if could_free >= held / 2:
+            parts = [Summary.merge(*parts)]
+            could_free, held = 0.0, parts[0].frame.estimated_size()
+
+    # Not collect_batches(), which ends quietly when the scan panics.
+    rows.sink_batches(take, chunk_size=_BATCH_ROWS, engine="streaming")
+    if waiting:
+        parts.append(summarise_batch(plan, pl.concat(waiting), keys))
+    return Summary.merge(*parts) if len(parts) > 1 else parts[0]
+
+
+def _aggregates(*statistics: Mapping[str, Total | Table[Any]]) -> list[pl.Expr]:
+    return [each.aggregate().alias(name) for some in statistics for name, each in some.items()]

@@ -1,0 +1,89 @@
+"""The table that a ranking is read from."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from polars_eval._statistics.entries import WEIGHT, Entries, Floats
+from polars_eval._statistics.ranking import Ranking, Term
+from polars_eval._statistics.tables import ReadingsOfTimes, Table
+from polars_eval._statistics.units import Units, with_weight
+
+
+@dataclass(frozen=True)
+class RankingTable(Table[Term]):
+    """Entries with a `score` and a `positive` field, sorted once for all readings."""
+
+    @property
+    def reads_in_ranges(self) -> bool:
+        return not self.compacts
+
+    def read(self, entries: Entries, readings: Mapping[str, Term]) -> pl.DataFrame:
+        return pl.DataFrame(Ranking.of(entries).read(readings))
+
+    def reweighted(
+        self, units: Units, fields: pl.DataFrame, readings: Mapping[str, Term]
+    ) -> ReadingsOfTimes:
+        """Sorts once. No reading tells apart the negatives between two positives, so they merge."""
+        ranking, order, _ = Ranking.with_order(Entries(fields, units.offsets))
+        step = ranking.step_numbers
+        has_positive = np.bincount(step, ranking.positive) > 0
+        begins = has_positive | np.append(True, has_positive[:-1])
+        begins[step[units.offsets[units.offsets < len(step)]]] = True
+        merged_step = (np.cumsum(begins) - 1)[step]
+
+        # A merged step has an entry for its negatives, one for its positives, or both.
+        slot = 2 * merged_step + ranking.positive
+        is_filled = np.bincount(slot) > 0
+        slots, entry = np.flatnonzero(is_filled), np.empty_like(order)
+        entry[order] = (np.cumsum(is_filled) - 1)[slot]
+        positive, steps = slots % 2 == 1, slots // 2
+        has_ties = bool((steps[1:] == steps[:-1]).any())
+        offsets = np.searchsorted(steps, np.append(merged_step, len(step))[units.offsets])
+        weigh = units.adder(1.0, entry, len(slots))
+
+        def read(times: Floats) -> dict[str, Floats]:
+            weight = weigh(times)
+            drawn, groups = with_weight(weight, offsets)
+            ends_step = np.ones(len(drawn), dtype=np.bool_)
+            if has_ties:
+                ends_step[:-1] = np.diff(np.tile(steps, times.shape[1])[drawn]) != 0
+                ends_step[groups[groups > 0] - 1] = True
+            labels = np.tile(positive, times.shape[1]).take(drawn)
+            return Ranking(groups, labels, weight.take(drawn), ends_step).read(readings)
+
+        return read
+
+
+class TalliedRankingTable(RankingTable):
+    """Exact, and only as large as its distinct scores."""
+
+    @property
+    def compacts(self) -> bool:
+        return True
+
+    def compact(self, entries: Entries) -> Entries:
+        return tally_ties(entries)
+
+
+def tally_ties(entries: Entries) -> Entries:
+    """One entry per score and class, by falling score. Further fields become weighted means.
+
+    It does what `tally` does, with the ranking's much faster sort. Without weights, the new
+    weights are integers.
+    """
+    ranking, order, score = Ranking.with_order(entries)
+    ends = np.flatnonzero(ranking.ends_step)
+    cell = 2 * ranking.step_numbers + ranking.positive
+    weight = np.bincount(cell, ranking.weight)
+    filled = np.flatnonzero(weight)
+    columns = {"score": score[ends[filled // 2]], "positive": filled % 2 == 1}
+    for name in entries.frame.drop(*columns, WEIGHT, strict=False).columns:
+        values = entries.frame[name].to_numpy()[order]
+        weighted = values if ranking.weight is None else values * ranking.weight
+        columns[name] = np.bincount(cell, weighted)[filled] / weight[filled]
+    weight_type = pl.Int64 if ranking.weight is None else entries.frame[WEIGHT].dtype
+    frame = pl.DataFrame(columns).with_columns(pl.Series(WEIGHT, weight[filled], weight_type))
+    return Entries(frame, np.searchsorted(filled, 2 * np.searchsorted(ends, entries.offsets)))

@@ -1,0 +1,140 @@
+"""The summary: a plan's statistics, in a row per group.
+
+A fold, a day or a bucket is a finer key, followed by a roll-up of the statistics or of the values.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from typing import Self
+
+import polars as pl
+
+from polars_eval._inputs.errors import InputError, UnfitPrediction, listing
+from polars_eval._statistics.entries import GROUP, Entries
+from polars_eval._statistics.plan import Plan
+
+
+@dataclass(frozen=True)
+class Summary:
+    """Its numbers are read through `values` and `entries`, which run the value checks first.
+
+    Attributes
+    ----------
+    frame
+        The keys, the totals, each table or else its readings, and the probes until it is checked.
+    unfit
+        Once it is checked: the askers that cannot use the prediction, and why.
+    """
+
+    plan: Plan
+    keys: Sequence[str]
+    frame: pl.DataFrame
+    unfit: Mapping[str, UnfitPrediction] | None = None
+
+    def __len__(self) -> int:
+        return self.frame.height
+
+    def checked(self) -> Self:
+        """The checks see all groups at once, so run them before `filter`."""
+        if self.unfit is not None:
+            return self
+        probes = self.plan.probes
+        overall = self.frame.select(total.merge(pl.col(name)) for name, total in probes.items())
+        unfit = self.plan.judge(overall.row(0, named=True) if probes else {})
+        return replace(self, frame=self.frame.drop(probes), unfit=unfit)
+
+    def errors(self) -> list[InputError | None]:
+        """For each group, why its rows alone fail the checks."""
+
+        def error(judge: Callable[[], object]) -> InputError | None:
+            try:
+                judge()
+            except InputError as found:
+                return found
+            return None
+
+        if error(self.checked) is None:
+            return [None] * len(self)
+        probes = self.frame.select(self.plan.probes.keys()).iter_rows(named=True)
+        return [error(partial(self.plan.judge, row)) for row in probes]
+
+    @cached_property
+    def values(self) -> pl.DataFrame:
+        """What formulas are evaluated over: GROUP, the keys, the totals and the readings."""
+        frame, plan = self.checked().frame, self.plan
+        unread = [name for name in frame.columns if name in plan.readings]
+        read = [plan.tables[name].read(self.entries(name), plan.readings[name]) for name in unread]
+        columns = [column for part in (frame.drop(unread), *read) for column in part]
+        return pl.DataFrame(columns).with_row_index(GROUP)
+
+    def entries(self, table: str) -> Entries:
+        return Entries.from_lists(self.checked().frame[table]).counted()
+
+    def merge(self, *others: "Summary") -> Self:
+        """The summary of all their rows."""
+        summaries: list[Summary] = [self, *others]
+        # Probes have no names, so they merge only within one plan.
+        if any(each.unfit is not None or each.plan is not self.plan for each in summaries):
+            summaries = [each.checked() for each in summaries]
+        stacked = pl.concat([each._in_terms_of(summaries[0]) for each in summaries])
+        unfit = {asker: why for each in summaries for asker, why in (each.unfit or {}).items()}
+        is_checked = summaries[0].unfit is not None
+        return replace(self, frame=stacked, unfit=unfit if is_checked else None).roll_up(self.keys)
+
+    def roll_up(self, keys: Sequence[str]) -> Self:
+        """The summary by fewer keys. Groups come in order of their first row."""
+        totals = (self.plan.totals | self.plan.probes).items()
+        merged = [t.merge(pl.col(name)).alias(name) for name, t in totals if name in self.frame]
+        merged += [pl.col(n).explode(empty_as_null=False).implode() for n in self.plan.tables]
+        return replace(self, keys=keys, frame=_by(self.frame, keys, merged)).compacted()
+
+    def roll_up_values(
+        self, keys: Sequence[str], columns: Mapping[str, pl.Expr], **aggregates: pl.Expr
+    ) -> pl.DataFrame:
+        """GROUP and the keys as in `roll_up`, and `aggregates` of `columns` of the `values`."""
+        named = [aggregate.alias(name) for name, aggregate in aggregates.items()]
+        return _by(self.values.with_columns(**columns), keys, named).with_row_index(GROUP)
+
+    def filter(self, keep: pl.Expr | pl.Series) -> Self:
+        return replace(self, frame=self.frame.filter(keep))
+
+    def sorted(self) -> Self:
+        return (
+            replace(self, frame=self.frame.sort(self.keys, nulls_last=True)) if self.keys else self
+        )
+
+    def compacted(self) -> Self:
+        tables = (
+            table.compact(Entries.from_lists(self.frame[name]).counted()).to_lists().alias(name)
+            for name, table in self.plan.tables.items()
+            if table.compacts
+        )
+        return replace(self, frame=self.frame.with_columns(tables))
+
+    def _in_terms_of(self, other: "Summary") -> pl.DataFrame:
+        """The frame with the other's columns. The order of the metrics decided their names."""
+        ours, theirs = self.plan, other.plan
+        if ours is theirs and self.keys == other.keys:
+            return self.frame
+        own, others = (each._terms() for each in (self, other))
+        for what in own:
+            names = [n for n in own[what] | others[what] if own[what].get(n) != others[what].get(n)]
+            if names:
+                raise InputError(f"The summaries differ in their {what}: {listing(names)}.")
+        return pl.DataFrame(
+            [self.frame[ours.columns.get(n, n)].alias(n) for n in other.frame.columns]
+        )
+
+    def _terms(self) -> dict[str, dict[str, object]]:
+        return {
+            "keys": {name: self.frame.schema[name] for name in self.keys},
+            "statistics": dict.fromkeys(self.plan.columns, True),
+            "arguments": self.plan.settings,
+        }
+
+
+def _by(frame: pl.DataFrame, keys: Sequence[str], exprs: list[pl.Expr]) -> pl.DataFrame:
+    rows = frame.lazy()
+    query = rows.group_by(keys, maintain_order=True).agg(exprs) if keys else rows.select(exprs)
+    return query.collect(engine="in-memory")

@@ -1,0 +1,99 @@
+"""Rows as a resampler sees them: alike ones merged, in an order that only their values decide.
+
+A resample is a column of `times`, which says how often it holds each unit. A statistic of many
+resamples has one value per resample and part, a resample's parts together.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Self, TypeAlias
+
+import numpy as np
+import polars as pl
+
+from polars_eval._statistics.entries import WEIGHT, Floats, Ints
+
+OfTimes: TypeAlias = Callable[[Floats], Floats]
+
+CLUSTER = "_cluster"
+PART = "_part"
+_WORTH_MERGING = 16  # copies per row: drawing their number costs about as much as drawing each
+
+
+@dataclass(frozen=True)
+class Units:
+    """The rows of one group, merged if few are distinct. A unit is a row, or a whole cluster.
+
+    Attributes
+    ----------
+    offsets
+        Part `p` has the rows `offsets[p]:offsets[p + 1]`, and gets a value of its own.
+    weight, unit
+        What each row weighs when its unit is drawn once, and which unit that is.
+    copies
+        How often each unit occurs in the data.
+    """
+
+    frame: pl.DataFrame
+    offsets: Ints
+    weight: Floats
+    unit: Ints
+    copies: Ints
+
+    @classmethod
+    def of(cls, rows: pl.DataFrame, inputs: Sequence[str], n_parts: int = 1) -> Self:
+        """From rows with the `inputs`, a WEIGHT, and perhaps a CLUSTER or a PART."""
+        keys = [*(key for key in (PART, CLUSTER) if key in rows), *inputs, WEIGHT]
+        rows = rows.select(keys).sort(keys)
+        if CLUSTER in rows:
+            unit = rows[CLUSTER].rle_id().to_numpy().astype(np.int64)
+            return cls._of(rows, n_parts, unit, np.ones(unit[-1] + 1, dtype=np.int64))
+        is_new = pl.any_horizontal(pl.all().ne_missing(pl.all().shift()))
+        starts = rows.select(is_new.arg_true()).to_series().to_numpy().astype(np.int64)
+        if len(starts) * _WORTH_MERGING > rows.height:
+            return cls.in_order(rows, n_parts)
+        copies = np.diff(starts, append=rows.height)
+        return cls._of(rows[starts], n_parts, np.arange(len(starts)), copies)
+
+    @classmethod
+    def in_order(cls, rows: pl.DataFrame, n_parts: int) -> Self:
+        """A unit per row, of rows that are already sorted by PART."""
+        return cls._of(rows, n_parts, np.arange(rows.height), np.ones(rows.height, dtype=np.int64))
+
+    @classmethod
+    def _of(cls, frame: pl.DataFrame, n_parts: int, unit: Ints, copies: Ints) -> Self:
+        offsets = np.array([0, frame.height])
+        if PART in frame:
+            offsets = np.searchsorted(frame[PART].to_numpy(), np.arange(n_parts + 1))
+        return cls(frame, offsets, frame[WEIGHT].to_numpy(), unit, copies)
+
+    @property
+    def n_parts(self) -> int:
+        return len(self.offsets) - 1
+
+    @property
+    def part(self) -> Ints:
+        return np.repeat(np.arange(self.n_parts), np.diff(self.offsets))
+
+    def adder(self, values: Floats | float, into: Ints, size: int) -> OfTimes:
+        """Adds each row's weighted value to its place `into` a result of that size."""
+        from scipy.sparse import csc_array
+
+        terms = (self.weight * values, (into.astype(np.int32), self.unit.astype(np.int32)))
+        matrix = csc_array(terms, shape=(size, len(self.copies)))
+        return lambda times: (matrix @ times).T.ravel()
+
+    def summer(self, values: Floats | float) -> OfTimes:
+        """Sums the rows' weighted values in each part."""
+        if self.n_parts > 1:
+            return self.adder(values, self.part, self.n_parts)
+        # Unlike a BLAS product, einsum adds in the same order at any thread count.
+        return partial(np.einsum, "u,ur->r", np.bincount(self.unit, self.weight * values))
+
+
+def with_weight(weight: Floats, offsets: Ints) -> tuple[Ints, Ints]:
+    """The entries that resamples hold, and among them the offsets of each resample's parts."""
+    drawn = np.flatnonzero(weight > 0)
+    starts = np.add.outer(np.arange(0, len(weight), offsets[-1]), offsets[:-1])
+    return drawn, np.searchsorted(drawn, np.append(starts, len(weight)))

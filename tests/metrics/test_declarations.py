@@ -1,0 +1,159 @@
+"""Every fact that a declaration states is true of its formula."""
+
+import dataclasses
+
+import numpy as np
+import polars as pl
+import pytest
+from scipy import stats
+
+import polars_eval as pe
+from polars_eval._metrics.mechanism.declaration import Declaration
+from tests.references import CASES, sample
+
+every_case = pytest.mark.parametrize("case", CASES, ids=str)
+
+
+def where(holds):
+    return pytest.mark.parametrize(
+        "case", [case for case in CASES if holds(case, case.metric._declared)], ids=str
+    )
+
+
+def value(case, df, **more):
+    return df.select(case.expr(**more)).item()
+
+
+def test_no_fact_goes_untested():
+    """A new field of Declaration needs a test here."""
+    tested = {"better", "bounds", "undefined", "form", "closed_form", "class_weighting"}
+    tested |= {"top_rows", "grows_with_rows", "best_constant"}
+    no_facts = {"name", "family", "formula", "with_options", "doc", "is_custom"}
+    assert {field.name for field in dataclasses.fields(Declaration)} == tested | no_facts
+
+
+@where(lambda case, declared: declared.form)
+def test_form(case):
+    df, form = sample(case.kind, 90).filter(pl.col("w") > 0), case.metric._declared.form
+    rows = df.with_row_index().group_by("index").agg(pl.first("w"), own=case.expr()).drop_nulls()
+    own, weight = rows["own"].to_numpy(), rows["w"].to_numpy()
+    if form in ("proportion", "count"):
+        assert set(own) == {0, 1}
+    if form != "proportion":
+        assert len(own) == df.height
+    total = own @ weight
+    expected = {"sum": total, "count": total, "maximum": own.max()}.get(form, total / weight.sum())
+    assert value(case, df, weight="w") == pytest.approx(expected)
+
+
+@where(lambda case, declared: declared.form != "maximum")
+def test_growth_with_rows(case):
+    df = sample(case.kind, 90)
+    changes = value(case, pl.concat([df] * 3)) != pytest.approx(value(case, df), rel=1e-9)
+    if case.options.get("strategy") != "quantile":  # its edges move by a row
+        assert changes == case.metric._declared.depends_on_size
+
+
+@where(lambda case, declared: declared.top_rows)
+def test_top_rows(case):
+    df = sample(case.kind, 90).with_columns(pl.col("p").rank("ordinal") / 100).sort("p")
+
+    def with_lowest_reversed(n):
+        return value(case, df.with_columns(p=pl.concat([df["p"][:n].reverse(), df["p"][n:]])))
+
+    below = 90 - case.metric._declared.top_rows
+    assert with_lowest_reversed(below) == pytest.approx(value(case, df))
+    assert any(with_lowest_reversed(below + n) != pytest.approx(value(case, df)) for n in (1, 2, 3))
+
+
+def perfect(case, df):
+    if case.kind == "classes":
+        fields = df["p"].struct.fields
+        return pl.struct(((pl.col("y") == name) * 1.0).alias(name) for name in fields)
+    return pl.lit(0.0) if case.kind == "tokens" else pl.col("y").cast(df["p"].dtype)
+
+
+@every_case
+def test_better_and_bounds(case):
+    df, declared = sample(case.kind, 150), case.metric._declared
+    ordinary, ideal = value(case, df), value(case, df.with_columns(p=perfect(case, df)))
+    low, high = declared.bounds
+    assert low <= case.expected(df) <= high  # the reference is not clipped, as our value is
+    merit = {"higher": lambda x: x, "lower": lambda x: -x, "zero": lambda x: -abs(x)}
+    # A perfect model has no false positives to divide by, and flags as many as are positive.
+    if case.name not in ("positive_likelihood_ratio", "flag_rate"):
+        assert merit[declared.better](ideal) > merit[declared.better](ordinary)
+
+
+@where(lambda case, declared: case.kind != "tokens")
+def test_a_metric_that_can_be_undefined_says_when(case):
+    one_row_each = sample(case.kind, 24).with_row_index()
+    report = one_row_each.eval.report(truth="y", pred="p", metrics=case.metric, by="index")
+    undefined = case.metric._declared.undefined
+    notes = report.filter(pl.col(case.name).is_null())["note"].to_list()
+    assert all(undefined and note == f"{case.name}: {undefined}" for note in notes)
+
+
+@where(lambda case, declared: declared.closed_form and case.kind in ("scores", "labels"))
+def test_closed_form(case):
+    df = sample(case.kind, 90)
+    y, p = df["y"].to_numpy(), df["p"].to_numpy()
+    expected = {
+        "accuracy": lambda: np.mean(y == p.round()),
+        "auc": lambda: stats.mannwhitneyu(p[y == 1], p[y == 0])[0] / (y.sum() * (1 - y).sum()),
+    }
+    assert value(case, df) == pytest.approx(expected[case.metric._declared.closed_form]())
+
+
+def has_many_classes(case, declared):
+    # Each further class adds true negatives, so pooled specificity moves with it.
+    is_exempt = (case.name, case.options.get("average")) == ("specificity", "micro")
+    return case.kind in ("labels", "classes") and "positive" not in case.options and not is_exempt
+
+
+@where(has_many_classes)
+def test_class_weighting(case):
+    """One more class, with a single light row that is predicted badly, moves only an equal say."""
+    df = sample(case.kind, 120).with_columns(w=1.0)
+    is_last = pl.col("y") == df["y"].max()
+    if case.kind == "labels":
+        df = df.filter(~is_last, pl.col("p") != 3).vstack(df.filter(is_last, p=0)[:1])
+    light = df.with_columns(w=pl.when(is_last).then(1e-9).otherwise(1.0))
+    moved = value(case, light, weight="w") - value(case, df.filter(~is_last))
+    assert (abs(moved) > 1e-6) == (case.metric._declared.class_weighting == "equal")
+
+
+@where(
+    lambda case, declared: (
+        declared.family.task in ("regression", "probability") and case.kind in ("amounts", "scores")
+    )
+)
+def test_no_constant_beats_the_baseline_unless_a_note_says_so(case):
+    df = sample(case.kind, 150)
+    if case.kind == "amounts":
+        df = df.with_columns(pl.col("y") ** 3 / 100)
+    grid = (
+        np.quantile(df["y"], np.linspace(0, 1, 41)) if case.kind == "amounts" else df["p"].unique()
+    )
+    constants = df.drop("p").join(pl.DataFrame({"p": grid}), how="cross")
+    others = constants.group_by(pl.col("p").alias("constant")).agg(v=case.expr(weight="w"))["v"]
+    report = df.eval.report(truth="y", pred="p", metrics=case.metric, weight="w", baseline=True)
+    found, note = report[case.name][1], report["note"][1]
+    if found is None:
+        assert others.is_null().all()
+        return
+    loss = {"higher": np.negative, "lower": np.positive, "zero": np.abs}[
+        case.metric._declared.better
+    ]
+    is_beaten = loss(others.to_numpy()).min() < loss(found) - 1e-9
+    assert is_beaten == (note is not None)
+
+
+def test_the_majority_class_is_not_passed_off_as_the_best_f1():
+    df = pl.DataFrame({"y": [0, 0, 1], "p": [0, 1, 1]})
+    report = pe.report(df, truth="y", pred="p", metrics=["accuracy", "f1"], baseline=True)
+    assert report.row(1)[-3:] == (
+        pytest.approx(2 / 3),
+        0.0,
+        "f1: predicts the majority class, which another constant may beat",
+    )
