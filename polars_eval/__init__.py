@@ -1,6 +1,7 @@
 """Model evaluation for Polars. Importing it adds `.eval` to expressions and frames."""
 
 import importlib as _importlib
+import pkgutil as _pkgutil
 import typing as _typing
 
 from polars_eval import _metrics
@@ -98,3 +99,10 @@ _register(
     with_folds,
     cross_predict,
 )
+
+# Each module `_exports_*` adds its `__all__`, and registers its verbs.
+for _module in _pkgutil.iter_modules(__path__):
+    if _module.name.startswith("_exports_"):
+        _added = _importlib.import_module(f"{__name__}.{_module.name}")
+        globals().update({_name: getattr(_added, _name) for _name in _added.__all__})
+        __all__ += _added.__all__

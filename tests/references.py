@@ -6,6 +6,8 @@ rows to check weights against it.
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from importlib import import_module
+from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -246,3 +248,6 @@ CASES = [
     Case("lift_at_k", "scores", lambda y, p: _found_in_top(y, p, 10) / 10 / y.mean(), {"k": 10}),
     Case("token_perplexity", "tokens", lambda y, p: 1 / stats.gmean(np.exp(p))),
 ]
+
+for _path in sorted(Path(__file__).parent.glob("references_*.py")):
+    CASES += import_module(f"tests.{_path.stem}").cases(Case)

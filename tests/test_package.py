@@ -55,14 +55,16 @@ def test_a_type_checker_sees_what_a_user_needs(tmp_path):
     assert checked.returncode == 0, checked.stdout
 
 
-LAYERS = "_progress _inputs _statistics _metrics _jobs _reports _inference _splits _page plot"
-LAYERS += " _dashboard _namespace distributed _cli"
+LAYERS = "_progress _inputs _statistics _metrics _jobs _reports _inference _forecasts"
+LAYERS += (
+    " _monitoring _splits _scoring _tables _page plot _dashboard _help _namespace distributed _cli"
+)
 
 
 def test_imports_point_one_way():
     """Only the cluster and the command line, which the root does not load, import the root."""
     layers, root = LAYERS.split(), Path(pe.__file__).parent
-    for path in set(root.rglob("*.py")) - {root / "__init__.py"}:
+    for path in set(root.rglob("*.py")) - {root / "__init__.py", *root.glob("_exports_*")}:
         own = path.relative_to(root).parts[0].removesuffix(".py")
         pattern = r"^ *(?:from|import) polars_eval(?:\.(\w+)| import (\w+))?"
         for found in re.findall(pattern, path.read_text(encoding="utf-8"), re.M):

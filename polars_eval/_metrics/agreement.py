@@ -17,7 +17,7 @@ def accuracy(classes: AllClasses) -> pl.Expr:
     return classes.share_correct
 
 
-@metric(ALL_CLASSES, "higher", UNIT, class_weighting="equal")
+@metric(ALL_CLASSES, "higher", UNIT, class_weighting="equal", closed_form="mean recall")
 def balanced_accuracy(classes: AllClasses) -> pl.Expr:
     """Mean recall of the classes that occur in the truth."""
     recalls = classes.sum(lambda c: (c.tp / c.positives).fill_nan(0.0))

@@ -40,7 +40,14 @@ def precision(c: Counts) -> pl.Expr:
     return c.tp / c.flagged
 
 
-@metric(AVERAGED_COUNTS, "higher", UNIT, undefined="no positives", form="proportion")
+@metric(
+    AVERAGED_COUNTS,
+    "higher",
+    UNIT,
+    undefined="no positives",
+    form="proportion",
+    closed_form="recall",
+)
 def recall(c: Counts) -> pl.Expr:
     """Share of the positives that are flagged, TP / (TP + FN)."""
     return c.tp / c.positives
@@ -55,7 +62,7 @@ def specificity(c: Counts) -> pl.Expr:
     return c.tn / c.negatives
 
 
-@metric(AVERAGED_COUNTS, "higher", UNIT, **_OVERLAP)
+@metric(AVERAGED_COUNTS, "higher", UNIT, **_OVERLAP, closed_form="f1")
 def f1(c: Counts) -> pl.Expr:
     """Harmonic mean of precision and recall, 2TP / (2TP + FP + FN).
 

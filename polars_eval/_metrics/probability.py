@@ -97,7 +97,7 @@ def top_k_accuracy(rows: Probabilities, *, k: Count = 2) -> pl.Expr:
     return rows.mean(((k - ahead) / lead.arr.count_matches(0.0)).clip(0.0, 1.0))
 
 
-@metric(PROBABILITIES, "lower", UNIT)
+@metric(PROBABILITIES, "lower", UNIT, closed_form="ece")
 def ece(rows: Probabilities, *, bins: Count = 10, strategy: Strategy = "uniform") -> pl.Expr:
     """Expected calibration error: the gap between predicted and observed rates, over bins.
 

@@ -61,7 +61,7 @@ def average_precision(ranked: Ranked) -> pl.Expr:
     return ranked.sum(_precision_of_positives) / ranked.positives
 
 
-@metric(RANKING, "higher", UNIT, undefined="only one class")
+@metric(RANKING, "higher", UNIT, undefined="only one class", closed_form="ks")
 def ks(ranked: Ranked) -> pl.Expr:
     """Kolmogorov–Smirnov distance of the two classes' scores: the largest |recall − fpr|."""
     return ranked.max(_rate_gap) / (ranked.positives * ranked.negatives)

@@ -16,6 +16,8 @@ from polars_eval._inputs.columns import Check
 from polars_eval._inputs.errors import UnfitPrediction
 from polars_eval._inputs.predictions import Inputs
 from polars_eval._inputs.rows import Rows
+from polars_eval._statistics.binned_ranking import BinnedRankingTable
+from polars_eval._statistics.ranking_table import RankingTable
 from polars_eval._statistics.tables import Reading, Table
 from polars_eval._statistics.totals import Max, Min, Sum, Total
 
@@ -55,6 +57,12 @@ class Plan:
         rows = Rows(inputs, self.stage)
         self._checks.append((asker, rows.checks))
         return rows
+
+    def ranking(self, fields: Mapping[str, pl.Expr], weight: pl.Expr | None) -> RankingTable:
+        """The kind of table that this plan ranks scores in."""
+        if self.approx_bins is None:
+            return RankingTable(fields, weight)
+        return BinnedRankingTable(fields, weight, self.approx_bins)
 
     def stage(self, values: pl.Expr) -> pl.Expr:
         """A column of the rows that is computed once, however often it is used."""

@@ -1,5 +1,8 @@
 """Charts of result frames. Each function returns a plain Altair chart that holds its own data."""
 
+import importlib as _importlib
+import pkgutil as _pkgutil
+
 from polars_eval.plot._calibration import calibration
 from polars_eval.plot._confusion import confusion_matrix
 from polars_eval.plot._curves import gain, pr, roc
@@ -23,3 +26,10 @@ __all__ = [
     "threshold_explorer",
     "threshold_sweep",
 ]
+
+# Each module `_exports_*` adds its `__all__`.
+for _module in _pkgutil.iter_modules(__path__):
+    if _module.name.startswith("_exports_"):
+        _added = _importlib.import_module(f"{__name__}.{_module.name}")
+        globals().update({_name: getattr(_added, _name) for _name in _added.__all__})
+        __all__ += _added.__all__

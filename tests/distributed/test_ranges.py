@@ -9,12 +9,12 @@ import polars as pl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from polars_eval._statistics.ranking_table import tally_ties
 from sklearn import metrics as sk
 
 from polars_eval._metrics import ranking as formulas
 from polars_eval._statistics.entries import GROUP, WEIGHT, Entries
 from polars_eval._statistics.ranking import Term
+from polars_eval._statistics.ranking_table import tally_ties
 from polars_eval.distributed import _ranges
 from polars_eval.distributed._ranges import Cut
 

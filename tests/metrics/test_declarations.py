@@ -8,7 +8,7 @@ import pytest
 from scipy import stats
 
 import polars_eval as pe
-from polars_eval._metrics.mechanism.declaration import Declaration
+from polars_eval._metrics.mechanism.declaration import Declaration, merit
 from tests.references import CASES, sample
 
 every_case = pytest.mark.parametrize("case", CASES, ids=str)
@@ -79,10 +79,9 @@ def test_better_and_bounds(case):
     ordinary, ideal = value(case, df), value(case, df.with_columns(p=perfect(case, df)))
     low, high = declared.bounds
     assert low <= case.expected(df) <= high  # the reference is not clipped, as our value is
-    merit = {"higher": lambda x: x, "lower": lambda x: -x, "zero": lambda x: -abs(x)}
     # A perfect model has no false positives to divide by, and flags as many as are positive.
     if case.name not in ("positive_likelihood_ratio", "flag_rate"):
-        assert merit[declared.better](ideal) > merit[declared.better](ordinary)
+        assert merit(declared.better, ideal) > merit(declared.better, ordinary)
 
 
 @where(lambda case, declared: case.kind != "tokens")
@@ -94,15 +93,21 @@ def test_a_metric_that_can_be_undefined_says_when(case):
     assert all(undefined and note == f"{case.name}: {undefined}" for note in notes)
 
 
-@where(lambda case, declared: declared.closed_form and case.kind in ("scores", "labels"))
+@where(lambda case, declared: declared.closed_form and case.kind == "scores" and not case.options)
 def test_closed_form(case):
     df = sample(case.kind, 90)
     y, p = df["y"].to_numpy(), df["p"].to_numpy()
+    gaps = np.bincount(np.ceil((p * 10).round(9)).astype(int), p - y)
     expected = {
-        "accuracy": lambda: np.mean(y == p.round()),
-        "auc": lambda: stats.mannwhitneyu(p[y == 1], p[y == 0])[0] / (y.sum() * (1 - y).sum()),
+        "accuracy": np.mean(y == (p > 0.5)),
+        "auc": stats.mannwhitneyu(p[y == 1], p[y == 0])[0] / (y.sum() * (1 - y).sum()),
+        "ece": abs(gaps).sum() / len(y),
+        "f1": 2 * y @ (p > 0.5) / (y.sum() + (p > 0.5).sum()),
+        "ks": stats.ks_2samp(p[y == 1], p[y == 0], method="asymp")[0],
+        "mean recall": (np.mean(p[y == 1] > 0.5) + np.mean(p[y == 0] <= 0.5)) / 2,
+        "recall": np.mean(p[y == 1] > 0.5),
     }
-    assert value(case, df) == pytest.approx(expected[case.metric._declared.closed_form]())
+    assert value(case, df) == pytest.approx(expected[case.metric._declared.closed_form])
 
 
 def has_many_classes(case, declared):

@@ -9,7 +9,6 @@ import polars as pl
 
 from polars_eval._inputs.errors import InputError, UnfitPrediction
 from polars_eval._metrics.mechanism.views import Totals
-from polars_eval._statistics.binned_ranking import BinnedRankingTable
 from polars_eval._statistics.class_table import Counts, class_table
 from polars_eval._statistics.entries import GROUP, WEIGHT, Entries, Floats
 from polars_eval._statistics.ranking import NEGATIVES, POSITIVES, Ranking, Term
@@ -108,9 +107,7 @@ def ranking_table(
     score: pl.Expr, positive: pl.Expr, totals: Totals, **more: pl.Expr
 ) -> RankingTable:
     fields = {"score": score, "positive": positive, **more}
-    if totals.plan.approx_bins is None:
-        return RankingTable(fields, totals.rows.weight)
-    return BinnedRankingTable(fields, totals.rows.weight, totals.plan.approx_bins)
+    return totals.plan.ranking(fields, totals.rows.weight)
 
 
 def ranked(formula: Callable[[Ranked], pl.Expr], totals: Totals, average: str | None) -> pl.Expr:

@@ -5,7 +5,7 @@ import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal, TypeAlias, TypeVar
 
 import polars as pl
 
@@ -13,15 +13,24 @@ from polars_eval._inputs.arguments import FurtherColumn, checked
 from polars_eval._inputs.columns import IntoColumn
 from polars_eval._inputs.errors import InputError, did_you_mean, listing
 from polars_eval._metrics.mechanism.families import Family
+from polars_eval._statistics.entries import Floats
 
-Better: TypeAlias = Literal["higher", "lower", "zero"]
+Better: TypeAlias = Literal["higher", "lower", "zero", "one"]
 ClassWeighting: TypeAlias = Literal["equal", "by size"] | None
+V = TypeVar("V", float, pl.Expr, Floats)
 
 # By name or alias. A user's metric may hide a built-in one in the first, but not in the second.
 DECLARED: dict[str, "Declaration"] = {}
 BUILT_IN: dict[str, "Declaration"] = {}
 
 _AVERAGES = {"macro": "equal", "hand_till": "equal", "weighted": "by size"}
+
+
+def merit(better: Better, value: V) -> V:
+    """The value, or its distance from a target, signed so that more is better."""
+    if better in ("higher", "lower"):
+        return value if better == "higher" else -value
+    return -abs(value - (1 if better == "one" else 0))
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,7 +68,9 @@ class Declaration:
     bounds: tuple[float, float] = (-math.inf, math.inf)
     undefined: str = ""
     form: Literal["proportion", "mean", "count", "sum", "maximum"] | None = None
-    closed_form: Literal["auc", "accuracy"] | None = None
+    closed_form: Literal["auc", "accuracy", "recall", "mean recall", "f1", "ece", "ks"] | None = (
+        None
+    )
     class_weighting: ClassWeighting = None
     top_rows: int | None = None
     grows_with_rows: bool = False
