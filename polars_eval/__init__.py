@@ -101,7 +101,7 @@ _register(
 )
 
 # Each module `_exports_*` adds its `__all__`, and registers its verbs.
-for _module in _pkgutil.iter_modules(__path__):
+for _module in _pkgutil.iter_modules(__path__):  # noqa: F405
     if _module.name.startswith("_exports_"):
         _added = _importlib.import_module(f"{__name__}.{_module.name}")
         globals().update({_name: getattr(_added, _name) for _name in _added.__all__})

@@ -11,6 +11,7 @@ from polars_eval._inference.methods import FOR_DIFFERENCES, CompareMethod
 from polars_eval._inputs.arguments import checked
 from polars_eval._inputs.columns import IntoColumn
 from polars_eval._inputs.errors import InputError, listing
+from polars_eval._jobs.counts import counts_as_weight
 from polars_eval._jobs.evaluation import Evaluation
 from polars_eval._jobs.job import Job, verb
 from polars_eval._jobs.metric_set import Metrics
@@ -38,6 +39,7 @@ def compare(
     cluster: IntoColumn | None = None,
     resamples: int = 1000,
     seed: int = 0,
+    counts: IntoColumn | None = None,
     **shared: Unpack[ForMetrics],
 ) -> Job:
     """Each model against the `reference`, on the rows that both have, per group.
@@ -68,11 +70,13 @@ def compare(
     """
     given = Request(frame, pred=shared["pred"], by=shared.get("by"))
     shared["pred"] = _with_reference(given, shared["pred"], reference)
-    request = Request(frame, **shared)
+    request = Request(frame, **counts_as_weight(shared, counts))
     evaluation = Evaluation(request, metrics)
     cards = {m: evaluation.paired([m, reference]) for m in request.models if m != reference}
     method = checked("method", method, CompareMethod)
-    estimator = Estimator(request, cards, FOR_DIFFERENCES, method, level, cluster, resamples, seed)
+    estimator = Estimator(
+        request, cards, FOR_DIFFERENCES, method, level, cluster, resamples, seed, counts is not None
+    )
 
     def finish(summary: Summary) -> pl.DataFrame:
         rows = estimator.result(summary, "compare")

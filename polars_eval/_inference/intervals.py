@@ -8,6 +8,7 @@ from polars_eval._inference.estimator import Estimator
 from polars_eval._inference.methods import FOR_INTERVALS, IntervalMethod
 from polars_eval._inputs.arguments import checked
 from polars_eval._inputs.columns import IntoColumn
+from polars_eval._jobs.counts import counts_as_weight
 from polars_eval._jobs.evaluation import Evaluation
 from polars_eval._jobs.job import Job, verb
 from polars_eval._jobs.metric_set import Metrics
@@ -32,6 +33,7 @@ def intervals(
     cluster: IntoColumn | None = None,
     resamples: int = 1000,
     seed: int = 0,
+    counts: IntoColumn | None = None,
     **shared: Unpack[ForMetrics],
 ) -> Job:
     """Each metric with a confidence interval, per group and model.
@@ -63,8 +65,10 @@ def intervals(
     >>> found.select(pl.col("value", "lower", "upper").round(4), "method").row(0)
     (0.308, 0.2553, 0.3662, 'wilson')
     """
-    request = Request(frame, **shared)
+    request = Request(frame, **counts_as_weight(shared, counts))
     cards = {model: [card] for model, card in Evaluation(request, metrics).scorecards().items()}
     method = checked("method", method, IntervalMethod)
-    estimator = Estimator(request, cards, FOR_INTERVALS, method, level, cluster, resamples, seed)
+    estimator = Estimator(
+        request, cards, FOR_INTERVALS, method, level, cluster, resamples, seed, counts is not None
+    )
     return Job(request, _COLUMNS, lambda summary: estimator.result(summary, "intervals"))

@@ -11,8 +11,10 @@ from polars_eval._inference.proportions import mcnemar, wilson
 from polars_eval._inference.sample import Sample
 from polars_eval._metrics.mechanism.binding import BoundMetric
 
-IntervalMethod: TypeAlias = Literal["auto", "wilson", "delong", "bootstrap"]
-CompareMethod: TypeAlias = Literal["auto", "mcnemar", "delong", "bootstrap"]
+IntervalMethod: TypeAlias = Literal["auto", "wilson", "delong", "bootstrap", "streaming"]
+CompareMethod: TypeAlias = Literal[
+    "auto", "mcnemar", "delong", "bootstrap", "streaming", "corrected_t"
+]
 
 
 @dataclass(frozen=True)

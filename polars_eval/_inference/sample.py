@@ -47,12 +47,14 @@ class Sample:
 class RetainedRows:
     """Has the plan keep the columns that the request reads, so that one scan is enough."""
 
-    def __init__(self, request: Request, cluster: Column | None = None) -> None:
+    def __init__(
+        self, request: Request, cluster: Column | None = None, *, counts: bool = False
+    ) -> None:
         by = {column.key for column in request.by.values()}
         names = request.select(request.source).collect_schema()
         fields = {name: pl.col(name) for name in names if name not in by}
         self._table = request.plan.table(Listing(fields, None, pl.DataFrame.clone), "rows")
-        self._plan, self._cluster = request.plan, cluster
+        self._plan, self._cluster, self._counts = request.plan, cluster, counts
         self._weight = next(iter(request.models.values())).weight
 
     def of(self, summary: Summary) -> pl.DataFrame:
