@@ -1,10 +1,11 @@
-"""The frame verbs on a Dask cluster, over Parquet files. Needs the extra `polars-eval[dask]`."""
+"""The frame verbs on a Dask cluster, over Parquet files. Needs the extra `dask`."""
 
 try:
     import distributed as _distributed  # noqa: F401
 except ImportError as _error:
     raise ImportError(
-        "pe.distributed needs Dask; install it with: pip install 'polars-eval[dask]'"
+        "pe.distributed needs Dask, as in the extra polars-eval[dask]; "
+        "install it with: pip install dask distributed"
     ) from _error
 
 import polars_eval as _pe
