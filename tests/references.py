@@ -37,6 +37,8 @@ def sample(kind, n, seed=0):
         y, p = np.array(CLASSES)[label], pl.DataFrame(chances, CLASSES, orient="row").to_struct()
     elif kind == "tokens":
         p = np.log(p)
+    elif kind == "passes":
+        p = (p > 0.7).astype(np.float64)
     return pl.DataFrame(
         {"y": y, "p": p, "w": rng.integers(0, 4, n), "g": np.arange(n) % 3}
     ).with_columns(pl.col("g").shuffle(seed))
@@ -56,8 +58,12 @@ class Case:
     def metric(self):
         return pe.Metric(self.name, **self.options)
 
+    @property
+    def truth(self):
+        return None if self.kind in ("tokens", "passes") else "y"
+
     def expr(self, pred="p", **more):
-        truth = {} if self.kind == "tokens" else {"truth": "y"}
+        truth = {"truth": self.truth} if self.truth else {}
         return getattr(pe, self.name)(pred, **truth, **self.options, **more)
 
     def expected(self, df, weighted=False):
@@ -247,6 +253,8 @@ CASES = [
     ),
     Case("lift_at_k", "scores", lambda y, p: _found_in_top(y, p, 10) / 10 / y.mean(), {"k": 10}),
     Case("token_perplexity", "tokens", lambda y, p: 1 / stats.gmean(np.exp(p))),
+    Case("mean", "passes", lambda y, p: p.mean()),
+    Case("pass_at_k", "passes", lambda y, p: stats.hypergeom.sf(0, len(p), p.sum(), 3), {"k": 3}),
 ]
 
 for _path in sorted(Path(__file__).parent.glob("references_*.py")):

@@ -1,13 +1,73 @@
 """Metrics of language models."""
 
 import math
+from functools import partial
+from typing import Any
 
+import numpy as np
 import polars as pl
 
 from polars_eval._inputs import numbers
-from polars_eval._metrics.mechanism.families import TOKENS
-from polars_eval._metrics.mechanism.functions import metric
-from polars_eval._metrics.mechanism.views import Totals
+from polars_eval._inputs.arguments import Count
+from polars_eval._inputs.predictions import Inputs
+from polars_eval._metrics.mechanism.families import OUTCOMES, TOKENS
+from polars_eval._metrics.mechanism.functions import ANY, UNIT, metric
+from polars_eval._metrics.mechanism.views import Numbers, Totals
+
+
+def _share_if_boolean(inputs: Inputs) -> dict[str, Any]:
+    is_share = {"form": "proportion", "bounds": UNIT, "closed_form": "accuracy"}
+    return is_share if inputs.pred.is_boolean else {}
+
+
+@metric(OUTCOMES, "higher", ANY, form="mean", with_inputs=_share_if_boolean)
+def mean(rows: Numbers) -> pl.Expr:
+    """Mean of a score that is already worked out, or the share of a Boolean that is true.
+
+    Σ value / n. It takes no truth, and higher is better, so negate a loss.
+
+    Examples
+    --------
+    >>> import polars as pl, polars_eval as pe
+    >>> pl.DataFrame({"passed": [True, False, True, True]}).select(pe.mean("passed")).item()
+    0.75
+    """
+    return rows.mean(rows.pred)
+
+
+@metric(OUTCOMES, "higher", UNIT, undefined="fewer than k samples", grows_with_rows=True)
+def pass_at_k(rows: Numbers, *, k: Count) -> pl.Expr:
+    """Chance that `k` of one question's samples hold a pass; use `per=` for many questions.
+
+    1 − C(n − c, k) / C(n, k), for n samples of which c pass: the unbiased estimate of Chen et al.
+    (2021). It takes no truth; the prediction is a Boolean, or 0 and 1.
+
+    Examples
+    --------
+    >>> import polars as pl, polars_eval as pe
+    >>> pl.DataFrame({"passed": [0, 0, 1, 0]}).select(pe.pass_at_k("passed", k=2)).item()
+    0.5
+    """
+    rows.rows.pred.forbid(
+        ~rows.pred.is_in([0.0, 1.0]) & rows.pred.is_finite(),
+        "holds {}, but a sample passes (1) or fails (0); compare the score with a pass mark.",
+    )
+    counts = pl.struct(total=rows.total, failed=rows.count(rows.pred == 0, "failed"))
+    all_fail = counts.map_batches(
+        partial(_chance_that_all_fail, k), pl.Float64, is_elementwise=True
+    )
+    return 1 - all_fail
+
+
+def _chance_that_all_fail(k: int, counts: pl.Series) -> pl.Series:
+    """A product of ratios, since the binomial coefficients overflow."""
+    total, failed = (column.to_numpy() for column in counts.struct.unnest())
+    chance = np.where(total >= k * (1 - 1e-11), 1.0, np.nan)  # weights may add up a hair short
+    for drawn in range(k):
+        if not (chance > 0).any():
+            break
+        chance *= (failed - drawn).clip(min=0) / (total - drawn).clip(min=0.5)
+    return pl.Series(chance)
 
 
 @metric(TOKENS, "lower", (1.0, math.inf), undefined="no tokens")

@@ -30,7 +30,7 @@ def assert_as_local(verb, source, client, df, **arguments):
 
 def assert_as_references(source, client, df, cases, weight):
     metrics = {name: case.metric for name, case in cases.items()}
-    truth = None if next(iter(cases.values())).kind == "tokens" else "y"
+    truth = next(iter(cases.values())).truth
     report = pe.distributed.report(
         source, client, truth=truth, pred="p", by="g", weight=weight, metrics=metrics
     )

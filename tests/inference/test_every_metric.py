@@ -17,7 +17,7 @@ every_case = pytest.mark.parametrize("case", CASES, ids=str)
 
 
 def columns(case):
-    return {"truth": None if case.kind == "tokens" else "y", "pred": "p"}
+    return {"truth": case.truth, "pred": "p"}
 
 
 @every_case

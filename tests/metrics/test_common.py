@@ -60,7 +60,7 @@ def test_a_weight_is_a_number_of_copies(case):
 @every_case
 def test_rows_with_a_null_are_left_out(case):
     df = sample(case.kind, 150).with_row_index("row")
-    holes = {"p": 0, "w": 1} | ({} if case.kind == "tokens" else {"y": 2})
+    holes = {"p": 0, "w": 1} | ({"y": 2} if case.truth else {})
     holed = df.with_columns(pl.when(pl.col("row") % 7 != at).then(c) for c, at in holes.items())
     assert holed.select(case.expr(weight="w")).item() == close(
         case.expected(holed.drop_nulls(), weighted=True)

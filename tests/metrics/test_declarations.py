@@ -28,7 +28,7 @@ def test_no_fact_goes_untested():
     """A new field of Declaration needs a test here."""
     tested = {"better", "bounds", "undefined", "form", "closed_form", "class_weighting"}
     tested |= {"top_rows", "grows_with_rows", "best_constant"}
-    no_facts = {"name", "family", "formula", "with_options", "doc", "is_custom"}
+    no_facts = {"name", "family", "formula", "with_options", "with_inputs", "doc", "is_custom"}
     assert {field.name for field in dataclasses.fields(Declaration)} == tested | no_facts
 
 
@@ -70,7 +70,9 @@ def perfect(case, df):
     if case.kind == "classes":
         fields = df["p"].struct.fields
         return pl.struct(((pl.col("y") == name) * 1.0).alias(name) for name in fields)
-    return pl.lit(0.0) if case.kind == "tokens" else pl.col("y").cast(df["p"].dtype)
+    if case.truth is None:
+        return pl.lit(0.0 if case.kind == "tokens" else 1.0)
+    return pl.col("y").cast(df["p"].dtype)
 
 
 @every_case

@@ -40,9 +40,10 @@ class BoundMetric:
     columns: Mapping[str, Column]
     positives: pl.Expr | None
 
-    @property
+    @cached_property
     def declared(self) -> Declaration:
-        return self.metric._declared
+        declared = self.metric._declared
+        return replace(declared, **declared.with_inputs(self.rows.inputs))
 
     @property
     def rows(self) -> Rows:

@@ -12,6 +12,7 @@ import polars as pl
 from polars_eval._inputs.arguments import FurtherColumn, checked
 from polars_eval._inputs.columns import IntoColumn
 from polars_eval._inputs.errors import InputError, did_you_mean, listing
+from polars_eval._inputs.predictions import Inputs
 from polars_eval._metrics.mechanism.families import Family
 from polars_eval._statistics.entries import Floats
 
@@ -59,6 +60,8 @@ class Declaration:
         shares or the majority class. If it is "unknown", a baseline takes that one, with a note.
     with_options
         From the metric's options, those of these facts that depend on them.
+    with_inputs
+        Likewise from the columns' types. Only a bound metric knows these.
     """
 
     name: str
@@ -76,6 +79,7 @@ class Declaration:
     grows_with_rows: bool = False
     best_constant: pl.Expr | Literal["usual", "unknown"] = "usual"
     with_options: Callable[[Mapping[str, Any]], Mapping[str, Any]] = lambda _: {}
+    with_inputs: Callable[[Inputs], Mapping[str, Any]] = lambda _: {}
     doc: str = field(default="", repr=False)
     is_custom: bool = False
 

@@ -107,4 +107,5 @@ RANKING = Family("ranking", _SCORED, SCORES, ranked, _has_one_class, bins_scores
 AVERAGED_RANKING = RANKING.averaging(Literal["macro", "weighted"], over_rows=_averaged_ranking)
 PAIRWISE_RANKING = AVERAGED_RANKING.averaging(Literal["macro", "weighted", "hand_till"])
 GRADED_RANKING = Family("ranking", {}, [predictions.SCORE], _view(Numbers))
+OUTCOMES = Family("text", {}, [predictions.NUMBER], _view(Numbers), has_truth=False)
 TOKENS = Family("text", {}, [predictions.TOKENS], _view(Totals), has_truth=False)
