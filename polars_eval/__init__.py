@@ -34,6 +34,7 @@ from polars_eval._splits import (
     train_test_split,
     with_folds,
 )
+from polars_eval._tables import table
 
 if _typing.TYPE_CHECKING:
     from polars_eval import distributed as distributed
@@ -72,6 +73,7 @@ __all__ = [
     "required_test_size",
     "roc_curve",
     "save_html",
+    "table",
     "threshold_sweep",
     "train_test_split",
     "weak_segments",
@@ -98,6 +100,7 @@ _register(
     train_test_split,
     with_folds,
     cross_predict,
+    table,
 )
 
 # Each module `_exports_*` adds its `__all__`, and registers its verbs.

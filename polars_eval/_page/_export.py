@@ -10,12 +10,14 @@ import polars as pl
 from polars_eval._inputs.errors import InputError
 from polars_eval._inputs.frames import Frame
 from polars_eval._page._blocks import Block, Chart, Paragraph, Section, Table
+from polars_eval._page._cells import Column
 from polars_eval._page._document import Page
+from polars_eval._tables import ReadableTable
 
 if TYPE_CHECKING:
     import altair as alt
 
-Item: TypeAlias = "alt.TopLevelMixin | Frame"
+Item: TypeAlias = "alt.TopLevelMixin | Frame | ReadableTable"
 Items: TypeAlias = "Item | Sequence[Item | str]"
 
 
@@ -29,9 +31,9 @@ def save_html(
     Parameters
     ----------
     content
-        An Altair chart, a frame, or ``{heading: chart or frame}``. A list may stand for either:
-        its charts go side by side, and its strings become paragraphs. A table shows a frame's
-        first 500 rows, and says so if there are more.
+        An Altair chart, a frame or a `table`, or ``{heading: one of those}``. A list may stand for
+        one: its charts go side by side, and its strings become paragraphs. Of a frame the page
+        shows the first 500 rows, and says so if there are more.
     path
         The file to write. If the export fails, a file already there is left as it was.
     title
@@ -60,6 +62,9 @@ def _block(item: object) -> Block:
     altair = sys.modules.get("altair")  # whoever has a chart has loaded it
     if altair is not None and isinstance(item, altair.TopLevelMixin):
         return Chart.of(item)
+    if isinstance(item, ReadableTable):
+        columns = [Column(c.name, list(c.cells), c.numeric) for c in item._columns]
+        return Table(columns, len(columns[0].cells) if columns else 0, item._height)
     is_arrow_table = hasattr(item, "__arrow_c_stream__") and not isinstance(item, pl.Series)
     if is_arrow_table or isinstance(item, pl.LazyFrame):
         return Table.of(cast(Frame, item))

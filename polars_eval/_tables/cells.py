@@ -1,0 +1,82 @@
+"""A result's values as text, with each pair of bounds beside the value that it is for."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import polars as pl
+
+NOTE = "note"
+
+_MISSING = "–"
+_ESTIMATES = {"value", "diff", "tpr", "precision", "observed"}
+_SIGNS_OF_A_DIFFERENCE = {"reference", "reference_value", "rest_value", "p_value", "p_adjusted"}
+_SIZES = {"n", "n_units", "n_train", "support"}
+
+
+@dataclass(frozen=True)
+class TextColumn:
+    name: str
+    cells: Sequence[str]
+    numeric: bool = False
+
+
+def text_columns(result: pl.DataFrame, digits: int) -> list[TextColumn]:
+    columns = [_as_text(column, digits) for column in result]
+    if (at := _bounded_position(result)) is not None:
+        columns[at : at + 3] = [_with_bounds(*columns[at : at + 3])]
+    return columns
+
+
+def count_keys(result: pl.DataFrame) -> int:
+    """How many of the first columns say what a row is about."""
+    figures = (at for at, c in enumerate(result) if c.dtype.is_float() or c.name in _SIZES)
+    after_model = result.columns.index("model") + 1 if "model" in result.columns else 1
+    return max(next(figures, 1), after_model)
+
+
+def _bounded_position(result: pl.DataFrame) -> int | None:
+    """Every verb puts `lower` and `upper` right after their estimate, unless a user moved them."""
+    names = result.columns
+    for at, name in enumerate(names):
+        if name in _ESTIMATES and names[at + 1 : at + 3] == ["lower", "upper"]:
+            of_another = name == "value" and not _SIGNS_OF_A_DIFFERENCE.isdisjoint(names)
+            are_numbers = all(dtype.is_numeric() for dtype in result.dtypes[at : at + 3])
+            return at if are_numbers and not of_another else None
+    return None
+
+
+def _with_bounds(estimate: TextColumn, lower: TextColumn, upper: TextColumn) -> TextColumn:
+    cells = [
+        _MISSING if value == low == high == _MISSING else f"{value} [{low}, {high}]"
+        for value, low, high in zip(estimate.cells, lower.cells, upper.cells, strict=True)
+    ]
+    return TextColumn(f"{estimate.name} [lower, upper]", cells, numeric=True)
+
+
+def _as_text(column: pl.Series, digits: int) -> TextColumn:
+    # People copy thresholds into production, where a rounded one decides differently.
+    rounds = column.dtype.is_float() and column.name != "threshold"
+    missing = "" if column.name == NOTE else _MISSING
+    cells = [
+        missing if value is None else _rounded(value, digits) if rounds else _printable(str(value))
+        for value in column.to_list()
+    ]
+    return TextColumn(_printable(column.name), cells, column.dtype.is_numeric())
+
+
+def _rounded(value: float, digits: int) -> str:
+    """`digits` decimals, or what it takes to keep a value from passing for exactly 0 or 1."""
+    size = abs(value)
+    if not math.isfinite(value) or size >= 1e15:
+        return f"{value:.{digits}e}"
+    if 0 < size < 10**-digits:
+        return f"{value:.2g}"
+    if size < 1:
+        digits = next((n for n in range(digits, 10) if round(size, n) != 1), digits)
+    return f"{value + 0.0:.{digits}f}"
+
+
+def _printable(text: str) -> str:
+    """Spells out line breaks and control codes, which would break a row or drive a terminal."""
+    return "".join(char if char.isprintable() else repr(char)[1:-1] for char in text)

@@ -1,0 +1,71 @@
+"""`table`: any result, for reading."""
+
+import shutil
+import sys
+from typing import Annotated
+
+from polars_eval._inputs.arguments import checked, whole
+from polars_eval._inputs.frames import Frame, as_eager
+from polars_eval._tables import formats
+from polars_eval._tables.cells import count_keys, text_columns
+
+MAX_ROWS = 5_000
+
+
+class ReadableTable:
+    """What `table` returns. Print it, show it in a notebook, or pass it to `save_html`."""
+
+    def __init__(self, result: Frame, digits: int) -> None:
+        rows = as_eager(result)
+        self._columns = text_columns(rows.head(MAX_ROWS), digits)
+        self._n_keys, self._height = count_keys(rows), rows.height
+
+    def __repr__(self) -> str:
+        is_terminal = sys.stdout is not None and sys.stdout.isatty()
+        width = shutil.get_terminal_size().columns if is_terminal else None
+        return formats.as_text(self._columns, self._n_keys, width) + self._if_cut("\n\n{}")
+
+    def to_markdown(self) -> str:
+        """The table in GitHub's Markdown."""
+        return formats.as_markdown(self._columns) + self._if_cut("\n\n{}")
+
+    def to_latex(self) -> str:
+        """The table as a `tabular`, for a document that loads the package booktabs."""
+        return formats.as_latex(self._columns) + self._if_cut("\n\n{}")
+
+    def _repr_html_(self) -> str:
+        return formats.as_html(self._columns) + self._if_cut("<p>{}</p>")
+
+    def _if_cut(self, template: str) -> str:
+        remark = f"The first {MAX_ROWS:,} of {self._height:,} rows."
+        return template.format(remark) if self._height > MAX_ROWS else ""
+
+
+def table(result: Frame, digits: int = 3) -> ReadableTable:
+    """Any result, for reading: every column, the whole of each note, and bounds beside their value.
+
+    Parameters
+    ----------
+    result
+        A verb's result, or any other frame; a lazy one is collected. Of more than 5,000 rows the
+        table shows the first, and says so.
+    digits
+        The number of decimals. A value that would then pass for 0 or 1 gets more, and a
+        `threshold` is never rounded.
+
+    Returns
+    -------
+    A table to print or to show in a notebook, with `.to_markdown()` and `.to_latex()`.
+    `save_html` takes it too.
+
+    Examples
+    --------
+    >>> import polars as pl, polars_eval as pe
+    >>> df = pl.DataFrame({"y": [1] * 263, "p": [1] * 81 + [0] * 182})
+    >>> found = df.eval.intervals(truth="y", pred="p", metrics="recall")
+    >>> pe.table(found.select("model", "metric", "value", "lower", "upper"))
+    model    metric      value [lower, upper]
+    -------  --------  ----------------------
+    p        recall      0.308 [0.255, 0.366]
+    """
+    return ReadableTable(result, checked("digits", digits, Annotated[int, whole(0, 17)]))
