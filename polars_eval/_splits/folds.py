@@ -1,26 +1,29 @@
 """Folds: which rows each round of a validation trains on, and which it tests."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
 from polars_eval._inputs.errors import InputError
 from polars_eval._splits.columns import Integers, codes_of, refuse_nan
 
 NEVER_TESTED = -1
+REPEAT_COLUMNS = {"repeat": pl.Int32(), "row": pl.Int64()}
 
 
 @dataclass(frozen=True)
 class Folds:
-    """The fold that tests each row. A fold trains on all other rows, unless `trains_on` says."""
+    """One repeat: the fold that tests each row.
+
+    A fold trains on all other rows, unless `trains_on` gives its row numbers.
+    """
 
     tested_in: Integers
     labels: Sequence[object]
-    trains_on: Callable[[int], NDArray[np.bool_]] | None = None
+    trains_on: Callable[[int], Integers] | None = None
 
     @classmethod
     def from_column(cls, column: pl.Series) -> Self:
@@ -39,17 +42,38 @@ class Folds:
         return len(self.labels)
 
     def rows(self, fold: int) -> tuple[Integers, Integers]:
-        """The fold's training and test row numbers, each in ascending order."""
+        """The fold's training and test row numbers. The test rows are in ascending order."""
         is_test = self.tested_in == fold
-        is_train = ~is_test if self.trains_on is None else self.trains_on(fold)
-        if not (is_train.any() and is_test.any()):
+        train = np.flatnonzero(~is_test) if self.trains_on is None else self.trains_on(fold)
+        if not (len(train) and is_test.any()):
             side = "training" if is_test.any() else "test"
             raise InputError(
                 f"Fold {self.labels[fold]!r} has no {side} rows; with key= that happens when "
                 "there are few ids, or when an earlier split used the same seed. Use fewer "
                 "folds, another seed, or group= instead."
             )
-        return np.flatnonzero(is_train), np.flatnonzero(is_test)
+        return train, np.flatnonzero(is_test)
+
+
+def with_fold_columns(rows: pl.DataFrame, repeats: Sequence[Folds], name: str) -> pl.DataFrame:
+    """The rows with their fold. With several repeats, once for each, with `repeat` and `row`."""
+    fold = fold_column(np.concatenate([folds.tested_in for folds in repeats])).alias(name)
+    if len(repeats) == 1:
+        return rows.with_columns(fold)
+    check_repeat_names_are_free([*rows.columns, name])
+    repeat, row = np.divmod(np.arange(len(fold)), max(rows.height, 1))
+    numbers = pl.DataFrame({"repeat": repeat, "row": row}, schema=REPEAT_COLUMNS)
+    return rows[row].with_columns(*numbers, fold)
+
+
+def check_name_is_free(name: str, taken: Collection[str], fix: str) -> None:
+    if name in taken:
+        raise InputError(f"The column name {name!r} is already taken; drop that column, or {fix}.")
+
+
+def check_repeat_names_are_free(taken: Collection[str]) -> None:
+    for name in REPEAT_COLUMNS:
+        check_name_is_free(name, taken, fix="rename it: repeated folds add `repeat` and `row`")
 
 
 def fold_column(tested_in: Integers) -> pl.Series:

@@ -1,20 +1,23 @@
 """Schemes that test every row exactly once."""
 
-from dataclasses import KW_ONLY, dataclass
-from typing import Any
+from dataclasses import KW_ONLY, dataclass, replace
+from typing import Annotated, Any
 
 import numpy as np
 import polars as pl
 
+from polars_eval._inputs.arguments import checked, whole
 from polars_eval._inputs.columns import IntoColumn
 from polars_eval._inputs.errors import InputError
 from polars_eval._splits.balancing import place_groups
 from polars_eval._splits.columns import Integers, IntoColumns, read_one
 from polars_eval._splits.dealing import deal_in_turn
 from polars_eval._splits.folds import Folds
-from polars_eval._splits.randomness import hash_keys
+from polars_eval._splits.randomness import hash_keys, seeds_from
 from polars_eval._splits.scheme import Scheme, check_fold_count, read_groups
 from polars_eval._splits.strata import Strata
+
+_Repeats = Annotated[int, whole(1, 1000)]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -34,6 +37,10 @@ class KFold(Scheme):
     key
         An integer or string id. A row's fold depends only on its id and the seed, so it survives
         reordering and appended rows. Sizes are then approximate.
+    repeats
+        How often to shuffle and split, at most 1,000. Repeat 0 is the split without repeats. With
+        more, `cross_predict` and `with_folds` return the rows once for each, with the columns
+        `repeat` and `row` (the position in the input).
     seed
         Gives the same folds on every machine and in every release.
 
@@ -53,15 +60,21 @@ class KFold(Scheme):
     stratify: IntoColumns | None = None
     group: IntoColumns | None = None
     key: IntoColumn | None = None
+    repeats: int = 1
     seed: int = 0
 
     def __post_init__(self) -> None:
         super().__post_init__()
         check_fold_count(self.k, fewest=2)
+        checked("repeats", self.repeats, _Repeats)
 
     def get_n_splits(self, X: Any = None, y: Any = None, groups: Any = None) -> int:
-        """The number of folds."""
-        return self.k
+        """The number of folds, over all repeats."""
+        return self.k * self.repeats
+
+    def _repeats(self, frame: pl.DataFrame) -> list[Folds]:
+        seeds = seeds_from(self.seed, self.repeats)
+        return [replace(self, seed=seed)._folds(frame) for seed in seeds]
 
     def _folds(self, frame: pl.DataFrame) -> Folds:
         return Folds(self._tested_in(frame), range(self.k))
@@ -111,7 +124,7 @@ class LeaveOneOut(Scheme):
         """The number of rows, or of groups."""
         if X is None and groups is None:
             raise InputError("LeaveOneOut has a fold for each row or group; pass X to count them.")
-        return len(self._folds_of_arrays(groups if X is None else X, y, groups))
+        return len(self._repeats_of_arrays(groups if X is None else X, y, groups)[0])
 
     def _folds(self, frame: pl.DataFrame) -> Folds:
         if self.group is not None:

@@ -6,7 +6,12 @@ import polars.selectors as cs
 
 from polars_eval._inputs.errors import InputError
 from polars_eval._splits.columns import Integers, expressions, read, require, require_one
-from polars_eval._splits.folds import fold_column
+from polars_eval._splits.folds import (
+    REPEAT_COLUMNS,
+    check_repeat_names_are_free,
+    fold_column,
+    with_fold_columns,
+)
 from polars_eval._splits.randomness import check_key_type, mix
 from polars_eval._splits.scheme import Scheme
 
@@ -17,14 +22,21 @@ def with_lazy_folds(frame: pl.LazyFrame, scheme: Scheme, name: str) -> pl.LazyFr
     options = scheme._column_options()
     for option, columns in options.items():
         require(schema.names(), columns, option)
-    if "key" in options:
+    is_repeated = getattr(scheme, "repeats", 1) > 1
+    if is_repeated:
+        check_repeat_names_are_free([*schema, name])
+    elif "key" in options:
         return frame.with_columns(_keyed_folds(frame, scheme).alias(name))
 
     remembered: dict[str, int] = {}
 
     def add_folds(rows: pl.DataFrame) -> pl.DataFrame:
-        tested_in = scheme._folds(rows).tested_in
-        fingerprint = _fingerprint(_identities(rows, scheme), tested_in)
+        repeats = scheme._repeats(rows)
+        if "key" not in options:
+            check_unchanged(_fingerprint(_identities(rows, scheme), repeats[0].tested_in))
+        return with_fold_columns(rows, repeats, name)
+
+    def check_unchanged(fingerprint: int) -> None:
         # setdefault is atomic, and collect_all may run both sides of a split at once.
         if remembered.setdefault("first", fingerprint) != fingerprint:
             raise InputError(
@@ -33,12 +45,11 @@ def with_lazy_folds(frame: pl.LazyFrame, scheme: Scheme, name: str) -> pl.LazyFr
                 "pass key=, or collect first.\n"
                 "Polars promises no row order after group_by, unique or join."
             )
-        return rows.with_columns(fold_column(tested_in).alias(name))
 
     # A filter, select or head that moved ahead of the split would change it.
     return frame.map_batches(
         add_folds,
-        schema={**schema, name: pl.Int32},
+        schema={**schema, **(REPEAT_COLUMNS if is_repeated else {}), name: pl.Int32},
         predicate_pushdown=False,
         projection_pushdown=False,
         slice_pushdown=False,

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypeAlias
 
+import numpy as np
 import polars as pl
 
 from polars_eval._inputs.arguments import is_integer
@@ -14,14 +15,14 @@ from polars_eval._inputs.frames import Frame, as_eager
 from polars_eval._progress import counter, is_watched
 from polars_eval._splits.columns import IntoColumns, read_one
 from polars_eval._splits.estimators import callers_settings, is_estimator
-from polars_eval._splits.folds import Folds, fold_column
+from polars_eval._splits.folds import Folds, check_name_is_free, with_fold_columns
 from polars_eval._splits.predictions import as_predictions, in_row_order
 from polars_eval._splits.scheme import Scheme
 from polars_eval._splits.time_folds import TimeFolds
 from polars_eval._splits.training import Training
-from polars_eval._splits.verbs import as_scheme, check_name_is_free
+from polars_eval._splits.verbs import as_scheme
 
-Fit: TypeAlias = tuple[int, str]  # a fold and a model's name
+Fit: TypeAlias = tuple[int, int, str]  # a repeat, a fold and a model's name
 
 
 def cross_predict(
@@ -90,10 +91,12 @@ def cross_predict(
     rows = as_eager(frame)
     _check_models(models, [*rows.columns, "fold"], has_features=features is not None)
     training = Training(rows, truth, features, weight, positive)
-    folds, fold_labels = _read_folds(rows, cv)
+    repeats, folded = _read_folds(rows, cv)
+    _check_models(models, folded.columns, has_features=True)
 
     def run(fit: Fit) -> pl.Series:
-        fold, name = fit
+        repeat, fold, name = fit
+        folds = repeats[repeat]
         source = f"Model {name!r} in fold {folds.labels[fold]!r}"
         train, test = folds.rows(fold)
         try:
@@ -102,14 +105,16 @@ def cross_predict(
             raise RuntimeError(f"{source} failed: {type(error).__name__}: {error}") from error
         return as_predictions(returned, len(test), source)
 
-    fits = [(fold, name) for fold in range(len(folds)) for name in models]
+    fits = [(r, f, m) for r, folds in enumerate(repeats) for f in range(len(folds)) for m in models]
     results = _run_all(run, fits, _thread_count(n_jobs))
     done = list(_progress_bar(results, len(fits)) if progress else results)
+    tested_in = np.concatenate(
+        [np.where(f.tested_in < 0, -1, f.tested_in + r * len(f)) for r, f in enumerate(repeats)]
+    )
     predictions = [
-        in_row_order(done[nth :: len(models)], folds.tested_in, name)
-        for nth, name in enumerate(models)
+        in_row_order(done[nth :: len(models)], tested_in, name) for nth, name in enumerate(models)
     ]
-    return rows.with_columns(fold_labels.alias("fold"), *predictions)
+    return folded.with_columns(predictions)
 
 
 def _check_models(models: object, taken: Sequence[str], has_features: bool) -> None:
@@ -128,17 +133,17 @@ def _check_models(models: object, taken: Sequence[str], has_features: bool) -> N
             raise InputError(f"Model {name!r} is an estimator; list its columns in features=.")
 
 
-def _read_folds(rows: pl.DataFrame, cv: int | str | Scheme) -> tuple[Folds, pl.Series]:
-    """The folds, and the result's `fold` column."""
+def _read_folds(rows: pl.DataFrame, cv: int | str | Scheme) -> tuple[list[Folds], pl.DataFrame]:
+    """The folds, and the rows with their fold."""
     if not (isinstance(cv, str) and cv == "fold"):
         # A bare fold column would train on the future.
         fix = "rename it" if isinstance(cv, TimeFolds) else "use its folds with cv='fold'"
         check_name_is_free("fold", rows.columns, fix=fix)
     if isinstance(cv, str):
         column = read_one(rows, cv, "cv")
-        return Folds.from_column(column), column
-    folds = as_scheme(cv)._folds(rows)
-    return folds, fold_column(folds.tested_in)
+        return [Folds.from_column(column)], rows.with_columns(column.alias("fold"))
+    repeats = as_scheme(cv)._repeats(rows)
+    return repeats, with_fold_columns(rows, repeats, "fold")
 
 
 def _thread_count(n_jobs: int) -> int:

@@ -46,6 +46,11 @@ def another_seed(seed: int) -> int:
     return int(random_words(1, seed)[0])
 
 
+def seeds_from(seed: int, count: int) -> list[int]:
+    """This seed, then unrelated ones. Repeat 1 of seed 0 must not be repeat 0 of seed 1."""
+    return [seed, *random_words(count - 1, another_seed(seed)).tolist()]
+
+
 def as_fractions(words: Words) -> NDArray[np.float64]:
     """Random words as numbers in [0, 1)."""
     return (words >> np.uint64(11)).astype(np.float64) / 2.0**53

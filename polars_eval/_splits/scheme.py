@@ -48,6 +48,8 @@ class Scheme(ABC):
 
     def __repr__(self) -> str:
         values = {field.name: getattr(self, field.name) for field in fields(self)}
+        if values.get("repeats") == 1:
+            del values["repeats"]
         given = (f"{name}={value!r}" for name, value in values.items() if value is not None)
         return f"{type(self).__name__}({', '.join(given)})"
 
@@ -65,8 +67,8 @@ class Scheme(ABC):
         groups
             Stands in for the `group` column, if `X` lacks it or the scheme names none.
         """
-        folds = self._folds_of_arrays(X, y, groups)
-        return map(folds.rows, range(len(folds)))
+        repeats = self._repeats_of_arrays(X, y, groups)
+        return (folds.rows(fold) for folds in repeats for fold in range(len(folds)))
 
     @abstractmethod
     def get_n_splits(self, X: Any = None, y: Any = None, groups: Any = None) -> int:
@@ -76,6 +78,10 @@ class Scheme(ABC):
     def _folds(self, frame: pl.DataFrame) -> Folds:
         """Divide the frame's rows."""
 
+    def _repeats(self, frame: pl.DataFrame) -> list[Folds]:
+        """Each division of the rows. The first is `_folds`."""
+        return [self._folds(frame)]
+
     def _folds_of_keys(self, keys: pl.Series) -> Integers:
         """Each key's fold, for the schemes that take `key=`."""
         raise NotImplementedError
@@ -84,14 +90,14 @@ class Scheme(ABC):
         options = {name: getattr(self, name, None) for name in ("stratify", "group", "key", "time")}
         return {name: columns for name, columns in options.items() if columns is not None}
 
-    def _folds_of_arrays(self, X: Any, y: Any, groups: Any) -> Folds:
+    def _repeats_of_arrays(self, X: Any, y: Any, groups: Any) -> list[Folds]:
         scheme = self._grouped_by(groups)
         options = scheme._column_options()
         frame = _as_frame(X) if options else _blank_frame(X)
         for option, values in (("stratify", y), ("group", groups)):
             if option in options and values is not None:
                 frame = _supply(frame, options[option], option, values)
-        return scheme._folds(frame)
+        return scheme._repeats(frame)
 
     def _grouped_by(self, groups: Any) -> Self:
         """Groups that a caller passes are never ignored: that would be a silent leak."""

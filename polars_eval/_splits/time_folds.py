@@ -6,11 +6,10 @@ from typing import Any
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
 from polars_eval._inputs.columns import IntoColumn
 from polars_eval._inputs.errors import InputError
-from polars_eval._splits.columns import expressions, read_one
+from polars_eval._splits.columns import Integers, expressions, read_one
 from polars_eval._splits.folds import Folds
 from polars_eval._splits.scheme import Scheme, check_fold_count
 from polars_eval._splits.timeline import Duration, Timeline, parse_duration
@@ -74,11 +73,11 @@ class TimeFolds(Scheme):
         if self.window is not None:
             since = timeline.step_back(until, self.window, "window")
 
-        def trains_on(fold: int) -> NDArray[np.bool_]:
-            return (since[fold] <= timeline.ticks) & (timeline.ticks < until[fold])
+        def trains_on(fold: int) -> Integers:
+            return np.flatnonzero((since[fold] <= timeline.ticks) & (timeline.ticks < until[fold]))
 
         for fold in range(self.k):
-            if not trains_on(fold).any():
+            if not len(trains_on(fold)):
                 raise InputError(
                     f"Fold {fold} has no training rows in the time column {timeline.name!r}; "
                     "shorten gap=, lengthen window= or use fewer folds."

@@ -1,6 +1,5 @@
 """The frame verbs that divide rows: `train_test_split` and `with_folds`."""
 
-from collections.abc import Collection
 from typing import overload
 
 import polars as pl
@@ -10,7 +9,7 @@ from polars_eval._inputs.columns import IntoColumn
 from polars_eval._inputs.errors import InputError
 from polars_eval._inputs.frames import EagerFrame, Frame, as_eager
 from polars_eval._splits.columns import IntoColumns
-from polars_eval._splits.folds import NEVER_TESTED, fold_column
+from polars_eval._splits.folds import NEVER_TESTED, check_name_is_free, with_fold_columns
 from polars_eval._splits.holdout import Holdout
 from polars_eval._splits.kfold import KFold
 from polars_eval._splits.lazy import with_lazy_folds
@@ -113,7 +112,8 @@ def with_folds(
     frame
         A LazyFrame gives a LazyFrame, guarded as in `train_test_split`.
     cv
-        A number of folds, or a `KFold`, `Holdout` or `LeaveOneOut`.
+        A number of folds, or a `KFold`, `Holdout` or `LeaveOneOut`. With repeats, the rows come
+        back once for each, with the columns `repeat` and `row` (the position in the input).
     name
         The new column's name.
 
@@ -136,7 +136,7 @@ def with_folds(
         return with_lazy_folds(frame, scheme, name)
     rows = as_eager(frame)
     check_name_is_free(name, rows.columns, fix="pass another name=")
-    return rows.with_columns(fold_column(scheme._folds(rows).tested_in).alias(name))
+    return with_fold_columns(rows, scheme._repeats(rows), name)
 
 
 def as_scheme(cv: int | Scheme) -> Scheme:
@@ -148,8 +148,3 @@ def as_scheme(cv: int | Scheme) -> Scheme:
         f"cv={cv!r} is not a scheme; pass a number of folds, or pe.KFold(...), pe.Holdout(...), "
         "pe.LeaveOneOut(...) or pe.TimeFolds(...)."
     )
-
-
-def check_name_is_free(name: str, taken: Collection[str], fix: str) -> None:
-    if name in taken:
-        raise InputError(f"The column name {name!r} is already taken; drop that column, or {fix}.")
