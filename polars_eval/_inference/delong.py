@@ -9,6 +9,7 @@ from polars_eval._inference.sample import POSITIVE, Sample
 from polars_eval._metrics.mechanism.binding import BoundMetric
 from polars_eval._statistics.entries import GROUP, WEIGHT, Entries, Floats
 from polars_eval._statistics.ranking import Ranking, running_sum
+from polars_eval._statistics.units import copies_of
 
 _ROUNDING = 1e-12
 _FEW_MISRANKED = 5  # rows' worth, of the rarer class
@@ -19,17 +20,17 @@ def delong(sample: Sample, level: float) -> pl.DataFrame:
     """An AUC is the mean placement of either class, and varies as those two means do."""
     from scipy.special import ndtr
 
-    weight = sample.rows[WEIGHT].to_numpy()
+    weight, copies = sample.rows[WEIGHT].to_numpy(), copies_of(sample.rows)
     kind = 2 * sample.rows[GROUP].to_numpy().astype(np.int64) + sample.rows[POSITIVE].to_numpy()
 
-    def per_class(values: Floats | None) -> Floats:
-        return np.bincount(kind, values, 2 * sample.n_groups).astype(np.float64)
+    def per_class(values: Floats | float) -> Floats:
+        return np.bincount(kind, values * copies, 2 * sample.n_groups).astype(np.float64)
 
     with np.errstate(divide="ignore", invalid="ignore"):
         share = weight / per_class(weight)[kind]
-        placement, *of_reference = (_placements(sample, m, share) for m in sample.metrics)
+        placement, *of_reference = (_placements(sample, m, share * copies) for m in sample.metrics)
         placement -= sum(of_reference)
-        mean, n = per_class(share * placement), per_class(None)
+        mean, n = per_class(share * placement), per_class(1.0)
         squares = (share * (placement - mean[kind])) ** 2
         variance = (per_class(squares) * n / (n - 1)).reshape(-1, 2).sum(axis=1)
         degrees = 2 * variance**2 / per_class(squares**2).reshape(-1, 2).sum(axis=1)

@@ -23,14 +23,15 @@ class ClosedForm:
     fits: Callable[[BoundMetric], bool]
     estimate: Callable[[Sample, float], pl.DataFrame]
     suits_small_samples: bool
+    takes_weights: bool = True
 
 
 def _is_proportion(metric: BoundMetric) -> bool:
     return metric.declared.form == "proportion"
 
 
-def _is_unweighted_accuracy(metric: BoundMetric) -> bool:
-    return metric.declared.closed_form == "accuracy" and metric.rows.weight is None
+def _is_accuracy(metric: BoundMetric) -> bool:
+    return metric.declared.closed_form == "accuracy"
 
 
 def _is_plain_auc(metric: BoundMetric) -> bool:
@@ -43,6 +44,6 @@ FOR_INTERVALS = {
     "delong": _DELONG,
 }
 FOR_DIFFERENCES = {
-    "mcnemar": ClosedForm("unweighted accuracy", _is_unweighted_accuracy, mcnemar, True),
+    "mcnemar": ClosedForm("unweighted accuracy", _is_accuracy, mcnemar, True, takes_weights=False),
     "delong": _DELONG,
 }

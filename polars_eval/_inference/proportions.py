@@ -7,6 +7,7 @@ import polars as pl
 
 from polars_eval._inference.sample import OF_ROW, Sample
 from polars_eval._statistics.entries import GROUP, WEIGHT, Floats, per_group
+from polars_eval._statistics.units import copies_in
 
 _PRIOR_ROWS = 4
 _FEW_OF_AN_OUTCOME = 10
@@ -51,8 +52,15 @@ def wilson(sample: Sample, level: float) -> pl.DataFrame:
     weight, outcome = pl.col(WEIGHT), pl.col(OF_ROW)
     sides = (outcome, 1 - outcome)
     sums = [w * side for w in (weight, weight**2) for side in sides]
-    n, *totals = _per_group(sample, outcome.is_not_null(), *sums)
-    share, size = share_and_size(*totals)
+    n, hits, misses, hit_squares, miss_squares = _per_group(sample, outcome.is_not_null(), *sums)
+    return wilson_of_sums(n, hits, misses, hit_squares, miss_squares, level)
+
+
+def wilson_of_sums(
+    n: Floats, hits: Floats, misses: Floats, hit_squares: Floats, miss_squares: Floats, level: float
+) -> pl.DataFrame:
+    """From the rows of the denominator, and the sums of their weights and squared weights."""
+    share, size = share_and_size(hits, misses, hit_squares, miss_squares)
     lower, upper = wilson_bounds(share, size, level)
     is_shaky = ~np.isclose(size, n) & (size * np.minimum(share, 1 - share) < _FEW_OF_AN_OUTCOME)
     found = pl.DataFrame({"lower": lower, "upper": upper}, nan_to_null=True)
@@ -60,11 +68,15 @@ def wilson(sample: Sample, level: float) -> pl.DataFrame:
 
 
 def mcnemar(sample: Sample, level: float) -> pl.DataFrame:
+    lead = pl.col(OF_ROW) - sample.metrics[1].value
+    wins, losses, n = _per_group(sample, lead > 0, lead < 0, lead.is_not_null())
+    return mcnemar_of_counts(wins, losses, n, level)
+
+
+def mcnemar_of_counts(wins: Floats, losses: Floats, n: Floats, level: float) -> pl.DataFrame:
     """The exact test, with Bonett and Price's interval: Wald's after one more win and loss."""
     from scipy.special import betainc
 
-    lead = pl.col(OF_ROW) - sample.metrics[1].value
-    wins, losses, n = _per_group(sample, lead > 0, lead < 0, lead.is_not_null())
     fewer, more = np.minimum(wins, losses), np.maximum(wins, losses)
     p_value = np.where(wins == losses, 1.0, 2 * betainc(more, fewer + 1, 0.5)).clip(max=1.0)
     centre, discordant = (wins - losses) / (n + 2), (wins + losses + 2) / (n + 2)
@@ -74,6 +86,7 @@ def mcnemar(sample: Sample, level: float) -> pl.DataFrame:
 
 
 def _per_group(sample: Sample, *values: pl.Expr) -> list[Floats]:
-    named = {f"sum{at}": value.cast(pl.Float64) for at, value in enumerate(values)}
+    copies = copies_in(sample.rows)
+    named = {f"sum{at}": value.cast(pl.Float64) * copies for at, value in enumerate(values)}
     sums = sample.rows.select(GROUP, **named).group_by(GROUP).sum()
     return [column.to_numpy() for column in per_group(sums, sample.n_groups)]

@@ -7,7 +7,7 @@ from functools import lru_cache
 import numpy as np
 from numpy.typing import NDArray
 
-from polars_eval._statistics.entries import Floats
+from polars_eval._statistics.entries import Floats, Ints
 from polars_eval._statistics.units import Units
 
 _BATCH_VALUES = 1 << 18
@@ -26,7 +26,7 @@ def as_observed(units: Units) -> Iterator[Floats]:
 def with_replacement(units: Units, resamples: int, rng: np.random.Generator) -> Iterator[Floats]:
     """As many units as the data has, drawn with replacement."""
     n = int(units.copies.sum())
-    for batch in batches(resamples, len(units.unit)):
+    for batch in batches(resamples, units.height):
         if n == len(units.copies):
             yield _evenly(n, len(batch), rng)
         else:
@@ -35,13 +35,24 @@ def with_replacement(units: Units, resamples: int, rng: np.random.Generator) -> 
 
 def leaving_out(units: Units, blocks: int, rng: np.random.Generator) -> Iterator[Floats]:
     """The jackknife: the units are dealt into blocks at random, and each block is left out once."""
-    dealt = rng.permutation(np.repeat(np.arange(len(units.copies)), units.copies))
-    [observed] = as_observed(units)
+    dealt = (_dealt_in_turn if units.can_be_listed else _dealt_by_chance)(units.copies, blocks, rng)
     for batch in batches(blocks, len(units.unit)):
-        times = observed.repeat(len(batch), axis=1)
-        for column, block in enumerate(batch):
-            np.subtract.at(times[:, column], dealt[block::blocks], 1.0)
-        yield times
+        yield np.stack([units.copies - next(dealt) for _ in batch], axis=1, dtype=np.float64)
+
+
+def _dealt_in_turn(copies: Ints, blocks: int, rng: np.random.Generator) -> Iterator[Ints]:
+    """The copies of each unit that each block gets."""
+    pack = np.repeat(np.arange(len(copies)), copies)
+    rng.shuffle(pack)
+    return (np.bincount(pack[block::blocks], minlength=len(copies)) for block in range(blocks))
+
+
+def _dealt_by_chance(copies: Ints, blocks: int, rng: np.random.Generator) -> Iterator[Ints]:
+    """Each copy picks its block. With so many, the blocks come out all but equal."""
+    for blocks_left in range(blocks, 0, -1):
+        taken = rng.binomial(copies, 1 / blocks_left)
+        copies = copies - taken
+        yield taken
 
 
 def _evenly(n: int, resamples: int, rng: np.random.Generator) -> Floats:

@@ -13,6 +13,7 @@ from polars_eval._inputs.errors import InputError
 from polars_eval._jobs.notes import NO_NOTE
 from polars_eval._metrics.mechanism.binding import BoundMetric
 from polars_eval._progress import Progress
+from polars_eval._statistics.units import COPIES
 
 
 class RowMethods:
@@ -23,16 +24,25 @@ class RowMethods:
         bootstrap: Bootstrap,
         *,
         clustered: bool,
+        counts: bool = False,
     ) -> None:
         if clustered and method in closed_forms:
             raise InputError(
                 f"method={method!r} needs independent rows; with cluster=, use 'bootstrap'."
             )
         self._closed_forms = {} if clustered else closed_forms
-        self._method, self._bootstrap = method, bootstrap
+        self._method, self._bootstrap, self._counts = method, bootstrap, counts
 
     def method_for(self, name: str, metrics: Sequence[BoundMetric]) -> str:
-        fitting = [m for m, form in self._closed_forms.items() if all(map(form.fits, metrics))]
+        return self._method_for(name, metrics, counts=self._counts)
+
+    def _method_for(self, name: str, metrics: Sequence[BoundMetric], *, counts: bool) -> str:
+        is_weighted = metrics[0].rows.weight is not None and not counts
+        fitting = [
+            method
+            for method, form in self._closed_forms.items()
+            if all(map(form.fits, metrics)) and (form.takes_weights or not is_weighted)
+        ]
         if self._method == "auto":
             return next(iter(fitting), "bootstrap")
         if self._method not in (*fitting, "bootstrap"):
@@ -46,7 +56,7 @@ class RowMethods:
         self, name: str, sample: Sample, is_defined: pl.Series, progress: Progress
     ) -> pl.DataFrame:
         """The COLUMNS and the `method`, for each group."""
-        method = self.method_for(name, sample.metrics)
+        method = self._method_for(name, sample.metrics, counts=COPIES in sample.rows)
         form = self._closed_forms.get(method)
         is_safe = form and form.suits_small_samples
         lacking = pl.select(too_few=NO_NOTE, few=NO_NOTE) if is_safe else shortage(sample)

@@ -16,7 +16,7 @@ from polars_eval._statistics.entries import GROUP, WEIGHT, Entries, Ints
 from polars_eval._statistics.gather import staged
 from polars_eval._statistics.summary import Summary
 from polars_eval._statistics.tables import Listing
-from polars_eval._statistics.units import CLUSTER
+from polars_eval._statistics.units import CLUSTER, COPIES
 
 POSITIVE = "_is_positive"
 CLASS = "_class"
@@ -29,7 +29,8 @@ class Sample:
     """The rows that count for one metric, or for two that are compared, in order of GROUP.
 
     Besides GROUP and the metrics' inputs they have a WEIGHT; a CLUSTER, POSITIVE and CLASS where
-    those apply; and, if the first metric is a proportion or a mean, its value OF_ROW.
+    those apply; and, if the first metric is a proportion or a mean, its value OF_ROW. Rows that
+    are counts have COPIES, and each copy weighs 1.
     """
 
     rows: pl.DataFrame
@@ -63,19 +64,23 @@ class RetainedRows:
     def used(self, rows: pl.DataFrame, metric: BoundMetric) -> pl.DataFrame:
         """The rows that `n` counts. Those of the sample are COUNTED; the others weigh 0."""
         used = staged(self._plan, rows.lazy()).filter(metric.rows.used)
-        counted = metric.rows.counted.alias(COUNTED)
-        return used.select(*rows.columns, counted).collect(engine="in-memory")
+        columns = {COUNTED: metric.rows.counted}
+        if self._counts and self._weight:
+            columns[COPIES] = self._weight.values.cast(pl.Int64)
+        return used.select(*rows.columns, **columns).collect(engine="in-memory")
 
     def sample(self, rows: pl.DataFrame, n_groups: int, *metrics: BoundMetric) -> Sample:
-        first, columns = metrics[0], row_inputs(*metrics)
+        first, columns = metrics[0], {WEIGHT: pl.col(WEIGHT), **row_inputs(*metrics)}
         if first.positives is not None:
             columns[POSITIVE] = first.positives
         if first.class_weighting:
             columns[CLASS] = first.rows.truth.values
         if self._cluster:
             columns[CLUSTER] = self._cluster.values
+        if self._counts:
+            columns |= {COPIES: pl.col(WEIGHT).cast(pl.Int64), WEIGHT: pl.lit(1.0)}
         found = staged(self._plan, self._weight_aside(rows.lazy()))
-        found = found.filter(first.rows.counted).select(GROUP, WEIGHT, **columns)
+        found = found.filter(first.rows.counted).select(GROUP, **columns)
         if first.declared.form in ("proportion", "mean"):
             found = found.with_columns(first.value.alias(OF_ROW))
         sample = Sample(found.collect(engine="in-memory"), metrics, n_groups)

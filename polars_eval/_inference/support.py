@@ -7,7 +7,7 @@ import polars as pl
 from polars_eval._inference.sample import CLASS, OF_ROW, POSITIVE, Sample
 from polars_eval._metrics.mechanism.binding import BoundMetric
 from polars_eval._statistics.entries import GROUP, WEIGHT, per_group
-from polars_eval._statistics.units import CLUSTER
+from polars_eval._statistics.units import CLUSTER, copies_in
 
 FEW = 30
 
@@ -46,9 +46,9 @@ def needs(metric: BoundMetric, reference: BoundMetric | None = None) -> list[Nee
     return classes if essential else [ANY_ROW, *classes]
 
 
-def effective_count(weight: pl.Expr) -> pl.Expr:
+def effective_count(weight: pl.Expr, copies: pl.Expr | float = 1.0) -> pl.Expr:
     """Kish's: the number of equally weighted rows that tell as much."""
-    return (weight.sum() ** 2 / (weight**2).sum()).fill_nan(0.0)
+    return ((weight * copies).sum() ** 2 / (weight**2 * copies).sum()).fill_nan(0.0)
 
 
 def shortage(sample: Sample) -> pl.DataFrame:
@@ -82,9 +82,10 @@ def shortage(sample: Sample) -> pl.DataFrame:
 
 def _size(rows: pl.DataFrame, need: Need, name: str) -> pl.LazyFrame:
     """Per group, the `count` of rows or clusters that meet the need, and what they are `worth`."""
-    keys, weight = [GROUP, *need.in_each], pl.col(WEIGHT)
+    keys, weight, copies = [GROUP, *need.in_each], pl.col(WEIGHT), copies_in(rows)
     units = rows.lazy().with_columns(weight * need.where)
     if CLUSTER in rows:
-        units = units.group_by(*keys, CLUSTER).agg(weight.sum())
-    sizes = units.group_by(keys).agg(count=(weight > 0).sum(), worth=effective_count(weight))
+        units, copies = units.group_by(*keys, CLUSTER).agg((weight * copies).sum()), pl.lit(1.0)
+    count = ((weight > 0) * copies).sum().cast(pl.Int64)
+    sizes = units.group_by(keys).agg(count=count, worth=effective_count(weight, copies))
     return sizes.group_by(GROUP).agg(pl.struct(pl.min("count"), pl.min("worth")).alias(name))

@@ -11,16 +11,19 @@ from polars_eval._inference.segments.levels import Levels, check_has_levels
 from polars_eval._inference.segments.partition import Partition
 from polars_eval._inference.segments.search import COLUMNS, Search
 from polars_eval._inputs.arguments import Count, Seed, checked
-from polars_eval._inputs.columns import Column
+from polars_eval._inputs.columns import Column, IntoColumn
 from polars_eval._inputs.errors import InputError
+from polars_eval._jobs.counts import counts_as_weight, expect_counts, hint_at_counts
 from polars_eval._jobs.evaluation import Evaluation
 from polars_eval._jobs.job import Job, verb
 from polars_eval._jobs.metric_set import IntoMetric
+from polars_eval._jobs.notes import NO_NOTE
 from polars_eval._jobs.request import Columns, ForMetrics, Request
 from polars_eval._metrics.mechanism.binding import BoundMetric
 from polars_eval._progress import Progress, progress_bar
 from polars_eval._statistics.entries import GROUP
 from polars_eval._statistics.summary import Summary
+from polars_eval._statistics.units import copies_of
 
 
 @verb
@@ -32,6 +35,7 @@ def weak_segments(
     depth: Literal[1, 2] = 1,
     min_rows: int = 30,
     seed: int = 0,
+    counts: IntoColumn | None = None,
     **shared: Unpack[ForMetrics],
 ) -> Job:
     """Each segment of the rows against the rest, worst first.
@@ -54,6 +58,8 @@ def weak_segments(
         weights count for fewer rows.
     seed
         For the metrics that are neither a proportion nor a mean, which are resampled.
+    counts
+        In place of `weight`: each row stands for that many independent rows.
 
     Returns
     -------
@@ -69,35 +75,45 @@ def weak_segments(
     >>> found.filter(pl.col("p_adjusted") < 0.05).select("segment", "value", "rest_value").rows()
     [('os = ios', 0.5, 1.0)]
     """
-    request = Request(frame, **shared)
+    request = Request(frame, **counts_as_weight(shared, counts))
     columns = _segment_columns(request, over)
     depth, min_rows = checked("depth", depth, Literal[1, 2]), checked("min_rows", min_rows, Count)
     evaluation = Evaluation(request, metric)
     if (count := len(evaluation.members)) != 1:
         raise InputError(f"`metric` names {count} metrics; name one, such as 'accuracy'.")
-    [name], retained, seed = evaluation.members, RetainedRows(request), checked("seed", seed, Seed)
+    [name], seed = evaluation.members, checked("seed", seed, Seed)
+    retained, cards = RetainedRows(request, counts=counts is not None), evaluation.scorecards()
     searches = {
         model: Search(name, _comparable(card.bound[name], name), min_rows, seed)
-        for model, card in evaluation.scorecards().items()
+        for model, card in cards.items()
     }
+    hints = {
+        m: hint_at_counts(card.view) if counts is None else NO_NOTE for m, card in cards.items()
+    }
+    if counts is not None:
+        for card in cards.values():
+            expect_counts(card.view)
 
     def cut(used: pl.DataFrame, progress: Progress) -> Iterator[Partition]:
-        counted = used[COUNTED]
+        counted, copies = used[COUNTED].to_numpy(), copies_of(used)
         levels = [
-            Levels.of(at, used.select(c.values).to_series(), counted, min_rows)
+            Levels.of(at, used.select(c.values).to_series(), copies * counted, min_rows)
             for at, c in columns.items()
         ]
         crossings = [some for size in range(depth) for some in combinations(levels, size + 1)]
         for some in progress.over(crossings):
-            yield Partition.of(some, counted.to_numpy(), min_rows)
+            yield Partition.of(some, counted, copies, min_rows)
 
     def of_model(
-        search: Search, rows: pl.DataFrame, n_groups: int, progress: Progress
+        search: Search, rows: pl.DataFrame, hint: pl.Series, progress: Progress
     ) -> pl.DataFrame:
-        sample = retained.sample(rows, n_groups, search.metric)
+        """`hint` has an item per group."""
+        sample = retained.sample(rows, len(hint), search.metric)
         used = retained.used(rows, search.metric).partition_by(GROUP, as_dict=True)
         found = [
-            search(counted, cut(used[group,], progress)).with_columns(pl.lit(group).alias(GROUP))
+            search(counted, cut(used[group,], progress), hint[group]).with_columns(
+                pl.lit(group).alias(GROUP)
+            )
             for group, counted in progress.over(list(enumerate(sample.groups())))
             if counted.height
         ]
@@ -105,9 +121,10 @@ def weak_segments(
 
     def finish(summary: Summary) -> pl.DataFrame:
         rows = retained.of(summary)
+        said = {model: summary.values.with_columns(hint=h)["hint"] for model, h in hints.items()}
         with progress_bar("weak_segments") as progress:
             parts = [
-                (model, of_model(search, rows, len(summary), progress))
+                (model, of_model(search, rows, said[model], progress))
                 for model, search in progress.over(list(searches.items()))
             ]
         return request.assemble(summary.frame, parts)

@@ -5,7 +5,7 @@ resamples has one value per resample and part, a resample's parts together.
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Self, TypeAlias
 
@@ -17,7 +17,9 @@ from polars_eval._statistics.entries import WEIGHT, Floats, Ints
 OfTimes: TypeAlias = Callable[[Floats], Floats]
 
 CLUSTER = "_cluster"
+COPIES = "_copies"  # how many alike rows a row stands for; 1 if there is no such column
 PART = "_part"
+_MOST_LISTED = 1 << 22  # copies that may be listed one by one, beyond the rows that are held
 _WORTH_MERGING = 16  # copies per row: drawing their number costs about as much as drawing each
 
 
@@ -33,6 +35,11 @@ class Units:
         What each row weighs when its unit is drawn once, and which unit that is.
     copies
         How often each unit occurs in the data.
+    height
+        The rows that a batch of resamples makes room for. Batches decide the order of the random
+        numbers, so clusters of counts make room for the rows that they stand for.
+    can_be_listed
+        Whether there is room for a list with an item per copy.
     """
 
     frame: pl.DataFrame
@@ -40,21 +47,36 @@ class Units:
     weight: Floats
     unit: Ints
     copies: Ints
+    height: int
+    can_be_listed: bool = True
 
     @classmethod
     def of(cls, rows: pl.DataFrame, inputs: Sequence[str], n_parts: int = 1) -> Self:
-        """From rows with the `inputs`, a WEIGHT, and perhaps a CLUSTER or a PART."""
+        """From rows with the `inputs`, a WEIGHT, and perhaps a CLUSTER, a PART or COPIES.
+
+        Rows with COPIES give the same units as those rows repeated.
+        """
         keys = [*(key for key in (PART, CLUSTER) if key in rows), *inputs, WEIGHT]
-        rows = rows.select(keys).sort(keys)
+        rows = rows.select(*keys, *([COPIES] if COPIES in rows else [])).sort(keys)
+        rows, each = rows.select(keys), copies_of(rows)
+        total = int(each.sum())
+        can_be_listed = total <= max(_MOST_LISTED, rows.height)
         if CLUSTER in rows:
+            rows = rows.with_columns(pl.col(WEIGHT) * each)
             unit = rows[CLUSTER].rle_id().to_numpy().astype(np.int64)
-            return cls._of(rows, n_parts, unit, np.ones(unit[-1] + 1, dtype=np.int64))
+            clusters = cls._of(rows, n_parts, unit, np.ones(unit[-1] + 1, dtype=np.int64))
+            return replace(clusters, height=total) if can_be_listed else clusters
         is_new = pl.any_horizontal(pl.all().ne_missing(pl.all().shift()))
         starts = rows.select(is_new.arg_true()).to_series().to_numpy().astype(np.int64)
-        if len(starts) * _WORTH_MERGING > rows.height:
-            return cls.in_order(rows, n_parts)
-        copies = np.diff(starts, append=rows.height)
-        return cls._of(rows[starts], n_parts, np.arange(len(starts)), copies)
+        if len(starts) * _WORTH_MERGING > total:
+            is_plain = total == rows.height
+            return cls.in_order(
+                rows if is_plain else rows[np.arange(rows.height).repeat(each)], n_parts
+            )
+        merged = cls._of(
+            rows[starts], n_parts, np.arange(len(starts)), np.add.reduceat(each, starts)
+        )
+        return replace(merged, can_be_listed=can_be_listed)
 
     @classmethod
     def in_order(cls, rows: pl.DataFrame, n_parts: int) -> Self:
@@ -66,7 +88,7 @@ class Units:
         offsets = np.array([0, frame.height])
         if PART in frame:
             offsets = np.searchsorted(frame[PART].to_numpy(), np.arange(n_parts + 1))
-        return cls(frame, offsets, frame[WEIGHT].to_numpy(), unit, copies)
+        return cls(frame, offsets, frame[WEIGHT].to_numpy(), unit, copies, frame.height)
 
     @property
     def n_parts(self) -> int:
@@ -90,6 +112,16 @@ class Units:
             return self.adder(values, self.part, self.n_parts)
         # Unlike a BLAS product, einsum adds in the same order at any thread count.
         return partial(np.einsum, "u,ur->r", np.bincount(self.unit, self.weight * values))
+
+
+def copies_of(rows: pl.DataFrame) -> Ints:
+    """How many alike rows each row stands for."""
+    return rows[COPIES].to_numpy() if COPIES in rows else np.ones(rows.height, dtype=np.int64)
+
+
+def copies_in(rows: pl.DataFrame) -> pl.Expr:
+    """The same, as a factor in an expression."""
+    return pl.col(COPIES).cast(pl.Float64) if COPIES in rows else pl.lit(1.0)
 
 
 def with_weight(weight: Floats, offsets: Ints) -> tuple[Ints, Ints]:

@@ -12,10 +12,11 @@ import polars as pl
 from polars_eval._inference.proportions import share_and_size, wilson_bounds
 from polars_eval._inference.sample import OF_ROW
 from polars_eval._inference.segments.partition import Partition
-from polars_eval._metrics.mechanism.declaration import Better
+from polars_eval._metrics.mechanism.declaration import Better, merit
 from polars_eval._statistics.entries import WEIGHT, Floats
 
 LEVEL = 0.95
+_TARGETS = {"zero": 0.0, "one": 1.0}
 _SKEW_MARGIN = 1.2  # three moments understate the farthest tail
 
 
@@ -31,16 +32,17 @@ class Contrast:
 
 def worse_way(better: Better, values: Floats) -> Floats:
     """+1 where a segment is worse for being higher, and −1 for being lower."""
-    if better == "zero":
-        return np.where(values[0] < 0, -1.0, 1.0)
+    if better in _TARGETS:
+        return np.where(values[0] < _TARGETS[better], -1.0, 1.0)
     return np.full(values.shape[1], 1.0 if better == "lower" else -1.0)
 
 
 def of_either_sign(p_value: Floats, better: Better, values: Floats) -> Floats:
-    """Where zero is best, the data chose the direction, which makes two tests."""
-    if better != "zero":
+    """Where a target is best, the data chose the direction, which makes two tests."""
+    if better not in _TARGETS:
         return p_value
-    return np.where(abs(values[0]) <= abs(values[1]), 1.0, np.minimum(2 * p_value, 1.0))
+    own, of_rest = merit(better, values)
+    return np.where(own >= of_rest, 1.0, np.minimum(2 * p_value, 1.0))
 
 
 def of_proportions(rows: pl.DataFrame, partition: Partition, better: Better) -> Contrast:
@@ -70,10 +72,13 @@ def of_means(rows: pl.DataFrame, partition: Partition, better: Better) -> Contra
     means = partition.sums(weight * value) / total
     diff, way = means[0] - means[1], worse_way(better, means)
 
-    overall = np.average(value, weights=weight)
+    def average(values: Floats, power: int) -> float:
+        return float(np.average(values, weights=weight**power * partition.copies))
+
+    overall = average(value, 1)
     centred, offset, worth = value - overall, means - overall, total**2 / squares
-    pooled = np.sqrt(np.average(centred**2, weights=weight**2) * (1 / worth).sum(axis=0))
-    third = np.average(centred**3, weights=weight**3) * -np.diff(cubes / total**3, axis=0)[0]
+    pooled = np.sqrt(average(centred**2, 2) * (1 / worth).sum(axis=0))
+    third = average(centred**3, 3) * -np.diff(cubes / total**3, axis=0)[0]
     p_value = _skewed_tail(way * diff / pooled, way * third / pooled**3)
 
     first, second = (partition.sums(weight**2 * centred**power) for power in (1, 2))
@@ -81,7 +86,7 @@ def of_means(rows: pl.DataFrame, partition: Partition, better: Better) -> Contra
     error = np.fmax(np.sqrt((own * worth / (worth - 1)).sum(axis=0)), pooled)
     degrees = (worth.min(axis=0) - 1).clip(min=1)
     margin = error * stdtrit(degrees, (1 + LEVEL) / 2)
-    if better == "zero":  # a segment may vary more and yet have no bias
+    if better in _TARGETS:  # a segment may vary more and yet have no bias
         p_value = np.maximum(p_value, stdtr(degrees, -way * diff / error))
     return Contrast(means, diff - margin, diff + margin, of_either_sign(p_value, better, means))
 

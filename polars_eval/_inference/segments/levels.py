@@ -34,15 +34,16 @@ class Levels:
     name: Callable[[int], str]
 
     @classmethod
-    def of(cls, column: str, values: pl.Series, counted: pl.Series, min_rows: int) -> Self:
-        """Only the `counted` rows have a say in bins and periods."""
+    def of(cls, column: str, values: pl.Series, copies: Ints, min_rows: int) -> Self:
+        """A row has a say in bins and periods for each of its `copies`, which may be 0."""
         if values.dtype.is_decimal():
             values = values.cast(pl.Float64)
-        seen = values.filter(counted).drop_nulls()
+        has_say = values.is_not_null() & pl.Series(copies > 0)
         if values.dtype.is_float():
-            values, seen = values + 0.0, seen.filter(seen.is_finite())  # -0.0 becomes 0.0
+            values, has_say = values + 0.0, has_say & values.is_finite()  # -0.0 becomes 0.0
+        seen = pl.DataFrame({"value": values, "copies": copies}).filter(has_say)
         if values.dtype == pl.Duration or (
-            values.dtype.is_numeric() and seen.n_unique() > _MOST_NUMBERS
+            values.dtype.is_numeric() and seen["value"].n_unique() > _MOST_NUMBERS
         ):
             return cls._binned(column, values, _edges(seen))
         if values.dtype == pl.Time:
@@ -97,30 +98,32 @@ def check_has_levels(column: Column) -> None:
         raise column.wrong_type("one plain value a row to serve in `over`; pick a field of it")
 
 
-def _edges(values: pl.Series) -> list[Any]:
+def _edges(seen: pl.DataFrame) -> list[Any]:
     """Quantiles. Floats are rounded before rows are binned, so that a short name is exact."""
-    if values.is_empty():
+    if seen.is_empty():
         return []
-    ordered = values.sort()
-    marks = sorted({ordered[(len(ordered) - 1) * at // _BINS] for at in range(_BINS + 1)})
-    inner = {ordered[(len(ordered) - 1) * at // _BINS] for at in range(1, _BINS)}
+    ordered, copies = seen.sort("value")
+    through = copies.to_numpy().cumsum()
+    places = [(int(through[-1]) - 1) * at // _BINS for at in range(_BINS + 1)]
+    quantiles = ordered[np.searchsorted(through, places, side="right")].to_list()
+    marks, inner = sorted(set(quantiles)), set(quantiles[1:-1])
     if inner == {marks[-1]} and len(marks) > 1:  # nearly all rows hold the maximum
         inner = {ordered.filter(ordered < marks[-1])[-1]}
-    elif values.dtype.is_float():
+    elif ordered.dtype.is_float():
         narrowest = min(high - low for low, high in pairwise(marks))
         inner = {round(edge, 1 - math.floor(math.log10(narrowest))) + 0.0 for edge in inner}
     return sorted(inner)
 
 
-def _period(moments: pl.Series, min_rows: int) -> str:
+def _period(seen: pl.DataFrame, min_rows: int) -> str:
     """The shortest that leaves few enough levels, and most rows in levels that can be tested."""
-    counts = moments.rename("at").value_counts()
+    counts = seen.group_by(at="value").agg(count=pl.sum("copies"))
     sizes = {
         period: counts.group_by(pl.col("at").dt.truncate(period))
         .agg(pl.sum("count"))["count"]
         .to_numpy()
         for period in _PERIODS
-        if period != "1h" or moments.dtype != pl.Date
+        if period != "1h" or seen["value"].dtype != pl.Date
     }
     few = {period: n for period, n in sizes.items() if len(n) <= _MOST_PERIODS}
     full = [p for p, n in few.items() if len(n) > 1 and 2 * n[n >= min_rows].sum() > n.sum()]

@@ -13,32 +13,37 @@ from polars_eval._statistics.entries import Bools, Floats, Ints
 
 @dataclass(frozen=True)
 class Partition:
-    """`part` is the segment of each row that counts; one past the last for a row in none."""
+    """`part` is the segment of each row that counts; one past the last for a row in none.
+
+    Every sum takes such a row as often as it has `copies`.
+    """
 
     names: list[str]
     sizes: Ints
     part: Ints
+    copies: Ints
 
     @classmethod
-    def of(cls, columns: Sequence[Levels], counted: Bools, min_rows: int) -> Self:
+    def of(cls, columns: Sequence[Levels], counted: Bools, copies: Ints, min_rows: int) -> Self:
         """The combinations of the columns' levels, but for small ones and mere repeats."""
         levels = reduce(Levels.crossed, columns)
         within = columns if len(columns) > 1 else []
-        sizes, level = np.bincount(levels.of_row), levels.of_row[counted]
-        counts = np.bincount(level, minlength=len(sizes))
-        is_kept = (counts >= min_rows) & (counts < len(level))
+        sizes = np.bincount(levels.of_row, copies).astype(np.int64)
+        level, copies = levels.of_row[counted], copies[counted]
+        counts = np.bincount(level, copies, len(sizes))
+        is_kept = (counts >= min_rows) & (counts < copies.sum())
         for wider in (column.of_row[counted] for column in within):
-            is_kept[level[np.bincount(wider)[wider] == counts[level]]] = False
+            is_kept[level[np.bincount(wider, copies)[wider] == counts[level]]] = False
         [kept] = is_kept.nonzero()
         part = np.where(is_kept, is_kept.cumsum() - 1, len(kept))[level]
-        return cls([levels.name(at) for at in kept.tolist()], sizes[kept], part)
+        return cls([levels.name(at) for at in kept.tolist()], sizes[kept], part, copies)
 
     def __len__(self) -> int:
         return len(self.names)
 
-    def sums(self, values: Floats | Bools) -> Floats:
+    def sums(self, values: Floats | Bools | float) -> Floats:
         """Two rows: the sum in each segment, and in its rest."""
-        inside = np.bincount(self.part, values, len(self) + 1)
+        inside = np.bincount(self.part, values * self.copies, len(self) + 1)
         # Subtracting from the total would leave rounding errors where the rest has nothing.
         before = np.append(0.0, inside[:-1].cumsum())
         after = np.append(inside[:0:-1].cumsum()[::-1], 0.0)
@@ -46,7 +51,7 @@ class Partition:
 
     def lacking(self, kind: Ints, weight: Floats) -> tuple[Ints, Floats]:
         """How many kinds of row (numbered from 0) each segment lacks; their share of its rest."""
-        totals = np.bincount(kind, weight)
+        totals = np.bincount(kind, weight * self.copies)
         part, held = np.divmod(np.unique(self.part * len(totals) + kind), len(totals))
         n_held, covered = (np.bincount(part, w, len(self) + 1)[:-1] for w in (None, totals[held]))
         return len(totals) - n_held, (totals.sum() - covered) / self.sums(weight)[1]

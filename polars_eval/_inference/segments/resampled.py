@@ -13,7 +13,7 @@ from polars_eval._inference.segments.contrasts import LEVEL, Contrast, of_either
 from polars_eval._inference.segments.partition import Partition
 from polars_eval._metrics.mechanism.binding import BoundMetric
 from polars_eval._statistics.entries import WEIGHT, Bools, Floats
-from polars_eval._statistics.units import PART, Units
+from polars_eval._statistics.units import PART, Units, copies_of
 
 _RESAMPLES = 200
 _SIZE_STEPS = (1, 4, 16)
@@ -29,8 +29,8 @@ class ByChance:
 
     def __init__(self, units: Units, metric: BoundMetric, smallest: float, seed: int) -> None:
         self._units, self._metric, self._rng = units, metric, np.random.default_rng(seed)
-        self._rows = np.repeat(np.arange(len(units.copies)), units.copies)
-        n = len(self._rows)
+        self._through = units.copies.cumsum()
+        n = self._n = int(self._through[-1])
         sizes = np.unique([max(1, int(min(smallest * step, n / 2))) for step in _SIZE_STEPS])
         values = np.stack([self._random_segments(size) for size in sizes.tolist()])
         means, variances = _moments(values.T)
@@ -46,13 +46,28 @@ class ByChance:
         return np.interp(at, self._at, self._means), per_row / size
 
     def _random_segments(self, size: int) -> Floats:
+        if not self._units.can_be_listed:
+            return self._thinned(size / self._n)
+
         def draw(count: int) -> Floats:
-            drawn = [self._rng.choice(self._rows, size, replace=False) for _ in range(count)]
+            places = [self._rng.choice(self._n, size, replace=False) for _ in range(count)]
+            drawn = np.concatenate(places)
+            if self._n > len(self._through):
+                drawn = np.searchsorted(self._through, drawn, side="right")
             part = pl.Series(PART, np.repeat(np.arange(count), size))
-            units = Units.in_order(self._units.frame[np.concatenate(drawn)].hstack([part]), count)
+            units = Units.in_order(self._units.frame[drawn].hstack([part]), count)
             return Reweighted(units, self._metric)(resampling.as_observed(units)).ravel()
 
         return np.concatenate([draw(len(batch)) for batch in resampling.batches(_RESAMPLES, size)])
+
+    def _thinned(self, share: float) -> Floats:
+        """Segments that take each copy by chance, so that none has to be listed."""
+        copies = self._units.copies
+        times = (
+            self._rng.binomial(copies[:, None], share, (len(copies), len(batch))).astype(np.float64)
+            for batch in resampling.batches(_RESAMPLES, len(copies))
+        )
+        return Reweighted(self._units, self._metric)(times).ravel()
 
 
 class Resampled:
@@ -62,9 +77,11 @@ class Resampled:
         self, rows: pl.DataFrame, metric: BoundMetric, kinds: Sequence[Bools], least: int, seed: int
     ) -> None:
         self._rows, self._metric, self._seed = rows, metric, seed
-        self._weights = [rows[WEIGHT].to_numpy() * kind for kind in kinds]
-        scarcest = max(1, min(int(kind.sum()) for kind in kinds))
-        smallest = max(least, _LEAST_SUPPORT) * rows.height / scarcest
+        self._weights, copies = [rows[WEIGHT].to_numpy() * kind for kind in kinds], copies_of(rows)
+        self._n = int(copies.sum())
+        self._scarcity = sum((w**2 * copies).sum() / (w * copies).sum() ** 2 for w in self._weights)
+        scarcest = max(1, min(int(copies[kind].sum()) for kind in kinds))
+        smallest = max(least, _LEAST_SUPPORT) * self._n / scarcest
         self._by_chance = ByChance(Units.of(rows, list(row_inputs(metric))), metric, smallest, seed)
 
     def __call__(self, partition: Partition) -> Contrast:
@@ -72,8 +89,7 @@ class Resampled:
 
         # So many random rows hold as much of what the metric needs as each side does.
         worths = np.stack([partition.worth(weight) for weight in self._weights])
-        scarcity = sum((weight**2).sum() / weight.sum() ** 2 for weight in self._weights)
-        size = self._rows.height * scarcity / (1 / worths).sum(axis=0)
+        size = self._n * self._scarcity / (1 / worths).sum(axis=0)
         expected, pooled = self._by_chance.moments(size)
         values, own = self._values_and_variances(partition)
         error = np.sqrt(np.fmax(own, pooled).sum(axis=0))
@@ -106,8 +122,7 @@ class Resampled:
 
         variances = np.full_like(values, np.nan)
         variances[0] = _measured_variance(apart(draws())[0])[:-1]
-        sizes = np.bincount(partition.part)[: len(partition)]
-        for segment in np.flatnonzero(sizes > _SIZEABLE * rows.height):
+        for segment in np.flatnonzero(partition.sums(1.0)[0] > _SIZEABLE * self._n):
             rest = together(times * (part != segment) for times in draws())
             variances[1, segment] = _measured_variance(rest[0]).item()
         return values, variances

@@ -14,7 +14,9 @@ from polars_eval._inference.segments.contrasts import LEVEL, Contrast, of_means,
 from polars_eval._inference.segments.partition import Partition
 from polars_eval._inference.segments.resampled import Resampled
 from polars_eval._inference.support import Need, needs
+from polars_eval._jobs.notes import join_notes, note
 from polars_eval._metrics.mechanism.binding import BoundMetric
+from polars_eval._metrics.mechanism.declaration import merit
 from polars_eval._statistics.entries import WEIGHT, Bools, Floats
 
 _ROUNDING = 1e-10
@@ -35,7 +37,10 @@ class Search:
     min_rows: int
     seed: int
 
-    def __call__(self, rows: pl.DataFrame, partitions: Iterable[Partition]) -> pl.DataFrame:
+    def __call__(
+        self, rows: pl.DataFrame, partitions: Iterable[Partition], hint: str | None
+    ) -> pl.DataFrame:
+        """The `hint` joins the note of every segment."""
         # Their scale says nothing, and powers of very small or large weights leave Float64.
         rows = rows.with_columns(pl.col(WEIGHT) / pl.col(WEIGHT).max())
         essential = [need for need in needs(self.metric) if need.essential]
@@ -49,7 +54,9 @@ class Search:
                 for partition in partitions
                 if len(partition)
             ]
-        return self._ranked(self._judged(pl.concat(found))) if found else pl.DataFrame([], COLUMNS)
+        if not found:
+            return pl.DataFrame([], COLUMNS)
+        return self._ranked(self._judged(pl.concat(found), hint))
 
     @property
     def _least(self) -> int:
@@ -91,7 +98,7 @@ class Search:
         problem = "not tested, since its truth lacks {} of the classes that the rest has"
         return pl.when(pl.Series(matters)).then(pl.format(problem, pl.Series(count)))
 
-    def _judged(self, segments: pl.DataFrame) -> pl.DataFrame:
+    def _judged(self, segments: pl.DataFrame, hint: str | None) -> pl.DataFrame:
         declared = self.metric.declared
         low, high = declared.bounds
         undefined = declared.undefined or "not a finite number"
@@ -110,15 +117,14 @@ class Search:
             metric=pl.lit(self.name),
             diff=pl.col("value") - pl.col("rest_value"),
             p_adjusted=benjamini_hochberg(pl.when(problem.is_null()).then(p_value)),
-            note=pl.lit(f"{self.name}: ") + caveat,
+            note=note({self.name: join_notes([caveat, pl.lit(hint, pl.String)])}),
         )
 
     def _ranked(self, segments: pl.DataFrame) -> pl.DataFrame:
         """A large gap that chance explains must not bury a real one."""
-        p, diff = pl.col("p_adjusted"), pl.col("diff")
-        from_zero = pl.col("value").abs() - pl.col("rest_value").abs()
-        merit = {"higher": diff, "lower": -diff, "zero": -from_zero}[self.metric.declared.better]
-        order = [p >= 1 - LEVEL, pl.when(p.is_not_null()).then(merit), -pl.col("support")]
+        p, better = pl.col("p_adjusted"), self.metric.declared.better
+        lead = merit(better, pl.col("value")) - merit(better, pl.col("rest_value"))
+        order = [p >= 1 - LEVEL, pl.when(p.is_not_null()).then(lead), -pl.col("support")]
         return segments.sort(order, nulls_last=True, maintain_order=True).select(*COLUMNS)
 
 
