@@ -12,6 +12,7 @@ from polars_eval._inference.intervals import intervals
 from polars_eval._inference.sample_size import required_test_size
 from polars_eval._inference.weak_segments import weak_segments
 from polars_eval._inputs.errors import InputError
+from polars_eval._inputs.errors import did_you_mean as _did_you_mean
 from polars_eval._metrics import *  # noqa: F403 (every built-in metric)
 from polars_eval._metrics.mechanism.custom import define_metric
 from polars_eval._metrics.mechanism.declaration import Metric
@@ -25,6 +26,7 @@ from polars_eval._reports.curves import gain_curve, pr_curve, roc_curve
 from polars_eval._reports.cv_summary import cv_summary
 from polars_eval._reports.report import report
 from polars_eval._reports.threshold_sweep import threshold_sweep
+from polars_eval._scoring import score, scorer
 from polars_eval._splits import (
     Holdout,
     KFold,
@@ -45,8 +47,11 @@ else:
         # Altair is slow to import and Dask is optional, so they load on first use.
         if name in ("distributed", "plot"):
             return _importlib.import_module(f"{__name__}.{name}")
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        hint = _did_you_mean(name, __all__)
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}.{hint}")
 
+
+__version__ = "0.1.0"
 
 __all__ = [
     "Holdout",
@@ -73,6 +78,8 @@ __all__ = [
     "required_test_size",
     "roc_curve",
     "save_html",
+    "score",
+    "scorer",
     "table",
     "threshold_sweep",
     "train_test_split",

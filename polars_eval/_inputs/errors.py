@@ -3,6 +3,8 @@
 from collections.abc import Iterable
 from difflib import get_close_matches
 
+from polars_eval._inputs.peer_names import in_our_words
+
 
 class InputError(ValueError):
     """The data or an argument cannot be evaluated. The first line names the cause and the fix."""
@@ -15,9 +17,18 @@ class UnfitPrediction(InputError):
 
 
 def did_you_mean(word: str, known: Iterable[str]) -> str:
-    """A sentence that suggests the nearest known word, with a leading space; or nothing."""
+    """A sentence that suggests a known word, with a leading space; or nothing.
+
+    A peer's name for a metric goes by its meaning, since "pr_auc" is spelt most like "roc_auc".
+    """
     by_lower_case = {name.lower(): name for name in known}
+    meant = None if word.lower() in by_lower_case else in_our_words(word.lower())
+    if meant and meant.name in by_lower_case:
+        options = f" Give it {' and '.join(meant.options)}." if meant.options else ""
+        return f" Did you mean {by_lower_case[meant.name]!r}?{options}"
     close = get_close_matches(word.lower(), by_lower_case, n=1)
+    if meant and close and word.lower() not in close[0]:  # a right name elsewhere is rarely a slip
+        close = get_close_matches(word.lower(), close, n=1, cutoff=0.85)
     return f" Did you mean {by_lower_case[close[0]]!r}?" if close else ""
 
 

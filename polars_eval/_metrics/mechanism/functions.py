@@ -72,6 +72,7 @@ def function_of(name: str) -> MetricFunction:
     function.__name__ = function.__qualname__ = name
     function.__module__, function.__doc__ = declared.formula.__module__, declared.doc
     function.__dict__.update(__signature__=inspect.Signature(parameters), _metric=with_options)
+    function.__dict__["_declaration"] = declared
     return function
 
 

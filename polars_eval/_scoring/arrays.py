@@ -1,0 +1,111 @@
+"""Arrays, lists and Series as the columns of one frame."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from polars_eval._inputs.arguments import FurtherColumn
+from polars_eval._inputs.errors import InputError
+from polars_eval._inputs.frames import as_eager
+from polars_eval._metrics.mechanism.declaration import Metric
+from polars_eval._scoring.choice import Choice
+
+
+def as_frame(choice: Choice, truth: Any, pred: Any, weight: Any) -> tuple[pl.DataFrame, Metric]:
+    """A column for each argument that is given, under its name, and the metric that reads them."""
+    if truth is None and choice.declared.family.has_truth:
+        raise InputError(f"{choice.name} needs truth=, the actual values.")
+    columns = {"pred": _as_column("pred", pred, is_wide="quantiles" in choice.options)}
+    size, further = len(columns["pred"]), _further_columns(choice, len(columns["pred"]))
+    for name, values in {"truth": truth, "weight": weight, **further}.items():
+        if values is not None:
+            columns[name] = _as_column(name, values)
+            if len(columns[name]) != size:
+                raise InputError(
+                    f"`{name}` has {len(columns[name]):,} values and `pred` has {size:,}; "
+                    "give one of each for every row."
+                )
+    choice = choice.with_options(**{name: pl.col(name) for name in further})
+    if truth is not None and choice.takes("classes") and choice.options.get("classes") is None:
+        choice = choice.with_options(classes=_evident_classes(columns["truth"], columns["pred"]))
+    return pl.DataFrame(columns), choice.metric()
+
+
+def _further_columns(choice: Choice, size: int) -> dict[str, Any]:
+    """The options that have a value for each row."""
+    declared, found = choice.declared, {}
+    for name, option in declared.options.items():
+        value: Any = choice.options.get(name)
+        is_users_own = declared.is_custom and name not in declared.family.options
+        if option.annotation is FurtherColumn:
+            if value is None or isinstance(value, str | pl.Expr):
+                raise InputError(f"{choice.name} needs {name}=: a number, or one for each row.")
+            found[name] = np.full(size, value) if np.isscalar(value) else value
+        elif is_users_own and getattr(value, "shape", None) == (size,):
+            found[name] = value
+    return found
+
+
+def _as_column(name: str, values: Any, *, is_wide: bool = False) -> pl.Series:
+    """A frame becomes a Struct and a matrix an Array, unless it has just one column."""
+    if isinstance(values, pl.Series):
+        return values
+    if isinstance(values, str | bytes | set | Mapping | pl.Expr | pl.LazyFrame | None):
+        raise InputError(
+            f"`{name}` must hold the values, as an array, a list or a Series, got "
+            f"{type(values).__name__}; for columns of a frame, use pe.report."
+        )
+    if hasattr(values, "iloc"):  # pandas, whose index is no part of the values
+        values = (values.to_frame(name) if values.ndim == 1 else values).reset_index(drop=True)
+    if hasattr(values, "columns"):
+        frame = as_eager(values)
+        return frame.to_series() if frame.width == 1 else frame.to_struct()
+    if hasattr(values, "__arrow_c_array__") or hasattr(values, "__arrow_c_stream__"):
+        return pl.Series(values)
+    if isinstance(values, list | tuple):
+        return _from_items(name, values)
+    if np.ma.is_masked(values):
+        return _from_items(name, values.tolist())
+    array = np.asarray(values.toarray() if hasattr(values, "toarray") else values)
+    if array.ndim not in (1, 2):
+        raise InputError(f"`{name}` has the shape {array.shape}; give a value or a row per case.")
+    if array.shape[1:] == (1,) and not is_wide:
+        array = array.ravel()
+    return _from_items(name, array.tolist()) if array.dtype == object else pl.Series(array)
+
+
+def _from_items(name: str, items: Any) -> pl.Series:
+    """Polars takes the type from the first item, and would cut [[1, 0], [0.5, 0.5]] to integers."""
+    values = [item if type(item) in (int, float, str, bool) else _plain(item) for item in items]
+    is_nested = any(isinstance(value, list) for value in values)
+    leaves = (x for value in values for x in (value if isinstance(value, list) else [value]))
+    types = set(map(type, leaves)) - {type(None)}
+    if len(types) < 2:
+        return pl.Series(values)
+    if types <= {bool, int, float}:
+        dtype = pl.Float64 if float in types else pl.Int64
+        return pl.Series(values, dtype=pl.List(dtype) if is_nested else dtype, strict=False)
+    raise InputError(
+        f"`{name}` mixes {' and '.join(sorted(kind.__name__ for kind in types))}; "
+        "give values of one type, with None for a missing one."
+    )
+
+
+def _plain(item: Any) -> Any:
+    if isinstance(item, set | tuple | list | pl.Series):
+        return [_plain(each) for each in item]
+    return item.tolist() if hasattr(item, "tolist") else item
+
+
+def _evident_classes(truth: pl.Series, pred: pl.Series) -> list[Any] | None:
+    """The classes of a matrix's columns, where there is no doubt. The order of text is in doubt."""
+    if isinstance(truth.dtype, pl.Array):  # label indicators
+        return None if isinstance(pred.dtype, pl.Struct) else list(range(truth.dtype.size))
+    has_order = truth.dtype.is_numeric() or truth.dtype == pl.Boolean
+    if not has_order or not isinstance(pred.dtype, pl.Array | pl.List):
+        return None
+    labels = truth.drop_nulls().unique().sort()
+    width = pred.dtype.size if isinstance(pred.dtype, pl.Array) else pred.list.len().max()
+    return labels.to_list() if len(labels) == width else None

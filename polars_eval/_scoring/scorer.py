@@ -1,0 +1,72 @@
+"""`scorer`: a metric for scikit-learn's `scoring=`."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+from polars_eval._jobs.metric_set import IntoMetric
+from polars_eval._metrics.mechanism.declaration import merit
+from polars_eval._metrics.mechanism.expression import expression
+from polars_eval._scoring.arrays import as_frame
+from polars_eval._scoring.choice import Choice
+from polars_eval._scoring.responses import respond
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Scorer:
+    """What `scorer` returns."""
+
+    _choice: Choice
+
+    def __call__(self, estimator: Any, X: Any, y: Any = None, sample_weight: Any = None) -> float:
+        declared = self._choice.declared
+        truth = y if declared.family.has_truth else None
+        pred, choice = respond(estimator, X, truth, self._choice)
+        frame, metric = as_frame(choice, truth, pred, sample_weight)
+        roles = (name if name in frame else None for name in ("truth", "weight"))
+        value = frame.select(expression(metric, "pred", *roles)).item()
+        return math.nan if value is None else merit(declared.better, float(value))
+
+    def __repr__(self) -> str:
+        return "scorer" + repr(self._choice.metric()).removeprefix("Metric")
+
+    def get_metadata_routing(self) -> Any:
+        """Where scikit-learn routes metadata, this asks for the weights."""
+        from sklearn.utils.metadata_routing import MetadataRequest
+
+        request = MetadataRequest(owner=repr(self))
+        request.score.add_request(param="sample_weight", alias=True)
+        return request
+
+    def _accept_sample_weight(self) -> bool:
+        """A search with weights asks this of every scorer in a dict."""
+        return True
+
+
+def scorer(metric: IntoMetric, **options: Any) -> Scorer:
+    """A metric for scikit-learn's `scoring=`, where higher is better.
+
+    A loss is negated, and a metric that is best at 0 or 1 gives minus its distance from there. An
+    undefined value is NaN. Decision metrics judge `predict`, or with `threshold=` the
+    probabilities; ranking metrics judge `decision_function` or `predict_proba`. It uses the
+    `sample_weight` that scikit-learn hands it, and works with `n_jobs`, for your own metrics too.
+
+    Parameters
+    ----------
+    metric
+        A name, a `Metric` or a metric's function.
+    **options
+        The metric's.
+
+    Examples
+    --------
+    >>> import polars_eval as pe
+    >>> from sklearn.linear_model import LogisticRegression
+    >>> from sklearn.model_selection import cross_val_score
+    >>> X, y = [[0], [1], [2], [3], [4], [5], [6], [7]], [0, 1, 0, 0, 1, 1, 0, 1]
+    >>> cross_val_score(LogisticRegression(), X, y, cv=2, scoring=pe.scorer("ks")).tolist()
+    [0.5, 0.5]
+    """
+    choice = Choice.of(metric, options)
+    choice.metric()  # scikit-learn would turn a slip in the options into NaN for every candidate
+    return Scorer(choice)

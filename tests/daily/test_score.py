@@ -1,0 +1,107 @@
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pytest
+from sklearn import metrics
+
+import polars_eval as pe
+
+Y, P, W = [0, 1, 0, 1, 1], [0, 0.4, 0.5, 0.8, 1], [1, 2, 3, 1, 1]
+LABELS = [0, 1, 2, 2]
+MATRIX = np.array([[0.7, 0.2, 0.1], [0.3, 0.3, 0.4], [0.1, 0.2, 0.7], [0.2, 0.5, 0.3]])
+CONTAINERS = {
+    "list": list,
+    "tuple": tuple,
+    "array": np.array,
+    "objects": lambda values: np.array(values, dtype=object),
+    "scalars": lambda values: list(np.array(values)),
+    "column": lambda values: np.array(values)[:, None],
+    "polars": lambda values: pl.Series(np.array(values)),
+    "pandas": lambda values: pd.Series(values, index=pd.Index([9, 3, 3, 1, 0], name="id")),
+    "frame": lambda values: pd.DataFrame({"x": values}),
+    "arrow": pa.array,
+}
+
+
+@pytest.mark.parametrize("container", CONTAINERS.values(), ids=CONTAINERS)
+def test_any_container(container):
+    found = pe.score("roc_auc", truth=container(Y), pred=container(P), weight=container(W))
+    assert found == pytest.approx(metrics.roc_auc_score(Y, P, sample_weight=W))
+
+
+@pytest.mark.parametrize("metric", ["fbeta", pe.fbeta, pe.Metric("fbeta", beta=5)])
+def test_any_spelling_of_the_metric(metric):
+    found = pe.score(metric, truth=Y, pred=P, beta=2)
+    assert found == pytest.approx(metrics.fbeta_score(Y, np.array(P) > 0.5, beta=2))
+
+
+def test_a_count_is_a_float_and_undefined_is_none():
+    assert repr(pe.score("tp", truth=Y, pred=P)) == "2.0"
+    assert pe.score("roc_auc", truth=[1, 1], pred=[0.1, 0.2]) is None
+    assert pe.score("mae", truth=[], pred=[]) is None
+
+
+@pytest.mark.parametrize(
+    "pred", [[2, None, 5], pd.Series([2, np.nan, 5]), np.ma.array([2, 99, 5], mask=[0, 1, 0])]
+)
+def test_missing_rows_are_left_out(pred):
+    assert pe.score("mae", truth=[1, 2, 3], pred=pred) == 1.5
+
+
+@pytest.mark.parametrize("pred", [MATRIX, MATRIX.tolist(), list(MATRIX), pd.DataFrame(MATRIX)])
+def test_class_probabilities(pred):
+    found = pe.score("log_loss", truth=LABELS, pred=pred)
+    assert found == pytest.approx(metrics.log_loss(LABELS, MATRIX))
+
+
+def test_whole_numbers_among_probabilities_do_not_truncate_them():
+    assert pe.score("brier", truth=[0, 1], pred=[[1, 0], [0.5, 0.5]]) == 0.125
+    assert pe.score("mae", truth=[0, 0], pred=[True, 0.5]) == 0.75
+
+
+def test_classes_are_not_guessed():
+    for truth in (list("bacc"), [1, 2, 2, 1]):
+        with pytest.raises(pe.InputError, match="classes="):
+            pe.score("log_loss", truth=truth, pred=MATRIX)
+    found = pe.score("log_loss", truth=list("bacc"), pred=MATRIX, classes=list("bac"))
+    assert found == pytest.approx(metrics.log_loss(LABELS, MATRIX))
+
+
+def test_no_truth():
+    assert pe.score("mean", pred=[True, False, True, True]) == 0.75
+    assert pe.score("token_perplexity", pred=[[-1, -2], [-3.0]]) == pytest.approx(np.exp(2))
+
+
+def test_an_option_with_a_value_for_each_row():
+    @pe.define_metric(better="lower")
+    def priced(truth, pred, *, price):
+        return (pred - truth).abs() * price
+
+    assert pe.score(priced, truth=[1, 2], pred=[2, 4], price=np.array([10, 1])) == 6
+    assert pe.score(priced, truth=[1, 2], pred=[2, 4], price=10) == 15
+
+
+def test_a_note_is_a_warning():
+    with pytest.warns(UserWarning, match="cast labels"):
+        pe.score("accuracy", truth=[0.0, 1.0], pred=[0.0, 1.0], positive=0)
+
+
+@pytest.mark.parametrize(
+    ("metric", "arguments", "message"),
+    [
+        ("mae", {"truth": [1], "pred": [1, 2]}, "`truth` has 1 values"),
+        ("mae", {"truth": "y", "pred": [1]}, "pe.report"),
+        ("mae", {"pred": [1]}, "needs truth="),
+        ("mae", {"truth": [1], "pred": np.array([np.nan])}, "NaN"),
+        ("mae", {"truth": [1], "pred": np.zeros((1, 1, 1))}, "shape"),
+        ("mae", {"truth": [1], "pred": [1], "beta": 2}, "no option 'beta'"),
+        ("fbeta", {"truth": [1], "pred": [1]}, "needs beta="),
+        ("binary", {"truth": [1], "pred": [1]}, "preset"),
+        ("accuracy", {"truth": ["a", np.nan], "pred": ["a", "b"]}, "mixes"),
+        ("fpr", {"truth": ["a", "b"], "pred": [0.1, 0.9], "positive": "B"}, "no label 'B'"),
+    ],
+)
+def test_bad_input(metric, arguments, message):
+    with pytest.raises(pe.InputError, match=message):
+        pe.score(metric, **arguments)
