@@ -1,131 +1,64 @@
-"""The arguments of `polars-eval`."""
+"""The parser of `polars-eval`, put together from its subcommands."""
 
 import argparse
-import codecs
-import math
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 from importlib.metadata import version
-from pathlib import Path
 from typing import Any, NoReturn
 
-from polars_eval._cli.gate import Requirement
-from polars_eval._cli.output import FORMATS
-from polars_eval._cli.reading import Request
-from polars_eval._inputs.errors import InputError, did_you_mean
+from polars_eval._cli.command import Command
+from polars_eval._cli.commands import COMMANDS
+from polars_eval._inputs.errors import InputError
+from polars_eval._metrics.mechanism.declaration import BUILT_IN
 
-_EXIT_CODES = "Exit codes: 0 done, 1 a --require failed, 2 bad input, 3 unexpected failure."
-
-
-@dataclass(frozen=True)
-class Arguments:
-    files: list[str]
-    truth: str
-    pred: list[str]
-    by: list[str] = field(default_factory=list)
-    weight: str | None = None
-    metrics: list[str] = field(default_factory=list)
-    positive: str | None = None
-    threshold: float | None = None
-    average: str | None = None
-    require: list[Requirement] = field(default_factory=list)
-    format: str = "table"
-    html: Path | None = None
-    text: list[str] = field(default_factory=list)
-    decimal: str | None = None
-    encoding: str | None = None
-
-    @property
-    def request(self) -> Request:
-        return Request(
-            self.truth, self.pred, self.by, self.weight, self.text, self.decimal, self.encoding
-        )
+_NAME = "polars-eval"
 
 
-def parse_arguments(argv: Sequence[str] | None) -> Arguments:
-    given = vars(_parser().parse_args(argv))
-    del given["command"]
-    given["require"] = [Requirement.parse(text) for text in given.get("require", [])]
-    arguments = Arguments(**given)
-    for column in arguments.pred:
-        if arguments.pred.count(column) > 1:
-            raise InputError(f"--pred {column!r} is given twice; name each model once.")
-    used = arguments.request.columns
-    for column in arguments.text:
-        if column not in used:
-            raise InputError(
-                f"--text {column!r} is not a column that the report uses."
-                + did_you_mean(column, used)
-            )
-    return arguments
+def parse_arguments(argv: Sequence[str] | None) -> argparse.Namespace:
+    """Has an attribute for each option of the chosen command, given or not."""
+    options, unknown = _parser().parse_known_args(argv)
+    if unknown:
+        raise _misuse(f"unrecognized arguments: {' '.join(unknown)}", f"{_NAME} {options.command}")
+    return options
 
 
 def _parser() -> argparse.ArgumentParser:
-    parser = _Parser(prog="polars-eval", description="Evaluate predictions.", allow_abbrev=False)
+    parser = _Parser(prog=_NAME, description="Evaluate predictions.", allow_abbrev=False)
     parser.add_argument("--version", action="version", version=version("polars-eval"))
-    report = parser.add_subparsers(dest="command", required=True).add_parser(
-        "report",
-        help="print metrics per model and segment",
-        description="Print metrics per model and segment, and check them against requirements.",
-        epilog=_EXIT_CODES,
-        allow_abbrev=False,
-        argument_default=argparse.SUPPRESS,
-    )
-    report.register("action", None, _Once)
-    report.add_argument(
-        "files",
-        nargs="+",
-        metavar="FILE",
-        help="Parquet, Arrow IPC, NDJSON, CSV or TSV, gzipped or not; a glob; or - for stdin",
-    )
-
-    add = report.add_argument_group("columns").add_argument
-    add("--truth", metavar="COLUMN", required=True, help="the true values")
-    add("--pred", metavar="COLUMN", required=True, action="append", help="a model; repeatable")
-    add("--by", metavar="COLUMN", action="append", help="a row per value; repeatable")
-    add("--weight", metavar="COLUMN", help="the weight of each row")
-
-    add = report.add_argument_group("metrics").add_argument
-    add(
-        "--metrics",
-        metavar="M1,M2",
-        type=_names,
-        action="extend",
-        help="names, or regression, binary or multiclass (default: the preset that fits the data)",
-    )
-    add("--positive", metavar="LABEL", help="the positive class, unless it is 1 or true")
-    add("--threshold", metavar="T", type=_number, help="positive when score > T (default: 0.5)")
-    add("--average", metavar="HOW", help="over classes: macro, micro or weighted")
-    add(
-        "--require",
-        metavar="CONDITION",
-        action="append",
-        help='exit with 1 unless every row meets it, as in "roc_auc>=0.8"; repeatable',
-    )
-
-    add = report.add_argument_group("output").add_argument
-    add("--format", choices=list(FORMATS), help="of the report on stdout (default: table)")
-    add(
-        "--html",
-        metavar="PATH",
-        type=_page_path,
-        help="also save the dashboard, as one offline page",
-    )
-
-    add = report.add_argument_group("reading text files").add_argument
-    add("--text", metavar="COLUMN", action="append", help="keep as typed, NA too; repeatable")
-    add("--decimal", metavar="MARK", choices=[".", ","], help="the decimal mark, . or ,")
-    add("--encoding", metavar="NAME", type=_encoding, help="such as cp1251 or shift_jis")
+    commands = parser.add_subparsers(dest="command", required=True)
+    for command in COMMANDS.values():
+        own = commands.add_parser(
+            command.name,
+            help=command.summary,
+            description=command.summary,
+            epilog=_epilog(command),
+            allow_abbrev=False,
+        )
+        own.register("action", None, _Once)
+        command.add_options(own)
     return parser
+
+
+def _epilog(command: Command) -> str:
+    gate = f"1 {command.fails_when}, " if command.fails_when else ""
+    return (
+        f"Exit codes: 0 done, {gate}2 bad input, 3 unexpected failure. "
+        f"Metrics: {', '.join(sorted(BUILT_IN))}."
+    )
+
+
+def _misuse(message: str, program: str) -> InputError:
+    return InputError(f"{message}. See {program} --help.")
 
 
 class _Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
-        raise InputError(f"{message}. See polars-eval report --help.")
+        raise _misuse(message, self.prog)
 
 
 class _Once(argparse.Action):
     """Refuses a second value, where argparse would silently drop the first."""
+
+    _is_given = False
 
     def __call__(
         self,
@@ -134,38 +67,7 @@ class _Once(argparse.Action):
         values: Any,
         option_string: str | None = None,
     ) -> None:
-        if hasattr(namespace, self.dest):
+        if self._is_given:
             raise argparse.ArgumentError(self, "can be given only once")
+        self._is_given = True
         setattr(namespace, self.dest, values)
-
-
-def _names(text: str) -> list[str]:
-    names = text.replace(",", " ").split()
-    if not names:
-        raise argparse.ArgumentTypeError("expected names such as roc_auc,f1")
-    return names
-
-
-def _number(text: str) -> float:
-    try:
-        number = float(text)
-    except ValueError:
-        number = math.nan
-    if math.isnan(number):
-        raise argparse.ArgumentTypeError(f"expected a number such as 0.3, got {text!r}")
-    return number
-
-
-def _page_path(text: str) -> Path:
-    path = Path(text)
-    if path.exists() and path.suffix.lower() not in (".html", ".htm"):
-        raise argparse.ArgumentTypeError(f"{text!r} exists and is not a page; name an .html file")
-    return path
-
-
-def _encoding(name: str) -> str:
-    try:
-        "".encode(name)  # codecs.lookup alone would accept hex and base64
-    except LookupError:
-        raise argparse.ArgumentTypeError(f"{name!r} is not a known text encoding") from None
-    return codecs.lookup(name).name

@@ -1,14 +1,19 @@
 """`--require`: conditions that every row of the report must meet."""
 
+import math
 import operator
 import re
+from argparse import ArgumentTypeError
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import polars as pl
 
+from polars_eval._cli.command import Failure
+from polars_eval._cli.metrics import METRIC, Asked
 from polars_eval._inputs.errors import InputError, listing
+from polars_eval._metrics.mechanism.declaration import DECLARED
 
 _COMPARISONS = {
     ">=": operator.ge,
@@ -18,11 +23,13 @@ _COMPARISONS = {
     "<": operator.lt,
 }
 _NUMBER = r"[+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?"
-_REQUIREMENT = re.compile(rf"\s*(\w+)\s*({'|'.join(_COMPARISONS)})\s*({_NUMBER})\s*")
+_REQUIREMENT = re.compile(rf"\s*({METRIC})\s*({'|'.join(_COMPARISONS)})\s*({_NUMBER})\s*")
+_ROUNDING = 1e-11  # the relative error that summing weights can leave
 
 
 @dataclass(frozen=True)
 class Requirement:
+    metric: Asked
     column: str
     comparison: str
     bound: str
@@ -31,14 +38,15 @@ class Requirement:
     def parse(cls, text: str) -> "Requirement":
         match = _REQUIREMENT.fullmatch(text)
         if match is None:
-            raise InputError(
-                f"--require {text!r} is not a metric, one of {' '.join(_COMPARISONS)} and a "
-                'number. Write each condition in quotes, as in --require "roc_auc>=0.8".'
+            raise ArgumentTypeError(
+                f"{text!r} is not a metric, one of {' '.join(_COMPARISONS)} and a "
+                'number. Write each condition in quotes, as in --require "roc_auc>=0.8"'
             )
-        return cls(*match.groups())
+        metric = Asked.parse(match[1])
+        return cls(metric, str(metric), match[2], match[3])
 
     def __str__(self) -> str:
-        return f"{self.column}{self.comparison}{self.bound}"
+        return f"{self.metric}{self.comparison}{self.bound}"
 
     def objection(self, row: dict[str, Any]) -> str | None:
         """Why the row fails, or None if it passes. No evidence is not a pass."""
@@ -46,16 +54,26 @@ class Requirement:
         if row["n"] == 0:
             return "no row could be used"
         if value is None:
-            return f"{self.column} is null" + (f" ({row['note']})" if row["note"] else "")
+            return with_note(f"{self.column} is null", row)
+        if isinstance(value, float) and self._is_at_bound(value):
+            value = float(self.bound)
         if _COMPARISONS[self.comparison](value, float(self.bound)):
             return None
         return f"{self.column} is {value!r}"  # unrounded, or a near miss would look like a pass
 
+    def _is_at_bound(self, value: float) -> bool:
+        """Whether only rounding keeps the value from the bound."""
+        bound = float(self.bound)
+        low, high = DECLARED[self.metric.name].bounds
+        # A score such as R² or MCC reaches 0 as a difference of numbers near 1.
+        slack = _ROUNDING if bound == 0 and low < 0 < high < math.inf else 0
+        return math.isclose(value, bound, rel_tol=_ROUNDING, abs_tol=slack)
 
-def failures(report: pl.DataFrame, requirements: Sequence[Requirement]) -> list[str]:
-    """A line for each requirement that a row fails, naming the row by its keys."""
+
+def failures(report: pl.DataFrame, requirements: Sequence[Requirement]) -> list[Failure]:
+    """One for each requirement that a row fails, naming the row by its keys."""
     if report.is_empty():
-        return [f"{requirement}: the report has no rows" for requirement in requirements]
+        return [Failure(str(each), "the report has no rows") for each in requirements]
     for requirement in requirements:
         if requirement.column not in report.columns[report.columns.index("n") :]:
             raise InputError(
@@ -64,14 +82,19 @@ def failures(report: pl.DataFrame, requirements: Sequence[Requirement]) -> list[
             )
     keys = report.columns[: report.columns.index("n")]
     return [
-        f"{requirement} for {_name(row, keys)}: {objection}"
+        Failure(f"{requirement} for {row_name(row, keys)}", objection)
         for row in report.iter_rows(named=True)
         for requirement in requirements
         if (objection := requirement.objection(row))
     ]
 
 
-def _name(row: dict[str, Any], keys: Sequence[str]) -> str:
+def with_note(reason: str, row: dict[str, Any]) -> str:
+    return f"{reason} ({row['note']})" if row["note"] else reason
+
+
+def row_name(row: dict[str, Any], keys: Sequence[str]) -> str:
+    """Such as "country='DE', model='new'"."""
     return ", ".join(f"{key}={_shown(row[key])}" for key in keys)
 
 

@@ -7,13 +7,17 @@ import polars as pl
 import polars.selectors as cs
 
 _TEXT = cs.string() | cs.categorical() | cs.enum()
+_CONTROL = r"[\x00-\x1f\x7f-\x9f]"  # a line break, or a terminal's escape code
 _FORMULA_START = r"^([\t\r\n]|\s*[=+\-@＝＋－＠])"
+
+
+def printable(text: str) -> str:
+    return re.sub(_CONTROL, "\ufffd", text)
 
 
 def as_table(report: pl.DataFrame) -> str:
     """Every row and column in full, as a Markdown table."""
-    # A label could hold a line break or a terminal's escape code.
-    printable = report.with_columns(_TEXT.cast(pl.String).str.replace_all(r"\p{Cc}", "\ufffd"))
+    shown = report.with_columns(_TEXT.cast(pl.String).str.replace_all(_CONTROL, "\ufffd"))
     with pl.Config(
         tbl_formatting="ASCII_MARKDOWN",
         tbl_hide_dataframe_shape=True,
@@ -24,7 +28,7 @@ def as_table(report: pl.DataFrame) -> str:
         tbl_width_chars=-1,
         fmt_str_lengths=10_000,
     ):
-        return f"{printable}\n"
+        return f"{shown}\n"
 
 
 def as_json(report: pl.DataFrame) -> str:

@@ -1,19 +1,21 @@
 """Run the command, and turn whatever happens into output and an exit code."""
 
-import io
-import os
-import sys
+import signal
 import traceback
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from enum import IntEnum
-from typing import TextIO
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import polars as pl
 
+from polars_eval._cli.advice import reworded, with_reworded_notes
 from polars_eval._cli.arguments import parse_arguments
-from polars_eval._cli.evaluate import evaluate
-from polars_eval._cli.gate import failures
+from polars_eval._cli.command import Context
+from polars_eval._cli.commands import COMMANDS
 from polars_eval._cli.output import FORMATS
+from polars_eval._cli.signals import Stopped, die_of, endings_as_errors, interruptibly
+from polars_eval._cli.streams import print_result, tell
 from polars_eval._inputs.errors import InputError
 
 
@@ -27,43 +29,38 @@ class Exit(IntEnum):
 def main(argv: Sequence[str] | None = None) -> int:
     """Run `polars-eval` with these arguments, by default the process's, and return its code."""
     try:
-        return _run(argv)
+        with endings_as_errors():
+            return _run(argv)
     except (InputError, OSError, pl.exceptions.PolarsError) as error:
-        _tell(["error: " + str(error).partition("\n")[0]])
+        tell(["error: " + str(error).partition("\n")[0]])
         return Exit.BAD_INPUT
+    except KeyboardInterrupt as stop:
+        ending = stop.by if isinstance(stop, Stopped) else signal.SIGINT
+        tell([f"error: stopped by {ending.name}; the model was not judged."])
+        die_of(ending)
+        return 128 + ending
     except (Exception, pl.exceptions.PanicException):
         # Left alone, Python would exit with 1, which says that the model was judged.
-        _tell([traceback.format_exc(), "error: unexpected failure; the model was not judged."])
+        tell([traceback.format_exc(), "error: unexpected failure; the model was not judged."])
         return Exit.CRASHED
 
 
 def _run(argv: Sequence[str] | None) -> Exit:
-    arguments = parse_arguments(argv)
+    options = parse_arguments(argv)
+    command = COMMANDS[options.command]
     notes: list[str] = []  # held back, so that an error is the only line
-    report = evaluate(arguments, notes.append)
-    results = FORMATS[arguments.format](report)
-    failed = failures(report, arguments.require)
+    with TemporaryDirectory(prefix="polars-eval-", ignore_cleanup_errors=True) as scratch:
+        try:
+            context = Context(Path(scratch), notes.append)
+            outcome = interruptibly(lambda: command.run(options, context))
+        except InputError as error:
+            raise InputError(reworded(str(error), vars(options))) from error
 
-    _tell(f"note: {note}" for note in notes)
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(encoding="utf-8")
-    _write(sys.stdout, results)
-    _tell(f"failed: {failure}" for failure in failed)
-    if arguments.require and not failed:
-        _tell([f"passed: {', '.join(map(str, arguments.require))}"])
-    return Exit.GATE_FAILED if failed else Exit.OK
-
-
-def _tell(lines: Iterable[str]) -> None:
-    _write(sys.stderr, "".join(f"{line}\n" for line in lines))
-
-
-def _write(stream: TextIO, text: str) -> None:
-    try:
-        stream.write(text)
-        stream.flush()
-    except OSError as error:
-        # Python flushes again on its way out; a second failure would replace the exit code.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
-        if stream is sys.stdout and not isinstance(error, BrokenPipeError):  # as after `| head`
-            raise
+    tell(f"note: {note}" for note in notes)
+    if outcome.rows is not None:
+        print_result(FORMATS[options.format](with_reworded_notes(outcome.rows, vars(options))))
+    for failure in outcome.failures:
+        tell([f"failed: {failure.subject}: {reworded(failure.reason, vars(options))}"])
+    if outcome.checked and not outcome.failures:
+        tell([f"passed: {outcome.checked}"])
+    return Exit.GATE_FAILED if outcome.failures else Exit.OK

@@ -1,6 +1,7 @@
 import json
 import shlex
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -32,13 +33,18 @@ class Result:
 
 
 @pytest.fixture
-def report(tmp_path, monkeypatch, capsys):
-    """Run `polars-eval report data.csv` with some options, on the scores or on other content."""
+def run(tmp_path, monkeypatch, capsys):
+    """Run `polars-eval COMMAND data.csv` with some options, on the scores or on other content."""
     monkeypatch.chdir(tmp_path)
 
-    def report(options, content=SCORES):
+    def run(command, options, content=SCORES):
         Path("data.csv").write_text(content, encoding="utf-8")
-        code = main(["report", "data.csv", *shlex.split(options)])
+        code = main([command, "data.csv", *shlex.split(options)])
         return Result(code, *capsys.readouterr())
 
-    return report
+    return run
+
+
+@pytest.fixture
+def report(run):
+    return partial(run, "report")

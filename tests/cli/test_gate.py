@@ -1,6 +1,7 @@
 import polars as pl
 import pytest
 
+from polars_eval._cli.command import Failure
 from polars_eval._cli.gate import Requirement, failures
 
 
@@ -76,5 +77,33 @@ def test_a_pass_on_part_of_the_rows_says_so(report):
 def test_no_rows_is_no_pass(report):
     assert report("--truth y --pred p --by g --require 'mae<1'", "y,p,g\n").code == 2
     assert failures(pl.DataFrame(), [Requirement.parse("mae<1")]) == [
-        "mae<1: the report has no rows"
+        Failure("mae<1", "the report has no rows")
     ]
+
+
+@pytest.mark.parametrize("weight", [0.1, 0.3, 0.7, 1.1])
+@pytest.mark.parametrize(
+    ("comparison", "code"), [(">=", 0), ("<=", 0), ("==", 0), (">", 1), ("<", 1)]
+)
+def test_rounding_does_not_decide(report, weight, comparison, code):
+    """Twelve of fifteen rows of one weight are found, so recall is 0.8 whatever the weight."""
+    content = "y,p,w\n" + f"1,0.9,{weight}\n" * 12 + f"1,0.1,{weight}\n" * 3
+    options = f"--truth y --pred p --weight w --metrics recall --require 'recall{comparison}0.8'"
+    assert report(options, content).code == code
+
+
+@pytest.mark.parametrize(
+    ("condition", "value", "passes"),
+    [
+        ("recall>=0.8", 0.7999999999999999, True),
+        ("recall>0.8", 0.8000000000000002, False),
+        ("r2>0", 2e-16, False),
+        ("mcc>=0", -2e-17, True),
+        ("mae<=0", 1e-15, False),
+        ("mae<1e-20", 5e-21, True),
+        ("n>=1000000000000", 999_999_999_999, False),
+    ],
+)
+def test_only_rounding_is_forgiven(condition, value, passes):
+    required = Requirement.parse(condition)
+    assert (required.objection({"n": 1, required.column: value}) is None) == passes

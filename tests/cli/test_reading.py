@@ -2,7 +2,9 @@
 
 import gzip
 import io
+import json
 import re
+import time
 from pathlib import Path
 
 import polars as pl
@@ -10,7 +12,7 @@ import pytest
 from polars.testing import assert_frame_equal
 
 from polars_eval import InputError
-from polars_eval._cli.reading import Request, read_files
+from polars_eval._cli.reading import Request, read_files, source, status
 
 CLEAN = "y,p,shop\n0,0.25,007\n1,0.75,NA\n1,,Côte\n"
 ROWS = pl.DataFrame({"y": [0, 1, 1], "p": [0.25, 0.75, None], "shop": ["007", "NA", "Côte"]})
@@ -60,6 +62,8 @@ SAME_ROWS = {
     "ndjson in utf-16": written("write_ndjson").decode().encode("utf-16"),
     "ndjson with NaN": written("write_ndjson").replace(b"null", b"NaN"),
     "ndjson with NA": written("write_ndjson").replace(b"null", b'"NA"'),
+    "ndjson with spaces": written("write_ndjson").replace(b'"NA"', b'" NA "'),
+    "ndjson with separate accents": written("write_ndjson").decode().replace("ô", "o\u0302"),
     "gzipped ndjson": gzip.compress(written("write_ndjson")),
     "gzipped csv": gzip.compress(CLEAN.encode()),
     "gzipped utf-16": gzip.compress(CLEAN.encode("utf-16")),
@@ -133,6 +137,11 @@ REFUSED = {
     "unknown encoding": ("y,p\n、,、\n".encode("shift_jis"), "--encoding"),
     "cut gzip": (gzip.compress(CLEAN.encode())[:-9], "a cannot be read"),
     "cut parquet": (written("write_parquet")[:-9], "a cannot be read"),
+    "R's row names": ('"y","p"\n"1",0,0.2\n"2",1,0.7\n', "save with row.names = FALSE"),
+    "R's spaces": ('"y" "p"\n"1" 0 0.2\n', "separated by spaces"),
+    "a header of 1 MB": ("y,p" + "," * 10**6 + "\n1,0.5\n", "500,000 characters"),
+    "nested arrays": ('{"y":1,"p":1,"x":' + "[" * 5000 + "]" * 5000 + "}", "900 levels"),
+    "nested objects": ('{"y":1,"p":1,"x":' + '{"a":' * 5000 + "1" + "}" * 5001, "900 levels"),
     "json array": (written("write_json"), "one JSON array"),
     "cut ndjson": ('{"y":0,"p":0.2}\n\n{"y":1,"p"', "line 3 is not a whole JSON object"),
     "log line in ndjson": ('Scoring...\n{"y":0,"p":0.2}\n', "line 1 is not a whole JSON object"),
@@ -270,3 +279,64 @@ def test_every_pattern_must_match_a_file(read, pattern, message):
 def test_ndjson_may_mix_booleans_with_0_and_1(read):
     rows = read('{"y":true,"p":0.9,"z":1}\n{"y":0,"p":0.2,"z":false}\n{"y":1,"p":null}\n')
     assert rows.rows() == [(True, 0.9), (False, 0.2), (True, None)]
+
+
+def test_an_accent_far_into_a_file_still_settles_its_encoding(read):
+    content = "y,p,g\n" + "0,0.25,a\n" * 200_000 + "1,0.5,Côte\n"
+    assert read(content.encode("cp1252"), by=["g"])["g"][-1] == "Côte"
+
+
+def test_ndjson_segments_are_tidied_and_stay_text(read):
+    records = [json.dumps({"y": 1, "p": 1, "g": g}) for g in [" 7 ", "7", "", None]]
+    assert read("\n".join(records), by=["g"])["g"].to_list() == ["7", "7", None, None]
+
+
+@pytest.mark.parametrize(
+    ("first", "last"),
+    [(None, 2), (1, 2.5), (1, "NA"), (0, True), ({"a": 1}, {"a": 0.5, "b": 0.5}), ([1], [0.5])],
+)
+def test_ndjson_types_do_not_depend_on_how_far_apart_records_are(read, first, last):
+    def ends(count):
+        records = [{"y": 1, "p": p} for p in [first] * count + [last]]
+        return read("\n".join(map(json.dumps, records)))[[0, -1]]
+
+    assert_frame_equal(ends(5000), ends(1))
+
+
+def test_unused_ndjson_fields_stay_out_of_the_scan(scan):
+    records = [{"y": 1, "p": 0.5, f"k{i}": 1, "x": {f"k{i}": 1}} for i in range(2000)]
+    rows = scan("\n".join(map(json.dumps, records)))
+    assert re.search(r"PROJECT \S+/2 COLUMNS", rows.explain())
+    assert rows.collect().rows() == [(1, 0.5)] * 2000
+
+
+def test_a_line_past_the_limit(read, monkeypatch):
+    monkeypatch.setattr(source, "LONGEST_LINE", 2 << 20)
+    assert read("y,p,x\n1,0.5," + "a" * 1_500_000).rows() == [(1, 0.5)]
+    with pytest.raises(InputError, match="a line is longer than 2 MB"):
+        read("y,p,x\n1,0.5," + "a" * 4_000_000)
+
+
+def test_gzip_is_refused_only_when_both_large_and_very_repetitive(read, monkeypatch):
+    repeated = gzip.compress(b"y,p\n" + b"1,0.5\n" * 300_000)
+    assert read(repeated).height == 300_000
+    monkeypatch.setattr(source, "_ALWAYS_UNPACKED", 1 << 20)
+    monkeypatch.setattr(source, "_GREATEST_EXPANSION", 100)
+    varied = gzip.compress(b"y,p\n" + b"".join(b"1,%d\n" % n for n in range(200_000)), 1)
+    assert read(varied).height == 200_000
+    with pytest.raises(InputError, match="unpack it first"):
+        read(repeated)
+
+
+def test_a_terminal_is_shown_how_far_a_long_read_is(tmp_path, monkeypatch, capsys):
+    monkeypatch.setattr(status, "_PATIENCE", 0)
+    monkeypatch.setattr(status, "is_watched", lambda: True)
+    (tmp_path / "a").write_bytes(b"1234")
+    with status.status_line() as line, (tmp_path / "a").open("rb", buffering=0) as file:
+        file.read(1)
+        line.name, line.file = "a.csv", file
+        shown, deadline = "", time.monotonic() + 30
+        while "25%" not in shown and time.monotonic() < deadline:
+            time.sleep(0.05)
+            shown += capsys.readouterr().err
+    assert "reading a.csv, 25% of this pass" in shown

@@ -7,7 +7,7 @@ import polars as pl
 import pytest
 from sklearn import metrics
 
-from polars_eval._cli import program
+import polars_eval as pe
 
 
 def test_values_match_scikit_learn(report):
@@ -93,7 +93,7 @@ def test_positive_takes_the_type_of_the_truth(report, yes, no, positive):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ("", "required: --pred"),
+        ("", "--pred --class-probability is required"),
         ("--pred nw", "Did you mean 'new'?"),
         ("--pred new --pred new", "'new'"),
         ("--pred new --truth old", "--truth: can be given only once"),
@@ -115,6 +115,14 @@ def test_positive_takes_the_type_of_the_truth(report, yes, no, positive):
         ("--pred new --html data.csv", "data.csv"),
         ("--pred w --metrics log_loss", "'w'"),
         ("--pred country --metrics mae", "'country'"),
+        ("--pred new --level 0.9", "See polars-eval report --help"),
+        ("--pred new --class-probability 1=old", "not allowed with"),
+        ("--class-probability new", "as in cat=p_cat"),
+        ("--class-probability 1=new", "for every class"),
+        ("--class-probability 1=new --class-probability 1=old", "'1' twice"),
+        ("--class-probability 1=new --class-probability 0=new", "'new' twice"),
+        ("--class-probability 1=new --class-probability 0=old", "not 1"),
+        ("--class-probability 1=new --class-probability 0=country", "'DE' on line 2"),
     ],
 )
 def test_bad_input_gets_one_line(report, options, message):
@@ -133,10 +141,10 @@ def test_library_errors_name_options_not_python_arguments(report):
 
 @pytest.mark.parametrize("kind", [ValueError, MemoryError, pl.exceptions.PanicException])
 def test_a_crash_is_not_a_failed_gate(report, monkeypatch, kind):
-    def crash(*_):
+    def crash(*_, **__):
         raise kind("a bug")
 
-    monkeypatch.setattr(program, "evaluate", crash)
+    monkeypatch.setattr(pe, "report", crash)
     result = report("--truth y --pred new --require 'f1>0'")
     assert (result.code, result.out) == (3, "")
     assert "a bug" in result.err

@@ -1,11 +1,16 @@
 """The installed command, in a real process."""
 
+import errno
 import gzip
+import io
 import os
 import re
+import shlex
+import signal
 import subprocess
 import sys
 import sysconfig
+import time
 from pathlib import Path
 
 import pytest
@@ -13,13 +18,15 @@ import pytest
 MANUAL = Path(__file__).parents[2] / "docs" / "command-line.md"
 COMMAND = [sys.executable, "-m", "polars_eval._cli", "report", "-", "--truth", "y", "--pred", "p"]
 
+posix_only = pytest.mark.skipif(os.name != "posix", reason="needs a POSIX shell and signals")
+
 
 def blocks(language):
     pattern = rf"^```{language}\n(.*?)^```"
     return "".join(re.findall(pattern, MANUAL.read_text(encoding="utf-8"), re.M | re.S))
 
 
-@pytest.mark.skipif(os.name != "posix", reason="the examples are for a POSIX shell")
+@posix_only
 def test_the_manuals_examples(tmp_path):
     (tmp_path / "scores.csv").write_text(blocks("csv"))
     lines = blocks("console").splitlines()
@@ -60,3 +67,58 @@ def test_a_closed_pipe_does_not_change_the_verdict():
     )
     os.close(writer)
     assert (process.returncode, process.stderr) == (0, "passed: mae<3\n")
+
+
+@pytest.mark.parametrize(("platform", "code"), [("win32", 0), ("linux", 2)])
+def test_on_windows_a_closed_pipe_is_an_invalid_argument(report, monkeypatch, platform, code):
+    class Closed(io.StringIO):
+        def write(self, _):
+            patch.setattr(sys, "platform", platform)
+            raise OSError(errno.EINVAL, "Invalid argument")
+
+    with monkeypatch.context() as patch:
+        patch.setattr(sys, "stdout", Closed())
+        assert report("--truth y --pred new --require 'f1>0'").code == code
+
+
+def in_a_shell(template, content, **options):
+    command = template.format(shlex.join([*COMMAND, "--metrics", "mae"]))
+    return subprocess.run(
+        command, shell=True, input=content, text=True, capture_output=True, **options
+    )
+
+
+@posix_only
+def test_a_short_write_is_an_error(tmp_path):
+    content = "y,p,g\n" + "".join(f"1,3,{n}\n" for n in range(2000))
+    shell = in_a_shell(
+        "ulimit -f 40; PYTHONUNBUFFERED=1 {} --by g > out.txt", content, cwd=tmp_path
+    )
+    assert shell.returncode == 2
+    assert shell.stderr.startswith("error: the output is incomplete")
+
+
+@posix_only
+def test_closed_standard_error_does_not_change_the_verdict():
+    shell = in_a_shell("{} --require 'mae<3' --format csv 2>&-", "y,p\n1,3\n")
+    assert (shell.returncode, shell.stdout) == (0, "model,n,n_missing,mae,note\np,1,0,2.0,\n")
+
+
+@posix_only
+@pytest.mark.parametrize("ending", [signal.SIGTERM, signal.SIGINT])
+def test_a_signal_leaves_one_line_and_no_copy(tmp_path, ending):
+    with subprocess.Popen(
+        COMMAND,
+        stdin=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        env=os.environ | {"TMPDIR": str(tmp_path)},
+        text=True,
+    ) as process:
+        while not list(tmp_path.glob("*/*/copy")):  # it is waiting for its input
+            assert process.poll() is None
+            time.sleep(0.02)
+        process.send_signal(ending)
+        assert process.wait(timeout=60) == -ending
+        told = process.stderr.read()
+    assert told == f"error: stopped by {ending.name}; the model was not judged.\n"
+    assert list(tmp_path.glob("polars-eval-*")) == []

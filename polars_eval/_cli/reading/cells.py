@@ -7,8 +7,6 @@ import polars as pl
 
 LINE = "__line__"
 
-_LONGEST_SHOWN = 40
-
 
 @dataclass(frozen=True)
 class Cells:
@@ -24,8 +22,11 @@ class Cells:
         if found.is_empty():
             return None
         line, text = found.row(0)
-        shown = text if len(text) <= _LONGEST_SHOWN else text[:_LONGEST_SHOWN] + "…"
-        return f"{shown!r} on {self.unit} {line}"
+        return f"{shortened(text, 40)!r} on {self.unit} {line}"
+
+
+def shortened(text: str, longest: int = 200) -> str:
+    return text if len(text) <= longest else text[:longest] + "…"
 
 
 def trimmed(column: str) -> pl.Expr:

@@ -15,24 +15,25 @@ import polars as pl
 from polars_eval._cli.reading.cells import LINE, Cells
 from polars_eval._cli.reading.header import Header, find_header
 from polars_eval._cli.reading.request import Request
-from polars_eval._cli.reading.source import Source
+from polars_eval._cli.reading.source import LONGEST_LINE, Source
 from polars_eval._cli.reading.values import with_types
 from polars_eval._inputs.errors import InputError
 
 _Row = tuple[int, list[str]]  # the line it starts on, and its cells
 
 _TOTAL = re.compile(r"(?i)^\W*(grand total|totals?|sum)[\s:]*([\",;\t|]|$)")
-_LONGEST_CELL = 2**31 - 1
+_WIDEST_IN_PLACE = 10_000  # columns; the pattern for a wider row takes gigabytes to compile
 
 
 def scan_delimited(source: Source, encoding: str, request: Request) -> pl.LazyFrame:
-    csv.field_size_limit(_LONGEST_CELL)
+    csv.field_size_limit(LONGEST_LINE)  # a quote left open would take in the rest of the file
     with source.open_text(encoding) as lines:
         header = find_header(lines, request)
     positions = request.positions_in(header.names)
     if header.line > 1:
         source.note(f"the header is on line {header.line}; the lines above it were skipped.")
-    blank_lines = _blank_lines_if_plain(source, header) if encoding == "utf-8" else None
+    may_be_plain = encoding == "utf-8" and len(header.names) <= _WIDEST_IN_PLACE
+    blank_lines = _blank_lines_if_plain(source, header) if may_be_plain else None
     if blank_lines is None:
         frame = _scan_copy(source, encoding, header, positions)
     else:
@@ -118,9 +119,14 @@ def _of_one_width(rows: Iterable[_Row], header: Header) -> Iterator[_Row]:
         if len(cells) != width or width < named or "".join(cells[len(header.names) :]).strip():
             found, expected = len(cells), len(header.names)
             against = f"the header has {expected}" if found != expected else f"others have {width}"
+            fix = f"Complete or delete the line, and quote cells that hold {header.separator!r}."
+            if found == width == expected + 1:  # from the first row on
+                fix = (
+                    "If rows begin with their names, as R's write.table leaves them, save with "
+                    f"row.names = FALSE; or else quote cells that hold {header.separator!r}."
+                )
             raise InputError(
-                f"line {line} has {found} {'cell' if found == 1 else 'cells'}, but {against}. "
-                f"Complete or delete the line, and quote cells that hold {header.separator!r}."
+                f"line {line} has {found} {'cell' if found == 1 else 'cells'}, but {against}. {fix}"
             )
         yield line, cells
 

@@ -12,8 +12,11 @@ import polars as pl
 from polars_eval._cli.reading.delimited import scan_delimited
 from polars_eval._cli.reading.ndjson import scan_ndjson
 from polars_eval._cli.reading.request import Request
-from polars_eval._cli.reading.source import STDIN, Source
+from polars_eval._cli.reading.source import Source
+from polars_eval._cli.reading.status import status_line
 from polars_eval._inputs.errors import InputError, listing
+
+STDIN = "-"
 
 _READ_ERRORS = (OSError, pl.exceptions.PolarsError, pl.exceptions.PanicException)
 _FORMATS = "Save it as CSV, TSV, NDJSON, Parquet or Arrow IPC."
@@ -30,7 +33,12 @@ def read_files(
     Collect inside the block, so that a damaged file is named. The result may scan copies kept in
     `scratch`. What had to be assumed goes to `note`.
     """
-    frames = {name: _read_file(name, request, scratch, note) for name in _expand(patterns)}
+    frames = {}
+    with status_line() as status:
+        for name in _expand(patterns):
+            status.name = name
+            source = Source(Path(name).absolute(), scratch, _about(name, note), status)
+            frames[name] = _read_file(name, source, request)
     try:
         stacked = _stack(frames, request)
         if stacked.head(1).collect().is_empty():
@@ -70,11 +78,18 @@ def _expand(patterns: Sequence[str]) -> list[str]:
     return list(names.values())
 
 
-def _read_file(
-    name: str, request: Request, scratch: Path, note: Callable[[str], None]
-) -> pl.LazyFrame:
+def _about(name: str, note: Callable[[str], None]) -> Callable[[str], None]:
+    return lambda text: note(f"{name}: {text}")
+
+
+def _read_file(name: str, source: Source, request: Request) -> pl.LazyFrame:
     try:
-        return _scan(Source.unpack(name, scratch, note), request)
+        source.unpack(is_stdin=name == STDIN)
+        return _scan(source, request)
+    except RecursionError as error:
+        raise InputError(
+            f"{name}: a value is nested more than 900 levels deep. Leave that field out."
+        ) from error
     except InputError as error:
         raise InputError(f"{name}: {error}") from error
     except UnicodeError as error:
@@ -111,6 +126,7 @@ def _scan_text(source: Source, request: Request) -> pl.LazyFrame:
         )
     if re.match(r"\[\s*\{", start):
         raise InputError("this is one JSON array. Write one object per line (NDJSON).")
+    source.check_line_lengths()
     is_json = start.startswith("{") or _JSON_RECORD.search(start)  # perhaps below a log line
     scan = scan_ndjson if is_json else scan_delimited
     return scan(source, encoding, request)
@@ -133,8 +149,12 @@ def _stack(frames: dict[str, pl.LazyFrame], request: Request) -> pl.LazyFrame:
             or (column in request.segments and len(kinds) > 1)
         ):
             as_text.append(column)
-    parts = [frame.cast(dict.fromkeys(as_text, pl.String)) for frame in frames.values()]
-    return pl.concat(parts, how="vertical_relaxed")
+    as_text += [column for column in request.if_present if column not in request.columns]
+    parts = [
+        frame.cast({column: pl.String for column in as_text if column in schemas[name]})
+        for name, frame in frames.items()
+    ]
+    return pl.concat(parts, how="diagonal_relaxed")
 
 
 def _kind(dtype: pl.DataType) -> str:

@@ -2,6 +2,8 @@
 
 import glob
 import json
+from dataclasses import replace
+from functools import cache
 from pathlib import Path
 
 import polars as pl
@@ -12,33 +14,61 @@ from polars_eval._cli.reading.source import Source
 from polars_eval._cli.reading.values import with_types
 from polars_eval._inputs.errors import InputError
 
+_BLOCK = 1 << 15  # bytes
+
 
 def scan_ndjson(source: Source, encoding: str, request: Request) -> pl.LazyFrame:
     try:
-        path, schema = source.path, _schema(source.path)
+        types = _field_types(source, request)
     except pl.exceptions.ComputeError:
-        path = _strict_copy(source, encoding)
-        schema = _schema(path)
-    positions = request.positions_in(schema.names())
-    wanted = [schema.names()[i] for i in positions.values()]
+        source = replace(source, path=_strict_copy(source, encoding))
+        types = _field_types(source, request)
+    path, fields = source.path, list(types)
+    found = {name: fields[i] for name, i in request.positions_in(fields).items()}
+    schema = pl.Schema({field: _common_type(types[field]) for field in found.values()})
+    wanted = schema.names()
     if not _parses(_scan(path, schema), wanted):
         # Polars infers a number for `true` beside 0, and then cannot parse it. As text it can.
         mixed = [name for name in wanted if not _parses(_scan(path, schema), [name])]
         schema = pl.Schema({**schema, **dict.fromkeys(mixed, pl.String())})
-    frame = _scan(path, schema).select(pl.nth(i).alias(name) for name, i in positions.items())
+    frame = _scan(path, schema).select(
+        pl.nth(wanted.index(field)).alias(name) for name, field in found.items()
+    )
     # One "NA" among the numbers makes Polars read them all as text.
     cells = Cells(frame.with_row_index(LINE, offset=1), source.note, unit="record")
     return with_types(cells, request, separator=None)
 
 
-def _schema(path: Path) -> pl.Schema:
-    """Types come from every record: one inferred as Int64 would truncate a later 0.5."""
-    return _scan(path, None).collect_schema()
+def _field_types(source: Source, request: Request) -> dict[str, list[pl.DataType]]:
+    """Every field, with the types that it takes if it is wanted.
+
+    Types come from every record: one inferred as Int64 would truncate a later 0.5. They are
+    inferred block by block, because Polars takes time in the square of the number of keys.
+    """
+    types: dict[str, list[pl.DataType]] = {}
+    is_wanted = cache(lambda field: field in request.if_present or request.count_in([field]))
+    with source.open_bytes() as file:
+        while block := file.read(_BLOCK) + file.readline():
+            if block.strip():
+                schema = pl.scan_ndjson(block, infer_schema_length=None).collect_schema()
+                for field, dtype in schema.items():
+                    seen = types.setdefault(field, [])
+                    if is_wanted(field) and dtype not in seen:
+                        seen.append(dtype)
+    return types
 
 
-def _scan(path: Path, schema: pl.Schema | None) -> pl.LazyFrame:
+def _common_type(types: list[pl.DataType]) -> pl.DataType:
+    empties = [pl.LazyFrame(schema={"field": dtype}) for dtype in types]
+    try:
+        return pl.concat(empties, how="vertical_relaxed").collect_schema()["field"]
+    except pl.exceptions.PolarsError:
+        return pl.String()
+
+
+def _scan(path: Path, schema: pl.Schema) -> pl.LazyFrame:
     pattern = glob.escape(str(path))  # this scan, unlike the others, has no glob=False
-    return pl.scan_ndjson(pattern, schema=schema, infer_schema_length=None)
+    return pl.scan_ndjson(pattern, schema=schema)
 
 
 def _parses(frame: pl.LazyFrame, names: list[str]) -> bool:

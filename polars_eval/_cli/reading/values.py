@@ -21,9 +21,10 @@ def with_types(cells: Cells, request: Request, separator: str | None) -> pl.Lazy
     """The cells as numbers, Booleans or labels. JSON has no separator, and typed segments."""
     schema = cells.frame.collect_schema()
     text = [name for name in request.columns if schema[name] == pl.String]
-    as_typed = [name for name in text if name in request.text]
+    stays_text = [*request.text, *([] if separator else request.segments)]
+    as_typed = [name for name in text if name in stays_text]
     values = [name for name in text if name in request.values and name not in as_typed]
-    segments = [name for name in text if separator and name not in values + as_typed]
+    segments = [name for name in text if name not in values + as_typed]
     decimal = request.decimal or decimal_mark(cells, values, separator)
 
     # One pass settles every column of numbers and every segment.
@@ -86,12 +87,12 @@ def _value(
             )
         return _boolean(cell)
 
-    is_weight = name == request.weight
-    if is_weight or cells.first(name, cell.str.contains(_DIGITS_WITHOUT_LETTERS)):
+    is_number = name == request.weight or name in request.numbers
+    if is_number or cells.first(name, cell.str.contains(_DIGITS_WITHOUT_LETTERS)):
         other = cells.first(name, cell.is_not_null() & number.is_null())
         raise InputError(
             f"column {name!r} has {other}, which is not a plain number such as 1234{decimal}5. "
-            f"Correct or empty the cell{'' if is_weight else _or_text(name)}."
+            f"Correct or empty the cell{'' if is_number else _or_text(name)}."
         )
 
     _check_missing_labels(cells, name)

@@ -1,0 +1,5 @@
+"""The subcommands. Each is a module that defines one `Command`."""
+
+from polars_eval._cli.commands.report import REPORT
+
+COMMANDS = {command.name: command for command in (REPORT,)}

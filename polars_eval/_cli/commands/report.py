@@ -1,0 +1,75 @@
+"""`polars-eval report`."""
+
+from argparse import ArgumentParser, Namespace
+from dataclasses import replace
+from typing import get_args
+
+import polars_eval as pe
+from polars_eval._cli.command import Command, Context, Outcome
+from polars_eval._cli.gate import Requirement, failures
+from polars_eval._cli.metrics import Asked, MetricColumns
+from polars_eval._cli.options import add_output, add_predictions
+from polars_eval._cli.predictions import Predictions, read_predictions
+from polars_eval._inputs.task import Task, infer_task
+from polars_eval._jobs.metric_set import is_preset
+from polars_eval._metrics.mechanism.declaration import DECLARED
+
+_COUNTS = [Asked(name) for name in ("n", "n_missing", "n_positive")]
+
+
+def _add_options(parser: ArgumentParser) -> None:
+    add_predictions(parser)
+    parser.add_argument_group("gate").add_argument(
+        "--require",
+        metavar="CONDITION",
+        type=Requirement.parse,
+        action="append",
+        default=[],
+        help='exit with 1 unless every row meets it, as in "roc_auc>=0.8"; repeatable',
+    )
+    add_output(parser, page="the dashboard")
+
+
+def _run(options: Namespace, context: Context) -> Outcome:
+    tested = [each.metric for each in options.require if each.metric not in _COUNTS]
+    with read_predictions(options, context, metrics=tested) as read:
+        chosen = MetricColumns(read.metrics, tested, options.average)
+        required = [replace(each, column=chosen.column(each.metric)) for each in options.require]
+        report = pe.report(read.frame, metrics=chosen.metrics, **read.shared).collect()
+        if options.html is not None:
+            task = _implied_task(read) if options.metrics else None
+            pe.dashboard(read.frame, task=task, **read.shared).save(options.html)
+    if required and report["n_missing"].sum():
+        context.note(
+            'rows with a missing value were left out; forbid that with --require "n_missing==0".'
+        )
+    return Outcome(report, failures(report, required), ", ".join(map(str, required)))
+
+
+def _implied_task(read: Predictions) -> Task | None:
+    """The task, if the metrics settle it. Whole numbers may be classes or amounts."""
+    shared = read.shared
+    if shared["positive"] is not None or shared["threshold"] is not None:
+        return None
+    names = [each.name for each in read.metrics]
+    kinds = {name if is_preset(name) else DECLARED[name].family.task for name in names}
+    if kinds == {"regression"}:
+        return "regression"
+    if "regression" in kinds:
+        return None
+    presets: list[Task] = [task for task in get_args(Task) if task in kinds]
+    if len(presets) == 1:
+        return presets[0]
+    if "decision" not in kinds:
+        return None
+    by_data = infer_task(read.frame, shared["truth"], shared["pred"])
+    return "multiclass" if by_data == "regression" else None
+
+
+REPORT = Command(
+    "report",
+    "Print metrics per model and segment, and check them against requirements.",
+    _add_options,
+    _run,
+    fails_when="a --require failed",
+)

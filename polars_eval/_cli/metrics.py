@@ -1,0 +1,141 @@
+"""Metrics as they are typed, such as `fbeta(beta=2)`, and the columns that they become."""
+
+import ast
+import re
+from argparse import ArgumentTypeError
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from polars_eval._inputs.arguments import FurtherColumn
+from polars_eval._inputs.errors import InputError, listing
+from polars_eval._jobs.metric_set import PRESETS, Metrics, as_metric, is_preset
+from polars_eval._metrics.mechanism.declaration import DECLARED, Metric
+
+METRIC = r"""[\w@.-]+(?:\s*\((?:'[^']*'|"[^"]*"|[^()'"])*\))?"""
+
+_EXAMPLE = 'as in "roc_auc,fbeta(beta=2)"'
+_WORDS = {"true": True, "false": False}
+
+
+@dataclass(frozen=True)
+class Asked:
+    """A metric or a preset."""
+
+    name: str
+    options: dict[str, Any] = field(default_factory=dict)
+
+    @classmethod
+    def parse(cls, text: str) -> "Asked":
+        """Python's parser reads the options, and nothing is evaluated."""
+        name, _, options = text.partition("(")
+        try:
+            call = ast.parse(f"f({options or ')'}", mode="eval").body
+            if isinstance(call, ast.Call) and not call.args:
+                given = {each.arg: _literal(each.value) for each in call.keywords if each.arg}
+                if len(given) == len(call.keywords):
+                    return cls(name.strip(), given)
+        except (SyntaxError, ValueError, TypeError, RecursionError, MemoryError):
+            pass
+        raise ArgumentTypeError(
+            f"in {text!r}, give each option once, by name, as a number, word, list or quoted "
+            f"text, {_EXAMPLE}"
+        )
+
+    def __str__(self) -> str:
+        options = ",".join(f"{name}={value}" for name, value in self.options.items())
+        return f"{self.name}({options})" if options else self.name
+
+    @property
+    def further_columns(self) -> list[str]:
+        """Those that it reads beside the truth and the prediction."""
+        known = DECLARED[self.name].options if self.name in DECLARED else {}
+        return [
+            str(self.options.get(name, option.default))
+            for name, option in known.items()
+            if option.annotation is FurtherColumn
+        ]
+
+
+def parse_metrics(text: str) -> list[Asked]:
+    found = re.findall(METRIC, text)
+    if not found or re.sub(METRIC, "", text).replace(",", "").strip():
+        raise ArgumentTypeError(f"expected names, {_EXAMPLE}, got {text!r}")
+    return [Asked.parse(each) for each in found]
+
+
+class MetricColumns:
+    """The metrics asked for, then those that a gate tests.
+
+    A column has its metric's name, as in Python. Only if a metric comes with several sets of
+    options do the columns spell them out.
+    """
+
+    def __init__(
+        self, asked: Sequence[Asked], tested: Iterable[Asked] = (), average: str | None = None
+    ) -> None:
+        self._presets = [each.name for each in asked if is_preset(each.name)]
+        for each in asked:
+            if each.options and is_preset(each.name):
+                raise InputError(f"The preset {each.name!r} takes no options; name each metric.")
+        if self._presets and average is not None:
+            raise InputError(
+                "--average does not change a preset; name each metric, as in --metrics f1."
+            )
+        self._average = average
+        self._members = {member for name in self._presets for member in PRESETS[name]}
+        self._chosen: list[Asked] = []
+        for each in asked:
+            self._add(each)
+        named = {*self._members, *(each.name for each in asked)}
+        for each in tested:
+            if each.options or each.name not in named:
+                self._add(each)
+        # A preset's member keeps the preset's meaning, unless --metrics gives it another.
+        self._replaced = {each.name for each in asked if each.options}
+
+    @property
+    def metrics(self) -> Metrics:
+        """For a verb's `metrics`."""
+        if not self._presets:
+            return {self.column(each): self._metric(each) for each in self._chosen}
+        for each in self._chosen:
+            is_shadowing = each.name in self._members - self._replaced
+            if is_shadowing or len(self._forms(each.name)) > 1:
+                raise InputError(
+                    f"With a preset, {each.name} can have only one set of options; "
+                    "name each metric in --metrics, in place of the preset."
+                )
+        return [each.name if is_preset(each.name) else self._metric(each) for each in self._chosen]
+
+    def column(self, wanted: Asked) -> str:
+        """The name of a metric's column. The plain name will do for its only form."""
+        forms = self._forms(wanted.name)
+        if wanted in forms:
+            return wanted.name if len(forms) == 1 else str(forms[forms.index(wanted)])
+        if not wanted.options and len(forms) > 1:
+            raise InputError(f"{wanted.name!r} could be {listing(map(str, forms))}; write one.")
+        return str(wanted)
+
+    def _add(self, asked: Asked) -> None:
+        if asked not in self._chosen and (asked.options or asked.name not in self._members):
+            self._chosen.append(asked)
+
+    def _forms(self, name: str) -> list[Asked]:
+        return [each for each in self._chosen if each.name == name]
+
+    def _metric(self, asked: Asked) -> Metric:
+        if asked.name not in DECLARED:
+            return as_metric(asked.name)  # which says what was meant
+        if self._average is not None and "average" in DECLARED[asked.name].options:
+            asked = replace(asked, options={"average": self._average} | asked.options)
+        return Metric(asked.name, **asked.options)
+
+
+def _literal(node: ast.expr) -> Any:
+    """A plain word is text, since quotes inside quotes are awkward in a shell."""
+    if isinstance(node, ast.Name):
+        return _WORDS.get(node.id, node.id)
+    if isinstance(node, ast.List):
+        return [_literal(each) for each in node.elts]
+    return ast.literal_eval(node)

@@ -1,0 +1,143 @@
+"""From the options of `add_predictions` to a frame and the arguments that all verbs share."""
+
+import shlex
+import unicodedata
+from argparse import Namespace
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from typing import Any
+
+import polars as pl
+
+from polars_eval._cli.command import Context
+from polars_eval._cli.metrics import Asked
+from polars_eval._cli.reading import Request, read_files
+from polars_eval._cli.reading.values import BOOLEANS
+from polars_eval._inputs.errors import InputError, did_you_mean, listing
+from polars_eval._inputs.labels import Label
+from polars_eval._inputs.task import infer_task
+
+_PROBABILITIES = "probabilities"  # the model that --class-probability makes
+_SUM_SLACK = 0.02  # for probabilities that were rounded
+_FIRST_LOOK = 100  # rows
+
+
+@dataclass(frozen=True)
+class Predictions:
+    """`metrics` are those of `--metrics`, or else the preset that fits."""
+
+    frame: pl.LazyFrame
+    shared: dict[str, Any]
+    metrics: list[Asked]
+
+
+@contextmanager
+def read_predictions(
+    options: Namespace,
+    context: Context,
+    *,
+    models: Sequence[str] = (),
+    keys: Sequence[str] = (),
+    if_present: Sequence[str] = (),
+    metrics: Sequence[Asked] = (),
+) -> Iterator[Predictions]:
+    """Run the verb inside the block.
+
+    A command may add columns, to be read as `models` or as `keys` like those of `--by`, and
+    `metrics`, whose further columns are then read.
+    """
+    classes = dict(options.class_probability)
+    _once_each(options.pred, "--pred {} is given twice; name each model once.")
+    for part in zip(*options.class_probability, strict=True):
+        _once_each(part, "--class-probability has {} twice; give each class its own column.")
+    if len(classes) == 1:
+        raise InputError("Give --class-probability for every class; for one score, use --pred.")
+    further = [column for each in [*options.metrics, *metrics] for column in each.further_columns]
+    request = Request(
+        options.truth,
+        [*options.pred, *models],
+        by=[*options.by, *keys],
+        weight=options.weight,
+        numbers=[*classes.values(), *further],
+        if_present=if_present,
+        text=options.text,
+        decimal=options.decimal,
+        encoding=options.encoding,
+    )
+    for column in options.text:
+        if column not in request.columns:
+            hint = did_you_mean(column, request.columns)
+            raise InputError(f"--text {column!r} is not a column that the report uses.{hint}")
+
+    with read_files(options.files, request, context.scratch, context.note) as frame:
+        pred = options.pred
+        if classes:
+            fields = (pl.col(column).alias(label) for label, column in classes.items())
+            pred = [pl.struct(fields).alias(_PROBABILITIES)]
+        else:
+            _check_not_classes(frame, options.truth, pred, context)
+        positive = _positive(options, frame.collect_schema()[options.truth])
+        asked = options.metrics
+        if not asked:
+            task = infer_task(frame, options.truth, pred, positive, options.threshold)
+            context.note(f"using the {task} preset; choose other metrics with --metrics.")
+            asked = [Asked(task)]
+        shared = {
+            "truth": options.truth,
+            "pred": pred,
+            "by": options.by or None,
+            "weight": options.weight,
+            "positive": positive,
+            "threshold": options.threshold,
+        }
+        yield Predictions(frame, shared, asked)
+
+
+def _once_each(names: Sequence[str], message: str) -> None:
+    for name in names:
+        if names.count(name) > 1:
+            raise InputError(message.format(repr(name)))
+
+
+def _check_not_classes(frame: pl.LazyFrame, truth: str, pred: list[str], context: Context) -> None:
+    """One model's columns for its classes would pass for several models, all of them poor."""
+    schema = frame.collect_schema()
+    columns = [name for name in pred if schema[name].is_float() or schema[name].is_decimal()]
+    if len(columns) < 2:
+        return
+    shares = [pl.col(name).cast(pl.Float64) for name in columns]
+    total = pl.sum_horizontal(shares, ignore_nulls=False)
+    sums_to_one = ((total - 1).abs().round(6) <= _SUM_SLACK) & (pl.min_horizontal(shares) >= 0)
+    for rows in (frame.head(_FIRST_LOOK), frame):
+        if not rows.select(sums_to_one.all()).collect().item():
+            return
+    labels = frame.filter(sums_to_one).select(pl.col(truth).drop_nulls().unique())
+    found = labels.head(len(columns) + 1).collect().to_series()
+    if not 0 < len(found) <= len(columns) or (found.dtype.is_float() and (found % 1 != 0).any()):
+        return
+    example = shlex.quote(f"LABEL={columns[0]}")
+    message = (
+        f"{listing(columns)} sum to 1 in every row, as one model's class probabilities do. "
+        f"In place of --pred, name the class of each, as in --class-probability {example}."
+    )
+    if len(columns) > 2:
+        raise InputError(message)
+    context.note(message)  # each of two is a sound score, for its own class
+
+
+def _positive(options: Namespace, truth_type: pl.DataType) -> Label | None:
+    """`--positive` in the type of the truth column."""
+    text: str | None = options.positive
+    if text is None:
+        return None
+    with suppress(KeyError, ValueError):
+        if truth_type == pl.Boolean:
+            return BOOLEANS[text.lower()]
+        if truth_type.is_numeric():
+            return int(text) if text.lstrip("+-").isdigit() else float(text)
+        return unicodedata.normalize("NFC", text)
+    kind = "true and false" if truth_type == pl.Boolean else "numbers"
+    raise InputError(
+        f"--positive {text!r} cannot be a label of {options.truth!r}, which holds {kind}."
+    )
