@@ -16,6 +16,24 @@ MAX_TABLE_ROWS = 500
 
 
 @dataclass(frozen=True)
+class Tile:
+    """A large figure or name, with its `label` above and a `detail`, such as an interval, below."""
+
+    label: str
+    value: str
+    detail: str = ""
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """What the page comes to, in a sentence and a few tiles. It opens the first section."""
+
+    kind: ClassVar[str] = "verdict"
+    text: str
+    tiles: Sequence[Tile] = ()
+
+
+@dataclass(frozen=True)
 class Paragraph:
     """A few sentences."""
 
@@ -63,28 +81,37 @@ class Table:
 
 @dataclass(frozen=True)
 class Chart:
-    """A Vega-Lite specification with its data, as JSON that is safe inside a script element."""
+    """A Vega-Lite specification with its data."""
 
     kind: ClassVar[str] = "chart"
-    json: str
+    spec: dict[str, Any]
 
     @classmethod
     def of(cls, chart: "alt.TopLevelMixin", *, validate: bool = True) -> Self:
         """The block of any Altair chart that carries its own data."""
-        spec = chart.to_dict(validate=validate)
+        import altair as alt
+
+        # Other transformers, such as VegaFusion, keep the data outside the specification.
+        with alt.data_transformers.enable("default", max_rows=None):
+            spec = chart.to_dict(validate=validate)
         if (url := next(_data_urls(spec), None)) is not None:
             raise InputError(
                 f"The chart reads its data from {url!r}, which an offline page cannot do; "
                 "give the chart a frame instead."
             )
+        return cls(spec)
+
+    @property
+    def json(self) -> str:
+        """The specification as text that is safe inside a script element."""
         # JSON has no NaN or infinity; to Vega, null is the value that cannot be drawn.
-        finite = json.loads(json.dumps(spec), parse_constant=lambda _: None)
+        finite = json.loads(json.dumps(self.spec), parse_constant=lambda _: None)
         text = json.dumps(finite, separators=(",", ":"))
         # Our charts put a word joiner after "<" for Altair's own export. Here it is not needed.
-        return cls(text.replace("<\\u2060", "<").replace("<", "\\u003c"))
+        return text.replace("<\\u2060", "<").replace("<", "\\u003c")
 
 
-Block: TypeAlias = Paragraph | Points | Notices | Table | Chart
+Block: TypeAlias = Verdict | Paragraph | Points | Notices | Table | Chart
 
 
 @dataclass(frozen=True)

@@ -7,8 +7,9 @@ from dataclasses import dataclass
 from functools import cache
 from typing import TYPE_CHECKING
 
-from polars_eval._page._blocks import Chart, Section
+from polars_eval._page._blocks import Block, Chart, Section
 from polars_eval._page._files import write_atomically
+from polars_eval._page._inks import PageInks
 
 if TYPE_CHECKING:
     import jinja2
@@ -34,9 +35,15 @@ class Page:
 
     def to_html(self) -> str:
         """The whole document."""
-        blocks = (block for section in self.sections for block in section.blocks)
-        has_charts = any(isinstance(block, Chart) for block in blocks)
-        return _template().render(page=self, vega=_vega_script() if has_charts else None)
+        inks = PageInks()
+
+        def recolored(block: Block) -> Block:
+            return Chart(inks.recolor(block.spec)) if isinstance(block, Chart) else block
+
+        sections = [Section(s.heading, [*map(recolored, s.blocks)]) for s in self.sections]
+        has_charts = any(isinstance(block, Chart) for s in sections for block in s.blocks)
+        vega = _vega_script() if has_charts else None
+        return _template().render(page=self, sections=sections, vega=vega)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the page to `path`. If that fails, a file already there is left as it was."""
@@ -48,7 +55,8 @@ class Page:
     def _repr_html_(self) -> str:
         # A frame keeps the page's styles and scripts apart from the notebook's.
         return (
-            f'<iframe srcdoc="{html.escape(self.to_html())}" sandbox="allow-scripts" '
+            f'<iframe srcdoc="{html.escape(self.to_html())}" '
+            'sandbox="allow-scripts allow-downloads" '
             'style="width: 100%; height: 720px; border: 0"></iframe>'
         )
 

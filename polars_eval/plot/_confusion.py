@@ -8,7 +8,7 @@ from polars_eval.plot import _style as style
 from polars_eval.plot._layout import Layout, varying
 from polars_eval.plot._results import Columns, Result, names, only, read_result
 from polars_eval.plot._style import Chart
-from polars_eval.plot._text import distinct, label
+from polars_eval.plot._text import distinct, labels
 
 MAX_CLASSES = 50
 ROOMY_CLASSES = 12  # up to here, zeros are written out
@@ -84,7 +84,7 @@ def _numbered_cells(result: Result) -> tuple[pl.DataFrame, pl.DataFrame, list[st
         .replace_strict(classes, range(len(classes)))
     )
     keys = only(pl.concat(part.head(1) for part in parts), result.keys)
-    return keys, cells.with_columns(numbered), distinct(map(label, classes))
+    return keys, cells.with_columns(numbered), distinct(labels(classes))
 
 
 def _most_confused(cells: pl.DataFrame, classes: list[str]) -> tuple[pl.DataFrame, list[str]]:
@@ -102,12 +102,12 @@ def _heat_map(
     cells: pl.DataFrame, classes: list[str], panels: int, *, by_share: bool
 ) -> alt.LayerChart:
     highest = cells.select(pl.col("count").max()).item() or 1
-    cell = max(min(style.panel_side(panels) // len(classes), 120), 24 if len(classes) <= 36 else 18)
-    font = 16 if cell >= 90 else 12 if cell >= 40 else 10 if cell >= 24 else 8
+    cell = max(min(style.panel_side(panels) // len(classes), 120), 24 if len(classes) <= 36 else 20)
+    font = 16 if cell >= 90 else 12 if cell >= 40 else 10 if cell >= 24 else 9
     # A count too long for its cell is abbreviated (12k); the tooltip has it in full.
     whole = "format(datum.count, datum.count < 10 ? '.2~r' : ',.0f')"
     if cell >= 60:
-        whole = "format(datum.count, datum.count < 1 ? '.2~r' : ',.1~f')"
+        whole = "format(datum.count, datum.count < 10 ? '.3~r' : ',.1~f')"
     text = f"length({whole}) <= {cell / (0.56 * font):.0f} ? {whole} : format(datum.count, '.2~s')"
 
     order = alt.Scale(domain=list(range(len(classes))))
@@ -147,15 +147,17 @@ def _heat_map(
     )
     ink = style.ink_on_shade(field, end)
     with_shares = by_share and cell >= 60
+    # By this style, a page knows what to leave out when the cells are too small on paper.
+    figures = base.mark_text(fontSize=font, color=ink, dy=-6 * with_shares, style="cell-text")
     layers = [
         base.transform_calculate(shade=f"datum.{field} || 0")
         .mark_rect(stroke="white")
         .encode(color=shade),
-        base.mark_text(fontSize=font, color=ink, dy=-6 * with_shares).encode(text="text:N"),
+        figures.encode(text="text:N"),
     ]
     if with_shares:
         shares = base.transform_filter("isValid(datum.share)").mark_text(
-            fontSize=11, color=ink, dy=12
+            fontSize=11, color=ink, dy=12, style="cell-text"
         )
         layers.append(shares.transform_calculate(percent=PERCENT).encode(text="percent:N"))
     side = cell * len(classes)

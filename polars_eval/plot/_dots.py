@@ -59,7 +59,9 @@ def dot_chart(
     side_by_side = len(layout.colors) if free else 1
     panel_width = LONE_PANEL_WIDTH if len(layout.panels) == 1 else PANEL_WIDTH
 
-    labels = layout.colors.labels
+    labels, inks = layout.colors.labels, layout.colors.inks
+    if not colored and "model" in keys.columns and "model" not in varying(keys):
+        inks = Levels.of(keys, ["model"]).inks
     base = alt.Chart().encode(
         y=alt.Y(
             "row:O",
@@ -74,7 +76,7 @@ def dot_chart(
         color=alt.Color(
             "color:N",
             title=None if layout.colors.title == "model" else layout.colors.title,
-            scale=alt.Scale(domain=labels, range=layout.colors.inks),
+            scale=alt.Scale(domain=labels, range=inks),
             legend=style.legend(orient="top") if side_by_side > 1 else None,
         )
     )
@@ -85,7 +87,7 @@ def dot_chart(
             f"{field}:Q", title=x_title, scale=scale, axis=style.axis(tickCount=3, labelFlush=True)
         )
 
-    figures = base.mark_text(align="left", x=panel_width + 6, fontSize=11, color=style.INK)
+    figures = base.mark_text(align="left", x="width", dx=6, fontSize=11, color=style.INK)
     layers = [
         alt.Chart()
         .mark_rule(opacity=0, aria=False, y=0)

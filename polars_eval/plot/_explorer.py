@@ -1,5 +1,8 @@
 """A slider for the threshold, in plain Vega-Lite."""
 
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+
 import altair as alt
 import numpy as np
 import polars as pl
@@ -18,6 +21,7 @@ from polars_eval.plot._thresholds import floats, threshold_labels
 
 STOPS_PER_SWEEP, STOPS_PER_CHART = 500, 1500
 MAX_SWEEPS = 30
+BEST = {"cost": "lowest cost", "f1": "best F1"}
 
 
 def threshold_explorer(
@@ -26,7 +30,8 @@ def threshold_explorer(
     """A slider that moves the threshold, with the counts, metrics, cost and ROC point that follow.
 
     It needs no server. The slider stops at up to 500 of the sweep's rows, whose figures are shown
-    as they are. It starts at the lowest cost, or else at the best F1, or else nearest to 0.5.
+    as they are. It starts at the lowest cost, or else at the best F1, which is marked; without
+    those, nearest to 0.5.
 
     Parameters
     ----------
@@ -37,6 +42,30 @@ def threshold_explorer(
     title
         The chart's title.
     """
+    return explorer(sweep, color, title, {})
+
+
+@dataclass(frozen=True)
+class Known:
+    """What a caller who has a model's scores can add to its sweep.
+
+    Attributes
+    ----------
+    write
+        A threshold as text.
+    current, current_name
+        The threshold in use, which is one of the sweep's, and what to call it.
+    """
+
+    write: Callable[[float], str]
+    current: float | None = None
+    current_name: str = "current threshold"
+
+
+def explorer(
+    sweep: Frame, color: Columns, title: str, known: Mapping[int, Known]
+) -> alt.HConcatChart:
+    """`known` goes by the sweeps' positions."""
     result = read_result(sweep, "threshold_sweep", numbers=["threshold", *COUNTS], chosen=[color])
     keys, curves = result.curves("threshold")
     if len(curves) > MAX_SWEEPS:
@@ -47,70 +76,102 @@ def threshold_explorer(
     not_metrics = ["threshold", *COUNTS, *result.keys]
     metrics = [c.name for c in result.rows if c.dtype.is_numeric() and c.name not in not_metrics]
     limit = min(STOPS_PER_SWEEP, STOPS_PER_CHART // len(curves))
-    stops = [_stops(curve, limit) for curve in curves]
+    marks = [_marks(curve, known.get(n)) for n, curve in enumerate(curves)]
+    stops = [_stops(curve, limit, own) for curve, own in zip(curves, marks, strict=True)]
 
-    # Sweeps differ in length, so each spreads its stops over the slider's whole range.
-    last_step = max(max(map(len, stops)) - 1, 1)
-    steps = [np.linspace(0, last_step, len(rows))[::-1].round().astype(int) for rows in stops]
-    points = [
-        {"sweep": n} | point
-        for n, curve in enumerate(curves)
-        for point in _points(curve, stops[n], steps[n], metrics)
-    ]
-    start = int(steps[0][np.searchsorted(stops[0], _starting_row(curves[0]))])
+    # Sweeps differ in length, so each spreads its stops over the slider's whole range. All start
+    # at the same step, so that without a script, too, the menu leads from best to best.
+    above = [int(np.searchsorted(stops[n], _starting_row(curve))) for n, curve in enumerate(curves)]
+    below = [len(rows) - 1 - count for rows, count in zip(stops, above, strict=True)]
+    start, last_step = max(below), max(max(below) + max(above), 1)
+    points = []
+    for n, curve in enumerate(curves):
+        upper = np.linspace(start, last_step, above[n] + 1)
+        lower = np.linspace(0, start, below[n] + 1)[:-1]
+        steps = np.r_[lower, upper if below[n] else np.r_[0, upper[1:]]][::-1].round().astype(int)
+        own = _points(curve, stops[n], steps, metrics, known.get(n))
+        points += [
+            {"sweep": n} | point | marks[n].get(row, {})
+            for row, point in zip(stops[n], own, strict=True)
+        ]
+
     slider = alt.binding_range(min=0, max=last_step, step=1, name="Threshold step ")
-    controls = [alt.param(name="threshold_step", value=start, bind=slider)]
     levels = Levels.of(keys, keys.columns)
     sweeps = levels.headings
     menu = alt.binding_select(options=list(range(len(sweeps))), labels=sweeps, name="Show ")
-    controls.append(
-        alt.param(name="sweep", value=0, bind=menu if len(sweeps) > 1 else alt.Undefined)
-    )
-
     return alt.HConcatChart(
         data=style.inline(points),
         hconcat=[
             views.matrix(sweeps),
             views.figures([label(name) for name in metrics]),
-            views.roc(levels.inks),
+            views.roc(),
         ],
-        spacing=36,
+        spacing=30,
         title=style.heading(title),
-    ).add_params(*controls)
+    ).add_params(
+        alt.param(name="threshold_step", value=start, bind=slider),
+        alt.param(name="sweep", value=0, bind=menu if len(sweeps) > 1 else alt.Undefined),
+        alt.param(name="sweep_inks", value=levels.inks),
+    )
+
+
+def _optima(curve: pl.DataFrame) -> dict[str, int]:
+    """The rows of the lowest cost and the best F1, as far as the sweep has those."""
+    rows = {
+        text: best_row(floats(curve[name]), name) for name, text in BEST.items() if name in curve
+    }
+    return {text: row for text, row in rows.items() if row is not None}
 
 
 def _starting_row(curve: pl.DataFrame) -> int:
-    optima = (best_row(floats(curve[name]), name) for name in ("cost", "f1") if name in curve)
     nearest_half = int(np.abs(floats(curve["threshold"]) - 0.5).argmin())
-    return next((row for row in optima if row is not None), nearest_half)
+    return next(iter(_optima(curve).values()), nearest_half)
 
 
-def _stops(curve: pl.DataFrame, limit: int) -> Indices:
+def _marks(curve: pl.DataFrame, known: Known | None) -> dict[int, Row]:
+    """The fields that mark some of a sweep's rows."""
+    marks: dict[int, Row] = {_starting_row(curve): {"start": True}}
+    for text, row in list(_optima(curve).items())[:1]:
+        marks[row]["best"] = text
+    if known and known.current is not None:
+        for row in (curve["threshold"] == known.current).arg_true():
+            marks.setdefault(row, {})["current"] = known.current_name
+    return marks
+
+
+def _stops(curve: pl.DataFrame, limit: int, marked: Iterable[int]) -> Indices:
     """Rows evenly spread along the ROC curve and over the thresholds, with the optima and ends."""
     if curve.height <= limit:
         return np.arange(curve.height)
     tp, fp, thresholds = (floats(curve[name]) for name in ("tp", "fp", "threshold"))
     finite = np.clip(thresholds, thresholds[-2], thresholds[1])
-    optima = [best_row(floats(curve[name]), name) for name in ("cost", "f1") if name in curve]
-    fixed = [0, curve.height - 1, _starting_row(curve), *(row for row in optima if row is not None)]
+    fixed = [0, curve.height - 1, *marked, *_optima(curve).values()]
     count = limit - len(fixed)
     along_roc = evenly_along(fp / (fp.max() or 1), tp / (tp.max() or 1), count - count // 3)
     along_thresholds = evenly_along(finite, np.zeros(curve.height), count // 3)
     return np.unique(np.concatenate([fixed, along_roc, along_thresholds]))
 
 
-def _points(curve: pl.DataFrame, rows: Indices, steps: Indices, metrics: list[str]) -> list[Row]:
+def _points(
+    curve: pl.DataFrame, rows: Indices, steps: Indices, metrics: list[str], known: Known | None
+) -> list[Row]:
     """A stop holds from its own step up to the one before the next stop's."""
     stops = curve[rows]
     figures = [as_numbers(stops[name]).to_list() for name in metrics]
     labels = threshold_labels(floats(curve["threshold"]), rows)
+    if known:
+        labels = [
+            known.write(threshold) if np.isfinite(threshold) else text
+            for threshold, text in zip(stops["threshold"], labels, strict=True)
+        ]
+    counts = stops.select(COUNTS).with_columns(pl.selectors.float().round_sig_figs(10))
     return [
         {
             "step": int(steps[n]),
-            "until": int(steps[n - 1]) if n else STOPS_PER_SWEEP,
+            "until": int(steps[n - 1]) if n else 2 * STOPS_PER_SWEEP,
             "threshold": labels[n],
-            **counts,
+            **cells,
             "figures": [number(column[n]) for column in figures],
         }
-        for n, counts in enumerate(stops.select(pl.col(COUNTS).round(6)).to_dicts())
+        for n, cells in enumerate(counts.to_dicts())
     ]

@@ -30,6 +30,7 @@ def matrix(sweeps: Sequence[str]) -> alt.LayerChart:
             actual="datum.cell == 'tp' || datum.cell == 'fn' ? 1 : 0",
             predicted="datum.cell == 'tp' || datum.cell == 'fp' ? 1 : 0",
             share="datum.count / (datum.actual ? datum.tp + datum.fn : datum.tn + datum.fp) || 0",
+            text="format(datum.count, datum.count && datum.count < 10 ? '.3~r' : ',.2~f')",
             name=f"{json.dumps(CELL_NAMES)}[datum.cell]",
         )
         .encode(
@@ -45,7 +46,7 @@ def matrix(sweeps: Sequence[str]) -> alt.LayerChart:
         layer=[
             cells.mark_rect(stroke="white", strokeWidth=2).encode(color=shade),
             cells.mark_text(fontSize=18, dy=-6, color=ink)
-            .encode(text=alt.Text("count:Q", format=",.2~f"))
+            .encode(text="text:N")
             .properties(name="counts"),
             cells.mark_text(fontSize=11, dy=14, color=ink).encode(text="name:N"),
         ],
@@ -80,8 +81,8 @@ def figures(metrics: Sequence[str]) -> alt.LayerChart:
     )
 
 
-def roc(inks: Sequence[str]) -> alt.LayerChart:
-    """Every sweep's ROC curve in grey, and the chosen one in colour with its point."""
+def roc() -> alt.LayerChart:
+    """Every sweep's ROC curve in grey, and the chosen one in colour with its point and marks."""
     unit = alt.Scale(domain=[0, 1])
     points = (
         alt.Chart()
@@ -93,14 +94,16 @@ def roc(inks: Sequence[str]) -> alt.LayerChart:
             y=alt.Y("tpr:Q", title="True positive rate", scale=unit, axis=style.axis()),
         )
     )
-    ink = alt.ExprRef(f"{json.dumps(inks)}[sweep]")
+    ink = alt.ExprRef("sweep_inks[sweep]")
     lines = points.encode(detail="sweep:N", order="step:Q")
     return alt.LayerChart(
         layer=[
             diagonal(),
             lines.mark_line(color=style.GUIDE, strokeWidth=1),
             lines.mark_line(color=ink, strokeWidth=2).transform_filter(CHOSEN_SWEEP),
-            points.mark_circle(color=style.INK, size=110, opacity=1)
+            *_marked(points, "best", "diamond", "◇", 1),
+            *_marked(points, "current", "square", "□", 0),
+            points.mark_circle(color=style.INK, size=70, opacity=1)
             .transform_filter(CHOSEN_ROW)
             .properties(name="point"),
         ],
@@ -109,6 +112,22 @@ def roc(inks: Sequence[str]) -> alt.LayerChart:
         height=SIDE,
         view=NO_FRAME,
     )
+
+
+def _marked(points: alt.Chart, field: str, shape: str, sign: str, line: int) -> list[alt.Chart]:
+    """The row that has the field, and its name and threshold in the corner."""
+    chosen = f"{CHOSEN_SWEEP} && datum.{field}"
+    outline = points.mark_point(shape=shape, size=230, color=style.INK, strokeWidth=1.5, opacity=1)
+    key = alt.Chart().mark_text(
+        align="right", x="width", y="height", dx=-4, dy=-12 - 16 * line, color=style.INK
+    )
+    return [
+        outline.transform_filter(chosen),
+        key.transform_filter(chosen)
+        .transform_calculate(key=f"'{sign} ' + datum.{field} + ': ' + datum.threshold")
+        .encode(text="key:N")
+        .properties(name=f"{field}_key"),
+    ]
 
 
 def _subheading(text: str | alt.ExprRef) -> alt.TitleParams:

@@ -7,11 +7,13 @@ from typing import Self
 import polars as pl
 
 from polars_eval._inputs.errors import InputError, listing
+from polars_eval._page._inks import ModelInk
 from polars_eval.plot._results import Columns, names, only
-from polars_eval.plot._style import palette
-from polars_eval.plot._text import distinct, label
+from polars_eval.plot._style import GUIDE, palette
+from polars_eval.plot._text import distinct, label, labels
 
 MAX_DEFAULT_COLORS = 10
+MAX_KEPT_COLORS = 20
 MAX_DEFAULT_PANELS = 40
 MAX_LEVELS = 100
 
@@ -48,25 +50,34 @@ class Levels:
     @property
     def labels(self) -> list[str]:
         """Each level's values alone, to stand under the `title`."""
-        return distinct(", ".join(map(label, key)) for key in self.values)
+        return distinct(", ".join(key) for key in self._texts)
 
     @property
     def inks(self) -> list[str]:
         """Each level's colour."""
-        return palette(self.labels, self.slots)
+        inks = palette(self.labels, self.slots)
+        if self.columns != ["model"]:
+            return inks
+        return [
+            ink if ink == GUIDE else ModelInk.of(ink, str(model))
+            for ink, (model,) in zip(inks, self.values, strict=True)
+        ]
 
     @property
     def headings(self) -> list[str]:
         """Each level's values with the names of their columns, where those are not obvious."""
         return distinct(
             ", ".join(
-                label(value)
-                if column in ("model", "metric")
-                else f"{label(column)} = {label(value)}"
-                for column, value in zip(self.columns, key, strict=True)
+                text if column in ("model", "metric") else f"{label(column)} = {text}"
+                for column, text in zip(self.columns, key, strict=True)
             )
-            for key in self.values
+            for key in self._texts
         )
+
+    @property
+    def _texts(self) -> list[tuple[str, ...]]:
+        by_column = [labels(column) for column in zip(*self.values, strict=True)]
+        return list(zip(*by_column, strict=True)) or [()]
 
 
 @dataclass(frozen=True)
@@ -96,7 +107,7 @@ def _slots(types: Sequence[pl.DataType], values: Sequence[tuple[object, ...]]) -
     """A short Enum's value keeps its colour, whichever others are drawn beside it."""
     if len(types) == 1 and isinstance(types[0], pl.Enum):
         known = [*types[0].categories, None]
-        if len(types[0].categories) <= MAX_DEFAULT_COLORS:
+        if len(types[0].categories) <= MAX_KEPT_COLORS:
             return [known.index(value) for (value,) in values]
     return list(range(len(values)))
 

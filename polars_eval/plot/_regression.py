@@ -31,6 +31,7 @@ def predicted_vs_actual(
 
     Up to `max_points` rows are drawn as points. More are counted on a grid, with a line through
     the mean at each prediction. Every row counts once: there are no weights and no sampling.
+    Far outliers are drawn at the edge, and counted under the title.
 
     Parameters
     ----------
@@ -48,9 +49,7 @@ def predicted_vs_actual(
     title
         The chart's title.
     """
-    scatter = Scatter.of(rows, truth, pred, facet)
-    both = _padded(*scatter.extents["predicted"], *scatter.extents["actual"])
-    return _chart(scatter, "actual", "Actual", both, both, diagonal(both, both), max_points, title)
+    return actual_chart(Scatter.of(rows, truth, pred, facet), max_points, title)
 
 
 def residuals(
@@ -69,7 +68,15 @@ def residuals(
     rows, truth, pred, facet, max_points, title
         As for `predicted_vs_actual`.
     """
-    scatter = Scatter.of(rows, truth, pred, facet)
+    return residual_chart(Scatter.of(rows, truth, pred, facet), max_points, title)
+
+
+def actual_chart(scatter: Scatter, max_points: int, title: str) -> Chart:
+    both = _padded(*scatter.extents["predicted"], *scatter.extents["actual"])
+    return _chart(scatter, "actual", "Actual", both, both, diagonal(both, both), max_points, title)
+
+
+def residual_chart(scatter: Scatter, max_points: int, title: str) -> Chart:
     across, up = _padded(*scatter.extents["predicted"]), _padded(0, *scatter.extents["residual"])
     zero = diagonal(across, (0, 0))
     y_title = "Residual (actual − predicted)"
@@ -92,27 +99,30 @@ def _chart(
     max_points: int,
     title: str,
 ) -> Chart:
+    wide, high = (alt.Scale(domain=extent, nice=False, clamp=True) for extent in (across, up))
     base = alt.Chart().encode(
-        x=alt.X(
-            "x:Q", title="Predicted", scale=alt.Scale(domain=across, nice=False), axis=style.axis()
-        ),
-        y=alt.Y("y:Q", title=y_title, scale=alt.Scale(domain=up, nice=False), axis=style.axis()),
+        x=alt.X("x:Q", title="Predicted", scale=wide, axis=style.axis()),
+        y=alt.Y("y:Q", title=y_title, scale=high, axis=style.axis()),
     )
     guide = guide.mark_rule(color=style.INK, strokeDash=[4, 4], aria=False)
     remarks = [f"{scatter.missing:,} missing left out"] if scatter.missing else []
     if scatter.count <= max_points:
-        data = scatter.points(field).to_dicts()
+        points = scatter.points(field)
+        is_inside = points["x"].is_between(*across) & points["y"].is_between(*up)
+        data, beyond = points.to_dicts(), (~is_inside).sum()
         tooltip = [alt.Tooltip("x:Q", title="predicted"), alt.Tooltip("y:Q", title=field)]
         dots = base.mark_circle(size=24, opacity=0.55, color=style.PALETTE[0])
         layers = [dots.encode(tooltip=tooltip), guide]
     else:
         cells = scatter.cells(field, across, up)
         line = _means(cells)
-        data = cells.drop("x", "y").to_dicts() + line
+        data, beyond = cells.drop("x", "y", "beyond").to_dicts() + line, cells["beyond"].sum()
         grid, means = _grid_layers(base, scatter.bins, across, up)
         layers = [grid, guide, means]
         if line:
             remarks.insert(0, f"Orange: the mean {field} at each prediction")
+    if beyond:
+        remarks.append(f"{beyond:,} far beyond the axes, drawn at the edge")
 
     panels = scatter.layout.panels
     side = style.panel_side(len(panels))

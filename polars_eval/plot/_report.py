@@ -12,6 +12,7 @@ from polars_eval.plot import _style as style
 from polars_eval.plot._dots import Dot, dot_chart
 from polars_eval.plot._layout import Layout, varying, with_metrics
 from polars_eval.plot._lines import Line, line_chart
+from polars_eval.plot._periods import as_times
 from polars_eval.plot._results import (
     Columns,
     Result,
@@ -40,7 +41,7 @@ def report(
 ) -> Chart:
     """A panel for each metric, with a dot and a figure for each model and group.
 
-    A report by date or time is drawn as lines over time.
+    A report by date, time or text such as "2024-03" is drawn as lines over time.
 
     Parameters
     ----------
@@ -68,9 +69,11 @@ def report(
 
     keys = only(result.rows, result.keys)
     for name in varying(keys):
-        is_time = keys[name].dtype in (pl.Date, pl.Datetime) and not keys[name].has_nulls()
-        if is_time and name not in (*names(color), *names(facet)):
-            return _over_time(result, name, drawn, color, facet, title)
+        times = None if name in (*names(color), *names(facet)) else as_times(keys[name])
+        if times is not None and times.drop_nulls().n_unique() > 1:
+            dated = result.rows.with_columns(times).filter(times.is_not_null())
+            title += f" (without the rows that have no {label(name)})" * times.has_nulls()
+            return _over_time(Result(dated, result.keys), name, drawn, color, facet, title)
     dots = [_dot(row, metric) for row in result.rows.iter_rows(named=True) for metric in drawn]
     return dot_chart(dots, with_metrics(keys, drawn), color=color, facet=facet, title=title)
 
@@ -108,7 +111,7 @@ def _over_time(
             "time:T", title=label(time), scale=alt.Scale(type="utc"), axis=style.axis(tickCount=4)
         ),
         y=alt.Y("value:Q", title=None, scale=alt.Scale(zero=False), axis=style.axis()),
-        tooltip=[alt.Tooltip("when:N", title="time"), alt.Tooltip("value:Q", format=",.4~f")],
+        tooltip=[alt.Tooltip("when:N", title="time"), alt.Tooltip("value:Q", format=",.5~r")],
         title=title,
         dots="true" if few else "datum.alone",
         aspect=1.6,

@@ -16,13 +16,18 @@ from polars_eval.plot._results import Columns, names
 Column: TypeAlias = str | pl.Expr
 Models: TypeAlias = Column | Sequence[Column] | Mapping[str, Column]
 
+FIELDS = ("actual", "predicted", "residual")
 MAX_POINTS = 2000
+TAIL, FAR = 0.01, 2  # an outlier lies so many times the width of the rest beyond either tail
 MAX_BINS, CELLS_PER_CHART = 60, 7000
 
 
 @dataclass(frozen=True)
 class Scatter:
-    """Usable rows as `panel`, `predicted`, `actual` and `residual`, still lazy."""
+    """Usable rows as `panel`, `predicted`, `actual`, `residual` and `n`, still lazy.
+
+    `n` is the number of rows that each stands for. `extents` leave out far outliers.
+    """
 
     rows: pl.LazyFrame
     layout: Layout
@@ -31,7 +36,9 @@ class Scatter:
     extents: dict[str, tuple[float, float]]
 
     @classmethod
-    def of(cls, frame: Frame, truth: Column, pred: Models, facet: Columns) -> Self:
+    def of(
+        cls, frame: Frame, truth: Column, pred: Models, facet: Columns, n: Column | None = None
+    ) -> Self:
         source, by = as_lazy(frame), names(facet)
         require_columns(by, source.collect_schema().names())
         (truth_name, actual), *others = _numbers(source, truth)
@@ -39,18 +46,17 @@ class Scatter:
             raise InputError(f"truth selects {len(others) + 1} columns; select one.")
         models = _models(source, pred)
         groups = {f"key_{n}": pl.selectors.by_name(name).as_expr() for n, name in enumerate(by)}
+        size = pl.lit(1, pl.Int64) if n is None else n
         pairs = pl.concat(
-            source.select(**groups, actual=actual, predicted=predicted, model=pl.lit(n))
-            for n, predicted in enumerate(models.values())
+            source.select(**groups, actual=actual, predicted=predicted, model=pl.lit(model), n=size)
+            for model, predicted in enumerate(models.values())
         ).with_columns(residual=pl.col("actual") - pl.col("predicted"))
 
-        keys, fields = [*groups, "model"], pl.col("actual", "predicted", "residual")
+        keys, fields = [*groups, "model"], pl.col(FIELDS)
         usable = pl.when(pl.col("residual").is_not_null()).then(fields)
         summary = (
             pairs.group_by(keys)
             .agg(
-                usable.min().name.suffix("_min"),
-                usable.max().name.suffix("_max"),
                 usable.is_finite().all().name.suffix("_finite"),
                 count=pl.col("residual").count(),
                 missing=pl.col("residual").null_count(),
@@ -78,10 +84,8 @@ class Scatter:
         )
         if "model" not in by or len(models) > 1:  # in long form, the column's name says nothing
             named = pl.DataFrame([*named, model])
-        extents = {
-            field: summary.select(pl.min(f"{field}_min"), pl.max(f"{field}_max")).row(0)
-            for field in ("actual", "predicted", "residual")
-        }
+        spans = pairs.drop_nulls("residual").select(map(_span, FIELDS)).collect()
+        extents = {field: tuple(spans[field].item().values()) for field in FIELDS}
         rows = pairs.drop_nulls("residual").join(
             summary.select(*keys, "panel").lazy(), on=keys, nulls_equal=True
         )
@@ -101,11 +105,24 @@ class Scatter:
 
         def position(field: str, low: float, high: float) -> pl.Expr:
             scaled = (pl.col(field) - low) / (high - low) * self.bins
-            return scaled.floor().cast(pl.Int32).clip(0, self.bins - 1)
+            return scaled.floor().clip(0, self.bins - 1).cast(pl.Int32)
 
         cell = ["panel", position("predicted", *across).alias("i"), position(y, *up).alias("j")]
-        totals = self.rows.group_by(cell).agg(n=pl.len(), x=pl.sum("predicted"), y=pl.sum(y))
+        n, (xs, ys) = pl.col("n"), (pl.col("predicted"), pl.col(y))
+        is_inside = xs.is_between(*across) & ys.is_between(*up)
+        totals = self.rows.group_by(cell).agg(
+            n.sum(), x=(n * xs).sum(), y=(n * ys).sum(), beyond=(n * ~is_inside).sum()
+        )
         return totals.sort("panel", "i", "j").collect()
+
+
+def _span(field: str) -> pl.Expr:
+    values = pl.col(field)
+    low, high = values.quantile(TAIL, "higher"), values.quantile(1 - TAIL, "lower")
+    reach = FAR * (high - low)
+    is_near = values.is_between(low - reach, high + reach) | (reach <= 0) | (pl.len() < 10)
+    near = values.filter(is_near)
+    return pl.struct(low=near.min(), high=near.max()).alias(field)
 
 
 def _models(source: pl.LazyFrame, pred: Models) -> dict[str, pl.Expr]:

@@ -1,7 +1,6 @@
 """The look that all charts share. It is set on each chart's own parts, with no theme and no
 `configure`, so Altair's settings stay the user's and charts can be joined with `|` and `&`."""
 
-import colorsys
 import json
 import math
 from collections.abc import Sequence
@@ -9,17 +8,24 @@ from typing import Any, TypeAlias
 
 import altair as alt
 
+from polars_eval._page._inks import PALETTE as PALETTE
+from polars_eval._page._inks import ink
 from polars_eval.plot._text import harmless
 
 Chart: TypeAlias = alt.LayerChart | alt.FacetChart
 Row: TypeAlias = dict[str, Any]
 
-INK, MUTED, GUIDE, GRID = "#1f2933", "#5f6b7a", "#9aa5b1", "#eceff2"
-# The first six are Okabe and Ito's, which colour-blind readers can tell apart.
-PALETTE = [
-    *("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9"),
-    *("#5e3c99", "#8c564b", "#8a9a1b", "#222222"),
-]
+
+def _by_background(on_light: str, on_dark: str) -> alt.ExprRef:
+    """A colour that follows the background, which the user's theme may make dark."""
+    return alt.ExprRef(f"luminance(background) < 0.25 ? '{on_dark}' : '{on_light}'")
+
+
+DARK, GUIDE = "#1f2933", "#9aa5b1"
+INK = _by_background(DARK, "#f0f3f6")
+MUTED = _by_background("#5f6b7a", "#c3cad2")
+GRID = _by_background("#eceff2", "#4a4f55")
+VEIL = _by_background("#ffffffd9", "#00000080")  # behind a legend that lies over a panel
 
 
 def inline(rows: list[Row]) -> Any:
@@ -29,15 +35,7 @@ def inline(rows: list[Row]) -> Any:
 
 def palette(labels: Sequence[str], slots: Sequence[int]) -> list[str]:
     """The colour in each label's slot. The baseline is grey."""
-    colors = PALETTE
-    if (count := max(slots) + 1) > len(PALETTE):
-        hues = (
-            colorsys.hls_to_rgb(0.57 + 0.382 * n, 0.34 + 0.11 * (n % 3), 0.7) for n in range(count)
-        )
-        colors = ["#" + bytes(round(255 * part) for part in rgb).hex() for rgb in hues]
-    return [
-        GUIDE if text == "baseline" else colors[n] for n, text in zip(slots, labels, strict=True)
-    ]
+    return [GUIDE if text == "baseline" else ink(n) for n, text in zip(slots, labels, strict=True)]
 
 
 def axis(**changes: Any) -> alt.Axis:
@@ -63,7 +61,8 @@ def category_axis(labels: Sequence[str], **changes: Any) -> alt.Axis:
     style: dict[str, Any] = {
         "labelExpr": by_number(labels),
         "labelColor": INK,
-        "labelLimit": 400,
+        "labelLimit": 0,
+        "maxExtent": 1000,  # or the title would strike through long labels
         "labelPadding": 6,
         "tickCount": alt.Undefined,
         "ticks": False,
@@ -175,4 +174,4 @@ def shades(end: float = 1) -> alt.Scale:
 
 def ink_on_shade(field: str, end: float = 1) -> alt.ExprRef:
     """A colour of text that can be read on the shade of a field."""
-    return alt.ExprRef(f"datum.{field} > {0.62 * end} ? 'white' : '{INK}'")
+    return alt.ExprRef(f"datum.{field} > {0.62 * end} ? 'white' : '{DARK}'")

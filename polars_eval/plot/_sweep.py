@@ -150,7 +150,7 @@ def _line(
                 text if np.isfinite(thresholds[row]) else np.clip(thresholds[row], *across)
             ),
             "at": text,
-            "value": round(float(values[row]), 5),
+            "value": float(f"{values[row]:.7g}"),
         }
         | ({"best": True} if row == best else {})
         for row, text in labels.items()

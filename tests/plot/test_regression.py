@@ -29,7 +29,9 @@ def test_many_rows_are_all_counted_on_a_grid():
     chart = plot.predicted_vs_actual(rows, truth="y", pred="p")
 
     axis = chart.to_dict()["layer"][0]["encoding"]["x"]["scale"]["domain"]
-    expected, _, _ = np.histogram2d(predicted, actual, bins=60, range=[axis, axis])
+    expected, _, _ = np.histogram2d(
+        *np.clip([predicted, actual], *axis), bins=60, range=[axis, axis]
+    )
     cells = {(cell["i"], cell["j"]): cell["n"] for cell in rows_of(chart) if "j" in cell}
     assert cells == {place: n for place, n in np.ndenumerate(expected) if n}
     assert len(draw(chart).marks("rect")) == len(cells)
@@ -39,6 +41,19 @@ def test_the_mean_line_passes_through_the_means():
     rows = pl.DataFrame({"p": [1.0, 1.0, 50.0, 50.0] * 1000, "y": [0.0, 4.0, 40.0, 50.0] * 1000})
     data = rows_of(plot.residuals(rows, truth="y", pred="p"))
     assert [(row["x"], row["y"]) for row in data if "j" not in row] == [(1, 1), (50, -5)]
+
+
+@both_charts
+@pytest.mark.parametrize("size", [50, 5000])
+def test_one_outlier_is_drawn_at_the_edge_and_leaves_the_others_their_room(chart, size):
+    random = np.random.default_rng(0)
+    predicted = random.uniform(0, 100, size)
+    actual = np.r_[1e9, predicted[1:] + random.normal(size=size - 1)]
+    made = chart(pl.DataFrame({"y": actual, "p": predicted}), truth="y", pred="p")
+    low, high = made.to_dict(validate=False)["layer"][0]["encoding"]["y"]["scale"]["domain"]
+    assert high - low < 120
+    assert any("1 far beyond the axes" in text for text in draw(made).texts())
+    assert sum(row.get("n", size == 50) for row in rows_of(made)) == size
 
 
 @both_charts

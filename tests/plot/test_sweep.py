@@ -71,6 +71,20 @@ def test_the_explorer_keeps_the_ends_and_starts_at_the_best_f1():
     assert {f"{best[cell]:,}" for cell in ("tp", "fp", "fn", "tn")} <= set(draw(chart).texts())
 
 
+def test_without_a_script_the_explorers_menu_leads_from_best_to_best():
+    sweep = pl.concat(frames.sweep(*frames.sample(n, seed=n), model=str(n)) for n in (30, 3000))
+    chart = plot.threshold_explorer(sweep)
+    step = chart.params[0].value
+    shown = [row["figures"][-1] for row in rows_of(chart) if row["step"] <= step < row["until"]]
+    assert shown == [f"{sweep.filter(model=name)['f1'].max():.3f}" for name in ("30", "3000")]
+
+
+def test_tiny_weighted_counts_do_not_read_as_none():
+    sweep = frames.sweep([0, 0, 1, 0, 1, 1], [0.1, 0.2, 0.3, 0.4, 0.5, 0.6])
+    texts = draw(plot.threshold_explorer(sweep.with_columns(pl.col("tp", "fp", "fn", "tn") / 4e7)))
+    assert {"0.00000005", "0.000000025", "0", "0.000000075"} <= set(texts.texts("mark"))
+
+
 def test_the_explorer_follows_its_slider_and_menu(tmp_path):
     samples = {"long": frames.sample(5000), "short </script>": frames.sample(25, seed=1)}
     sweep = pl.concat(frames.sweep(*data, model=name) for name, data in samples.items())
@@ -84,11 +98,16 @@ def test_the_explorer_follows_its_slider_and_menu(tmp_path):
         last_step = int(slider.get_attribute("max"))
         for name, (truth, score) in samples.items():
             visit.page.select_option("select", label=name)
+            visit.settle()
+            text, *_, cost = visit.texts("[class*=figures_] text")
+            assert cost == f"{sweep.filter(model=name)['cost'].min():,}"
+            assert visit.texts("[class*=best_key] text") == [f"◇ lowest cost: {text}"]
             seen = []
             for step in (0, 37, last_step // 2, last_step - 30, last_step):
                 slider.fill(str(step))
                 visit.page.evaluate("new Promise(requestAnimationFrame)")
                 text, *_, cost = visit.texts("[class*=figures_] text")
+                assert slider.get_attribute("aria-valuetext") == text
                 threshold = float(text.split()[0].replace("−", "-").replace("∞", "inf"))
                 tn, fp, fn, tp = confusion_matrix(truth, score > threshold).ravel()
                 assert visit.texts("[class*=counts_] text") == [f"{n:,}" for n in (tn, fp, fn, tp)]

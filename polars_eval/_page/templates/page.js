@@ -1,12 +1,24 @@
-// Each figure holds its specification until the drawing takes its place.
-for (const figure of document.querySelectorAll("figure.chart")) {
-  const spec = JSON.parse(figure.firstElementChild.textContent);
-  // The source and editor actions would send the data elsewhere.
-  const actions = { export: true, source: false, compiled: false, editor: false };
-  vegaEmbed(figure, spec, { renderer: "svg", actions, scaleFactor: 3 })
-    .catch((error) => {
-      figure.textContent = `This chart could not be drawn: ${error.message}`;
-      console.error(error);
-    })
-    .finally(() => (figure.dataset.done = ""));
+// Says so above a table or chart that is wider than its place, and lets the keyboard scroll it.
+const scrollCues = new ResizeObserver((entries) => {
+  for (const { target } of entries) {
+    const scrolls = target.scrollWidth > target.clientWidth + 1;
+    if (scrolls === target.classList.contains("scrolls")) continue;
+    target.classList.toggle("scrolls");
+    if (scrolls) {
+      target.tabIndex = 0;
+      target.insertAdjacentHTML("beforebegin", '<div class="cue">Scroll sideways for more →</div>');
+    } else {
+      target.previousElementSibling?.remove();
+    }
+  }
+});
+for (const table of document.querySelectorAll(".table")) scrollCues.observe(table);
+
+// In a notebook's frame, following a link would load the notebook itself.
+for (const link of document.querySelectorAll("nav a")) {
+  link.addEventListener("click", (event) => {
+    if (location.protocol !== "about:") return;
+    event.preventDefault();
+    document.querySelector(link.hash).scrollIntoView();
+  });
 }

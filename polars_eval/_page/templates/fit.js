@@ -1,0 +1,87 @@
+// Ways to make a Vega-Lite chart narrower without making its text smaller, mildest first.
+// Each changes the specification, given the pixels that it takes and those it may, and returns
+// whether there was anything to change.
+
+const CHARACTER_WIDTH = 6.2;
+const NARROWEST_PANEL = 120;
+
+function* partsOf(spec) {
+  yield spec;
+  const children = spec.layer ?? spec.hconcat ?? spec.vconcat ?? spec.concat ?? [spec.spec];
+  for (const child of children) if (child) yield* partsOf(child);
+}
+
+function wrapped(text, length) {
+  const lines = [];
+  for (const word of text.split(" ")) {
+    const joins = lines.length && lines.at(-1).length + word.length < length;
+    lines.push(joins ? `${lines.pop()} ${word}` : word);
+  }
+  return lines;
+}
+
+function wrapTitles(spec, { room }) {
+  const length = (room - 20) / CHARACTER_WIDTH;
+  let changed = false;
+  for (const { title } of partsOf(spec)) {
+    for (const [key, limit] of [["text", length * 0.75], ["subtitle", length]]) {
+      const lines = [title?.[key] ?? []].flat();
+      if (!lines.some((line) => line.length > limit)) continue;
+      const shorter = lines.flatMap((line) => wrapped(line, limit));
+      changed ||= shorter.length > lines.length;
+      title[key] = shorter;
+    }
+  }
+  return changed;
+}
+
+function legendsBelow(spec, { room }) {
+  let changed = false;
+  for (const { encoding } of partsOf(spec)) {
+    const { legend, type, scale } = encoding?.color ?? {};
+    if (!legend || legend.direction || !["right", "top", undefined].includes(legend.orient)) continue;
+    const longest = Math.max(0, ...(scale?.domain ?? []).map((entry) => `${entry}`.length || 0));
+    const columns = Math.max(1, Math.floor((0.6 * room) / (longest * CHARACTER_WIDTH + 30)));
+    Object.assign(legend, { orient: legend.orient === "top" ? "top" : "bottom", direction: "horizontal" });
+    if (type !== "quantitative") legend.columns = columns;
+    changed = true;
+  }
+  return changed;
+}
+
+function fewerColumns(spec, { width, room }) {
+  let changed = false;
+  for (const part of partsOf(spec)) {
+    if (part.hconcat) {
+      Object.assign(part, { concat: part.hconcat, columns: part.hconcat.length });
+      delete part.hconcat;
+    }
+    if (!(part.columns > 1)) continue;
+    part.columns = Math.max(1, Math.min(part.columns - 1, Math.round((part.columns * room) / width)));
+    // A shared axis would stand under the last row alone, or under its empty places.
+    if (part.facet) (((part.resolve ??= {}).axis ??= {}).x = "independent");
+    changed = true;
+  }
+  return changed;
+}
+
+function smallerPanels(spec, { width, room, onPaper }) {
+  let changed = false;
+  for (const part of partsOf(spec)) {
+    if (!(part.width > NARROWEST_PANEL)) continue;
+    const layers = part.layer ?? [part];
+    const isDiscrete = (axis) => layers.some((l) => ["ordinal", "nominal"].includes(l.encoding?.[axis]?.type));
+    if (isDiscrete("x")) {
+      // Figures need their cells. A screen can scroll; paper keeps the shading alone.
+      if (!onPaper || !part.layer) continue;
+      part.layer = layers.filter((layer) => layer.mark?.style !== "cell-text");
+    }
+    const narrower = Math.max(NARROWEST_PANEL, Math.floor(part.width - (width - room) - 2));
+    if (part.height && part.height === part.width) part.height = narrower;
+    part.width = narrower;
+    changed = true;
+  }
+  return changed;
+}
+
+const NARROWINGS = [wrapTitles, legendsBelow, fewerColumns, smallerPanels];
