@@ -1,11 +1,12 @@
 """Prints metrics.md from the metrics' declarations. Run: make docs"""
 
-import math
 from inspect import Parameter
 from itertools import groupby
 
 import polars_eval  # noqa: F401  (declares the metrics)
 from polars_eval._metrics.mechanism.declaration import DECLARED, Declaration
+from polars_eval._metrics.mechanism.help.docstring import Docstring, one_line
+from polars_eval._metrics.mechanism.help.page import span
 
 HEADINGS = {
     "regression": "Regression",
@@ -20,7 +21,8 @@ INTRO = """# Metric reference
 
 Each metric is `pl.col("pred").eval.name("truth", ...)`, `pe.name("pred", truth="truth", ...)`, or
 `"name"` and `pe.Metric("name", ...)` in a verb. All take `weight=`, and all are null when there are
-no rows. [The rules](rules.md) explain `positive`, `threshold`, `average` and `classes`.
+no rows. [The rules](rules.md) explain `positive`, `threshold`, `average` and `classes`;
+`help(pe.name)` has each option and an example.
 """
 
 
@@ -33,23 +35,23 @@ def shown(option: Parameter) -> str:
 
 def row(declared: Declaration) -> str:
     names = [name for name, other in DECLARED.items() if other is declared]
-    text = " ".join(declared.doc.partition("\n\nExamples\n")[0].split()).replace("|", "\\|")
+    text = one_line(Docstring.parse(declared.doc).description).replace("|", "\\|")
     options = map(shown, declared.options.values())
-    low, high = (
-        f"{end:g}" if math.isfinite(end) else "−∞" if end < 0 else "∞" for end in declared.bounds
-    )
     cells = [", ".join(f"`{name}`" for name in names), text, ", ".join(options)]
-    cells += [declared.better, f"{low} to {high}", declared.undefined]
+    cells += [declared.better, span(declared), declared.undefined]
     return f"| {' | '.join(cells)} |"
 
 
 def page() -> str:
     metrics = [declared for name, declared in DECLARED.items() if name == declared.name]
-    metrics.sort(key=lambda d: (list(HEADINGS).index(d.family.task), d.name))
+    headings = HEADINGS | {
+        d.family.task: d.family.task.capitalize() for d in metrics if d.family.task not in HEADINGS
+    }
+    metrics.sort(key=lambda d: (list(headings).index(d.family.task), d.name))
     lines = [INTRO]
     for task, group in groupby(metrics, key=lambda d: d.family.task):
         lines += [
-            f"## {HEADINGS[task]}\n",
+            f"## {headings[task]}\n",
             "| Metric | What | Options | Better | Range | Null if |",
         ]
         lines += ["|---|---|---|---|---|---|", *map(row, group), ""]

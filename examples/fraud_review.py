@@ -42,7 +42,7 @@ shared = {"truth": "fraud", "pred": ["old", "new"], "weight": "weight"}
 cost = {"fp": 5, "fn": "amount"}
 
 best = pe.best_threshold(payments, **shared, cost=cost, minimize="cost", folds="month")
-print(best.select("model", "threshold", "precision", "recall", "cost", "held_out"))
+print(pe.table(best.select("model", "threshold", "precision", "recall", "cost", "held_out")))
 
 chosen = dict(best.select("model", "threshold").rows())
 title = "Fraud review (synthetic data)"

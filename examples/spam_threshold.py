@@ -31,8 +31,7 @@ checked = pe.intervals(
     threshold={"default": 0.5, "strict": threshold},
     metrics=["precision", "recall"],
 )
-with pl.Config(float_precision=3):
-    print(checked.select("model", "metric", "value", "lower", "upper"))
+print(pe.table(checked))
 
 page = pe.dashboard(test, **shared, threshold=threshold, title="Spam filter (synthetic data)")
 page.save("spam_threshold.html")

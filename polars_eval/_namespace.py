@@ -2,14 +2,16 @@
 
 import inspect
 from collections.abc import Callable
-from functools import partial, update_wrapper
+from types import MethodType
 from typing import Any
 
 import polars as pl
 
+from polars_eval._help import complete_help
 from polars_eval._inputs.errors import did_you_mean
 from polars_eval._metrics.mechanism.declaration import DECLARED
 from polars_eval._metrics.mechanism.functions import function_of
+from polars_eval._metrics.mechanism.help.signature import written
 
 VERBS: dict[str, Callable[..., Any]] = {}
 
@@ -27,19 +29,7 @@ class Metrics:
     def __getattr__(self, name: str) -> Callable[..., pl.Expr]:
         if name not in DECLARED:
             raise AttributeError(f"There is no metric {name!r}.{did_you_mean(name, DECLARED)}")
-        function = function_of(name)
-
-        def method(truth: Any = None, **options: Any) -> pl.Expr:
-            return function(self._pred, truth=truth, **options)
-
-        _, *parameters = inspect.signature(function).parameters.values()
-        update_wrapper(method, function).__dict__["__signature__"] = inspect.Signature(
-            [
-                p.replace(kind=p.POSITIONAL_OR_KEYWORD) if p.name == "truth" else p
-                for p in parameters
-            ]
-        )
-        return method
+        return MethodType(_on_the_expression(function_of(name)), self)
 
 
 @pl.api.register_dataframe_namespace("eval")
@@ -54,12 +44,47 @@ class Verbs:
         return list(VERBS)
 
     def __getattr__(self, name: str) -> Callable[..., Any]:
-        if name not in VERBS:
-            raise AttributeError(f"There is no verb {name!r}.{did_you_mean(name, VERBS)}")
-        method = partial(VERBS[name], self._frame)
-        method.__doc__ = VERBS[name].__doc__
-        return method
+        raise AttributeError(f"There is no verb {name!r}.{did_you_mean(name, VERBS)}")
 
 
 def register(*verbs: Any) -> None:
-    VERBS.update({verb.__name__: verb for verb in verbs})
+    """Makes each verb a method of `frame.eval`, and completes its help."""
+    for verb in verbs:
+        verb.__doc__ = complete_help(verb)
+        VERBS[verb.__name__] = verb
+        setattr(Verbs, verb.__name__, _on_the_frame(verb))
+
+
+def _on_the_expression(function: Callable[..., pl.Expr]) -> Callable[..., pl.Expr]:
+    def method(self: Metrics, /, truth: Any = None, **options: Any) -> pl.Expr:
+        return function(self._pred, truth=truth, **options)
+
+    return _described_as(function, method)
+
+
+def _on_the_frame(verb: Callable[..., Any]) -> Callable[..., Any]:
+    def method(self: Verbs, /, *args: Any, **kwargs: Any) -> Any:
+        return verb(self._frame, *args, **kwargs)
+
+    return _described_as(verb, method)
+
+
+def _described_as(function: Callable[..., Any], method: Callable[..., Any]) -> Callable[..., Any]:
+    """Gives the method the function's name, help and signature, with `self` in the first place."""
+    signature = inspect.signature(function)
+    first, *others = signature.parameters.values()
+    if first.name == "pred":  # a metric's method takes the truth by position too
+        others = [
+            p.replace(kind=p.POSITIONAL_OR_KEYWORD) if p.name == "truth" else p for p in others
+        ]
+    parameters = [
+        inspect.Parameter("self", first.POSITIONAL_ONLY),
+        *(
+            p if p.annotation is p.empty else p.replace(annotation=written(p.annotation))
+            for p in others
+        ),
+    ]
+    method.__name__ = method.__qualname__ = function.__name__
+    method.__module__, method.__doc__ = "polars_eval", function.__doc__
+    method.__dict__["__signature__"] = inspect.Signature(parameters)
+    return method

@@ -36,12 +36,16 @@ def test_an_example(script, capsys):
     assert capsys.readouterr().out
 
 
-def test_the_metric_reference_is_up_to_date():
-    generated = runpy.run_path(str(ROOT / "docs" / "generate_metrics.py"))["page"]()
-    assert (ROOT / "docs" / "metrics.md").read_text(encoding="utf-8") == generated, "run: make docs"
-
-
-def test_the_stubs_are_up_to_date():
-    generated = runpy.run_path(str(ROOT / "docs" / "generate_stubs.py"))["stubs"]()
-    stored = ROOT / "polars_eval" / "_metrics" / "__init__.pyi"
-    assert stored.read_text(encoding="utf-8") == generated, "run: make docs"
+@pytest.mark.parametrize(
+    ("script", "function", "stored"),
+    [
+        ("generate_metrics.py", "page", "docs/metrics.md"),
+        ("generate_verbs.py", "page", "docs/verbs.md"),
+        ("generate_stubs.py", "stubs", "polars_eval/_metrics/__init__.pyi"),
+    ],
+)
+def test_a_generated_file_is_up_to_date(script, function, stored):
+    generated = runpy.run_path(str(ROOT / "docs" / script))[function]()
+    assert (ROOT / stored).read_text(encoding="utf-8") == generated, (
+        f"python docs/{script} > {stored}"
+    )

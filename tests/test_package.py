@@ -1,9 +1,17 @@
+import json
 import re
+import shutil
 import subprocess
 import sys
+import tomllib
+from importlib.util import find_spec
 from pathlib import Path
 
+import pytest
+
 import polars_eval as pe
+
+ROOT = Path(__file__).parent.parent
 
 
 def test_importing_loads_no_heavy_library():
@@ -11,7 +19,8 @@ def test_importing_loads_no_heavy_library():
     loaded = subprocess.run(
         [sys.executable, "-c", code], capture_output=True, text=True, check=True
     )
-    assert not {"altair", "scipy", "sklearn", "dask", "jinja2", "pandas"} & {*loaded.stdout.split()}
+    heavy = {"altair", "scipy", "sklearn", "dask", "jinja2", "pandas", "tabulate"}
+    assert not heavy & {*loaded.stdout.split()}
 
 
 def test_every_public_name_is_listed_and_documented():
@@ -30,6 +39,12 @@ assert_type(pe.f1("p", truth="y", threshold=0.3), pl.Expr)
 assert_type(pe.token_perplexity("p"), pl.Expr)
 assert_type(pe.report(df, truth="y", pred=["a", "b"], metrics="binary"), pl.DataFrame)
 assert_type(pe.roc_curve(df.lazy(), truth="y", pred="p"), pl.LazyFrame)
+assert_type(pe.score("f1", truth=[1], pred=[0.4], threshold=0.3), float | None)
+assert_type(pe.table(df).to_markdown(), str)
+piped: pl.DataFrame = df.pipe(pe.report, truth="y", pred="p", metrics="binary")
+lazily: pl.LazyFrame = df.lazy().pipe(pe.report, truth="y", pred="p", metrics="binary")
+df.pipe(pe.report, truth="y", pred="p", metric="mae")  # type: ignore
+pe.fbeta("p", truth="y")  # type: ignore[call-arg]
 pe.mae("p", "y")  # type: ignore
 pe.f1("p", truth="y", treshold=0.3)  # type: ignore[call-arg]
 pe.mae("p", truth="y", beta=2)  # type: ignore[call-arg]
@@ -40,19 +55,33 @@ pe.report(df, truth="y", pred="p", metric="mae")  # type: ignore[call-overload]
 """
 
 
-def test_a_type_checker_sees_what_a_user_needs(tmp_path):
+def test_mypy_sees_what_a_user_needs(tmp_path):
     """Under --strict an unneeded ignore is an error, so each marked line must be refused."""
     (tmp_path / "user.py").write_text(USER_CODE)
-    command = [
-        sys.executable,
-        "-m",
-        "mypy",
-        "--strict",
-        "--follow-imports=silent",
-        tmp_path / "user.py",
-    ]
-    checked = subprocess.run(command, capture_output=True, text=True, check=False)
+    options = ["--strict", "--follow-imports=silent", tmp_path / "user.py"]
+    checked = subprocess.run(
+        [sys.executable, "-m", "mypy", *options], capture_output=True, text=True, check=False
+    )
     assert checked.returncode == 0, checked.stdout
+
+
+@pytest.mark.skipif(shutil.which("node") is None, reason="pyright needs Node.js")
+def test_pyright_refuses_the_same_lines(tmp_path):
+    (tmp_path / "user.py").write_text(re.sub("  # type: .*", "", USER_CODE))
+    settings = {"extraPaths": [str(ROOT)]}
+    (tmp_path / "pyrightconfig.json").write_text(json.dumps(settings))
+    # Its Python wrapper would look for updates online; the program that it ships does not.
+    program = Path(find_spec("pyright").origin).parent / "dist" / "index.js"
+    command = ["node", program, "--outputjson", "--pythonpath", sys.executable]
+    checked = subprocess.run(command, capture_output=True, cwd=tmp_path, check=False)
+    found = json.loads(checked.stdout)["generalDiagnostics"]
+    marked = {at for at, line in enumerate(USER_CODE.splitlines()) if "# type: ignore" in line}
+    assert {each["range"]["start"]["line"] for each in found} == marked, found
+
+
+def test_the_version_is_the_projects():
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]
+    assert pe.__version__ == project["version"]
 
 
 LAYERS = "_progress _inputs _statistics _metrics _jobs _reports _inference _forecasts"

@@ -3,7 +3,7 @@
 import inspect
 import math
 from collections.abc import Callable
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any, TypeAlias
 
 import polars as pl
@@ -19,6 +19,8 @@ from polars_eval._metrics.mechanism.declaration import (
 )
 from polars_eval._metrics.mechanism.expression import expression
 from polars_eval._metrics.mechanism.families import Family
+from polars_eval._metrics.mechanism.help.page import help_of
+from polars_eval._metrics.mechanism.help.signature import signature_of
 
 ANY = (-math.inf, math.inf)
 NON_NEGATIVE = (0.0, math.inf)
@@ -53,7 +55,11 @@ def publish(name: str, declared: Declaration) -> MetricFunction:
 
 
 def function_of(name: str) -> MetricFunction:
-    declared = DECLARED[name]
+    return _function(name, DECLARED[name])
+
+
+@lru_cache(maxsize=256)
+def _function(name: str, declared: Declaration) -> MetricFunction:
     with_options = partial(Metric if declared.is_custom else built_in, name)
 
     def function(pred: IntoColumn, **options: Any) -> pl.Expr:
@@ -62,17 +68,11 @@ def function_of(name: str) -> MetricFunction:
             raise TypeError(f"{name}() needs the keyword argument truth=")
         return expression(with_options(**options), pred, truth, weight)
 
-    keyword = inspect.Parameter.KEYWORD_ONLY
-    parameters = [
-        inspect.Parameter("pred", inspect.Parameter.POSITIONAL_OR_KEYWORD),
-        *([inspect.Parameter("truth", keyword)] if declared.family.has_truth else []),
-        inspect.Parameter("weight", keyword, default=None),
-        *(option.replace(annotation=option.empty) for option in declared.options.values()),
-    ]
     function.__name__ = function.__qualname__ = name
-    function.__module__, function.__doc__ = declared.formula.__module__, declared.doc
-    function.__dict__.update(__signature__=inspect.Signature(parameters), _metric=with_options)
-    function.__dict__["_declaration"] = declared
+    function.__module__, function.__doc__ = declared.formula.__module__, help_of(name, declared)
+    function.__dict__.update(
+        __signature__=signature_of(declared), _metric=with_options, _declaration=declared
+    )
     return function
 
 

@@ -1,0 +1,48 @@
+"""What the arguments that verbs share mean, each written once."""
+
+from polars_eval._metrics.mechanism.help.texts import OPTIONS, TRUTH
+
+# These mean the same in every verb that scores predictions.
+SHARED = {
+    "frame": "A Polars DataFrame or LazyFrame, a PyArrow table or a pandas frame.",
+    "truth": TRUTH,
+    "pred": "A column or expression per model: one, a list, a selector, or {model name: column}.",
+    "by": (
+        "What `group_by` takes; each group gets its own result. A column named `model`, with a "
+        "single `pred`, is the model key."
+    ),
+    "weight": "A column or expression with each row's weight; 0 leaves a row out.",
+    "positive": OPTIONS["positive"],
+    "threshold": OPTIONS["threshold"] + " It may be {model name: value}.",
+    "classes": OPTIONS["classes"],
+    "quantiles": OPTIONS["quantiles"],
+}
+
+# A verb's own docstring says more where it has more to say.
+USUAL = {
+    "metrics": (
+        'A name or `Metric`, a list of them, {column name: metric}, or a preset such as "binary". '
+        "`catalog()` lists the metrics."
+    ),
+    "metric": "One metric: a name or a `Metric`.",
+    "level": "How often such an interval should hold the true value.",
+    "cluster": "Rows that share this value (a user, a patient) are resampled together.",
+    "counts": "In place of `weight`: each row stands for this many independent rows.",
+    "resamples": "How many times the bootstrap resamples.",
+    "seed": "The same seed gives the same result.",
+    "approx_bins": "Rank scores in this many bins, in bounded memory.",
+    "folds": "The column with the fold that tested each row; the predictions are out-of-fold.",
+    "repeats": "The column that numbers repeated splits. Repeats are averaged, not pooled.",
+    "per": (
+        "The column of the unit (a query, a series, a question). The metric is taken of each unit, "
+        "and then their plain mean."
+    ),
+    "if_undefined": "With `per`, the value of a unit that has none; by default it is left out.",
+    "margin": "How much worse is still acceptable, in the metric's units, or {metric: number}.",
+    "across": "The columns whose groups are compared with each other.",
+    "period": "A column or expression with each row's period, such as its week.",
+    "reference_rows": "A condition that holds in the rows that later periods are compared with.",
+    "horizon": "The number of periods over which false alerts are kept to 1 − `level`.",
+    "bins": OPTIONS["bins"],
+    "strategy": OPTIONS["strategy"],
+}
