@@ -638,7 +638,7 @@ def kl_divergence(pred: str | Expr, *, truth: str | Expr, weight: str | Expr | N
 
     For a truth of labels it equals the log loss.
 
-        mean(truth × log(truth / pred) + (1 − truth) × log((1 − truth) / (1 − pred)))
+        mean(t × log(t / pred) + (1 − t) × log((1 − t) / (1 − pred))), t = truth
 
     Parameters
     ----------
