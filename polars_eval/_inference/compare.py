@@ -6,22 +6,24 @@ from typing import Unpack
 import polars as pl
 
 from polars_eval._inference.adjustment import holm
-from polars_eval._inference.estimator import Estimator
+from polars_eval._inference.design import Design, ForInference
+from polars_eval._inference.estimator import Estimator, bootstrap_of
+from polars_eval._inference.evidence import Cards, Model
+from polars_eval._inference.from_units import CANNOT_PAIR, FromUnits
 from polars_eval._inference.methods import FOR_DIFFERENCES, CompareMethod
+from polars_eval._inference.verdict import Margin, gain_bounds, has_target, margins, verdict
 from polars_eval._inputs.arguments import checked
-from polars_eval._inputs.columns import IntoColumn
 from polars_eval._inputs.errors import InputError, listing
-from polars_eval._jobs.counts import counts_as_weight
-from polars_eval._jobs.evaluation import Evaluation
 from polars_eval._jobs.job import Job, verb
 from polars_eval._jobs.metric_set import Metrics
-from polars_eval._jobs.request import Columns, ForMetrics, Request
-from polars_eval._statistics.summary import Summary
+from polars_eval._jobs.request import Columns, Request
+from polars_eval._progress import Progress, progress_bar
 
 _NUMBERS = ("value", "reference_value", "diff", "lower", "upper", "p_value", "p_adjusted")
 _COLUMNS = {
     **dict.fromkeys(("reference", "metric"), pl.String),
     **dict.fromkeys(_NUMBERS, pl.Float64),
+    "verdict": pl.String,
     "method": pl.String,
     "n": pl.Int64,
     "note": pl.String,
@@ -36,11 +38,11 @@ def compare(
     reference: str,
     level: float = 0.95,
     method: CompareMethod = "auto",
-    cluster: IntoColumn | None = None,
     resamples: int = 1000,
     seed: int = 0,
-    counts: IntoColumn | None = None,
-    **shared: Unpack[ForMetrics],
+    margin: Margin | None = None,
+    approx_bins: int | None = None,
+    **shared: Unpack[ForInference],
 ) -> Job:
     """Each model against the `reference`, on the rows that both have, per group.
 
@@ -49,10 +51,15 @@ def compare(
     Parameters
     ----------
     reference
-        One of the models in `pred`, or another column.
+        One of the models in `pred`, or another column. With `per`, the models may also be the
+        values of a `by` column named `model`.
     method
         "auto" takes "delong" for roc_auc, "mcnemar" for unweighted accuracy, and otherwise
-        "bootstrap". All are paired.
+        "bootstrap". All are paired. "corrected_t" is Nadeau and Bengio's test over the scores of
+        `folds`, and its values are means over folds.
+    margin
+        How much worse a model may be, in the metric's units; or {metric: number}. Adds `verdict`:
+        "better", "not worse", "worse" or "unclear".
 
     Returns
     -------
@@ -69,30 +76,74 @@ def compare(
     ('new', 0.6, 0.03125, 'mcnemar')
     """
     given = Request(frame, pred=shared["pred"], by=shared.get("by"))
-    shared["pred"] = _with_reference(given, shared["pred"], reference)
-    request = Request(frame, **counts_as_weight(shared, counts))
-    evaluation = Evaluation(request, metrics)
-    cards = {m: evaluation.paired([m, reference]) for m in request.models if m != reference}
-    method = checked("method", method, CompareMethod)
-    estimator = Estimator(
-        request, cards, FOR_DIFFERENCES, method, level, cluster, resamples, seed, counts is not None
+    shared["pred"] = _with_reference(given, shared["pred"], reference, shared.get("per"))
+    design = Design(frame, shared, metrics, approx_bins)
+    request, evaluation = design.request, design.evaluation
+    allowed = None if margin is None else margins(margin, evaluation.members)
+    method, bootstrap = (
+        checked("method", method, CompareMethod),
+        bootstrap_of(level, resamples, seed),
     )
 
-    def finish(summary: Summary) -> pl.DataFrame:
-        rows = estimator.result(summary, "compare")
+    pairs: dict[Model, Cards]
+    if request.long_form:
+        pairs = {None: evaluation.scorecards()}
+    else:
+        both = [[model, reference] for model in request.models if model != reference]
+        pairs = {two[0]: dict(zip(two, evaluation.paired(two), strict=True)) for two in both}
+    better = {name: m.metric._declared.better for name, m in evaluation.members.items()}
+    # A verdict on a distance from a target also needs each model's own interval.
+    alone = [name for name in allowed or () if has_target(better[name])]
+    contrasts = [(cards, list(cards)) for cards in pairs.values()]
+    contrasts += [(cards, [model]) for cards in pairs.values() for model in cards if alone]
+    if alone and method in FOR_DIFFERENCES:
+        contrasts = contrasts[: len(pairs)]  # that method refuses such a metric, and says so
+
+    def rows_of(estimator: Estimator, cards: Cards, name: str, progress: Progress) -> pl.DataFrame:
+        rows = estimator.estimate(cards, name, list(cards), progress)
+        estimator.check_overlap(list(cards), rows["n"])
+        if allowed is None:
+            return rows
+        own = [
+            estimator.estimate(cards, name, [model], progress) for model in cards if name in alone
+        ]
+        return rows.with_columns(verdict=verdict(*gain_bounds(better[name], *own), allowed[name]))
+
+    def finish(estimator: Estimator) -> pl.DataFrame:
+        compared = (
+            _pairs_of_long_form(estimator, pairs[None], reference) if None in pairs else pairs
+        )
+        work = [(model, name) for model in compared for name in evaluation.members]
+        with progress_bar("compare") as progress:
+            parts = [
+                (m, rows_of(estimator, compared[m], n, progress)) for m, n in progress.over(work)
+            ]
+        rows = request.assemble(estimator.groups, parts)
         return rows.with_columns(reference=pl.lit(reference), p_adjusted=holm(pl.col("p_value")))
 
-    return Job(request, _COLUMNS, finish)
+    columns = {n: t for n, t in _COLUMNS.items() if n != "verdict" or allowed is not None}
+    estimator = Estimator(design, contrasts, FOR_DIFFERENCES, method, bootstrap, pairs=True)
+    return estimator.job(columns, finish)
 
 
-def _with_reference(given: Request, pred: Columns, reference: str) -> Columns:
-    if given.long_form:
+def _pairs_of_long_form(estimator: Estimator, cards: Cards, reference: str) -> dict[Model, Cards]:
+    assert isinstance(estimator.evidence, FromUnits)
+    models = estimator.evidence.models()
+    if reference not in models or len(models) < 2:
         raise InputError(
-            "Column 'model' in `by` puts each model in rows of its own, which cannot be paired; "
-            "give each model a column, as with pivot('model', index=<row id>, values=<pred>)."
+            f"Column 'model' holds {listing(models) or 'nothing'}; it must hold the `reference` "
+            f"{reference!r}, and a model to compare with it."
         )
+    return {m: dict.fromkeys([m, reference], cards[None]) for m in models if m != reference}
+
+
+def _with_reference(given: Request, pred: Columns, reference: str, per: Columns | None) -> Columns:
+    if given.long_form and per is None:
+        raise InputError(CANNOT_PAIR)
     if not isinstance(reference, str):
         raise InputError(f"`reference` must be the name of a model, got {reference!r}.")
+    if given.long_form:
+        return pred
     if list(given.models) == [reference]:
         raise InputError(f"`pred` holds only the reference {reference!r}; add a model to compare.")
     if reference in given.models:

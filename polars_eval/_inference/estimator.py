@@ -1,90 +1,207 @@
-"""What `intervals` and `compare` share: the choice of a method, and the rules that hold for all."""
+"""What the inference verbs share: the choice of evidence, and the rules that hold for all of it."""
 
-from collections.abc import Mapping, Sequence
+import copy
+import math
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any, Self
 
+import numpy as np
 import polars as pl
 
 from polars_eval._inference.bootstrap import Bootstrap
+from polars_eval._inference.design import Design
 from polars_eval._inference.estimate import Estimate, as_frame
+from polars_eval._inference.evidence import Cards, Evidence, FromRows, Model, bound_metrics
+from polars_eval._inference.from_buckets import FromBuckets
+from polars_eval._inference.from_folds import FromFolds
+from polars_eval._inference.from_units import FromUnits
 from polars_eval._inference.methods import ClosedForm
+from polars_eval._inference.proportions import normal_quantile
 from polars_eval._inference.row_methods import RowMethods
-from polars_eval._inference.sample import RetainedRows
+from polars_eval._inference.streaming.one_pass import closed_form
 from polars_eval._inputs.arguments import Fraction, Resamples, Seed, checked
-from polars_eval._inputs.columns import IntoColumn
-from polars_eval._jobs.counts import rows_behind
-from polars_eval._jobs.evaluation import Outcome, Scorecard
+from polars_eval._inputs.errors import InputError, listing
+from polars_eval._jobs.job import Job
 from polars_eval._jobs.notes import NO_NOTE, join_notes, note
-from polars_eval._jobs.request import Request
-from polars_eval._metrics.mechanism.binding import BoundMetric
-from polars_eval._progress import Progress, progress_bar
+from polars_eval._jobs.repeats import mean_if_all
+from polars_eval._progress import Progress
 from polars_eval._statistics.entries import GROUP
 from polars_eval._statistics.summary import Summary
+from polars_eval._statistics.totals import count
+
+# Out-of-fold rows share their training rows, which about doubles the variance of a metric.
+OUT_OF_FOLD = math.sqrt(2)
 
 
 class Estimator:
-    """Of each model's `cards`: its own alone, or with the reference's for their difference."""
+    """For each of the `contrasts`: the first model alone, or less the second."""
 
     def __init__(
         self,
-        request: Request,
-        cards: Mapping[str | None, Sequence[Scorecard]],
+        design: Design,
+        contrasts: Iterable[tuple[Cards, Sequence[Model]]],
         closed_forms: Mapping[str, ClosedForm],
         method: str,
-        level: float,
-        cluster: IntoColumn | None,
-        resamples: int,
-        seed: int,
-        counts: bool = False,
+        bootstrap: Bootstrap,
+        *,
+        pairs: bool = False,
+        needs_rows: bool = False,
     ) -> None:
-        self._request, self._cards = request, cards
-        bootstrap = Bootstrap(
-            checked("level", level, Fraction),
-            checked("resamples", resamples, Resamples),
-            checked("seed", seed, Seed),
+        self.design, self._level, plan = design, bootstrap.level, design.request.plan
+        work = [(c, name, models) for c, models in contrasts for name in design.evaluation.members]
+        if plan.approx_bins and method != "streaming":
+            raise InputError("`approx_bins` serves method='streaming'; pass both, or neither.")
+
+        def needs_only_sums() -> bool:
+            forms = {closed_form(m) for each in work if (m := bound_metrics(*each))}
+            is_plain = not (design.cluster or design.has_counts or needs_rows)
+            return is_plain and None not in forms and (method == "auto" or forms == {method})
+
+        self.evidence: Evidence
+        if method == "corrected_t":
+            self.evidence = FromFolds(design, bootstrap.level)
+        elif method == "streaming" or (not design.units and needs_only_sums()):
+            self.evidence = FromBuckets(design, bootstrap.level, bootstrap.seed)
+        elif design.units:
+            if method not in ("auto", "bootstrap"):
+                raise InputError(f"With `per`, units are resampled; leave out method={method!r}.")
+            methods = RowMethods({}, method, bootstrap, clustered=bool(design.cluster))
+            self.evidence = FromUnits(design, methods, pairs_long_form=pairs)
+        else:
+            methods = RowMethods(
+                closed_forms,
+                method,
+                bootstrap,
+                clustered=bool(design.cluster),
+                counts=design.has_counts,
+            )
+            self.evidence = FromRows(design, methods)
+        for each in work:
+            self.evidence.expect(*each)
+        self._predictions = {
+            model: plan.total(count(inputs.pred.values.is_not_null()), f"{model}: predictions")
+            for model, inputs in design.request.models.items()
+            if pairs
+        }
+
+    def job(self, columns: Mapping[str, Any], finish: Callable[["Estimator"], pl.DataFrame]) -> Job:
+        """`finish` gets this estimator with the summary in hand."""
+        design, evidence = self.design, self.evidence
+        if design.units:
+            *before, last = columns.items()
+            columns = dict([*before, ("n_units", pl.Int64), last])
+        keys = dict.fromkeys([*design.repeats.keys, *evidence.finer_keys])
+        return Job(
+            design.request, columns, lambda s: finish(self._over(s)), list(keys), evidence.prepare
         )
-        self._methods = RowMethods(closed_forms, method, bootstrap, clustered=cluster is not None)
-        clusters = None if cluster is None else request.column(cluster, "cluster")
-        self._retained = RetainedRows(request, clusters, counts=counts)
-        self._sizes = {model: rows_behind(own[0], counts) for model, own in cards.items()}
-        self._work = [(model, name) for model, own in cards.items() for name in own[0].members]
-        for model, name in self._work:
-            if metrics := self._bound(model, name):
-                self._methods.method_for(name, metrics)
 
-    def result(self, summary: Summary, title: str) -> pl.DataFrame:
-        """A row per group, model and metric."""
-        rows = self._retained.of(summary)
-        outcomes = {m: [card.outcomes(summary) for card in own] for m, own in self._cards.items()}
+    def _over(self, summary: Summary) -> Self:
+        self.design.repeats.check(summary)
+        estimator = copy.copy(self)
+        estimator.evidence = self.evidence.over(summary)
+        return estimator
 
-        def part(model: str | None, name: str, progress: Progress) -> pl.DataFrame:
-            columns = _values(*(each[name] for each in outcomes[model]))
-            values = summary.values.select(GROUP, **columns, n=self._sizes[model])
-            is_defined = values["diff" if "diff" in columns else "value"].is_not_null()
-            found = as_frame([Estimate()] * len(summary)).with_columns(method=NO_NOTE)
-            if is_defined.any():
-                sample = self._retained.sample(rows, len(summary), *self._bound(model, name))
-                found = self._methods.estimate(name, sample, is_defined, progress)
-            said = pl.coalesce("reason", join_notes([pl.col("warning"), pl.col("caveat")]))
-            return values.hstack(found).with_columns(metric=pl.lit(name), note=note({name: said}))
+    @property
+    def groups(self) -> pl.DataFrame:
+        """The result's, in the order of every frame that this gives."""
+        return self.over_repeats(self.evidence.groups.select(self.evidence.keys), {})
 
-        with progress_bar(title) as progress:
-            parts = [(m, part(m, name, progress)) for m, name in progress.over(self._work)]
-        return self._request.assemble(summary.frame, parts)
+    def over_repeats(self, rows: pl.DataFrame, aggregates: Mapping[str, pl.Expr]) -> pl.DataFrame:
+        """From a row per group of the evidence to a row per group of the result, with GROUP."""
+        if not self._has_repeats:
+            return rows.with_row_index(GROUP)
+        keys = self.design.request.keys
+        rows = pl.DataFrame([*self.evidence.groups.select(keys), *rows.drop(keys, strict=False)])
+        named = {**aggregates, "_repeats": pl.len()}
+        found = (
+            rows.group_by(keys, maintain_order=True).agg(**named) if keys else rows.select(**named)
+        )
+        return found.with_row_index(GROUP)
 
-    def _bound(self, model: str | None, name: str) -> list[BoundMetric]:
-        """None if it is a preset's member that a prediction does not fit."""
-        cards = self._cards[model]
-        return [card.bound[name] for card in cards] if all(name in c.bound for c in cards) else []
+    def estimate(
+        self, cards: Cards, name: str, models: Sequence[Model], progress: Progress
+    ) -> pl.DataFrame:
+        """GROUP, `metric`, the values, `lower`, `upper`, `p_value`, `method`, `n` and `note`."""
+        own, *other = (self.evidence.values(cards, name, model) for model in models)
+        rows, centre = own, pl.col("diff" if other else "value")
+        for reference in other:
+            rows = own.with_columns(
+                reference_value=reference["value"],
+                diff=own["value"] - reference["value"],
+                reason=pl.coalesce("reason", reference["reason"] + " (reference)"),
+                warning=pl.coalesce("warning", reference["warning"]),
+            )
+        wanted = rows.select(centre.is_not_null()).to_series()
+        found = as_frame([Estimate()] * rows.height).with_columns(method=NO_NOTE)
+        if wanted.any():
+            found = self.evidence.estimate(cards, name, models, wanted, progress)
+        rows = self._averaged(rows.hstack(found))
+        if self.design.is_out_of_fold and self.evidence.widens_out_of_fold:
+            rows = self._widened(rows, centre)
+
+        low, high = self.design.evaluation.members[name].metric._declared.bounds
+        low, high = (low - high, high - low) if other else (low, high)
+        if self.design.units and (filler := self.design.units.if_undefined) is not None:
+            low, high = (-math.inf, math.inf) if other else (min(low, filler), max(high, filler))
+        said = pl.coalesce("reason", join_notes([pl.col("warning"), pl.col("caveat")]))
+        return rows.with_columns(
+            pl.when(centre.is_not_null()).then(pl.col("lower", "upper").clip(low, high)),
+            pl.when(centre.is_not_null()).then("p_value"),
+            metric=pl.lit(name),
+            note=join_notes([note({name: said}), self.design.notes(self.evidence.summary)]),
+        )
+
+    def check_overlap(self, models: Sequence[Model], shared: pl.Series) -> None:
+        """Models that each have predictions, yet none for the same row, were stacked by mistake."""
+        frame, is_long = self.evidence.summary.frame, self.design.request.long_form is not None
+        if shared.sum() or frame.is_empty():
+            return
+        if is_long or all(frame.select(self._predictions[m].sum()).item() for m in models):
+            raise InputError(
+                f"The models {listing(models)} have no {'unit' if is_long else 'row with a truth'} "
+                "in common, so they cannot be compared; join their predictions on an id, or "
+                "evaluate each alone with intervals()."
+            )
+
+    @property
+    def _has_repeats(self) -> bool:
+        return len(self.evidence.keys) > len(self.design.request.keys)
+
+    def _averaged(self, rows: pl.DataFrame) -> pl.DataFrame:
+        """The mean of the bounds is the mean value, with the mean margin."""
+        aggregates = {
+            column.name: pl.col(column.name).drop_nulls().min()
+            if column.dtype == pl.String
+            else mean_if_all(pl.col(column.name))
+            for column in rows
+        }
+        rows = self.over_repeats(rows, aggregates).select(GROUP, *aggregates)
+        no_rows = pl.when(pl.col("n").is_null()).then(pl.lit("no rows"))
+        sizes = pl.selectors.by_name("n", "n_units", require_all=False).as_expr()
+        return rows.with_columns(
+            sizes.cast(pl.Float64).round().fill_null(0), reason=pl.coalesce("reason", no_rows)
+        )
+
+    def _widened(self, rows: pl.DataFrame, centre: pl.Expr) -> pl.DataFrame:
+        """The p-value follows from the margin that faces 0, so that it agrees with the bounds."""
+        from scipy.special import ndtr
+
+        rows = rows.with_columns(
+            (centre + OUT_OF_FOLD * (pl.col(end) - centre)).alias(end) for end in ("lower", "upper")
+        )
+        margin = (
+            pl.when(centre > 0).then(centre - pl.col("lower")).otherwise(pl.col("upper") - centre)
+        )
+        z = rows.select(normal_quantile(self._level) * centre.abs() / margin).to_series().to_numpy()
+        p_value = pl.Series(np.minimum(2 * ndtr(-z), 1.0), nan_to_null=True)
+        return rows.with_columns(
+            p_value=pl.coalesce(p_value, pl.when(pl.col("p_value") == 1).then(1.0))
+        )
 
 
-def _values(own: Outcome, reference: Outcome | None = None) -> dict[str, pl.Expr]:
-    """The columns that need no method."""
-    if reference is None:
-        return {"value": own.number, "reason": own.reason, "warning": own.caveat}
-    return {
-        "value": own.number,
-        "reference_value": reference.number,
-        "diff": own.number - reference.number,
-        "reason": pl.coalesce(own.reason, reference.reason + " (reference)"),
-        "warning": pl.coalesce(own.caveat, reference.caveat),
-    }
+def bootstrap_of(level: float, resamples: int, seed: int) -> Bootstrap:
+    return Bootstrap(
+        checked("level", level, Fraction),
+        checked("resamples", resamples, Resamples),
+        checked("seed", seed, Seed),
+    )

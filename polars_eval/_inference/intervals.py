@@ -4,15 +4,13 @@ from typing import Unpack
 
 import polars as pl
 
-from polars_eval._inference.estimator import Estimator
+from polars_eval._inference.design import Design, ForInference
+from polars_eval._inference.estimator import Estimator, bootstrap_of
 from polars_eval._inference.methods import FOR_INTERVALS, IntervalMethod
 from polars_eval._inputs.arguments import checked
-from polars_eval._inputs.columns import IntoColumn
-from polars_eval._jobs.counts import counts_as_weight
-from polars_eval._jobs.evaluation import Evaluation
 from polars_eval._jobs.job import Job, verb
 from polars_eval._jobs.metric_set import Metrics
-from polars_eval._jobs.request import ForMetrics, Request
+from polars_eval._progress import progress_bar
 
 _COLUMNS = {
     "metric": pl.String,
@@ -30,25 +28,32 @@ def intervals(
     metrics: Metrics,
     level: float = 0.95,
     method: IntervalMethod = "auto",
-    cluster: IntoColumn | None = None,
     resamples: int = 1000,
     seed: int = 0,
-    counts: IntoColumn | None = None,
-    **shared: Unpack[ForMetrics],
+    approx_bins: int | None = None,
+    **shared: Unpack[ForInference],
 ) -> Job:
     """Each metric with a confidence interval, per group and model.
 
-    The interval covers the sampling of the test rows, not retraining. Weights are sampling
-    weights. Arguments that are not listed here are those of `report`.
+    The interval covers the sampling of the test rows. Weights are sampling weights. Arguments that
+    are not listed here are those of `report`.
 
     Parameters
     ----------
     level
         How often such an interval should hold the true value.
     method
-        "auto" takes "wilson" for proportions, "delong" for roc_auc, and otherwise "bootstrap".
+        "auto" takes a closed form where one holds, and otherwise "bootstrap". "streaming" takes one
+        pass in flat memory; give it `approx_bins` for ranking metrics.
     cluster
         Rows that share this value (a user, a patient) are resampled together.
+    counts
+        In place of `weight`: each row stands for that many independent rows.
+    folds, repeats
+        The columns of a cross-validation. Naming them says that the predictions are out-of-fold,
+        which makes the margins √2 times as wide. Repeats are averaged, never counted as more rows.
+    per, if_undefined
+        As for `report`. Units are then sampled, and `n_units` counts them.
     resamples, seed
         For the bootstrap. Below 200 resamples the interval is symmetric.
 
@@ -65,10 +70,21 @@ def intervals(
     >>> found.select(pl.col("value", "lower", "upper").round(4), "method").row(0)
     (0.308, 0.2553, 0.3662, 'wilson')
     """
-    request = Request(frame, **counts_as_weight(shared, counts))
-    cards = {model: [card] for model, card in Evaluation(request, metrics).scorecards().items()}
-    method = checked("method", method, IntervalMethod)
-    estimator = Estimator(
-        request, cards, FOR_INTERVALS, method, level, cluster, resamples, seed, counts is not None
+    design = Design(frame, shared, metrics, approx_bins)
+    cards = design.evaluation.scorecards()
+    contrasts = [({model: card}, [model]) for model, card in cards.items()]
+    method, bootstrap = (
+        checked("method", method, IntervalMethod),
+        bootstrap_of(level, resamples, seed),
     )
-    return Job(request, _COLUMNS, lambda summary: estimator.result(summary, "intervals"))
+
+    def finish(estimator: Estimator) -> pl.DataFrame:
+        work = [(model, name) for model in cards for name in design.evaluation.members]
+        with progress_bar("intervals") as progress:
+            parts = [
+                (model, estimator.estimate({model: cards[model]}, name, [model], progress))
+                for model, name in progress.over(work)
+            ]
+        return design.request.assemble(estimator.groups, parts)
+
+    return Estimator(design, contrasts, FOR_INTERVALS, method, bootstrap).job(_COLUMNS, finish)

@@ -33,6 +33,8 @@ class Job:
     columns: Mapping[str, Any]  # the result's, after its keys
     from_summary: Callable[[Summary], pl.DataFrame]
     finer_keys: Sequence[str] = ()  # summarised apart, but no keys of the result
+    # Adds working columns to the selected rows. It also gets the number of their partition.
+    prepare: Callable[[pl.LazyFrame, int], pl.LazyFrame] = lambda rows, _: rows
 
     @property
     def keys(self) -> list[str]:
@@ -51,7 +53,8 @@ class Job:
 
     def run(self, *, lazily: bool) -> pl.LazyFrame | pl.DataFrame:
         request = self.request
-        rows, schema = request.select(request.source), request.schema(self.columns)
+        rows = self.prepare(request.select(request.source), 0)
+        schema = request.schema(self.columns)
         if lazily:
             return summarise_lazily(request.plan, rows, self.keys, self.finish, schema)
         return self.finish(summarise(request.plan, rows, self.keys))

@@ -1,17 +1,18 @@
 """The row of a sweep that best meets an objective, and an honest estimate of what it achieves."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import isfinite
 from typing import Any, Unpack
 
 import polars as pl
 
 from polars_eval._inputs import numbers
-from polars_eval._inputs.columns import IntoColumn
+from polars_eval._inputs.columns import IntoColumn, as_expr
 from polars_eval._inputs.errors import InputError
 from polars_eval._jobs.job import Job, verb
 from polars_eval._jobs.metric_set import IntoMetric, Metrics, as_metric
 from polars_eval._jobs.notes import join_notes, note
+from polars_eval._jobs.repeats import Repeats, mean_if_all
 from polars_eval._jobs.request import ForScores, Request
 from polars_eval._jobs.score_series import ScoreSeries
 from polars_eval._jobs.sweeper import COUNTS, Cost, Sweeper, Thresholds
@@ -25,6 +26,7 @@ from polars_eval._reports.threshold_sweep import (
     sweep_values,
 )
 from polars_eval._statistics.entries import GROUP, WEIGHT, Entries, per_group
+from polars_eval._statistics.summary import Summary
 from polars_eval._statistics.sweep import FOLD, IF_FLAGGED, IF_PASSED
 
 _ROUNDING = 1e-12  # values this close, relatively, are equally good
@@ -39,6 +41,7 @@ def best_threshold(
     minimize: IntoMetric | None = None,
     where: pl.Expr | None = None,
     folds: IntoColumn | None = None,
+    repeats: IntoColumn | None = None,
     thresholds: Thresholds | None = None,
     metrics: Metrics = DEFAULT_METRICS,
     cost: Cost | None = None,
@@ -57,6 +60,9 @@ def best_threshold(
     folds
         A fold column. Adds `held_out`, the objective when each fold is scored at the threshold
         chosen on the others. The row's own values are optimistic, as they chose the threshold.
+    repeats
+        The column that numbers the repeats of a cross-validation. One threshold is chosen for all,
+        and the counts, the cost and `held_out` are means over them.
 
     Examples
     --------
@@ -72,6 +78,14 @@ def best_threshold(
     if where is not None and not isinstance(where, pl.Expr):
         raise InputError("`where` must be an expression, such as pl.col('precision') >= 0.9.")
     request = Request(frame, **shared, approx_bins=approx_bins)
+    repeated = Repeats(request, repeats)
+    if repeats is not None:
+        request.weighted = True  # a mean of counts need not be whole
+        if folds is not None:
+            parts = {"folds": folds, "repeats": repeats}
+            fold, repeat = (as_expr(part, name) for name, part in parts.items())
+            request.column(folds, "folds")  # for its errors
+            folds = pl.when(fold.is_not_null()).then(pl.struct(fold=fold, repeat=repeat))
     sweeper = Sweeper(request, thresholds=thresholds, cost=cost, folds=folds)
     shown = sweep_metrics(metrics)
 
@@ -103,13 +117,34 @@ def best_threshold(
         best = per_group(goal.best(counts), entries.n_groups).with_row_index(GROUP)
         notes = [_notes(goal, shown, per_group(goal.prospects(counts), entries.n_groups))]
         if folds is not None:
-            held_out = _held_out(goal, sweeper, series, entries)
+            held_out = (_held_out if repeats is None else _held_out_in_repeats)(
+                goal, sweeper, series, entries
+            )
             best = best.with_columns(held_out["held_out"])
             notes.append(note({"held_out": pl.lit(held_out["reason"])}))
         return best.with_columns(**values, note=join_notes(notes))
 
     extra: dict[str, Any] = {} if folds is None else {"held_out": pl.Float64}
-    return sweeper.job({**sweep_columns(shown, sweeper), **extra, "note": pl.String}, rows_of)
+    job = sweeper.job({**sweep_columns(shown, sweeper), **extra, "note": pl.String}, rows_of)
+
+    def finish(summary: Summary) -> pl.DataFrame:
+        repeated.check(summary)
+        rows = job.from_summary(summary if repeats is None else _mean_repeat(summary, request.keys))
+        return rows.with_columns(note=join_notes([pl.col("note"), repeated.note(summary)]))
+
+    return replace(job, from_summary=finish, finer_keys=repeated.keys)
+
+
+def _mean_repeat(by_repeat: Summary, keys: list[str]) -> Summary:
+    """The roll-up in which each row weighs its share of the group's repeats."""
+    frame = by_repeat.frame
+    n_repeats = frame.with_columns(_n=pl.len().over(keys) if keys else pl.len())["_n"]
+    for table in by_repeat.plan.tables:
+        entries = by_repeat.entries(table)
+        share = pl.col(WEIGHT) / pl.lit(n_repeats).gather(pl.col(GROUP))
+        shared = entries.weighted().with_columns(share).drop(GROUP)
+        frame = frame.with_columns(Entries(shared, entries.offsets).to_lists().alias(table))
+    return replace(by_repeat, frame=frame).roll_up(keys)
 
 
 def _check_constraint(where: pl.Expr, columns: dict[str, Any]) -> None:
@@ -236,3 +271,19 @@ def _held_out(goal: _Goal, sweeper: Sweeper, series: ScoreSeries, entries: Entri
         .when(pl.col(goal.objective).is_null())
         .then(pl.lit("undefined")),
     )
+
+
+def _held_out_in_repeats(
+    goal: _Goal, sweeper: Sweeper, series: ScoreSeries, entries: Entries
+) -> pl.DataFrame:
+    """Each repeat apart, since the others hold the rows of the fold that is held out."""
+    repeat, rows = pl.col(FOLD).struct.field("repeat"), entries.grouped().drop_nulls(FOLD)
+    rows = rows.with_columns(pl.col(WEIGHT) * repeat.n_unique().over(GROUP), owner=GROUP)
+    rows = rows.with_columns((pl.struct(GROUP, repeat).rank("dense") - 1).alias(GROUP)).sort(GROUP)
+    owners = rows.unique(GROUP, maintain_order=True).select(pl.col("owner").alias(GROUP))
+    each = _held_out(goal, sweeper, series, Entries.from_grouped(rows.drop("owner"), owners.height))
+    means = (
+        owners.hstack(each).group_by(GROUP).agg(mean_if_all(pl.col("held_out")), pl.max("reason"))
+    )
+    no_folds = pl.when(pl.col("held_out").is_null()).then(pl.lit("fewer than two folds"))
+    return per_group(means, entries.n_groups).with_columns(reason=pl.coalesce("reason", no_folds))

@@ -5,13 +5,15 @@ from typing import Unpack
 import polars as pl
 
 from polars_eval._inputs.columns import IntoColumn
-from polars_eval._jobs.evaluation import Evaluation, Outcome
+from polars_eval._jobs.evaluation import Evaluation
 from polars_eval._jobs.job import Job, verb
 from polars_eval._jobs.metric_set import Metrics
 from polars_eval._jobs.notes import join_notes, note
+from polars_eval._jobs.repeats import Repeats, mean_if_all
 from polars_eval._jobs.request import ForMetrics, Request
 from polars_eval._jobs.score_series import score_series
 from polars_eval._metrics.mechanism.binding import BoundMetric
+from polars_eval._statistics.entries import GROUP
 from polars_eval._statistics.summary import Summary
 
 _COLUMNS = {
@@ -33,13 +35,15 @@ def cv_summary(
     *,
     metrics: Metrics,
     folds: IntoColumn = "fold",
+    repeats: IntoColumn | None = None,
     **shared: Unpack[ForMetrics],
 ) -> Job:
     """Each `metric`, `pooled` over all out-of-fold rows, and its `mean` and `std` over folds.
 
     Report the pooled value: a mean over small folds misleads for all but plain averages. Of the
-    `n_folds` folds, `n_defined` had a value. Rows with a null fold are left out. The other
-    arguments are those of `report`.
+    `n_folds` folds, `n_defined` had a value. Rows with a null fold are left out. With `repeats`,
+    the column that numbers them, `pooled` is the mean over repeats, and each repeat's folds count
+    apart. The other arguments are those of `report`.
 
     Examples
     --------
@@ -51,6 +55,7 @@ def cv_summary(
     """
     request = Request(frame, **shared)
     fold = request.column(folds, "folds")
+    repeated = Repeats(request, repeats)
     is_tested = fold.values.is_not_null()
     cards = Evaluation(request, metrics).scorecards(is_tested)
     biased = {
@@ -60,9 +65,23 @@ def cv_summary(
     }
 
     def finish(per_fold: Summary) -> pl.DataFrame:
-        pooled, value, parts = per_fold.roll_up(request.keys), pl.col("value"), []
+        repeated.check(per_fold)
+        per_repeat, value, parts = (
+            per_fold.roll_up([*request.keys, *repeated.keys]),
+            pl.col("value"),
+            [],
+        )
         for model, card in cards.items():
             for name, outcome in card.outcomes(per_fold).items():
+                pooled = per_repeat.roll_up_values(
+                    request.keys,
+                    {"value": outcome.number, "reason": outcome.reason, "caveat": outcome.caveat},
+                    pooled=mean_if_all(value),
+                    reason=pl.when(pl.len() > 0)
+                    .then(pl.max("reason"))
+                    .otherwise(pl.lit("no rows")),
+                    caveat=join_notes([repeated.note(per_fold), pl.max("caveat")]),
+                )
                 spread = per_fold.roll_up_values(
                     request.keys,
                     {"value": outcome.number},
@@ -72,16 +91,16 @@ def cv_summary(
                     n_defined=value.count(),
                     biased=biased.get((model, name), pl.lit(False)),
                 )
-                parts.append((model, _rows(name, outcome, pooled, spread)))
-        return request.assemble(pooled.frame, parts)
+                parts.append(
+                    (model, _noted(name, pooled.hstack(spread.drop(GROUP, *request.keys))))
+                )
+        return request.assemble(parts[0][1], parts)
 
-    return Job(request, _COLUMNS, finish, finer_keys=[fold.key])
+    return Job(request, _COLUMNS, finish, finer_keys=[*repeated.keys, fold.key])
 
 
-def _rows(name: str, outcome: Outcome, pooled: Summary, spread: pl.DataFrame) -> pl.DataFrame:
+def _noted(name: str, rows: pl.DataFrame) -> pl.DataFrame:
     n_folds, n_defined = pl.col("n_folds"), pl.col("n_defined")
-    own = {"pooled": outcome.number, "reason": outcome.reason, "caveat": outcome.caveat}
-    rows = spread.hstack(pooled.values.with_columns(**own).select(*own))
     gaps = pl.format(
         "undefined in {} of {} folds, which the mean leaves out", n_folds - n_defined, n_folds
     )

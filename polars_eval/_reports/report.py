@@ -10,11 +10,12 @@ from polars_eval._jobs.baseline import BASELINE, Baseline
 from polars_eval._jobs.evaluation import Evaluation, Outcome
 from polars_eval._jobs.job import Job, verb
 from polars_eval._jobs.metric_set import Metrics
-from polars_eval._jobs.notes import note
-from polars_eval._jobs.request import ForMetrics, Request
+from polars_eval._jobs.notes import join_notes, note
+from polars_eval._jobs.per_unit import PerUnit
+from polars_eval._jobs.request import Columns, ForMetrics, Request
 from polars_eval._metrics.mechanism.binding import result_type
 from polars_eval._metrics.mechanism.views import Totals
-from polars_eval._statistics.binned_ranking import BEST, WORST
+from polars_eval._statistics.binned_ranking import binning_error
 from polars_eval._statistics.entries import GROUP
 from polars_eval._statistics.summary import Summary
 
@@ -26,6 +27,8 @@ def report(
     metrics: Metrics,
     baseline: bool = False,
     approx_bins: int | None = None,
+    per: Columns | None = None,
+    if_undefined: float | None = None,
     **shared: Unpack[ForMetrics],
 ) -> Job:
     """A row of metrics per group and model, from one scan of the frame.
@@ -48,6 +51,11 @@ def report(
     approx_bins
         Rank scores in this many bins, in bounded memory. Each ranking metric gains a column
         `{name}_error`, which its distance from the exact value cannot exceed.
+    per
+        The unit, such as a query, a series or a question. Each metric is then the plain mean of its
+        value in each unit, and `n_units` counts those. Weights act within a unit.
+    if_undefined
+        What a unit counts as if its metric is undefined. By default it is left out, with a note.
 
     Returns
     -------
@@ -70,7 +78,9 @@ def report(
     └─────┴───────┴─────┴────────────┴─────────┴─────────────────────────┘
     """
     request = Request(frame, **shared, approx_bins=approx_bins)
-    evaluation = Evaluation(request, metrics, taken=("n", "n_missing", "n_positive", "note"))
+    units = PerUnit.of(request, per, if_undefined)
+    taken = ["n", "n_missing", "n_positive", "note", *(["n_units"] if units else [])]
+    evaluation = Evaluation(request, metrics, taken)
     cards = evaluation.scorecards()
     bound = [each for card in cards.values() for each in card.bound.values()]
     positives = next((each.positives for each in bound if each.positives is not None), None)
@@ -84,31 +94,69 @@ def report(
         sizes[BASELINE] = _sizes(constant.view, positives)
 
     columns: dict[str, Any] = dict.fromkeys(next(iter(sizes.values())), pl.Int64)
+    columns |= {"n_units": pl.Int64} if units else {}
     binned = []
     for name, member in evaluation.members.items():
-        columns[name] = result_type(member.metric, weighted=request.weighted)
+        columns[name] = result_type(member.metric, weighted=request.weighted or bool(units))
         if approx_bins and member.metric._declared.family.bins_scores:
             columns[f"{name}_error"] = pl.Float64
             binned.append(name)
 
     def rows_of(model: str | None, summary: Summary, outcomes: dict[str, Outcome]) -> pl.DataFrame:
+        errors = {f"{n}_error": binning_error(summary.values, outcomes[n].value) for n in binned}
+        if units:
+            rows, outcomes = _over_units(
+                units, summary, request.keys, sizes[model], outcomes, errors
+            )
+            counts = {name: pl.col(name) for name in sizes[model]}
+            errors = {name: pl.col(f"_{name}") for name in errors}
+        else:
+            rows, counts = summary.values, sizes[model]
         notes = note({name: pl.coalesce(o.reason, o.caveat) for name, o in outcomes.items()})
-        rows = summary.values.with_columns(
-            **sizes[model],
+        rows = rows.with_columns(
+            **counts,
             **{name: outcome.value for name, outcome in outcomes.items()},
-            **{f"{name}_error": _error(summary.values, outcomes[name].value) for name in binned},
-            note=pl.when(sizes[model]["n"] == 0).then(pl.lit("no rows")).otherwise(notes),
+            **errors,
+            note=pl.when(counts["n"] == 0).then(pl.lit("no rows")).otherwise(notes),
         )
         return pl.DataFrame([rows[name] for name in (GROUP, *columns, "note")])
 
     def finish(summary: Summary) -> pl.DataFrame:
+        groups = summary.frame
+        if units:
+            units.check(summary)
+            groups = summary.roll_up_values(request.keys, {}, _units=pl.len())
         parts = [(m, rows_of(m, summary, card.outcomes(summary))) for m, card in cards.items()]
         if constant:
             rows = rows_of(BASELINE, summary, constant.outcomes(summary))
-            parts.append((BASELINE, constant.once_per_group(rows, summary.frame)))
-        return request.assemble(summary.frame, parts)
+            parts.append((BASELINE, constant.once_per_group(rows, groups)))
+        return request.assemble(groups, parts)
 
-    return Job(request, {**columns, "note": pl.String}, finish)
+    return Job(request, {**columns, "note": pl.String}, finish, units.keys if units else ())
+
+
+def _over_units(
+    units: PerUnit,
+    summary: Summary,
+    keys: list[str],
+    sizes: dict[str, pl.Expr],
+    outcomes: dict[str, Outcome],
+    errors: dict[str, pl.Expr],
+) -> tuple[pl.DataFrame, dict[str, Outcome]]:
+    """A row per group, with its sizes, and each metric's outcome over these rows."""
+    own, means, aggregates = dict(sizes), {}, {name: pl.col(name).sum() for name in sizes}
+    for at, (name, outcome) in enumerate(outcomes.items()):
+        value, reason, caveat = (f"_{part}{at}" for part in ("value", "reason", "caveat"))
+        own |= {value: units.value(outcome), reason: outcome.reason, caveat: outcome.caveat}
+        why, gaps = units.reason_and_caveat(pl.col(value), pl.col(reason))
+        warning = join_notes([gaps, pl.col(caveat).filter(pl.col(reason).is_null()).max()])
+        aggregates |= {value: pl.col(value).mean(), reason: why, caveat: warning}
+        means[name] = Outcome(pl.col(value), pl.col(reason), pl.col(caveat))
+        if (error := errors.get(f"{name}_error")) is not None:
+            own[f"_{name}_error"] = pl.when(own[value].is_not_null()).then(error.fill_null(0.0))
+            aggregates[f"_{name}_error"] = pl.col(f"_{name}_error").mean()
+    has_value = pl.any_horizontal(outcome.value.is_not_null() for outcome in means.values())
+    return summary.roll_up_values(keys, own, **aggregates, n_units=has_value.sum()), means
 
 
 def _sizes(view: Totals, positives: pl.Expr | None) -> dict[str, pl.Expr]:
@@ -117,13 +165,3 @@ def _sizes(view: Totals, positives: pl.Expr | None) -> dict[str, pl.Expr]:
     if positives is not None:
         counted["n_positive"] = used & positives
     return {name: view.n(where, name) for name, where in counted.items()}
-
-
-def _error(values: pl.DataFrame, value: pl.Expr) -> pl.Expr:
-    """Whatever the order inside bins, the value lies between those of the best and worst order."""
-
-    def in_order(suffix: str) -> pl.Expr:
-        readings = [values[n + suffix].alias(n) for n in values.columns if n + suffix in values]
-        return pl.lit(values.with_columns(readings).with_columns(_value=value)["_value"])
-
-    return pl.max_horizontal((in_order(suffix) - value).abs() for suffix in (BEST, WORST))

@@ -33,18 +33,22 @@ class BinnedRankingTable(RankingTable):
     def compacts(self) -> bool:
         return True
 
+    @property
+    def pools_buckets(self) -> bool:
+        return True
+
     def compact(self, entries: Entries) -> Entries:
         frame = entries.frame
         if "low" not in frame:
             frame = frame.with_columns(low="score", shift=pl.lit(0, pl.UInt8))
-        position, shift = _grid_position(frame), frame["shift"].to_numpy()
+        position, shift = grid_position(frame), frame["shift"].to_numpy()
         lengths = np.diff(entries.offsets)
         filled = entries.offsets[:-1][lengths > 0]
         shift = np.repeat(np.maximum.reduceat(shift, filled), lengths[lengths > 0])
         most_cells = self.bins * _CELLS_PER_BIN
         for group in np.flatnonzero(lengths > most_cells):
             rows = slice(*entries.offsets[group : group + 2])
-            shift[rows] = max(shift[rows.start], _smallest_shift(position[rows], most_cells))
+            shift[rows] = max(shift[rows.start], smallest_shift(position[rows], most_cells))
         cells = tally(
             Entries(frame.with_columns(shift=shift, cell=position >> shift), entries.offsets),
             ["cell", "positive"],
@@ -57,7 +61,7 @@ class BinnedRankingTable(RankingTable):
     def binned(self, entries: Entries) -> Entries:
         """The compact entries, with `score` and `low` widened to the ends of their bin."""
         frame = entries.grouped()
-        frame = frame.with_columns(cell=_grid_position(frame) >> frame["shift"].to_numpy())
+        frame = frame.with_columns(cell=grid_position(frame) >> frame["shift"].to_numpy())
         # Each class has half the say, so that a rare one is resolved too.
         share = pl.col(WEIGHT) / pl.col(WEIGHT).sum().over(GROUP, "positive")
         middle = (pl.col("share").cum_sum() - pl.col("share") / 2) / pl.col("share").sum()
@@ -81,19 +85,23 @@ class BinnedRankingTable(RankingTable):
 
     def read(self, entries: Entries, readings: Mapping[str, Term]) -> pl.DataFrame:
         """Each reading with bins as ties, and with the best and the worst order inside bins."""
-        binned = self.binned(entries)
+        return read_with_bounds(self.binned(entries), readings)
 
-        def ordered(first: pl.Expr, kind: type[Ranking]) -> dict[str, Floats]:
-            score = pl.when(first).then("score").otherwise("low")
-            moved = Entries(binned.frame.with_columns(score=score), binned.offsets)
-            return kind.of(moved).read(readings)
 
-        best, worst = ordered(pl.col("positive"), Ranking), ordered(~pl.col("positive"), _Untied)
-        return pl.DataFrame(
-            Ranking.of(binned).read(readings)
-            | {name + BEST: values for name, values in best.items()}
-            | {name + WORST: values for name, values in worst.items()}
-        )
+def read_with_bounds(binned: Entries, readings: Mapping[str, Term]) -> pl.DataFrame:
+    """Of entries whose `score` and `low` are the ends of their bin."""
+
+    def ordered(first: pl.Expr, kind: type[Ranking]) -> dict[str, Floats]:
+        score = pl.when(first).then("score").otherwise("low")
+        moved = Entries(binned.frame.with_columns(score=score), binned.offsets)
+        return kind.of(moved).read(readings)
+
+    best, worst = ordered(pl.col("positive"), Ranking), ordered(~pl.col("positive"), _Untied)
+    return pl.DataFrame(
+        Ranking.of(binned).read(readings)
+        | {name + BEST: values for name, values in best.items()}
+        | {name + WORST: values for name, values in worst.items()}
+    )
 
 
 class _UntiedSteps(Steps):
@@ -109,7 +117,17 @@ class _Untied(Ranking):
     step_type = _UntiedSteps
 
 
-def _grid_position(frame: pl.DataFrame) -> NDArray[np.uint64]:
+def binning_error(values: pl.DataFrame, value: pl.Expr) -> pl.Expr:
+    """Whatever the order inside bins, a value lies between those of the best and worst order."""
+
+    def in_order(suffix: str) -> pl.Expr:
+        readings = [values[n + suffix].alias(n) for n in values.columns if n + suffix in values]
+        return pl.lit(values.with_columns(readings).with_columns(_value=value)["_value"])
+
+    return pl.max_horizontal((in_order(suffix) - value).abs() for suffix in (BEST, WORST))
+
+
+def grid_position(frame: pl.DataFrame) -> NDArray[np.uint64]:
     """Keeps the scores' order. Floats crowd near 0; this gives those near 1 as much room."""
     score = frame["score"].to_numpy()
     to_one = np.clip(1 - score, 2.0**-54, 0.5).view(np.uint64)
@@ -117,7 +135,7 @@ def _grid_position(frame: pl.DataFrame) -> NDArray[np.uint64]:
     return np.asarray(position, dtype=np.uint64)
 
 
-def _smallest_shift(position: NDArray[np.uint64], most_cells: int) -> int:
+def smallest_shift(position: NDArray[np.uint64], most_cells: int) -> int:
     position = np.sort(position)
     change = position[1:] ^ position[:-1]
     # Neighbours part at the highest bit that differs. Clear the next, or it could round up.

@@ -13,6 +13,7 @@ Bools: TypeAlias = NDArray[np.bool_]
 
 GROUP = "_group"
 WEIGHT = "weight"
+BUCKET, N_BUCKETS = "_bucket", 32  # the finer key that gives an interval in one pass
 
 
 @dataclass(frozen=True)

@@ -17,6 +17,10 @@ class RankingTable(Table[Term]):
     """Entries with a `score` and a `positive` field, sorted once for all readings."""
 
     @property
+    def ranks_scores(self) -> bool:
+        return list(self.fields) == ["score", "positive"]
+
+    @property
     def reads_in_ranges(self) -> bool:
         return not self.compacts
 

@@ -8,10 +8,11 @@ from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Self
 
+import numpy as np
 import polars as pl
 
 from polars_eval._inputs.errors import InputError, UnfitPrediction, listing
-from polars_eval._statistics.entries import GROUP, Entries
+from polars_eval._statistics.entries import BUCKET, GROUP, Entries
 from polars_eval._statistics.plan import Plan
 
 
@@ -86,7 +87,8 @@ class Summary:
         """The summary by fewer keys. Groups come in order of their first row."""
         totals = (self.plan.totals | self.plan.probes).items()
         merged = [t.merge(pl.col(name)).alias(name) for name, t in totals if name in self.frame]
-        merged += [pl.col(n).explode(empty_as_null=False).implode() for n in self.plan.tables]
+        tables = [name for name in self.plan.tables if name in self.frame]
+        merged += [pl.col(name).explode(empty_as_null=False).implode() for name in tables]
         return replace(self, keys=keys, frame=_by(self.frame, keys, merged)).compacted()
 
     def roll_up_values(
@@ -105,12 +107,24 @@ class Summary:
         )
 
     def compacted(self) -> Self:
-        tables = (
-            table.compact(Entries.from_lists(self.frame[name]).counted()).to_lists().alias(name)
-            for name, table in self.plan.tables.items()
-            if table.compacts
-        )
-        return replace(self, frame=self.frame.with_columns(tables))
+        """With each table as small as it can be. A group's first bucket holds the pooled ones."""
+        tables = {n: t for n, t in self.plan.tables.items() if t.compacts and n in self.frame}
+        frame, firsts = self.frame, None
+        if BUCKET in self.keys and len(self) and any(t.pools_buckets for t in tables.values()):
+            keys = [key for key in self.keys if key != BUCKET]
+            frame = frame.sort(keys) if keys else frame
+            is_first = pl.struct(keys).is_first_distinct() if keys else pl.int_range(pl.len()) == 0
+            firsts = frame.select(is_first.arg_true()).to_series().to_numpy().astype(np.int64)
+
+        def compact(name: str) -> pl.Series:
+            table, entries = tables[name], Entries.from_lists(frame[name]).counted()
+            if firsts is None or not table.pools_buckets:
+                return table.compact(entries).to_lists()
+            pooled = table.compact(Entries(entries.frame, entries.offsets[[*firsts, -1]]))
+            offsets = pooled.offsets[np.searchsorted(firsts, np.arange(len(self) + 1))]
+            return Entries(pooled.frame, offsets).to_lists()
+
+        return replace(self, frame=frame.with_columns(compact(name).alias(name) for name in tables))
 
     def _in_terms_of(self, other: "Summary") -> pl.DataFrame:
         """The frame with the other's columns. The order of the metrics decided their names."""

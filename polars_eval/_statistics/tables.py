@@ -30,6 +30,16 @@ class Table(ABC, Generic[Reading]):
         return False
 
     @property
+    def ranks_scores(self) -> bool:
+        """Whether its entries are a `score` and `positive`, and its readings Terms."""
+        return False
+
+    @property
+    def pools_buckets(self) -> bool:
+        """Whether a group's buckets share one table, where one each would be too large."""
+        return False
+
+    @property
     def reads_in_ranges(self) -> bool:
         """Whether machines that each hold a range of its scores can read it between them."""
         return False

@@ -18,11 +18,15 @@ threshold_sweep = _on_cluster(_pe.threshold_sweep)
 roc_curve = _on_cluster(_pe.roc_curve)
 pr_curve = _on_cluster(_pe.pr_curve)
 gain_curve = _on_cluster(_pe.gain_curve)
+intervals = _on_cluster(_pe.intervals, method="streaming")
+compare = _on_cluster(_pe.compare, method="streaming")
 
 __all__ = [
     "class_report",
+    "compare",
     "confusion_matrix",
     "gain_curve",
+    "intervals",
     "pr_curve",
     "report",
     "roc_curve",

@@ -1,5 +1,6 @@
 """What cannot be computed partition by partition is refused, before any work starts."""
 
+import inspect
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
@@ -24,6 +25,8 @@ def distributable_job(
                     f"`{argument}` has an expression that looks beyond its own row, so it would "
                     f"differ between partitions; store it as a column first.\nIt is: {expr}"
                 )
+    if "method" in inspect.signature(job_of).parameters:
+        return _streaming(job)
     if _merges(job):
         return job
 
@@ -42,6 +45,22 @@ def distributable_job(
         "Cannot merge the baseline of a regression metric across partitions, since that takes all "
         "of a group's rows at once; leave out baseline=True, or add a model such as pl.lit(3.5)."
     )
+
+
+def _streaming(job: Job) -> Job:
+    """Of the verbs that give intervals."""
+    tables = job.request.plan.tables.values()
+    if any(table.reads_in_ranges for table in tables):
+        raise InputError(
+            "On a cluster, intervals of ranking metrics need method='streaming' and bins; pass "
+            "approx_bins=1024."
+        )
+    if not all(table.compacts for table in tables):
+        raise InputError(
+            "This needs all of a group's rows at once, which a cluster does not gather; pass "
+            "method='streaming', or use one machine."
+        )
+    return job
 
 
 def _merges(job: Job) -> bool:

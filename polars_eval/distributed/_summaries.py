@@ -34,6 +34,7 @@ class Summariser:
 
     def __init__(self, job: Job, reader: Reader) -> None:
         self._reader, self._keys, self._selected = reader, job.keys, job.request.selected
+        self._prepare = job.prepare
         plan = self._plan = copy.copy(job.request.plan)
         exact = {name: table for name, table in plan.tables.items() if table.reads_in_ranges}
         self.shuffled = [name for name in exact if name in plan.readings]
@@ -45,7 +46,8 @@ class Summariser:
 
     def read(self, partition: Partition, seed: int) -> Part:
         with self._reader.rows(partition) as rows:
-            summary = summarise(self._plan, rows.select(self._selected), self._keys).sorted().frame
+            rows = self._prepare(rows.select(self._selected), seed)
+            summary = summarise(self._plan, rows, self._keys).sorted().frame
         rankings = {}
         for name in self.shuffled:
             entries = tally_ties(Entries.from_lists(summary[name]).counted())

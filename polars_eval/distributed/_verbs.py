@@ -56,7 +56,9 @@ class ClusterVerb(Protocol[P]):
     ) -> pl.DataFrame: ...
 
 
-def on_cluster(verb: Verb[P]) -> ClusterVerb[P]:
+def on_cluster(verb: Verb[P], **defaults: Any) -> ClusterVerb[P]:
+    """`defaults` are those that differ from the verb's own."""
+
     def run(
         source: Source,
         client: Client | None = None,
@@ -72,13 +74,14 @@ def on_cluster(verb: Verb[P]) -> ClusterVerb[P]:
             )
         files = list_files(source)
         reader = Reader(files[0], prepare)
-        job = distributable_job(verb._job, reader.schema, arguments)
+        job = distributable_job(verb._job, reader.schema, defaults | arguments)
         connection = local_client() if client is None else nullcontext(client)
         with connection as connected, Tasks(connected, progress) as tasks:
             return Run(job, files, reader, tasks).result()
 
     *own, _ = inspect.signature(run).parameters.values()
     _, *shared = inspect.signature(verb).parameters.values()
+    shared = [p.replace(default=defaults.get(p.name, p.default)) for p in shared]
     run.__name__ = run.__qualname__ = verb.__name__
     run.__module__, run.__doc__ = "polars_eval.distributed", _DOC.format(name=verb.__name__)
     run.__dict__["__signature__"] = inspect.Signature(own + shared, return_annotation=pl.DataFrame)

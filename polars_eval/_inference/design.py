@@ -1,0 +1,63 @@
+"""How the rows came about, which decides how much a metric of them varies."""
+
+from typing import Any, cast
+
+import polars as pl
+
+from polars_eval._inputs.columns import IntoColumn
+from polars_eval._inputs.errors import InputError
+from polars_eval._jobs.counts import counts_as_weight
+from polars_eval._jobs.evaluation import Evaluation
+from polars_eval._jobs.metric_set import Metrics
+from polars_eval._jobs.notes import NO_NOTE, join_notes
+from polars_eval._jobs.per_unit import PerUnit
+from polars_eval._jobs.repeats import FORGOTTEN_FOLDS, Repeats, is_overlooked
+from polars_eval._jobs.request import Columns, ForMetrics, Request
+from polars_eval._statistics.summary import Summary
+
+
+class ForInference(ForMetrics, total=False):
+    """The shared arguments of a verb that gives intervals."""
+
+    cluster: IntoColumn | None
+    counts: IntoColumn | None
+    folds: IntoColumn | None
+    repeats: IntoColumn | None
+    per: Columns | None
+    if_undefined: float | None
+
+
+class Design:
+    def __init__(
+        self,
+        frame: pl.LazyFrame,
+        given: ForInference,
+        metrics: Metrics,
+        approx_bins: int | None = None,
+    ) -> None:
+        own: dict[str, Any] = dict(given)
+        shared = {name: own.pop(name) for name in given if name in ForMetrics.__annotations__}
+        shared = counts_as_weight(shared, own.get("counts"))
+        request = self.request = Request(frame, **cast(ForMetrics, shared), approx_bins=approx_bins)
+        self.cluster, self.fold = (
+            None if own.get(name) is None else request.column(own[name], name)
+            for name in ("cluster", "folds")
+        )
+        self.has_counts = own.get("counts") is not None
+        self.repeats = Repeats(request, own.get("repeats"))
+        self.units = PerUnit.of(request, own.get("per"), own.get("if_undefined"))
+        if self.units and self.has_counts:
+            raise InputError("With `per`, units are sampled, not rows; pass the counts as weight=.")
+        self.evaluation = Evaluation(request, metrics)
+        if self.fold:
+            self.evaluation.only.append(self.fold.values.is_not_null())
+
+    @property
+    def is_out_of_fold(self) -> bool:
+        return bool(self.fold or self.repeats.keys)
+
+    def notes(self, summary: Summary) -> pl.Expr:
+        """On the columns of a cross-validation that were not named."""
+        has_forgotten = not self.fold and is_overlooked("fold", self.request)
+        folds = pl.lit(FORGOTTEN_FOLDS) if has_forgotten else NO_NOTE
+        return join_notes([folds, self.repeats.note(summary)])

@@ -1,0 +1,124 @@
+"""What an interval rests on. Here the rows themselves; subclasses use buckets, units or folds."""
+
+import copy
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+from functools import cached_property
+from typing import Self, TypeAlias
+
+import polars as pl
+
+from polars_eval._inference.design import Design
+from polars_eval._inference.row_methods import RowMethods
+from polars_eval._inference.sample import RetainedRows, Sample
+from polars_eval._jobs.counts import hint_at_counts, rows_behind
+from polars_eval._jobs.evaluation import Scorecard
+from polars_eval._jobs.notes import NO_NOTE, join_notes
+from polars_eval._metrics.mechanism.binding import BoundMetric
+from polars_eval._progress import Progress
+from polars_eval._statistics.summary import Summary
+
+Model: TypeAlias = str | None
+Cards: TypeAlias = Mapping[Model, Scorecard]  # models that are judged on the same rows
+
+
+def bound_metrics(cards: Cards, name: str, models: Sequence[Model]) -> list[BoundMetric]:
+    """Empty for a preset's member that a prediction does not fit."""
+    fits = all(name in cards[model].bound for model in models)
+    return [cards[model].bound[name] for model in models] if fits else []
+
+
+class Evidence(ABC):
+    """Its frames have a row for each of its `groups`: each group of the result, in each repeat.
+
+    `models` names one of the `cards`, or two for their difference.
+    """
+
+    finer_keys: Sequence[str] = ()
+    widens_out_of_fold = True
+    summary: Summary
+
+    def __init__(self, design: Design) -> None:
+        self.design, self._own = design, dict[Scorecard, dict[str, pl.Expr]]()
+        self.prepare: Callable[[pl.LazyFrame, int], pl.LazyFrame] = lambda rows, _: rows
+        self.keys = [*design.request.keys, *design.repeats.keys]
+
+    def expect(self, cards: Cards, name: str, models: Sequence[Model]) -> None:
+        """Asks the plan for what an estimate will need, or refuses."""
+        for card in cards.values():
+            if card not in self._own:
+                counts = self.design.has_counts
+                hint = NO_NOTE if counts or self.design.units else hint_at_counts(card.view)
+                self._own[card] = {"n": rows_behind(card, counts), "hint": hint}
+
+    def over(self, summary: Summary) -> Self:
+        """A copy for one run, since a lazy query may run twice at once."""
+        evidence = copy.copy(self)
+        evidence.summary = summary
+        return evidence
+
+    @cached_property
+    def pooled(self) -> Summary:
+        return self.summary.roll_up(self.keys) if self.finer_keys else self.summary
+
+    @property
+    def groups(self) -> pl.DataFrame:
+        return self.pooled.frame
+
+    def values(self, cards: Cards, name: str, model: Model) -> pl.DataFrame:
+        """`value`, why it is null (`reason`), any `warning`, and `n`."""
+        outcome, own = cards[model].outcomes(self.pooled)[name], self._own[cards[model]]
+        columns = {"value": outcome.number, "reason": outcome.reason, "n": own["n"]}
+        columns["warning"] = join_notes([outcome.caveat, own["hint"]])
+        return self.pooled.values.with_columns(**columns).select(*columns)
+
+    @abstractmethod
+    def estimate(
+        self,
+        cards: Cards,
+        name: str,
+        models: Sequence[Model],
+        wanted: pl.Series,
+        progress: Progress,
+    ) -> pl.DataFrame:
+        """`lower`, `upper`, `p_value`, `caveat` and `method`."""
+
+
+class Resampled(Evidence):
+    """Evidence that can be drawn again, and so serves every method that looks at rows."""
+
+    def __init__(self, design: Design, methods: RowMethods) -> None:
+        super().__init__(design)
+        self._methods = methods
+
+    @abstractmethod
+    def sample(self, cards: Cards, name: str, models: Sequence[Model]) -> Sample: ...
+
+    def estimate(
+        self,
+        cards: Cards,
+        name: str,
+        models: Sequence[Model],
+        wanted: pl.Series,
+        progress: Progress,
+    ) -> pl.DataFrame:
+        return self._methods.estimate(name, self.sample(cards, name, models), wanted, progress)
+
+
+class FromRows(Resampled):
+    def __init__(self, design: Design, methods: RowMethods) -> None:
+        super().__init__(design, methods)
+        self._retained = RetainedRows(design.request, design.cluster, counts=design.has_counts)
+
+    def expect(self, cards: Cards, name: str, models: Sequence[Model]) -> None:
+        super().expect(cards, name, models)
+        if metrics := bound_metrics(cards, name, models):
+            self._methods.method_for(name, metrics)
+
+    def sample(self, cards: Cards, name: str, models: Sequence[Model]) -> Sample:
+        metrics = bound_metrics(cards, name, models)
+        return self._retained.sample(self._rows, len(self.summary), *metrics)
+
+    @cached_property
+    def _rows(self) -> pl.DataFrame:
+        return self._retained.of(self.summary)

@@ -1,0 +1,142 @@
+"""With `per=`, each unit's value is a row, and the metric is the mean of those rows."""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+import polars as pl
+
+from polars_eval._inference.design import Design
+from polars_eval._inference.evidence import Cards, Model, Resampled
+from polars_eval._inference.row_methods import RowMethods
+from polars_eval._inference.sample import RetainedRows, Sample
+from polars_eval._jobs.evaluation import Evaluation
+from polars_eval._jobs.notes import join_notes
+from polars_eval._jobs.request import Request
+from polars_eval._metrics.mechanism.declaration import built_in
+from polars_eval._progress import Progress
+from polars_eval._statistics.entries import GROUP, per_group
+
+_UNIT = "_unit"
+CANNOT_PAIR = (
+    "Column 'model' in `by` puts each model in rows of its own, which cannot be paired; name what "
+    "pairs them with per=, or give each model a column, as with pivot('model', index=<row id>, "
+    "values=<pred>)."
+)
+
+
+class FromUnits(Resampled):
+    """If `pairs_long_form`, the models of a column `model` meet within each group, unit by unit."""
+
+    def __init__(self, design: Design, methods: RowMethods, *, pairs_long_form: bool) -> None:
+        super().__init__(design, methods)
+        assert design.units is not None
+        self._units, self._cluster = design.units, design.cluster
+        self.finer_keys = [*design.units.keys, *([design.cluster.key] if design.cluster else [])]
+        self._model = design.request.long_form if pairs_long_form else None
+
+    def models(self) -> list[str]:
+        """Those of the long form."""
+        assert self._model is not None
+        found = self.summary.frame[self._model.key].unique().sort()
+        if found.has_nulls():
+            raise self._model.error("has rows with no model; drop them, or name their model.")
+        return found.cast(pl.String).to_list()
+
+    @cached_property
+    def groups(self) -> pl.DataFrame:
+        if not self.keys:
+            return pl.DataFrame({GROUP: [0]})
+        groups = self._rows.unique(GROUP, keep="first").sort(GROUP).select(self.keys)
+        return groups.with_columns(
+            pl.lit(None).alias(key) for key in self.keys if self._is_model(key)
+        )
+
+    def values(self, cards: Cards, name: str, model: Model) -> pl.DataFrame:
+        units, at = self._side_by_side(cards, name), list(cards).index(model)
+        value, reason, n = (pl.col(f"{part}{at}") for part in ("value", "reason", "n"))
+        # A unit is left out for all models if it is for one, so the note gives any model's reason.
+        reason = pl.coalesce(reason, pl.selectors.starts_with("reason"))
+        is_shared = pl.col("is_shared")
+        why, gaps = self._units.reason_and_caveat(value.filter(is_shared), reason.filter(is_shared))
+        lacking = pl.format("{} units that not every model has are left out", (~is_shared).sum())
+        caveat = pl.col(f"caveat{at}").filter(value.is_not_null()).max()
+        found = units.group_by(GROUP).agg(
+            value=value.mean(),
+            reason=pl.when(is_shared.any())
+            .then(why)
+            .otherwise(pl.lit("no unit that every model has")),
+            warning=join_notes([gaps, pl.when(~is_shared.all()).then(lacking), caveat]),
+            n=n.filter(is_shared).sum(),
+            n_units=value.count(),
+        )
+        no_rows = pl.when(pl.col("n").is_null()).then(pl.lit("no rows"))
+        return per_group(found, self.groups.height).with_columns(
+            pl.col("n", "n_units").fill_null(0), reason=pl.coalesce("reason", no_rows)
+        )
+
+    def sample(self, cards: Cards, name: str, models: Sequence[Model]) -> Sample:
+        units = self._side_by_side(cards, name)
+        request = Request(units.lazy(), pred=[f"value{list(cards).index(m)}" for m in models])
+        cluster = self._cluster and request.column(self._cluster.key, "cluster")
+        retained = RetainedRows(request, cluster)
+        means = Evaluation(request, built_in("mean")).scorecards().values()
+        rows = units.select(GROUP, *request.selected)
+        return retained.sample(rows, self.groups.height, *(card.bound["mean"] for card in means))
+
+    def estimate(
+        self,
+        cards: Cards,
+        name: str,
+        models: Sequence[Model],
+        wanted: pl.Series,
+        progress: Progress,
+    ) -> pl.DataFrame:
+        found = super().estimate(cards, name, models, wanted, progress)
+        return found.with_columns(pl.col("caveat").str.replace_all("rows", "units"))
+
+    @cached_property
+    def _rows(self) -> pl.DataFrame:
+        """The summary's values, with the GROUP and the _UNIT of each row."""
+        self._units.check(self.summary)
+        rows, keys = self.summary.values, self.keys
+        if self._cluster:
+            if rows[self._cluster.key].has_nulls():
+                raise self._cluster.error(
+                    "has rows with no cluster; drop them, or give each an id."
+                )
+            within = [key for key in (*keys, *self._units.keys) if not self._is_model(key)]
+            if rows.n_unique(within) < rows.n_unique([*within, self._cluster.key]):
+                raise self._cluster.error(
+                    f"cuts across the units of {self._units.columns[0].name!r}, but a cluster must "
+                    "hold whole units; leave cluster= out, since `per` already samples units."
+                )
+
+        def number(columns: list[str]) -> pl.Expr:
+            return pl.struct(columns).rank("dense") - 1 if columns else pl.lit(0, pl.UInt32)
+
+        keys = [key for key in keys if not self._is_model(key)]
+        return rows.with_columns(number(keys).alias(GROUP), number(self._units.keys).alias(_UNIT))
+
+    def _is_model(self, key: str) -> bool:
+        return self._model is not None and key == self._model.key
+
+    def _side_by_side(self, cards: Cards, name: str) -> pl.DataFrame:
+        """A row per unit, with each model's value; null for all if it is for one."""
+        keys = [GROUP, _UNIT, *([self._cluster.key] if self._cluster else [])]
+        units = self._rows.select(keys).unique().sort(GROUP, _UNIT)
+        for at, (model, card) in enumerate(cards.items()):
+            outcome = card.outcomes(self.summary)[name]
+            own = {"value": self._units.value(outcome), "reason": outcome.reason}
+            own |= {"caveat": outcome.caveat, "n": self._own[card]["n"]}
+            rows = self._rows.with_columns(**{f"{part}{at}": each for part, each in own.items()})
+            if self._model:
+                rows = rows.filter(self._model.values.cast(pl.String) == model)
+            rows = rows.select(*keys, *(f"{part}{at}" for part in own))
+            units = units.join(rows, on=keys, how="left", maintain_order="left")
+        values, sizes = (
+            pl.col([f"{part}{at}" for at in range(len(cards))]) for part in ("value", "n")
+        )
+        return units.filter(pl.any_horizontal(sizes.is_not_null())).with_columns(
+            pl.when(pl.all_horizontal(values.is_not_null())).then(values),
+            is_shared=pl.all_horizontal(sizes.is_not_null()),
+        )

@@ -1,0 +1,177 @@
+"""Which models could be the best, and what to expect of the winner."""
+
+import math
+from collections.abc import Sequence
+from typing import Unpack
+
+import numpy as np
+import polars as pl
+
+from polars_eval._inference.bootstrap import Bootstrap
+from polars_eval._inference.design import Design, ForInference
+from polars_eval._inference.estimator import OUT_OF_FOLD, Estimator, bootstrap_of
+from polars_eval._inference.evidence import Cards, Resampled
+from polars_eval._inference.from_units import CANNOT_PAIR, FromUnits
+from polars_eval._inference.methods import FOR_INTERVALS, IntervalMethod
+from polars_eval._inference.selection import Selection
+from polars_eval._inputs.arguments import checked
+from polars_eval._inputs.errors import InputError
+from polars_eval._jobs.job import Job, verb
+from polars_eval._jobs.metric_set import IntoMetric
+from polars_eval._jobs.notes import join_notes, note
+from polars_eval._metrics.mechanism.declaration import merit
+from polars_eval._progress import Progress, progress_bar
+from polars_eval._statistics.entries import GROUP
+
+_COLUMNS = {
+    "metric": pl.String,
+    "rank": pl.Int64,
+    **dict.fromkeys(("value", "lower", "upper", "diff"), pl.Float64),
+    "could_be_best": pl.Boolean,
+    "after_selection": pl.Float64,
+    "n": pl.Int64,
+    "note": pl.String,
+}
+_CANNOT_TELL = "resamples cannot tell which models could be the best"
+
+
+@verb
+def leaderboard(
+    frame: pl.LazyFrame,
+    *,
+    metric: IntoMetric,
+    level: float = 0.95,
+    method: IntervalMethod = "auto",
+    resamples: int = 1000,
+    seed: int = 0,
+    **shared: Unpack[ForInference],
+) -> Job:
+    """The models from best to worst, on the rows that they all have.
+
+    The other arguments are those of `intervals`. Pass `folds` for out-of-fold predictions.
+
+    Parameters
+    ----------
+    metric
+        The one metric to rank by.
+
+    Returns
+    -------
+    The keys, `metric`, `rank`, `value` with its `lower` and `upper` bound, `diff` (from the best),
+    `could_be_best`, `after_selection`, `n` and `note`. The true best is among the models that
+    `could_be_best` as often as `level` says. `after_selection`, on the first row, is the winner's
+    value less the luck of having been picked: the number to quote.
+
+    Examples
+    --------
+    >>> import polars as pl, polars_eval as pe
+    >>> df = pl.DataFrame({"y": 1, "a": [1, 1, 0] * 20, "b": [0, 1, 1] * 19 + [0] * 3, "c": 0})
+    >>> found = df.eval.leaderboard(truth="y", pred=["c", "b", "a"], metric="accuracy")
+    >>> found.select("model", "rank", "could_be_best").rows()
+    [('a', 1, True), ('b', 2, True), ('c', 3, False)]
+    """
+    design = Design(frame, shared, metric)
+    request, evaluation = design.request, design.evaluation
+    if (count := len(evaluation.members)) != 1:
+        raise InputError(f"`metric` names {count} metrics; name one, such as 'roc_auc'.")
+    if request.long_form and not design.units:
+        raise InputError(CANNOT_PAIR)
+    if checked("method", method, IntervalMethod) == "streaming":
+        raise InputError(
+            "A leaderboard resamples the rows, so it cannot stream; use method='auto'."
+        )
+    [name], models, bootstrap = (
+        evaluation.members,
+        list(request.models),
+        bootstrap_of(level, resamples, seed),
+    )
+    given: Cards = dict(zip(models, evaluation.paired(models), strict=True))
+
+    def finish(estimator: Estimator) -> pl.DataFrame:
+        cards, evidence = given, estimator.evidence
+        if request.long_form and isinstance(evidence, FromUnits):
+            cards = dict.fromkeys(evidence.models(), given[None]) or given
+        with progress_bar("leaderboard") as progress:
+            steps = progress.over(range(2))
+            next(steps)
+            parts = [
+                estimator.estimate(cards, name, [m], progress) for m in progress.over(list(cards))
+            ]
+            if len(cards) > 1:
+                estimator.check_overlap(list(cards), parts[0]["n"])
+            next(steps)
+            ranked = _ranked(estimator, cards, name, parts, bootstrap, progress)
+        rows = request.assemble(estimator.groups, [("", ranked)])
+        return rows.with_columns(model="_model")
+
+    contrasts = [(given, [model]) for model in models]
+    estimator = Estimator(
+        design, contrasts, FOR_INTERVALS, method, bootstrap, pairs=True, needs_rows=True
+    )
+    return estimator.job(_COLUMNS, finish)
+
+
+def _ranked(
+    estimator: Estimator,
+    cards: Cards,
+    name: str,
+    parts: Sequence[pl.DataFrame],
+    bootstrap: Bootstrap,
+    progress: Progress,
+) -> pl.DataFrame:
+    """The models' rows, best first within each group."""
+    better = estimator.design.evaluation.members[name].metric._declared.better
+    values = np.array([part["value"].to_numpy() for part in parts])
+    kept, luck = _selections(estimator, cards, name, values, bootstrap, progress)
+    rows = pl.concat(
+        part.with_columns(_model=pl.lit(model, pl.String), could_be_best=own, _luck=luck)
+        for model, part, own in zip(cards, parts, kept, strict=True)
+    )
+    value = pl.col("value")
+    own_merit = merit(better, value).round_sig_figs(12)
+    rows = rows.with_columns(rank=own_merit.rank("min", descending=True).over(GROUP))
+    rows = rows.sort(GROUP, "rank", nulls_last=True, maintain_order=True)
+    # Worse is away from the ideal.
+    worse = (value - {"higher": math.inf, "lower": -math.inf, "zero": 0, "one": 1}[better]).sign()
+    is_unknown = value.is_not_null() & (
+        pl.col("could_be_best").is_null() | pl.col("_luck").is_null()
+    )
+    return rows.with_columns(
+        diff=value - value.first().over(GROUP),
+        after_selection=pl.when(pl.col(GROUP).is_first_distinct()).then(
+            value + worse * pl.col("_luck")
+        ),
+        note=join_notes(
+            [pl.col("note"), note({name: pl.when(is_unknown).then(pl.lit(_CANNOT_TELL))})]
+        ),
+    )
+
+
+def _selections(
+    estimator: Estimator,
+    cards: Cards,
+    name: str,
+    values: np.ndarray,
+    bootstrap: Bootstrap,
+    progress: Progress,
+) -> tuple[list[pl.Series], pl.Series]:
+    """Each model's `could_be_best`, and the winner's luck, by group."""
+    evidence, design = estimator.evidence, estimator.design
+    assert isinstance(evidence, Resampled)
+    declared = design.evaluation.members[name].metric._declared
+    kept, luck = np.full(values.shape, np.nan), np.full(values.shape[1], np.nan)
+    is_defined = ~np.isnan(values)
+    if is_defined.any() and (design.units or declared.form != "maximum"):
+        sample = evidence.sample(cards, name, list(cards))
+        rows = list(sample.groups())
+        places = pl.DataFrame({"at": np.arange(len(rows))})
+        repeats = estimator.over_repeats(places, {"at": pl.col("at").implode()})["at"].to_list()
+        widening = OUT_OF_FOLD if design.is_out_of_fold else 1.0
+        for group in progress.over(np.flatnonzero(is_defined.any(axis=0)).tolist()):
+            present = np.flatnonzero(is_defined[:, group])
+            own = [rows[at] for at in np.atleast_1d(repeats[group])]
+            metrics = [sample.metrics[at] for at in present.tolist()]
+            select = Selection(own, metrics, declared.better, bootstrap.resamples, bootstrap.seed)
+            if found := select(bootstrap.level, widening, progress):
+                kept[present, group], luck[group] = found
+    return [pl.Series(row, nan_to_null=True) > 0 for row in kept], pl.Series(luck, nan_to_null=True)

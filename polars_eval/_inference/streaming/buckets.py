@@ -1,0 +1,46 @@
+"""Deals rows, or whole clusters, into buckets at random."""
+
+from dataclasses import dataclass
+from functools import partial
+
+import polars as pl
+
+from polars_eval._inputs.columns import Column
+from polars_eval._statistics.entries import BUCKET, N_BUCKETS
+from polars_eval._statistics.hashing import as_fractions, hash_ids
+
+PLACE = "_place"  # a cluster's random place within its bucket, from 0 to 1
+
+
+@dataclass(frozen=True)
+class Buckets:
+    """By position or by cluster. Never by the values: tied rows would then share a bucket."""
+
+    cluster: Column | None
+    seed: int
+
+    def __post_init__(self) -> None:
+        if self.cluster and (isinstance(self.cluster.dtype, pl.List | pl.Array | pl.Object)):
+            raise self.cluster.wrong_type("one id a row; cast it to String")
+
+    def __call__(self, rows: pl.LazyFrame, partition: int) -> pl.LazyFrame:
+        """Each partition deals its positions anew, or small ones would fill the same buckets."""
+        if self.cluster is None:
+            rows, ids = rows.with_row_index(PLACE), pl.col(PLACE)
+            seed = self.seed + (partition << 32)
+        else:
+            is_short_integer = self.cluster.dtype.is_integer() and self.cluster.dtype not in (
+                pl.Int128,
+                pl.UInt128,
+            )
+            ids, seed = self.cluster.values, self.seed
+            ids = ids.fill_null(0) if is_short_integer else ids.cast(pl.String).fill_null("")
+        drawn = ids.map_batches(partial(_fractions, seed=seed), pl.Float64, is_elementwise=True)
+        place = pl.col(PLACE)
+        return rows.with_columns((drawn * N_BUCKETS).alias(PLACE)).with_columns(
+            place.cast(pl.UInt8).alias(BUCKET), (place - place.floor()).cast(pl.Float32)
+        )
+
+
+def _fractions(ids: pl.Series, seed: int) -> pl.Series:
+    return pl.Series(as_fractions(hash_ids(ids, seed)))

@@ -1,0 +1,247 @@
+"""What a plan must hold for intervals in one pass, and the intervals from its summary."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+import polars as pl
+
+from polars_eval._inference.estimate import DOMINATED, FEW_DEGREES, NO_SPREAD, as_frame
+from polars_eval._inference.methods import FOR_DIFFERENCES, FOR_INTERVALS
+from polars_eval._inference.proportions import mcnemar_of_counts, wilson_of_sums
+from polars_eval._inference.streaming.buckets import PLACE
+from polars_eval._inference.streaming.jackknife import Jackknife, Spread
+from polars_eval._inputs.columns import Column
+from polars_eval._inputs.errors import InputError
+from polars_eval._jobs.notes import NO_NOTE, join_notes
+from polars_eval._metrics.mechanism.binding import BoundMetric
+from polars_eval._statistics.binned_ranking import binning_error
+from polars_eval._statistics.cell_tables import BucketTable, hiding_shift
+from polars_eval._statistics.entries import WEIGHT, Bools, Floats
+from polars_eval._statistics.plan import Plan
+from polars_eval._statistics.ranking_table import RankingTable
+from polars_eval._statistics.summary import Summary
+from polars_eval._statistics.tables import Tally
+from polars_eval._statistics.totals import Min, Sum
+
+_ROUNDING = 1e-11
+_ANY = (-np.inf, np.inf)
+# Below these, the interval covered 87 to 92% of the time. The count of clusters is ±18%.
+_FEW_ROWS, _FEW_OF_A_CLASS, _FEW_CLUSTERS = 1000, 200, 300
+_NARROW = "so the interval is likely too narrow"
+_UNSUITED = "a streaming interval is not valid for a maximum or a fixed number of top rows"
+_UPWARDS = "the metric is biased upwards, which a streaming interval does not allow for"
+_CROWDED = "the scores crowd into a narrow range, so the interval is rough"
+
+
+def closed_form(metrics: Sequence[BoundMetric]) -> str | None:
+    """The method that needs only a few sums of independent rows, if one serves these."""
+    name, forms = ("wilson", FOR_INTERVALS) if len(metrics) == 1 else ("mcnemar", FOR_DIFFERENCES)
+    suits_weights = forms[name].takes_weights or metrics[0].rows.weight is None
+    return name if suits_weights and all(map(forms[name].fits, metrics)) else None
+
+
+@dataclass(frozen=True)
+class Estimand:
+    """One metric or the difference of two, with the sums of its closed form or else its sizes."""
+
+    metrics: Sequence[BoundMetric]
+    method: str
+    sums: dict[str, pl.Expr]
+
+
+class OnePass:
+    def __init__(self, plan: Plan, cluster: Column | None) -> None:
+        self._plan, self._cluster = plan, cluster
+        self._coarse: dict[str, str] = {}
+
+    def expect(
+        self, name: str, metrics: Sequence[BoundMetric], *, buckets: bool = False
+    ) -> Estimand:
+        """Asks for what the estimate needs. With `buckets`, it takes no closed form."""
+        if not (self._cluster or buckets) and (method := closed_form(metrics)):
+            return Estimand(metrics, method, self._sums(metrics))
+        for metric in metrics:
+            for column, (table, _) in metric.tables.items():
+                if table.ranks_scores:
+                    assert isinstance(table, RankingTable)
+                    self._keep_coarse(column, table)
+                elif not table.compacts:
+                    raise InputError(
+                        f"{name!r} needs all of a group's rows at once, so it cannot be summarised "
+                        "in one pass; leave it out, or use intervals() with method='auto'."
+                    )
+        return Estimand(metrics, "streaming", self._sizes(metrics[0]))
+
+    def jackknife(self, by_bucket: Summary, pooled: Summary) -> Jackknife:
+        return Jackknife(by_bucket, pooled, self._coarse)
+
+    def estimate(
+        self, estimand: Estimand, pooled: Summary, jackknife: Jackknife, level: float
+    ) -> pl.DataFrame:
+        """`lower`, `upper`, `p_value`, `caveat` and `method`, for each group of `pooled`."""
+        if estimand.method == "streaming":
+            found = self._from_buckets(estimand, pooled, jackknife, level)
+        else:
+            sums = [c.to_numpy() for c in pooled.values.select(**estimand.sums).cast(pl.Float64)]
+            form = wilson_of_sums if estimand.method == "wilson" else mcnemar_of_counts
+            with np.errstate(divide="ignore", invalid="ignore"):
+                found = form(*sums, level)  # type: ignore[call-arg, arg-type]
+        return pl.concat([as_frame([]), found], how="diagonal").with_columns(
+            method=pl.lit(estimand.method)
+        )
+
+    def _keep_coarse(self, column: str, table: RankingTable) -> None:
+        plan = self._plan
+        shift = hiding_shift(plan.approx_bins) if plan.approx_bins and plan.hides_scores else 0
+        for name in [name for name, its in plan.columns.items() if its == column]:
+            coarse = plan.table(BucketTable.beside(table, shift), f"{name[1:]} by bucket")
+        self._coarse[column] = coarse
+
+    def _sums(self, metrics: Sequence[BoundMetric]) -> dict[str, pl.Expr]:
+        view, (hit, *other) = metrics[0].view, map(self._of_one_row, metrics)
+        if other:
+            lead, against = hit - other[0], f"against {metrics[1].view.asker}"
+            cases = {"wins": lead > 0, "losses": lead < 0, "pairs": lead.is_not_null()}
+            return {name: view.n(where, f"{name} {against}") for name, where in cases.items()}
+        sides = {"hits": hit == 1, "misses": hit == 0}
+        sums = {"n": view.n(hit.is_not_null(), "denominator")}
+        sums |= {name: view.count(side, name) for name, side in sides.items()}
+        for name, side in sides.items():
+            weight = view.rows.weight
+            squares = None if weight is None else Sum(pl.when(side).then(weight**2))
+            sums[f"{name}²"] = view.ask(squares, f"{name}²") if squares else sums[name]
+        return sums
+
+    def _of_one_row(self, metric: BoundMetric) -> pl.Expr:
+        """1, 0 or null. With each total's input under its name, a row is its own summary."""
+        for name, total in metric.totals.items():
+            self._plan.stages.setdefault(name, total.inputs[0])
+        return self._plan.stage(metric.value)
+
+    def _sizes(self, metric: BoundMetric) -> dict[str, pl.Expr]:
+        view, rows = metric.view, metric.rows
+        sizes = {"counted": view.n(rows.counted, "counted")}
+        sizes["rows"] = sizes["counted"]
+        if rows.weight is not None:
+            sizes["rows"] = view.total**2 / view.ask(Sum(rows.weight**2), "weight²")
+        if metric.positives is not None:
+            positives = view.n(rows.counted & metric.positives, "positives")
+            sizes["class"] = pl.min_horizontal(positives, sizes["counted"] - positives)
+        elif metric.class_weighting == "equal" and not rows.truth.is_nested:
+            classes = Tally({"value": rows.truth.values}, None, pl.DataFrame.clone, ("value",))
+            sizes["class"] = view.read(classes, "class sizes", pl.min(WEIGHT))
+        if self._cluster:
+            missing = rows.masked(self._cluster.values.is_null())
+            rows.column(self._cluster).check(
+                partial(_refuse_nulls, self._cluster), highest=[missing]
+            )
+            sizes["first place"] = view.ask(Min(rows.masked(pl.col(PLACE))), "first place")
+        return sizes
+
+    def _from_buckets(
+        self, estimand: Estimand, pooled: Summary, jackknife: Jackknife, level: float
+    ) -> pl.DataFrame:
+        from scipy.special import stdtr, stdtrit
+
+        first, *second = estimand.metrics
+        if first.declared.form == "maximum" or first.declared.top_rows:
+            return pl.DataFrame({"caveat": [_UNSUITED] * len(pooled)}, {"caveat": pl.String})
+        own = [
+            pooled.values.select(m.value.cast(pl.Float64)).to_series().to_numpy()
+            for m in estimand.metrics
+        ]
+        value, spread = (
+            own[0] - sum(own[1:]),
+            jackknife.spread(estimand.metrics, estimand.sums["counted"]),
+        )
+        noise = _ROUNDING * np.abs(own).max(axis=0)
+        is_flat, is_short = spread.error <= noise, np.isnan(spread.error) | (spread.n_buckets < 2)
+        degrees = np.where(is_flat | is_short, np.nan, spread.n_buckets - 1)
+        with np.errstate(all="ignore"):
+            margin = spread.error * stdtrit(degrees, (1 + level) / 2)
+            p_value = 2 * stdtr(degrees, -abs(value) / spread.error)
+            lower, upper = _bounds(value, margin, *(_ANY if second else first.declared.bounds))
+            is_crowded = abs(spread.rough - value) > np.fmax(margin, 0.05 * np.abs(own).max(axis=0))
+        p_value[is_flat & ~is_short & (abs(value) <= noise)] = 1.0
+
+        def when(condition: Bools, text: str) -> pl.Expr:
+            return pl.when(pl.Series(condition)).then(pl.lit(text))
+
+        doubts = pl.coalesce(
+            when(is_crowded, _CROWDED),
+            self._shortage(estimand, pooled, jackknife),
+            when(_degrees(spread) < FEW_DEGREES, DOMINATED),
+        )
+        is_biased = first.declared.closed_form in ("ece", "ks")
+        caveat = pl.coalesce(
+            when(is_short, f"too few {'clusters' if self._cluster else 'rows'} for an interval"),
+            when(is_flat, NO_SPREAD),
+            join_notes(
+                [
+                    doubts,
+                    pl.lit(_UPWARDS) if is_biased else NO_NOTE,
+                    self._binning(estimand, pooled, margin),
+                ]
+            ),
+        )
+        found = pl.DataFrame({"lower": lower, "upper": upper, "p_value": p_value}, nan_to_null=True)
+        return found.hstack(pooled.values.with_columns(caveat=caveat).select("caveat"))
+
+    def _shortage(self, estimand: Estimand, pooled: Summary, jackknife: Jackknife) -> pl.Expr:
+        sizes = dict(estimand.sums)
+        limits = {
+            "rows": ("rows ({} in effect)", _FEW_ROWS),
+            "class": ("rows of the rarest class ({})", _FEW_OF_A_CLASS),
+        }
+        if self._cluster:
+            sizes["clusters"] = pl.lit(jackknife.count_clusters(sizes["first place"]))
+            limits = {"clusters": ("clusters (about {})", _FEW_CLUSTERS), **limits}
+        return pl.coalesce(
+            pl.when(sizes[kind] < least - 0.5).then(
+                pl.format(
+                    f"few {noun} for streaming, {_NARROW}",
+                    sizes[kind].round().cast(pl.Int64, strict=False),
+                )
+            )
+            for kind, (noun, least) in limits.items()
+            if kind in sizes
+        )
+
+    def _binning(self, estimand: Estimand, pooled: Summary, margin: Floats) -> pl.Expr:
+        if not (self._plan.approx_bins and estimand.metrics[0].declared.family.bins_scores):
+            return NO_NOTE
+        error = pl.sum_horizontal(binning_error(pooled.values, m.value) for m in estimand.metrics)
+        text = "binning may move the value by up to {}, more than its margin; raise approx_bins"
+        shown = error.round_sig_figs(2)
+        return pl.when(error > pl.Series(margin)).then(pl.format(text, shown))
+
+
+def _refuse_nulls(cluster: Column, has_null: bool) -> None:
+    if has_null:
+        raise cluster.error("has rows with no cluster; drop them, or give each an id of its own.")
+
+
+def _bounds(value: Floats, margin: Floats, low: float, high: float) -> tuple[Floats, Floats]:
+    """Symmetric on the scale where the metric has no ends: the logit, the log, or its own."""
+    from scipy.special import expit
+
+    above, below, reach = value - low, high - value, np.array([-margin, margin])
+    if np.isfinite(low) and np.isfinite(high):
+        ends = low + (high - low) * expit(np.log(above / below) + reach * (1 / above + 1 / below))
+    elif np.isfinite(low):
+        ends = low + above * np.exp(reach / above)
+    else:
+        ends = high - below * np.exp(-reach / below) if np.isfinite(high) else value + reach
+    lower, upper = np.where(np.isfinite(ends), ends, value + reach)
+    return lower, upper
+
+
+def _degrees(spread: Spread) -> Floats:
+    """Satterthwaite's: a bucket with an outlier makes the spread itself uncertain."""
+    n = spread.n_buckets
+    with np.errstate(divide="ignore", invalid="ignore"):
+        excess = ((spread.influence**4).sum(axis=1) - 3 * (n - 1) / (n * (n + 1))).clip(min=0)
+        degrees: Floats = 1 / (1 / (n - 1) + excess / 2)
+    return degrees

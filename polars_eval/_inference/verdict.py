@@ -1,0 +1,61 @@
+"""`margin=`: is a model better than the reference, or at least not worse by more than that?"""
+
+from collections.abc import Collection, Mapping
+from typing import Annotated, TypeAlias
+
+import polars as pl
+
+from polars_eval._inputs.arguments import Finite, Rule, checked
+from polars_eval._inputs.errors import InputError, did_you_mean, listing
+from polars_eval._metrics.mechanism.declaration import Better, merit
+
+Margin: TypeAlias = float | Mapping[str, float]
+_NotNegative: TypeAlias = Annotated[Finite, Rule("0 or more", lambda x: x >= 0)]
+
+
+def margins(given: Margin, metrics: Collection[str]) -> dict[str, float]:
+    """For each metric, by its name in the result."""
+    if not isinstance(given, Mapping):
+        given = dict.fromkeys(metrics, given)
+    for name in given.keys() - metrics:
+        raise InputError(
+            f"`margin` names {name!r}, but the metrics are {listing(metrics)}; add it to "
+            f"`metrics`, or leave it out.{did_you_mean(str(name), metrics)}"
+        )
+    return {name: checked("margin", given.get(name, 0), _NotNegative) for name in metrics}
+
+
+def has_target(better: Better) -> bool:
+    return better not in ("higher", "lower")
+
+
+def gain_bounds(
+    better: Better, own: pl.DataFrame | None = None, reference: pl.DataFrame | None = None
+) -> tuple[pl.Expr, pl.Expr]:
+    """How much better the model is, at worst and at best, from the bounds of the difference.
+
+    With a target, that also depends on its side, so each model's own bounds are needed:
+    |a| − |b| is the smaller of a − b and a + b, with the sign of their product.
+    """
+    differences = [pl.col("lower"), pl.col("upper")]
+    if own is None or reference is None:
+        gains = [merit(better, difference) for difference in differences]
+    else:
+        target = 1 if better == "one" else 0
+        sums = [pl.lit(own[end] + reference[end] - 2 * target) for end in ("lower", "upper")]
+        gains = [
+            -(d * s).sign() * pl.min_horizontal(d.abs(), s.abs()) for d in differences for s in sums
+        ]
+    is_known = pl.all_horizontal(gain.is_not_null() for gain in gains)
+    return pl.when(is_known).then(pl.min_horizontal(gains)), pl.when(is_known).then(
+        pl.max_horizontal(gains)
+    )
+
+
+def verdict(at_worst: pl.Expr, at_best: pl.Expr, margin: float) -> pl.Expr:
+    return pl.coalesce(
+        pl.when(at_worst > 0).then(pl.lit("better")),
+        pl.when(at_worst >= -margin).then(pl.lit("not worse")),
+        pl.when(at_best < -margin).then(pl.lit("worse")),
+        pl.lit("unclear"),
+    )

@@ -1,0 +1,59 @@
+"""`per=`: the metric of each unit (a query, a series, a question), and then their plain mean."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import polars as pl
+
+from polars_eval._inputs.arguments import Finite, checked
+from polars_eval._inputs.columns import Column
+from polars_eval._inputs.errors import InputError
+from polars_eval._jobs.evaluation import Outcome
+from polars_eval._jobs.request import Columns, Request
+from polars_eval._statistics.summary import Summary
+
+
+@dataclass(frozen=True)
+class PerUnit:
+    columns: list[Column]
+    if_undefined: float | None
+
+    @classmethod
+    def of(cls, request: Request, per: Columns | None, if_undefined: float | None) -> Self | None:
+        if per is None:
+            if if_undefined is not None:
+                raise InputError(
+                    "`if_undefined` is for the units of `per`; name them, or leave it out."
+                )
+            return None
+        if not (columns := request.columns(per, "per")):
+            raise InputError("`per` selects no column; name the one that tells the units apart.")
+        return cls(list(columns.values()), checked("if_undefined", if_undefined, Finite | None))
+
+    @property
+    def keys(self) -> list[str]:
+        return [column.key for column in self.columns]
+
+    def check(self, summary: Summary) -> None:
+        for column in self.columns:
+            if summary.frame[column.key].has_nulls():
+                raise column.error("has rows with no unit; drop them, or give each unit an id.")
+
+    def value(self, outcome: Outcome) -> pl.Expr:
+        """Of each unit."""
+        if self.if_undefined is None or _is_unfit(outcome):
+            return outcome.number
+        return outcome.number.fill_null(self.if_undefined)
+
+    def reason_and_caveat(self, value: pl.Expr, reason: pl.Expr) -> tuple[pl.Expr, pl.Expr]:
+        """Aggregate the units' values and reasons: why their mean is null, and what it lacks."""
+        why = reason.drop_nulls().first()
+        has_mean = value.count() > 0
+        fate = "are left out" if self.if_undefined is None else f"count as {self.if_undefined:g}"
+        template = f"undefined in {{}} of {{}} units ({{}}), which {fate}"
+        gaps = pl.format(template, reason.count(), reason.len(), why)
+        return pl.when(~has_mean).then(why.fill_null("no rows")), pl.when(has_mean).then(gaps)
+
+
+def _is_unfit(outcome: Outcome) -> bool:
+    return any(outcome.value.meta.eq(pl.lit(None, dtype)) for dtype in (pl.Float64, pl.Int64))

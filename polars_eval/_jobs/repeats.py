@@ -1,0 +1,78 @@
+"""`repeats=`: each repeat of a cross-validation holds the same rows, so repeats are averaged."""
+
+from dataclasses import replace
+
+import polars as pl
+
+from polars_eval._inputs.columns import IntoColumn
+from polars_eval._jobs.notes import NO_NOTE
+from polars_eval._jobs.request import Request
+from polars_eval._statistics.summary import Summary
+from polars_eval._statistics.totals import Max, Min, Sum, count
+
+_FORGOTTEN_REPEATS = (
+    "column 'repeat' has several values, and their rows are counted as if they were different "
+    "rows; pass repeats='repeat'"
+)
+FORGOTTEN_FOLDS = (
+    "column 'fold' suggests out-of-fold predictions, which vary more than this allows for; "
+    "pass folds='fold'"
+)
+
+
+def is_overlooked(name: str, request: Request) -> bool:
+    """Whether the frame has this column, and the result is not grouped by it."""
+    by = {column.key for column in request.by.values()}
+    keys = [e for e in request.selected if e.meta.output_name(raise_if_undetermined=False) in by]
+    is_key = name in request.by or any(e.meta.undo_aliases().meta.eq(pl.col(name)) for e in keys)
+    return name in request.source.collect_schema() and not is_key
+
+
+class Repeats:
+    """The finer key of the repeats, if they were named; or a note, if they were forgotten."""
+
+    def __init__(self, request: Request, repeats: IntoColumn | None) -> None:
+        self._request, plan = request, request.plan
+        self.column = None if repeats is None else request.column(repeats, "repeats")
+        self.keys = [self.column.key] if self.column else []
+        self._ends: list[pl.Expr] = []
+        if self.column:
+            inputs = next(iter(request.models.values()))
+            self._contents = {"rows": plan.total(count(self.column.values.is_not_null()), "rows")}
+            if inputs.truth and not inputs.truth.is_nested:
+                digest = (inputs.truth.values.hash() % 2**20).cast(pl.Int64)
+                self._contents["truth"] = plan.total(Sum(digest), "digest of the truth")
+        elif is_overlooked("repeat", request):
+            column = request.column("repeat", "repeats")
+            if not column.dtype.is_nested() and column.dtype != pl.Object:
+                self._ends = [plan.total(end(column.values.hash()), "repeat") for end in (Min, Max)]
+
+    def check(self, summary: Summary) -> None:
+        if self.column is None:
+            return
+        if summary.frame[self.column.key].has_nulls():
+            raise self.column.error("has rows with no repeat; drop them, or number them.")
+        models = [self._request.long_form.key] if self._request.long_form else []
+        sums = {name: pl.col(name).sum() for name in self._contents}
+        totals = replace(summary, frame=summary.frame.drop(summary.plan.tables, strict=False))
+        each = totals.roll_up_values([*models, *self.keys], self._contents, **sums).sort(self.keys)
+        for same_model in each.partition_by(models) if models else [each]:
+            if (unlike := same_model.unique(list(sums), maintain_order=True)).height > 1:
+                (a, n_a), (b, n_b) = unlike.select(self.column.key, "rows")[:2].rows()
+                how = f"{n_a:,.0f} and {n_b:,.0f} rows" if n_a != n_b else "different truths"
+                raise self.column.error(
+                    f"names repeats that hold different rows: {a!r} and {b!r} have {how}; keep "
+                    "every row in every repeat, with a null prediction where it was not tested."
+                )
+
+    def note(self, summary: Summary) -> pl.Expr:
+        if not self._ends:
+            return NO_NOTE
+        low, high = self._ends
+        has_several = summary.frame.select(low.min() < high.max()).item()
+        return pl.lit(_FORGOTTEN_REPEATS) if has_several else NO_NOTE
+
+
+def mean_if_all(values: pl.Expr) -> pl.Expr:
+    """Aggregates repeats. One without a value must not drop out, or the rest would flatter."""
+    return pl.when(values.null_count() == 0).then(values.mean())

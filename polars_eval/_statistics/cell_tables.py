@@ -1,0 +1,187 @@
+"""Rankings that hold numbers of grid cells and their weights, and no score.
+
+A score's cell is its `grid_position`, less the last `shift` bits. A group's entries have one shift:
+the smallest that leaves few enough cells. So the tables merge in any order.
+"""
+
+import math
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+import polars as pl
+
+from polars_eval._statistics.binned_ranking import grid_position, read_with_bounds, smallest_shift
+from polars_eval._statistics.entries import (
+    BUCKET,
+    GROUP,
+    N_BUCKETS,
+    WEIGHT,
+    Entries,
+    Floats,
+    Ints,
+    offsets_of,
+)
+from polars_eval._statistics.hashing import Words
+from polars_eval._statistics.ranking import Ranking, Term
+from polars_eval._statistics.ranking_table import RankingTable
+
+_CELLS_PER_BIN = 4
+_BITS_PER_DOUBLING = 51  # of a grid position
+_MOST_NODES = 160
+_GROUPS_AT_ONCE = 256
+
+
+def hiding_shift(bins: int) -> int:
+    """The finest grid of a stored summary: each doubling of a score has about `bins` cells."""
+    return _BITS_PER_DOUBLING - min(19, math.ceil(math.log2(bins)))
+
+
+@dataclass(frozen=True)
+class CellTable(RankingTable):
+    """Compact entries are `cell`, `shift`, `positive` and the weight, in that order of rows."""
+
+    most_cells: int
+    least_shift: int
+
+    @classmethod
+    def for_bins(
+        cls, fields: Mapping[str, pl.Expr], weight: pl.Expr | None, bins: int
+    ) -> "CellTable":
+        return cls(fields, weight, bins * _CELLS_PER_BIN, hiding_shift(bins))
+
+    @property
+    def compacts(self) -> bool:
+        return True
+
+    @property
+    def pools_buckets(self) -> bool:
+        return True
+
+    def compact(self, entries: Entries) -> Entries:
+        cells, shifts, kinds, weights = (
+            [np.empty(0, np.uint64)],
+            [],
+            [np.empty(0, np.int64)],
+            [np.empty(0)],
+        )
+        for position, shift, kind, weight in self._groups(entries):
+            if len(position):
+                shift, numbers, table = self._tabulate(position, shift, kind, weight)
+                row, kind = table.nonzero()
+                position, weight = numbers[row], table[row, kind]
+            cells.append(position)
+            shifts.append(shift)
+            kinds.append(kind)
+            weights.append(weight)
+        lengths = np.array([len(each) for each in cells[1:]], dtype=np.int64)
+        kind = np.concatenate(kinds)
+        columns = {
+            "cell": np.concatenate(cells).astype(
+                np.uint32 if self.least_shift >= 32 else np.uint64
+            ),
+            "shift": np.repeat(np.array(shifts, dtype=np.uint8), lengths),
+            "positive": kind % 2 == 1,
+            **({BUCKET: (kind // 2).astype(np.uint8)} if BUCKET in self.fields else {}),
+            WEIGHT: np.concatenate(weights),
+        }
+        return Entries(pl.DataFrame(columns), offsets_of(lengths))
+
+    def read(self, entries: Entries, readings: Mapping[str, Term]) -> pl.DataFrame:
+        """Each reading with cells as ties, and with the best and the worst order inside cells."""
+        low = pl.col("cell").rank("dense").cast(pl.Float64)
+        ranked = entries.frame.with_columns(low=low, score=low + 0.5)
+        return read_with_bounds(Entries(ranked, entries.offsets), readings)
+
+    def _groups(self, entries: Entries) -> Iterator[tuple[Words, int, Ints, Floats]]:
+        """Of each group: positions, the least shift, 2 × bucket + class, and weights."""
+        frame = entries.frame
+        if "score" in frame:
+            shift = np.full(frame.height, self.least_shift, dtype=np.uint8)
+            position = grid_position(frame) >> shift << shift
+        else:
+            shift = frame["shift"].to_numpy()
+            position = frame["cell"].to_numpy().astype(np.uint64) << shift
+        kind = frame["positive"].to_numpy().astype(np.int64)
+        if BUCKET in frame:
+            kind += 2 * frame[BUCKET].to_numpy()
+        weight = np.ones(frame.height) if entries.weight is None else entries.weight
+        for rows in (slice(*ends) for ends in pairwise(entries.offsets.tolist())):
+            yield position[rows], int(shift[rows].max(initial=0)), kind[rows], weight[rows]
+
+    def _tabulate(
+        self, position: Words, shift: int, kind: Ints, weight: Floats
+    ) -> tuple[int, Words, Floats]:
+        """The shift, the cells, and each cell's weight of each kind."""
+        distinct = _distinct(position)
+        shift = max(shift, smallest_shift(distinct, self.most_cells))
+        cells = _distinct(distinct >> np.uint64(shift))
+        slot = 2 * np.searchsorted(cells, position >> np.uint64(shift)) + kind
+        return shift, cells, _sums(slot, weight, 2 * len(cells)).reshape(-1, 2)
+
+
+class BucketTable(CellTable):
+    """A coarse ranking of each bucket, which tells how a ranking metric varies but not its value.
+
+    A row's weight is shared between the two ends of its cell, by how near it is to each. So models
+    whose scores differ a little also differ only a little here.
+    """
+
+    @classmethod
+    def beside(cls, table: RankingTable, least_shift: int) -> "BucketTable":
+        fields = {**table.fields, BUCKET: pl.col(BUCKET)}
+        return cls(fields, table.weight, _MOST_NODES, least_shift)
+
+    def leaving_out(self, entries: Entries, readings: Mapping[str, Term]) -> dict[str, Floats]:
+        """For each group in turn: the readings without each bucket, and then with all."""
+        parts = []
+        for first in range(0, max(entries.n_groups, 1), _GROUPS_AT_ONCE):
+            offsets = entries.offsets[first : first + _GROUPS_AT_ONCE + 1]
+            some = Entries(entries.frame[offsets[0] : offsets[-1]], offsets - offsets[0])
+            parts.append(Ranking.of(_without_each_bucket(some)).read(readings))
+        return {name: np.concatenate([part[name] for part in parts]) for name in readings}
+
+    def _tabulate(
+        self, position: Words, shift: int, kind: Ints, weight: Floats
+    ) -> tuple[int, Words, Floats]:
+        distinct = _distinct(position)
+        least = max(shift, smallest_shift(distinct, self.most_cells))
+        for shift in range(least, 64):
+            within = np.uint64((1 << shift) - 1)
+            below = distinct >> np.uint64(shift)
+            nodes = _distinct(np.append(below, below[distinct & within > 0] + np.uint64(1)))
+            if len(nodes) <= self.most_cells:
+                break
+        width = 2 * N_BUCKETS
+        slot = width * np.searchsorted(nodes, position >> np.uint64(shift)) + kind
+        upper, size = weight * ((position & within) / 2.0**shift), width * (len(nodes) + 1)
+        table = _sums(slot, weight - upper, size) + _sums(slot + width, upper, size)
+        return shift, nodes, table.reshape(-1, width)[:-1]
+
+
+def _distinct(words: Words) -> Words:
+    words = np.sort(words)
+    distinct: Words = words[np.append(True, words[1:] != words[:-1])]
+    return distinct
+
+
+def _sums(slot: Ints, weight: Floats, size: int) -> Floats:
+    return np.bincount(slot, weight, size).astype(np.float64, copy=False)
+
+
+def _without_each_bucket(entries: Entries) -> Entries:
+    """Each group becomes N_BUCKETS + 1 groups, each with an entry per node and class."""
+    frame = entries.grouped()
+    node = frame.select(pl.struct(GROUP, "cell").rle_id()).to_series().to_numpy().astype(np.int64)
+    slot = 2 * node + frame["positive"].to_numpy()
+    offsets = 2 * np.append(node, node.max(initial=-1) + 1)[entries.offsets]
+    table = np.zeros((offsets[-1], N_BUCKETS))
+    table[slot, frame[BUCKET].to_numpy()] = frame[WEIGHT].to_numpy()
+    kept = np.einsum("sb,kb->ks", table, 1 - np.eye(N_BUCKETS + 1, N_BUCKETS))
+    spans = list(pairwise(offsets.tolist()))
+    weight = np.concatenate([np.empty(0), *(kept[:, a:b].ravel() for a, b in spans)])
+    slots = np.concatenate([slot[:0], *(np.tile(np.arange(a, b), N_BUCKETS + 1) for a, b in spans)])
+    columns = {"score": (slots // 2).astype(np.float64), "positive": slots % 2 == 1, WEIGHT: weight}
+    every = Entries(pl.DataFrame(columns), offsets_of(np.repeat(np.diff(offsets), N_BUCKETS + 1)))
+    return every.filter(every.frame[WEIGHT] > 0)
