@@ -6,6 +6,7 @@ rows to check weights against it.
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import cached_property
 from importlib import import_module
 from pathlib import Path
 
@@ -15,8 +16,12 @@ from scipy import special, stats
 from sklearn import metrics as sk
 
 import polars_eval as pe
+from polars_eval._jobs.request import Request
+from polars_eval._metrics.mechanism.binding import as_read_by
 
 CLASSES = ["low", "mid", "high", "top"]  # not in alphabetical order
+# Any column would do as a scale, but a reference sees only the truth and the prediction.
+_SCALES = {"mae_scale": pl.col("y").sqrt(), "mse_scale": pl.col("y")}
 
 
 def sample(kind, n, seed=0):
@@ -39,9 +44,31 @@ def sample(kind, n, seed=0):
         p = np.log(p)
     elif kind == "passes":
         p = (p > 0.7).astype(np.float64)
+    elif kind == "results":
+        y, p = y * rng.integers(1, 4, n), p.clip(max=0.7)  # the first place is always tied
+    elif kind == "quantiles":
+        y = rng.gamma(3, 2, n).round(1) + 0.1
+        spread = np.sort(y[:, None] * rng.lognormal(0, 0.4, (n, 4)), axis=1).round(1) + 0.1
+        p = pl.DataFrame(spread, CLASSES, orient="row").to_struct()
+    elif kind in ("label lists", "label scores"):
+        has = rng.random((n, 4)) < [0.6, 0.4, 0.3, 0.3]
+        scores = special.expit(rng.normal(size=(n, 4)) + has - 0.7).round(2)
+        y, p = _as_lists(has), pl.DataFrame(scores, CLASSES, orient="row").to_struct()
+        p = _as_lists(scores > 0.5) if kind == "label lists" else p
     return pl.DataFrame(
         {"y": y, "p": p, "w": rng.integers(0, 4, n), "g": np.arange(n) % 3}
-    ).with_columns(pl.col("g").shuffle(seed))
+    ).with_columns(pl.col("g").shuffle(seed), **(_SCALES if kind == "amounts" else {}))
+
+
+def _as_lists(has):
+    return pl.Series([[c for c, is_in in zip(CLASSES, row, strict=True) if is_in] for row in has])
+
+
+def _as_numpy(column):
+    """A List of labels becomes a matrix of indicators."""
+    if column.dtype == pl.List:
+        return np.column_stack([column.list.contains(label) for label in CLASSES])
+    return column.to_numpy()
 
 
 @dataclass(frozen=True)
@@ -58,6 +85,12 @@ class Case:
     def metric(self):
         return pe.Metric(self.name, **self.options)
 
+    @cached_property
+    def declared(self):
+        """The facts as they stand for this case's options and types."""
+        request = Request(sample(self.kind, 4).lazy(), truth=self.truth, pred="p")
+        return self.metric._declared_for(as_read_by(self.metric, request.models["p"]))
+
     @property
     def truth(self):
         return None if self.kind in ("tokens", "passes") else "y"
@@ -69,7 +102,7 @@ class Case:
     def expected(self, df, weighted=False):
         if weighted:
             df = df[np.repeat(np.arange(df.height), df["w"])]
-        y, p = df["y"].to_numpy(), df["p"].to_numpy()
+        y, p = _as_numpy(df["y"]), _as_numpy(df["p"])
         if self.kind == "classes":
             y = np.array([CLASSES.index(label) for label in y])
         return float(self.reference(y, p))

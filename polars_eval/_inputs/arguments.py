@@ -41,6 +41,11 @@ def _is_label(value: Any) -> bool:
     return isinstance(value, str | bool) or (_is_number(value) and math.isfinite(value))
 
 
+def _are_levels(value: Any) -> bool:
+    are_shares = isinstance(value, tuple) and all(_is_number(q) and 0 < q < 1 for q in value)
+    return are_shares and 0 < len(set(value)) == len(value)
+
+
 Number: TypeAlias = Annotated[float, Rule("a number", _is_number)]
 Finite: TypeAlias = Annotated[float, _number("a finite number", math.isfinite)]
 AboveZero: TypeAlias = Annotated[float, _number("a number above 0", lambda x: 0 < x < math.inf)]
@@ -66,6 +71,10 @@ Classes: TypeAlias = Annotated[
     Sequence[Label],
     Rule("a list of labels", lambda v: isinstance(v, tuple) and all(map(_is_label, v))),
 ]
+Quantiles: TypeAlias = Annotated[
+    Sequence[float], Rule("a list of distinct levels between 0 and 1", _are_levels)
+]
+Switch: TypeAlias = Annotated[bool, Rule("True or False", lambda value: isinstance(value, bool))]
 Strategy: TypeAlias = Literal["uniform", "quantile"]
 FurtherColumn: TypeAlias = Annotated[IntoColumn, "the formula gets this option as a Column"]
 

@@ -56,7 +56,7 @@ def read(
     """`truth` is null in rows that do not count. `stage` computes a column once for all uses."""
     named = classes_of(truth, pred, classes)
     names, known = list(named), list(named.values())
-    values = stage(_as_array(pred, len(names), truth.values.is_not_null()))
+    values = stage(as_array(pred, len(names), truth.values.is_not_null()))
     _check_values(pred, values)
     label = truth.values.cast(pl.String if truth.is_text else pl.Float64)
     actual = stage(
@@ -75,14 +75,14 @@ def read(
 def classes_of(truth: Column, pred: Column, classes: Sequence[Label] | None) -> dict[str, Label]:
     """Each class's name, and its label as the truth would hold it."""
     labels.check_type(truth)
-    names = _names(pred, classes)
-    known = [name if truth.is_text else _as_number(name, truth, pred) for name in names]
+    names = names_of(pred, classes)
+    known = [name if truth.is_text else as_number(name, truth, pred) for name in names]
     if len(set(known)) < max(2, len(known)):
         raise pred.error(f"needs two or more distinct classes, got {listing(names)}.")
     return dict(zip(names, known, strict=True))
 
 
-def _names(pred: Column, classes: Sequence[Label] | None) -> list[str]:
+def names_of(pred: Column, classes: Sequence[Label] | None) -> list[str]:
     given = None if classes is None else [labels.as_text(label) for label in classes]
     if isinstance(pred.dtype, pl.Struct):
         fields = [field.name for field in pred.dtype.fields]
@@ -97,7 +97,7 @@ def _names(pred: Column, classes: Sequence[Label] | None) -> list[str]:
     if given is None:
         raise pred.error(f"is {pred.dtype}; name the class of each position with classes=.")
     if isinstance(pred.dtype, pl.Array) and pred.dtype.size != len(given):
-        raise pred.error(f"has {pred.dtype.size} probabilities a row; pass as many classes=.")
+        raise pred.error(f"has {pred.dtype.size} values a row; pass as many classes=.")
     return given
 
 
@@ -110,7 +110,7 @@ def _meaning(name: str) -> float | str:
     return number if math.isfinite(number) else name
 
 
-def _as_number(name: str, truth: Column, pred: Column) -> float:
+def as_number(name: str, truth: Column, pred: Column) -> float:
     if isinstance(number := _meaning(name), str):
         raise pred.error(
             f"has the class {name!r}, but {truth.name!r} is {truth.dtype}; "
@@ -119,12 +119,15 @@ def _as_number(name: str, truth: Column, pred: Column) -> float:
     return number
 
 
-def _as_array(pred: Column, size: int, counted: pl.Expr) -> pl.Expr:
+def as_array(
+    pred: Column, size: int, counted: pl.Expr, held: str = "probabilities", of: str = "classes"
+) -> pl.Expr:
+    """As an Array of Float64. An error says that the column has `held` for `size` `of`."""
     dtype = pred.dtype
     assert isinstance(dtype, pl.Struct | pl.List | pl.Array)
-    inner = [f.dtype for f in dtype.fields] if isinstance(dtype, pl.Struct) else [dtype.inner]
-    if not all(part.is_numeric() or part == pl.Null for part in inner):
-        raise pred.wrong_type("a number per class; cast it")
+    also = (pl.Null, pl.Boolean) if of == "labels" else (pl.Null,)
+    if not all(part.is_numeric() or part in also for part in pred.inner_types):
+        raise pred.wrong_type(f"a number for each of the {of}; cast it")
     if isinstance(dtype, pl.Struct):
         # Masked last, or Polars would mask the whole Struct once for each field.
         return pl.when(counted).then(_across_fields(pred, _in_a_row, pl.Array(pl.Float64, size)))
@@ -134,9 +137,7 @@ def _as_array(pred: Column, size: int, counted: pl.Expr) -> pl.Expr:
         def judge(shortest: int, longest: int) -> None:
             if shortest != size or longest != size:
                 found = longest if shortest == size else shortest
-                raise pred.error(
-                    f"has a row of {found} probabilities for {size} classes; give one per class."
-                )
+                raise pred.error(f"has a row of {found} {held} for {size} {of}; give one for each.")
 
         pred.check_range(values.list.len(), judge)
         values = pl.when(values.list.len() == size).then(values).list.to_array(size)

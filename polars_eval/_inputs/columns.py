@@ -63,6 +63,13 @@ class Column:
     def is_nested(self) -> bool:
         return isinstance(self.dtype, pl.Struct | pl.List | pl.Array)
 
+    @property
+    def inner_types(self) -> list[Any]:
+        """The types of a Struct's fields or of a list's items; or else its own."""
+        if isinstance(self.dtype, pl.Struct):
+            return [field.dtype for field in self.dtype.fields]
+        return [self.dtype.inner if isinstance(self.dtype, pl.List | pl.Array) else self.dtype]
+
     def check(
         self,
         judge: Callable[..., None],

@@ -27,6 +27,11 @@ def is_binary_range(low: float, high: float, has_zero: bool) -> bool:
 
 
 def check_type(column: Column) -> None:
+    if column.is_nested:
+        raise column.wrong_type(
+            "one label a row here; a multilabel truth works in class_report, and with precision, "
+            "recall, f1, fbeta, jaccard, roc_auc, average_precision, accuracy and hamming_loss"
+        )
     if not (column.is_text or column.is_boolean or column.is_number):
         raise column.wrong_type("labels: text, Booleans or whole numbers; cast it")
 

@@ -14,9 +14,24 @@ def _nothing_null(inputs: "Inputs") -> list[pl.Expr]:
     pred = inputs.pred
     present = [column.values.is_not_null() for column in (inputs.truth, pred) if column]
     # A list of token log-probabilities may have gaps; class probabilities may not.
-    if isinstance(pred.dtype, pl.Struct) or (pred.is_nested and inputs.classes):
+    if isinstance(pred.dtype, pl.Struct) or (
+        pred.is_nested and (inputs.classes or inputs.quantiles)
+    ):
         present.append(class_probabilities.is_complete(pred))
     return present
+
+
+def _retrieved_or_judged(inputs: "Inputs") -> list[pl.Expr]:
+    columns = (inputs.truth, *(inputs.rivals or [inputs.pred]))
+    return [pl.any_horizontal(column.values.is_not_null() for column in columns if column)]
+
+
+def _whole_label_sets(inputs: "Inputs") -> list[pl.Expr]:
+    columns = [column for column in (inputs.truth, inputs.pred) if column]
+    return [
+        class_probabilities.is_complete(c) if c.is_nested else c.values.is_not_null()
+        for c in columns
+    ]
 
 
 def _is_label(inputs: "Inputs") -> bool:
@@ -38,6 +53,9 @@ NUMBER = Kind("a number")
 LABEL = Kind("a label", _is_label)
 SCORE = Kind("a score for the positive class")
 CLASS_PROBABILITIES = Kind("a probability for each class", lambda inputs: inputs.pred.is_nested)
+QUANTILES = Kind("some quantiles", lambda inputs: bool(inputs.quantiles) and inputs.pred.is_nested)
+RETRIEVED = Kind("a score, or null for a row that was not retrieved", present=_retrieved_or_judged)
+LABEL_SET = Kind("any number of labels, or a score for each", present=_whole_label_sets)
 TOKENS = Kind("log-probabilities of tokens")
 ANYTHING = Kind("whatever a user's formula reads")
 
@@ -58,6 +76,12 @@ class Inputs:
     floats_are_labels: bool = False
     kinds: Sequence[Kind] = DECISIONS  # the last takes whatever the others leave
     only: Sequence[pl.Expr] = ()  # further conditions that a row must meet, or be missing
+    quantiles: Sequence[float] | None = None
+    rivals: Sequence[Column] = ()  # the predictions that are compared on the same rows, its own too
+
+    @property
+    def is_multilabel(self) -> bool:
+        return self.truth is not None and self.truth.is_nested
 
     @property
     def kind(self) -> Kind:

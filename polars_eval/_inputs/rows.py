@@ -6,7 +6,7 @@ from functools import cached_property
 
 import polars as pl
 
-from polars_eval._inputs import class_probabilities, labels, numbers
+from polars_eval._inputs import class_probabilities, labels, numbers, quantiles
 from polars_eval._inputs.class_probabilities import ClassProbabilities
 from polars_eval._inputs.columns import Check, Column
 from polars_eval._inputs.errors import InputError
@@ -27,7 +27,7 @@ class Rows:
     """
 
     def __init__(self, inputs: Inputs, stage: Callable[[pl.Expr], pl.Expr] = lambda e: e) -> None:
-        self.inputs, self.kind, self._stage = inputs, inputs.kind, stage
+        self.inputs, self.kind, self.stage = inputs, inputs.kind, stage
         self.checks: list[Check] = []
 
         has_weight = [] if inputs.weight is None else [inputs.weight.values.is_not_null()]
@@ -55,7 +55,17 @@ class Rows:
     @cached_property
     def class_probabilities(self) -> ClassProbabilities:
         pred = replace(self.inputs.pred, checks=self.checks)
-        return class_probabilities.read(self.truth, pred, self.inputs.classes, self._stage)
+        return class_probabilities.read(self.truth, pred, self.inputs.classes, self.stage)
+
+    @cached_property
+    def quantiles(self) -> quantiles.Quantiles:
+        pred = replace(self.inputs.pred, checks=self.checks)
+        if self.inputs.quantiles is None:
+            raise pred.error(
+                "must be declared to hold quantiles; pass a Struct, List or Array of them, "
+                "with their levels as quantiles=[0.1, 0.5, 0.9]."
+            )
+        return quantiles.read(pred, self.inputs.quantiles, self.counted, self.stage)
 
     @property
     def has_class_probabilities(self) -> bool:
@@ -146,23 +156,25 @@ class Rows:
             self.pred.check(judge, lowest=[truth], highest=[truth, truth == 0])
 
     def _above_threshold(self) -> pl.Expr:
-        score, threshold = self.score(), self.inputs.threshold
+        score = self.score()
+        return score > self.threshold(score, score)
+
+    def threshold(self, lowest: pl.Expr, highest: pl.Expr) -> pl.Expr:
+        """The one that applies to scores with these extremes in a row."""
+        threshold = self.inputs.threshold
         if threshold is None:
-            self.pred.check_range(score, self._refuse_logits)
+            self.pred.check(self._refuse_logits, lowest=[lowest], highest=[highest])
             threshold = DEFAULT_THRESHOLD
         if isinstance(threshold, pl.Expr):
             self.pred.forbid(threshold.is_null(), "has a model with no `threshold`; list them all.")
         else:
             threshold = pl.lit(float(threshold), pl.Float64)
-        return score > numbers.comparable_threshold(threshold, self.score_type)
+        return numbers.comparable_threshold(threshold, self.score_type)
 
     @property
     def score_type(self) -> pl.DataType:
         """The scores' own type if that is a narrow float, else Float64."""
-        dtype = self.pred.dtype
-        parts = [dtype.inner] if isinstance(dtype, pl.List | pl.Array) else [dtype]
-        if isinstance(dtype, pl.Struct):
-            parts = [field.dtype for field in dtype.fields]
+        parts = self.pred.inner_types
         narrow = (t for t in (pl.Float16(), pl.Float32()) if all(part == t for part in parts))
         return next(narrow, pl.Float64())
 

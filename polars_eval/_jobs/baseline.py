@@ -16,11 +16,12 @@ from polars_eval._inputs.errors import InputError
 from polars_eval._inputs.predictions import Inputs
 from polars_eval._jobs.evaluation import Evaluation, Outcome, Scorecard
 from polars_eval._jobs.notes import as_note
+from polars_eval._metrics.mechanism import families
 from polars_eval._metrics.mechanism.binding import BoundMetric, bind, result_type
 from polars_eval._metrics.mechanism.views import Totals
 from polars_eval._statistics.entries import GROUP, WEIGHT, per_group
 from polars_eval._statistics.gather import summarise_batch
-from polars_eval._statistics.order import by_value, mean
+from polars_eval._statistics.order import by_value, mean, quantile
 from polars_eval._statistics.plan import Plan
 from polars_eval._statistics.summary import Summary
 from polars_eval._statistics.tables import Listing, Tally
@@ -40,6 +41,7 @@ class _Constant:
     truth: Callable[[Summary], pl.DataFrame]
     pred: pl.Expr
     noun: str
+    quantiles: Sequence[float] | None = None
 
 
 class Baseline:
@@ -93,7 +95,7 @@ class Baseline:
     def _constant(self, bound: BoundMetric) -> _Constant | None:
         declared, model, view = bound.declared, bound.rows, self.view
         column, decides = view.rows.truth, declared.family.task == "decision"
-        if not declared.family.has_truth or column.is_nested:
+        if not declared.family.has_truth or column.is_nested or model.kind is predictions.RETRIEVED:
             return None
         constant = partial(_Constant, bound)
         if bound.positives is not None and not bound.columns:
@@ -110,12 +112,17 @@ class Baseline:
             return lambda summary: by_value(summary.entries(name).weighted())
 
         is_amount = column.is_number or (column.is_boolean and not declared.is_custom)
-        if is_amount and not decides and not model.pred.is_nested and bound.positives is None:
+        is_numbers = not model.pred.is_nested or model.kind is predictions.QUANTILES
+        if is_amount and not decides and is_numbers and bound.positives is None:
             read = labels.soft_truth if declared.family.task == "probability" else numbers.number
             further = {f"_{name}": each.values for name, each in bound.columns.items()}
             amounts = entries(
                 Listing({"value": read(column), **further}, view.rows.weight, by_value)
             )
+            if declared.family is families.QUANTILES:
+                levels = model.inputs.quantiles or ()
+                each = pl.concat_arr(map(quantile, levels))
+                return constant(amounts, each, "the truth's quantiles", levels)
             best = declared.best_constant
             return constant(
                 amounts, best if isinstance(best, pl.Expr) else mean(_value), "the mean"
@@ -157,8 +164,10 @@ def _score(constant: _Constant, summary: Summary) -> pl.DataFrame:
 
     columns = column("value", "truth"), column("pred", BASELINE), column(WEIGHT, WEIGHT)
     further = {name: column(f"_{name}", name) for name in constant.bound.columns}
-    metric, plan = constant.bound.metric._without("positive", "threshold", "classes"), Plan()
-    bound = bind(metric, Inputs(*columns, floats_are_labels=True), plan, columns=further)
+    metric, plan = constant.bound.metric, Plan()
+    read_already = metric._declared.family.options.keys() - {"average"}
+    inputs = Inputs(*columns, floats_are_labels=True, quantiles=constant.quantiles)
+    bound = bind(metric._without(*read_already), inputs, plan, columns=further)
     scored = summarise_batch(plan, rows.rename({GROUP: "group"}), ["group"])
     problems = pl.Series([error and as_note(error) for error in scored.errors()], dtype=pl.String)
     reason = pl.when(bound.view.total == 0).then(pl.lit(_NONE_FITS)).otherwise(bound.reason)

@@ -1,13 +1,14 @@
 """A verb's metrics, bound to its models."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
 import polars as pl
 
-from polars_eval._inputs.errors import InputError, UnfitPrediction
-from polars_eval._inputs.predictions import Inputs
+from polars_eval._inputs.columns import Column
+from polars_eval._inputs.errors import InputError, UnfitPrediction, listing
+from polars_eval._inputs.predictions import RETRIEVED, Inputs
 from polars_eval._inputs.rows import Rows
 from polars_eval._jobs.metric_set import Member, Metrics, metric_set
 from polars_eval._jobs.notes import NO_NOTE, as_note, join_notes
@@ -49,6 +50,7 @@ class Evaluation:
             for name, member in self.members.items()
         }
         self.only = [c.values.is_not_null() for own in self.columns.values() for c in own.values()]
+        self.is_retrieval = _check_retrieval(self.members, request)
 
     def scorecards(self, *only: pl.Expr) -> dict[str | None, "Scorecard"]:
         """Of each model, on the rows that meet these conditions."""
@@ -57,24 +59,49 @@ class Evaluation:
     def paired(self, models: Sequence[str | None]) -> list["Scorecard"]:
         """Of these models, on the rows that they all have."""
         plan = self.request.plan
+        inputs = [self.request.models[model] for model in models]
+        rivals = [each.pred for each in inputs]
         used = [
-            Rows(as_read_by(member.metric, self.request.models[model]), plan.stage).used
-            for model in models
+            Rows(as_read_by(member.metric, replace(each, rivals=rivals)), plan.stage).used
+            for each in inputs
             for member in self.members.values()
         ]
         shared = plan.stage(pl.all_horizontal({str(each): each for each in used}.values()))
         among = " and ".join(sorted(map(str, models)))
-        return [Scorecard(self, model, [shared], f" on the rows of {among}") for model in models]
+        where = f" on the rows of {among}"
+        return [Scorecard(self, model, [shared], where, rivals) for model in models]
+
+
+def _check_retrieval(members: Mapping[str, Member], request: Request) -> bool:
+    """Whether the metrics follow trec_eval's rules, which all or none of them must."""
+    follows = [n for n, m in members.items() if RETRIEVED in m.metric._declared.family.kinds]
+    if follows and (others := [name for name in members if name not in follows]):
+        raise InputError(
+            f"{listing(follows)} and {listing(others)} differ in which rows are missing, since "
+            "only retrieval metrics count a row with a null score or truth; ask for them in two "
+            "calls, or pass retrieval=True to those that take it."
+        )
+    if follows and request.plan.settings["positive"] is not None:
+        raise InputError(
+            "To retrieval metrics a truth above 0 is relevant; in place of positive=, pass a "
+            "condition, as in truth=pl.col('grade') >= 2."
+        )
+    return bool(follows)
 
 
 class Scorecard:
     """The metrics of one model. A preset's member that the prediction does not fit is null."""
 
     def __init__(
-        self, evaluation: Evaluation, model: str | None, only: Iterable[pl.Expr], where: str = ""
+        self,
+        evaluation: Evaluation,
+        model: str | None,
+        only: Iterable[pl.Expr],
+        where: str = "",
+        rivals: Sequence[Column] = (),
     ) -> None:
         request, self.members = evaluation.request, evaluation.members
-        self.inputs = replace(request.models[model], only=[*evaluation.only, *only])
+        self.inputs = replace(request.models[model], only=[*evaluation.only, *only], rivals=rivals)
         self.bound: dict[str, BoundMetric] = {}
         self._unfit: dict[str, UnfitPrediction] = {}
         plan, asker = request.plan, f"{model}{where}"
@@ -95,6 +122,8 @@ class Scorecard:
                     request.expect_positive(bound.view)
         rows = next((bound.rows for bound in self.bound.values()), None)
         self.view = Totals(rows or plan.rows(self.inputs, asker), plan, asker)
+        if evaluation.is_retrieval and request.long_form:
+            _require_judgments_of_each(replace(request.long_form, checks=self.view.rows.checks))
 
     def n(self) -> pl.Expr:
         """Asks the plan for the number of rows that are used."""
@@ -114,3 +143,16 @@ class Scorecard:
 
     def _read(self, member: Member) -> Inputs:
         return replace(self.inputs, floats_are_labels=member.preset == "multiclass")
+
+
+def _require_judgments_of_each(model: Column) -> None:
+    """A full join leaves the rows that nobody retrieved with no model, so they count for none."""
+
+    def judge(has_null: bool) -> None:
+        if has_null:
+            raise model.error(
+                "has nulls, so some judgments count for no model; give each model its own copy "
+                "of the judgments with a cross join, or pivot the scores to a column per model."
+            )
+
+    model.check(judge, highest=[model.values.is_null()])

@@ -23,6 +23,15 @@ PRESETS: dict[str, dict[str, dict[str, Any]]] = {
         )
     },
     "multiclass": {"accuracy": {}, "balanced_accuracy": {}, "f1": {"average": "macro"}, "mcc": {}},
+    "retrieval": {
+        "ndcg": {"k": 10, "retrieval": True},
+        "average_precision": {"retrieval": True},
+        "reciprocal_rank": {},
+        "recall_at_k": {"k": 100, "retrieval": True},
+    },
+    "quantile": {
+        name: {} for name in ("crps", "coverage", "interval_width", "interval_score", "mae")
+    },
 }
 
 

@@ -13,6 +13,7 @@ from polars_eval._inputs.columns import Column, IntoColumn, as_expr
 from polars_eval._inputs.errors import InputError, listing
 from polars_eval._inputs.labels import Label
 from polars_eval._inputs.predictions import LABEL, Inputs
+from polars_eval._inputs.quantiles import not_packed
 from polars_eval._metrics.mechanism.views import Totals
 from polars_eval._statistics.entries import GROUP, Ints
 from polars_eval._statistics.plan import Plan
@@ -51,68 +52,15 @@ class ForMetrics(_Shared, total=False):
 
     truth: IntoColumn | None
     threshold: Threshold | None
+    quantiles: Sequence[float] | None
 
 
-class Request:
-    """The columns that a verb reads, under private names, its plan, and the keys of its result.
+class Selection:
+    """The columns that a verb reads from its source, under private names."""
 
-    Attributes
-    ----------
-    by
-        The user's grouping columns, without a `model` column that serves as the model key.
-    long_form
-        That `model` column, if there is one.
-    models
-        Each model's inputs. In long form there is one, named None.
-    """
-
-    def __init__(
-        self,
-        source: pl.LazyFrame,
-        *,
-        truth: IntoColumn | None = None,
-        pred: Columns,
-        by: Columns | None = None,
-        weight: IntoColumn | None = None,
-        positive: Label | None = None,
-        threshold: Threshold | None = None,
-        classes: Sequence[Label] | None = None,
-        approx_bins: int | None = None,
-    ) -> None:
+    def __init__(self, source: pl.LazyFrame) -> None:
         self.source = source
         self.selected: list[pl.Expr] = []
-        self._positives: list[tuple[pl.Expr, Label, list[Column]]] = []
-        keys = {} if by is None else self.columns(by, "by")
-        preds = self.columns(pred, "pred")
-        if not preds:
-            raise InputError("`pred` selects no column; name at least one model's predictions.")
-        self.long_form = keys.pop(MODEL) if MODEL in keys and len(preds) == 1 else None
-        self.by = keys
-
-        shared = Inputs(
-            truth=None if truth is None else self.column(truth, "truth"),
-            pred=next(iter(preds.values())),
-            weight=None if weight is None else self.column(weight, "weight"),
-            positive=checked("positive", positive, arguments.Positive | None),
-            classes=checked("classes", classes, arguments.Classes | None),
-        )
-        thresholds = self._thresholds(threshold, preds)
-        self.models = {
-            None if self.long_form else name: replace(
-                shared, pred=column, threshold=thresholds[name]
-            )
-            for name, column in preds.items()
-        }
-        self.plan = Plan(
-            checked("approx_bins", approx_bins, arguments.Count | None),
-            truth=shared.truth and shared.truth.name,
-            weight=shared.weight and shared.weight.name,
-            positive=shared.positive,
-            threshold=threshold,
-            classes=shared.classes,
-        )
-        self.weighted = weight is not None
-        self.count_type = pl.Float64() if self.weighted else pl.Int64()
 
     def column(self, column: IntoColumn, argument: str) -> Column:
         """Adds one column to those that are read."""
@@ -137,6 +85,85 @@ class Request:
     def select(self, frame: pl.LazyFrame) -> pl.LazyFrame:
         """Only the columns that the verb needs, of the source or of a part of it."""
         return frame.select(self.selected)
+
+    def _expand(self, expr: pl.Expr, argument: str) -> list[Column]:
+        try:
+            schema = self.source.select(expr).collect_schema()
+        except pl.exceptions.ColumnNotFoundError:
+            arguments.require_columns(
+                expr.meta.root_names(), self.source.collect_schema(), argument
+            )
+            raise
+        prefix = f"_{argument}{len(self.selected)}_"
+        only = expr.alias(prefix + schema.names()[0]) if len(schema) == 1 else None
+        self.selected.append(expr.name.prefix(prefix) if only is None else only)
+        return [Column(pl.col(prefix + name), dtype, name) for name, dtype in schema.items()]
+
+
+class Request(Selection):
+    """The columns that a verb of predictions reads, its plan, and the keys of its result.
+
+    Attributes
+    ----------
+    by
+        The user's grouping columns, without a `model` column that serves as the model key.
+    long_form
+        That `model` column, if there is one.
+    models
+        Each model's inputs. In long form there is one, named None.
+    """
+
+    def __init__(
+        self,
+        source: pl.LazyFrame,
+        *,
+        truth: IntoColumn | None = None,
+        pred: Columns,
+        by: Columns | None = None,
+        weight: IntoColumn | None = None,
+        positive: Label | None = None,
+        threshold: Threshold | None = None,
+        classes: Sequence[Label] | None = None,
+        quantiles: Sequence[float] | None = None,
+        approx_bins: int | None = None,
+    ) -> None:
+        super().__init__(source)
+        self._positives: list[tuple[pl.Expr, Label, list[Column]]] = []
+        keys = {} if by is None else self.columns(by, "by")
+        preds = self.columns(pred, "pred")
+        if not preds:
+            raise InputError("`pred` selects no column; name at least one model's predictions.")
+        self.long_form = keys.pop(MODEL) if MODEL in keys and len(preds) == 1 else None
+        self.by = keys
+
+        shared = Inputs(
+            truth=None if truth is None else self.column(truth, "truth"),
+            pred=next(iter(preds.values())),
+            weight=None if weight is None else self.column(weight, "weight"),
+            positive=checked("positive", positive, arguments.Positive | None),
+            classes=checked("classes", classes, arguments.Classes | None),
+            quantiles=checked("quantiles", quantiles, arguments.Quantiles | None),
+        )
+        if shared.quantiles and not any(column.is_nested for column in preds.values()):
+            raise not_packed(shared.pred)
+        thresholds = self._thresholds(threshold, preds)
+        self.models = {
+            None if self.long_form else name: replace(
+                shared, pred=column, threshold=thresholds[name]
+            )
+            for name, column in preds.items()
+        }
+        self.plan = Plan(
+            checked("approx_bins", approx_bins, arguments.Count | None),
+            truth=shared.truth and shared.truth.name,
+            weight=shared.weight and shared.weight.name,
+            positive=shared.positive,
+            threshold=threshold,
+            classes=shared.classes,
+            quantiles=shared.quantiles,
+        )
+        self.weighted = weight is not None
+        self.count_type = pl.Float64() if self.weighted else pl.Int64()
 
     @property
     def keys(self) -> list[str]:
@@ -201,19 +228,6 @@ class Request:
 
     def _distinct(self, values: pl.Expr) -> pl.Series:
         return self.select(self.source).select(values.drop_nulls().unique()).collect().to_series()
-
-    def _expand(self, expr: pl.Expr, argument: str) -> list[Column]:
-        try:
-            schema = self.source.select(expr).collect_schema()
-        except pl.exceptions.ColumnNotFoundError:
-            arguments.require_columns(
-                expr.meta.root_names(), self.source.collect_schema(), argument
-            )
-            raise
-        prefix = f"_{argument}{len(self.selected)}_"
-        only = expr.alias(prefix + schema.names()[0]) if len(schema) == 1 else None
-        self.selected.append(expr.name.prefix(prefix) if only is None else only)
-        return [Column(pl.col(prefix + name), dtype, name) for name, dtype in schema.items()]
 
     def _thresholds(
         self, threshold: Threshold | None, preds: Mapping[str, Column]

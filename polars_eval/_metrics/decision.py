@@ -3,11 +3,17 @@
 import polars as pl
 
 from polars_eval._inputs.arguments import AboveZero
-from polars_eval._metrics.mechanism.families import AVERAGED_COUNTS, COUNTS
+from polars_eval._metrics.mechanism.families import AVERAGED_COUNTS, COUNTS, or_multilabel
 from polars_eval._metrics.mechanism.functions import NON_NEGATIVE, SIGNED_UNIT, UNIT, alias, metric
+from polars_eval._metrics.mechanism.label_views import counts_of_labels
 from polars_eval._statistics.class_table import Counts
 
-_OVERLAP = {"undefined": "no positives and nothing flagged", "best_constant": "unknown"}
+_OR_MULTILABEL = or_multilabel(AVERAGED_COUNTS, counts_of_labels)
+_OVERLAP = {
+    "undefined": "no positives and nothing flagged",
+    "best_constant": "unknown",
+    "with_inputs": _OR_MULTILABEL,
+}
 
 
 @metric(COUNTS, "higher", NON_NEGATIVE, form="count")
@@ -34,7 +40,14 @@ def tn(c: Counts) -> pl.Expr:
     return c.tn
 
 
-@metric(AVERAGED_COUNTS, "higher", UNIT, undefined="nothing flagged", form="proportion")
+@metric(
+    AVERAGED_COUNTS,
+    "higher",
+    UNIT,
+    undefined="nothing flagged",
+    form="proportion",
+    with_inputs=_OR_MULTILABEL,
+)
 def precision(c: Counts) -> pl.Expr:
     """Share of the flagged rows that are positive, TP / (TP + FP)."""
     return c.tp / c.flagged
@@ -47,6 +60,7 @@ def precision(c: Counts) -> pl.Expr:
     undefined="no positives",
     form="proportion",
     closed_form="recall",
+    with_inputs=_OR_MULTILABEL,
 )
 def recall(c: Counts) -> pl.Expr:
     """Share of the positives that are flagged, TP / (TP + FN)."""

@@ -10,12 +10,12 @@ import polars as pl
 from polars_eval._inputs import numbers
 from polars_eval._inputs.arguments import Count
 from polars_eval._inputs.predictions import Inputs
-from polars_eval._metrics.mechanism.families import OUTCOMES, TOKENS
+from polars_eval._metrics.mechanism.families import OUTCOMES, SAMPLES, TOKENS
 from polars_eval._metrics.mechanism.functions import ANY, UNIT, metric
 from polars_eval._metrics.mechanism.views import Numbers, Totals
 
 
-def _share_if_boolean(inputs: Inputs) -> dict[str, Any]:
+def _share_if_boolean(inputs: Inputs, _: object) -> dict[str, Any]:
     is_share = {"form": "proportion", "bounds": UNIT, "closed_form": "accuracy"}
     return is_share if inputs.pred.is_boolean else {}
 
@@ -35,7 +35,7 @@ def mean(rows: Numbers) -> pl.Expr:
     return rows.mean(rows.pred)
 
 
-@metric(OUTCOMES, "higher", UNIT, undefined="fewer than k samples", grows_with_rows=True)
+@metric(SAMPLES, "higher", UNIT, undefined="fewer than k samples", grows_with_rows=True)
 def pass_at_k(rows: Numbers, *, k: Count) -> pl.Expr:
     """Chance that `k` of one question's samples hold a pass; use `per=` for many questions.
 

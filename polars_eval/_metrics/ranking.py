@@ -1,23 +1,31 @@
 """Metrics of the order of the scores, whatever the threshold."""
 
-from collections.abc import Mapping
-from typing import Any
+from functools import partial
 
 import numpy as np
 import polars as pl
 
-from polars_eval._inputs.arguments import CountOrShare, PartShare, Share
+from polars_eval._inputs.arguments import Count, CountOrShare, PartShare, Share
 from polars_eval._metrics.mechanism.class_views import Ranked
-from polars_eval._metrics.mechanism.families import AVERAGED_RANKING, PAIRWISE_RANKING, RANKING
+from polars_eval._metrics.mechanism.families import (
+    AVERAGED_RANKING,
+    PAIRWISE_RANKING,
+    RANKING,
+    or_multilabel,
+)
 from polars_eval._metrics.mechanism.functions import NON_NEGATIVE, SIGNED_UNIT, UNIT, metric
+from polars_eval._metrics.mechanism.label_views import ranked_labels
+from polars_eval._metrics.relevance import (
+    or_retrieval,
+    retrieved_average_precision,
+    retrieved_precision,
+    retrieved_recall,
+    with_k,
+)
 from polars_eval._statistics.entries import Floats
 from polars_eval._statistics.ranking import Steps
 
 _ROUNDING = 1e-11  # a target that is met exactly must not be missed through rounded weights
-
-
-def with_k(options: Mapping[str, Any]) -> dict[str, Any]:
-    return {"top_rows": options["k"] if isinstance(options["k"], int) else None}
 
 
 @metric(
@@ -27,6 +35,10 @@ def with_k(options: Mapping[str, Any]) -> dict[str, Any]:
     undefined="only one class",
     class_weighting="equal",
     with_options=lambda options: {"closed_form": None if options["max_fpr"] else "auc"},
+    # An AUC of 0 would say that the label is ranked the wrong way round.
+    with_inputs=or_multilabel(
+        PAIRWISE_RANKING, partial(ranked_labels, if_undefined="are left out")
+    ),
 )
 def roc_auc(ranked: Ranked, *, max_fpr: PartShare | None = None) -> pl.Expr:
     """Area under the ROC curve: the chance that a positive outscores a negative, ties as half.
@@ -55,10 +67,32 @@ def gini(ranked: Ranked) -> pl.Expr:
     return 2 * ranked.sum(_area) / (ranked.positives * ranked.negatives) - 1
 
 
-@metric(AVERAGED_RANKING, "higher", UNIT, undefined="no positives", class_weighting="equal")
-def average_precision(ranked: Ranked) -> pl.Expr:
-    """Mean, over the positives, of the precision at their score: a step sum, not a trapezoid."""
-    return ranked.sum(_precision_of_positives) / ranked.positives
+@metric(
+    AVERAGED_RANKING.retrieving(),
+    "higher",
+    UNIT,
+    undefined="no positives",
+    class_weighting="equal",
+    with_options=or_retrieval(retrieved_average_precision),
+    with_inputs=or_multilabel(
+        AVERAGED_RANKING.retrieving(), partial(ranked_labels, if_undefined="count as 0")
+    ),
+)
+def average_precision(ranked: Ranked, *, k: Count | None = None) -> pl.Expr:
+    """Mean, over the positives, of the precision at their score: a step sum, not a trapezoid.
+
+    With `k`, a positive below the top `k` adds 0. With `retrieval=True`, so does one with a null
+    score, and tied scores count by the mean over their orders; with `per=` that is trec_eval's MAP.
+
+    Examples
+    --------
+    >>> import polars as pl, polars_eval as pe
+    >>> df = pl.DataFrame({"grade": [None, 1, 2], "score": [0.9, 0.5, None]})
+    >>> df.select(pe.average_precision("score", truth="grade", retrieval=True)).item()
+    0.25
+    """
+    found = ranked.sum(_precision_in_top, k) if k else ranked.sum(_precision_of_positives)
+    return found / ranked.positives
 
 
 @metric(RANKING, "higher", UNIT, undefined="only one class", closed_form="ks")
@@ -79,19 +113,29 @@ def precision_at_recall(ranked: Ranked, *, min_recall: Share) -> pl.Expr:
     return pl.when(ranked.positives > 0).then(ranked.max(_precision_if_complete, min_recall))
 
 
-@metric(RANKING, "higher", UNIT, with_options=with_k)
+@metric(RANKING.retrieving(), "higher", UNIT, with_options=or_retrieval(retrieved_precision))
 def precision_at_k(ranked: Ranked, *, k: CountOrShare) -> pl.Expr:
     """Share of positives among the `k` highest scores; `k` is a count (100) or a share (0.01).
 
     Rows that are tied at the cut count by their expected value. A smaller group counts whole.
+    With `retrieval=True` it is always divided by `k`, and a row with a null score is not retrieved.
     """
     found, flagged = _top(ranked, k)
     return found / flagged
 
 
-@metric(RANKING, "higher", UNIT, undefined="no positives", with_options=with_k)
+@metric(
+    RANKING.retrieving(),
+    "higher",
+    UNIT,
+    undefined="no positives",
+    with_options=or_retrieval(retrieved_recall),
+)
 def recall_at_k(ranked: Ranked, *, k: CountOrShare) -> pl.Expr:
-    """Share of all positives that are among the `k` highest scores."""
+    """Share of all positives that are among the `k` highest scores.
+
+    With `retrieval=True`, a relevant row with a null score counts as not found.
+    """
     return _top(ranked, k)[0] / ranked.positives
 
 
@@ -114,6 +158,10 @@ def _area_up_to(s: Steps, max_fpr: float) -> Floats:
 
 def _precision_of_positives(s: Steps) -> Floats:
     return s.positives * s.precision
+
+
+def _precision_in_top(s: Steps, k: int) -> Floats:
+    return _positives_in_top(s, k, 0.0) * s.precision
 
 
 def _rate_gap(s: Steps) -> Floats:

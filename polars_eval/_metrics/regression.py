@@ -6,13 +6,14 @@ import polars as pl
 
 from polars_eval._inputs.arguments import AboveZero, Power, Share
 from polars_eval._inputs.columns import Column
-from polars_eval._metrics.mechanism.families import NUMBERS
+from polars_eval._metrics.mechanism.families import NUMBERS, QUANTILES
 from polars_eval._metrics.mechanism.functions import ANY, NON_NEGATIVE, SIGNED_UNIT, metric
-from polars_eval._metrics.mechanism.views import Numbers
+from polars_eval._metrics.mechanism.views import Forecast, Numbers, pinball_loss
 from polars_eval._statistics.entries import WEIGHT
 from polars_eval._statistics.order import by_value, mean, quantile, with_ranks
 
 _CONSTANT = "the truth or the prediction is constant"
+_OF_QUANTILES = {"family": QUANTILES, "formula": Forecast.pinball}
 _y = pl.col("value")  # the truth, to a `best_constant`
 
 
@@ -138,13 +139,15 @@ def huber(rows: Numbers, *, delta: AboveZero = 1.0) -> pl.Expr:
     NON_NEGATIVE,
     form="mean",
     with_options=lambda options: {"best_constant": quantile(options["alpha"])},
+    with_inputs=lambda inputs, _: _OF_QUANTILES if inputs.quantiles else {},
 )
 def pinball(rows: Numbers, *, alpha: Share = 0.5) -> pl.Expr:
     """Mean pinball loss of a prediction of the `alpha` quantile.
 
-    A unit of shortfall costs `alpha`, and a unit of excess 1 − `alpha`.
+    A unit of shortfall costs `alpha`, and a unit of excess 1 − `alpha`. With `quantiles`, it is
+    the mean over them all, unless `alpha` names one.
     """
-    return rows.mean(pl.max_horizontal(-alpha * rows.error, (1 - alpha) * rows.error))
+    return rows.mean(pinball_loss(rows.error, alpha))
 
 
 @metric(NUMBERS, "lower", NON_NEGATIVE, form="mean")

@@ -1,51 +1,184 @@
-"""Ranking against a graded truth."""
+"""Metrics of one query's results. Tied scores count by the mean over all their orders."""
 
 import math
-from functools import partial
+from collections.abc import Callable, Mapping
+from typing import Any
 
 import numpy as np
 import polars as pl
 
-from polars_eval._inputs import numbers
 from polars_eval._inputs.arguments import Count
-from polars_eval._metrics.mechanism.families import GRADED_RANKING
+from polars_eval._inputs.errors import InputError
+from polars_eval._metrics.mechanism.families import GRADED_RANKING, RETRIEVAL
 from polars_eval._metrics.mechanism.functions import UNIT, metric
-from polars_eval._metrics.mechanism.views import Numbers
-from polars_eval._metrics.ranking import with_k
-from polars_eval._statistics.entries import WEIGHT, Floats
-from polars_eval._statistics.order import with_ranks
+from polars_eval._metrics.mechanism.query_view import Query
+from polars_eval._statistics.entries import Bools, Floats
+from polars_eval._statistics.result_list import Ties
 
 _LISTED_POSITIONS = 1 << 16
+_DEEPEST_IN_A_TIE = 1 << 20  # all later positions add less than 1e-6 to a reciprocal rank
+_OF_A_QUERY: dict[str, Any] = {"undefined": "no relevant rows", "grows_with_rows": True}
 
 
-@metric(
-    GRADED_RANKING,
-    "higher",
-    UNIT,
-    undefined="no relevant rows",
-    grows_with_rows=True,
-    with_options=with_k,
-)
-def ndcg(rows: Numbers, *, k: Count | None = None) -> pl.Expr:
-    """Normalised discounted cumulative gain of one query's rows; use `group_by` for many queries.
+def with_k(options: Mapping[str, Any]) -> dict[str, Any]:
+    return {"top_rows": options["k"] if isinstance(options["k"], int) else None}
 
-    The truth is the gain, position i is discounted by 1 / log2(i + 1) up to `k`, and tied scores
-    share their positions. It holds every row in memory and cannot be merged across partitions.
+
+def or_retrieval(
+    formula: Callable[..., pl.Expr] | None = None,
+) -> Callable[[Mapping[str, Any]], dict[str, Any]]:
+    """A `with_options` under which `retrieval=True` switches to trec_eval's rules and `formula`."""
+
+    def facts(options: Mapping[str, Any]) -> dict[str, Any]:
+        if not options["retrieval"]:
+            return with_k(options)
+        if isinstance(options["k"], float):
+            raise InputError(f"With retrieval=True, `k` is a count of rows, got {options['k']}.")
+        for name in ("positive", "classes", "average"):
+            if options.get(name) is not None:
+                raise InputError(f"With retrieval=True, a truth above 0 is relevant; drop {name}=.")
+        switched = {"family": RETRIEVAL, "class_weighting": None, "with_inputs": lambda *_: {}}
+        return switched | _OF_A_QUERY | with_k(options) | ({"formula": formula} if formula else {})
+
+    return facts
+
+
+@metric(GRADED_RANKING, "higher", UNIT, **_OF_A_QUERY, with_options=or_retrieval())
+def ndcg(query: Query, *, k: Count | None = None) -> pl.Expr:
+    """Normalised discounted cumulative gain of one query's rows; use `per=` for many queries.
+
+    Σ gain / log2(position + 1) up to `k`, over the same sum in the ideal order. The truth is the
+    gain, and tied scores share their positions. With `retrieval=True`, a row with a null score is
+    not retrieved, but has its place in the ideal order. It holds every row in memory and cannot be
+    merged across partitions.
+
+    Examples
+    --------
+    >>> import polars as pl, polars_eval as pe
+    >>> df = pl.DataFrame({"grade": [2, None, 2], "score": [0.9, 0.5, None]})
+    >>> round(df.select(pe.ndcg("score", truth="grade", retrieval=True)).item(), 3)
+    0.613
     """
-    rows.rows.truth.forbid(rows.truth < 0, "holds {}, but relevance must be 0 or more; shift it.")
-    fields = {"gain": rows.truth, "reached": -numbers.score(rows.rows.pred), "ideal": -rows.truth}
-    gain = pl.col("gain") * pl.col(WEIGHT)
-    ratio = (gain * pl.col("reached")).sum() / (gain * pl.col("ideal")).sum()
-    return rows.listed(fields, partial(_as_discounts, k=k or math.inf), ratio)
+    return query.over_ties(_discounted_gain, k) / query.over_ties(_discounted_gain, k, ideal=True)
 
 
-def _as_discounts(entries: pl.DataFrame, k: float) -> pl.DataFrame:
-    for order in ("reached", "ideal"):
-        entries = with_ranks(entries, order)
-        ahead, tied = entries["below"].to_numpy(), entries["tied"].to_numpy()
-        first, last = (_discounts_up_to(np.minimum(at, k)) for at in (ahead, ahead + tied))
-        entries = entries.with_columns(pl.Series(order, (last - first) / tied))
-    return entries
+@metric(RETRIEVAL, "higher", UNIT, **_OF_A_QUERY, with_options=with_k)
+def reciprocal_rank(query: Query, *, k: Count | None = None) -> pl.Expr:
+    """1 / the position of a query's first relevant row, or 0 if none is in the top `k`.
+
+    With `per=` it is the mean reciprocal rank. A truth above 0 is relevant, and a row with a null
+    score is not retrieved.
+
+    Examples
+    --------
+    >>> import polars as pl, polars_eval as pe
+    >>> df = pl.DataFrame({"grade": [None, 1, 2], "score": [0.9, 0.5, None]})
+    >>> df.select(pe.reciprocal_rank("score", truth="grade")).item()
+    0.5
+    """
+    return query.over_ties(_reciprocal_of_first, k)
+
+
+@metric(RETRIEVAL, "higher", UNIT, **_OF_A_QUERY, with_options=with_k)
+def hit_rate(query: Query, *, k: Count) -> pl.Expr:
+    """1 if a query has a relevant row in its top `k`, else 0; with `per=`, the share of queries.
+
+    A truth above 0 is relevant, and a row with a null score is not retrieved.
+
+    Examples
+    --------
+    >>> import polars as pl, polars_eval as pe
+    >>> df = pl.DataFrame({"grade": [None, 1, 2], "score": [0.9, 0.5, None]})
+    >>> df.select(pe.hit_rate("score", truth="grade", k=2)).item()
+    1.0
+    """
+    return query.over_ties(_first_is_in_top, k)
+
+
+@metric(RETRIEVAL, "higher", UNIT, undefined="no relevant rows")
+def r_precision(query: Query) -> pl.Expr:
+    """Relevant rows in a query's top R / R, where R is the number of its relevant rows.
+
+    A truth above 0 is relevant, and a row with a null score is not retrieved.
+
+    Examples
+    --------
+    >>> import polars as pl, polars_eval as pe
+    >>> df = pl.DataFrame({"grade": [None, 1, 2], "score": [0.9, 0.5, None]})
+    >>> df.select(pe.r_precision("score", truth="grade")).item()
+    0.5
+    """
+    return query.over_ties(_found_in_top_r, None) / query.relevant
+
+
+def retrieved_precision(query: Query, *, k: int) -> pl.Expr:
+    return query.over_ties(_found_in_top, k) / k
+
+
+def retrieved_recall(query: Query, *, k: int) -> pl.Expr:
+    return query.over_ties(_found_in_top, k) / query.relevant
+
+
+def retrieved_average_precision(query: Query, *, k: int | None = None) -> pl.Expr:
+    return query.over_ties(_precision_of_relevant, k) / query.relevant
+
+
+def _found_in_top(t: Ties, k: float | Floats) -> Floats:
+    return t.relevant * t.within(k) / t.size
+
+
+def _found_in_top_r(t: Ties, _: float) -> Floats:
+    return _found_in_top(t, t.all_relevant)
+
+
+def _precision_of_relevant(t: Ties, k: float) -> Floats:
+    """A relevant row at place j of a tie follows (j − 1) × `others` of the tie's relevant rows."""
+    share, places = t.relevant / t.size, t.within(k)
+    others = np.divide((t.relevant - 1).clip(min=0), t.size - 1, out=share.copy(), where=t.size > 1)
+    harmonic = places / (t.ahead + 1)  # Σ 1 / position, of one place or none
+    if (long := (places != 0) & (places != 1)).any():
+        from scipy.special import digamma
+
+        harmonic[long] = digamma((t.ahead + places + 1)[long]) - digamma(t.ahead[long] + 1)
+    return share * ((t.relevant_ahead + 1 - others * (t.ahead + 1)) * harmonic + others * places)
+
+
+def _is_first(t: Ties) -> Bools:
+    return np.diff(t.group, prepend=-1) > 0
+
+
+def _first_is_in_top(t: Ties, k: float) -> Floats:
+    return _is_first(t) * (1 - _none_among(t.within(k), t.size, t.relevant))
+
+
+def _reciprocal_of_first(t: Ties, k: float) -> Floats:
+    """Sums over the places of the first tie where its first relevant row can be."""
+    reach = np.minimum(t.within(k), np.minimum(t.size - t.relevant + 1, _DEEPEST_IN_A_TIE))
+    n_places = (np.ceil(reach) * _is_first(t)).astype(np.int64)
+    tie = np.repeat(np.arange(len(n_places)), n_places)
+    before = np.arange(len(tie)) - (np.cumsum(n_places) - n_places)[tie] * 1.0
+    none_before, none_yet = (
+        _none_among(drawn, t.size[tie], t.relevant[tie]) for drawn in (before, before + 1)
+    )
+    terms = (none_before - none_yet) / (t.ahead[tie] + before + 1)
+    return np.bincount(tie, terms, len(n_places)).astype(np.float64)
+
+
+def _none_among(drawn: Floats, size: Floats, relevant: Floats) -> Floats:
+    """The chance that the first `drawn` places of a tie hold no relevant row."""
+    chance = (drawn == 0).astype(np.float64)
+    if (is_open := (drawn > 0) & (drawn <= size - relevant)).any():
+        from scipy.special import betaln
+
+        drawn, size, relevant = drawn[is_open], size[is_open], relevant[is_open]
+        others = size - relevant + 1
+        chance[is_open] = np.exp(betaln(others, relevant) - betaln(others - drawn, relevant))
+    return chance
+
+
+def _discounted_gain(t: Ties, k: float) -> Floats:
+    first, last = (_discounts_up_to(np.minimum(at, k)) for at in (t.ahead, t.ahead + t.size))
+    return t.gain * (last - first) / t.size
 
 
 def _discounts_up_to(position: Floats) -> Floats:

@@ -1,12 +1,14 @@
 """The class table as a frame: cell by cell, or class by class."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any, Unpack
 
 import polars as pl
 
 from polars_eval._inputs.errors import InputError
 from polars_eval._inputs.labels import binary_coding
+from polars_eval._inputs.predictions import LABEL_SET
 from polars_eval._jobs.job import Job, verb
 from polars_eval._jobs.notes import join_notes, note
 from polars_eval._jobs.request import ForClasses, Request
@@ -16,12 +18,15 @@ from polars_eval._metrics.mechanism.binding import (
     warn_of_float_labels,
 )
 from polars_eval._metrics.mechanism.declaration import Metric
+from polars_eval._metrics.mechanism.label_views import ManyLabels
 from polars_eval._metrics.mechanism.views import Totals
 from polars_eval._statistics.class_table import class_table, per_class
 from polars_eval._statistics.entries import GROUP, WEIGHT
+from polars_eval._statistics.label_tables import per_label
 from polars_eval._statistics.summary import Summary
 
-_Pairs = dict[str | None, pl.DataFrame]  # each model's weight of each (actual, predicted)
+_Pairs = dict[str | None, pl.DataFrame]  # each model's counts, by (actual, predicted) or by label
+_Tables = tuple[list[Totals], pl.DataType, Callable[[Summary], _Pairs]]
 _MOST_CLASSES, _MOST_CELLS = 5_000, 100_000_000
 
 
@@ -66,7 +71,8 @@ def confusion_matrix(frame: pl.LazyFrame, **shared: Unpack[ForClasses]) -> Job:
 def class_report(frame: pl.LazyFrame, **shared: Unpack[ForClasses]) -> Job:
     """`support`, `precision`, `recall` and `f1` of each `label` in a group's truth or predictions.
 
-    The arguments are those of `report`.
+    The arguments are those of `report`. Of a multilabel truth, it also lists the labels that are
+    declared but never occur.
 
     Examples
     --------
@@ -76,14 +82,13 @@ def class_report(frame: pl.LazyFrame, **shared: Unpack[ForClasses]) -> Job:
     ('p', 'dog', 1, None, 0.0, 0.0, 'precision: nothing flagged')
     """
     request = Request(frame, **shared)
-    views, label_type, pairs_of = _class_tables(request)
-    for view in views:
-        warn_of_float_labels(view)
+    is_multilabel = next(iter(request.models.values())).is_multilabel
+    views, label_type, counts_of = (_label_counts if is_multilabel else _class_counts)(request)
     metrics = {name: Metric(name) for name in ("precision", "recall", "f1")}
 
-    def rows_of(cells: pl.DataFrame, caveat: pl.Series) -> pl.DataFrame:
+    def rows_of(counts: pl.DataFrame, caveat: pl.Series) -> pl.DataFrame:
         reasons = note({name: reason_over_counts(metric) for name, metric in metrics.items()})
-        return per_class(cells).select(
+        return counts.select(
             GROUP,
             "label",
             support=pl.col("tp") + pl.col("fn"),
@@ -95,9 +100,9 @@ def class_report(frame: pl.LazyFrame, **shared: Unpack[ForClasses]) -> Job:
         parts = [
             (
                 model,
-                rows_of(cells, summary.values.with_columns(note=join_notes(view.caveats))["note"]),
+                rows_of(counts, summary.values.with_columns(note=join_notes(view.caveats))["note"]),
             )
-            for (model, cells), view in zip(pairs_of(summary).items(), views, strict=True)
+            for (model, counts), view in zip(counts_of(summary).items(), views, strict=True)
         ]
         return request.assemble(summary.frame, parts)
 
@@ -105,9 +110,37 @@ def class_report(frame: pl.LazyFrame, **shared: Unpack[ForClasses]) -> Job:
     return Job(request, columns | dict.fromkeys(metrics, pl.Float64) | {"note": pl.String}, finish)
 
 
-def _class_tables(
-    request: Request,
-) -> tuple[list[Totals], pl.DataType, Callable[[Summary], _Pairs]]:
+def _class_counts(request: Request) -> _Tables:
+    views, label_type, pairs_of = _class_tables(request)
+    for view in views:
+        warn_of_float_labels(view)
+    return views, label_type, lambda s: {m: per_class(cells) for m, cells in pairs_of(s).items()}
+
+
+def _label_counts(request: Request) -> _Tables:
+    models = {
+        model: ManyLabels(Totals.of(replace(inputs, kinds=[LABEL_SET]), request.plan, str(model)))
+        for model, inputs in request.models.items()
+    }
+    tables = {model: each.totals.keep(each.table, "labels") for model, each in models.items()}
+    types = {each.sets.label_type for each in models.values()}
+    label_type = types.pop() if len(types) == 1 else pl.String()
+
+    def of_model(summary: Summary, model: str | None) -> pl.DataFrame:
+        counts, known = per_label(summary.entries(tables[model])), models[model].sets.known
+        if known is not None:
+            positions = pl.select(label=pl.int_range(len(known)))
+            grid = summary.values.select(GROUP).join(positions, how="cross")
+            counts = grid.join(counts, on=grid.columns, how="left").fill_null(0.0)
+            counts = counts.with_columns(label=pl.lit(known).gather("label"))
+        counts = counts.with_columns(pl.col("label").cast(label_type), tn=None)
+        return counts.sort(GROUP, "label")
+
+    views = [each.totals for each in models.values()]
+    return views, label_type, lambda summary: {model: of_model(summary, model) for model in models}
+
+
+def _class_tables(request: Request) -> _Tables:
     """Each model's view, the labels' type, and a function from the summary to the models' pairs."""
     views = [
         Totals.of(inputs, request.plan, str(model)) for model, inputs in request.models.items()

@@ -15,7 +15,13 @@ from polars_eval._metrics.mechanism.declaration import DECLARED
 from tests.references import CASES, CLASSES, sample
 
 UNMERGEABLE = {"median_ae", "spearman", "ndcg", "quantile", "hand_till"}
-MERGEABLE = [case for case in CASES if not UNMERGEABLE & {*str(case).split("-")}]
+MERGEABLE = [
+    case
+    for case in CASES
+    if not UNMERGEABLE & {*str(case).split("-")}
+    and case.kind != "results"
+    and (case.declared.family.task, case.options.get("average")) != ("ranking", "micro")
+]
 RANKING = {
     str(case): case
     for case in MERGEABLE

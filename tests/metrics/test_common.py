@@ -61,6 +61,8 @@ def test_a_weight_is_a_number_of_copies(case):
 def test_rows_with_a_null_are_left_out(case):
     df = sample(case.kind, 150).with_row_index("row")
     holes = {"p": 0, "w": 1} | ({"y": 2} if case.truth else {})
+    if case.kind == "results":  # to retrieval metrics, only a row with neither is missing
+        holes["y"] = 0
     holed = df.with_columns(pl.when(pl.col("row") % 7 != at).then(c) for c, at in holes.items())
     assert holed.select(case.expr(weight="w")).item() == close(
         case.expected(holed.drop_nulls(), weighted=True)
@@ -81,7 +83,8 @@ def test_no_rows_give_null(case):
     assert df.clear().select(case.expr()).item() is None
     assert df.clear().group_by("g").agg(case.expr()).shape == (0, 2)
     assert df.with_columns(w=0).select(case.expr(weight="w")).item() is None
-    one_empty = df.with_columns(p=pl.when(pl.col("g") > 0).then("p"))
+    blanked = ["p", "y"] if case.kind == "results" else ["p"]
+    one_empty = df.with_columns(pl.when(pl.col("g") > 0).then(name) for name in blanked)
     assert one_empty.group_by("g").agg(case.expr()).sort("g").item(0, 1) is None
 
 

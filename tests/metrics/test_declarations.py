@@ -9,14 +9,14 @@ from scipy import stats
 
 import polars_eval as pe
 from polars_eval._metrics.mechanism.declaration import Declaration, merit
-from tests.references import CASES, sample
+from tests.references import CASES, CLASSES, sample
 
 every_case = pytest.mark.parametrize("case", CASES, ids=str)
 
 
 def where(holds):
     return pytest.mark.parametrize(
-        "case", [case for case in CASES if holds(case, case.metric._declared)], ids=str
+        "case", [case for case in CASES if holds(case, case.declared)], ids=str
     )
 
 
@@ -34,7 +34,7 @@ def test_no_fact_goes_untested():
 
 @where(lambda case, declared: declared.form)
 def test_form(case):
-    df, form = sample(case.kind, 90).filter(pl.col("w") > 0), case.metric._declared.form
+    df, form = sample(case.kind, 90).filter(pl.col("w") > 0), case.declared.form
     rows = df.with_row_index().group_by("index").agg(pl.first("w"), own=case.expr()).drop_nulls()
     own, weight = rows["own"].to_numpy(), rows["w"].to_numpy()
     if form in ("proportion", "count"):
@@ -51,7 +51,7 @@ def test_growth_with_rows(case):
     df = sample(case.kind, 90)
     changes = value(case, pl.concat([df] * 3)) != pytest.approx(value(case, df), rel=1e-9)
     if case.options.get("strategy") != "quantile":  # its edges move by a row
-        assert changes == case.metric._declared.depends_on_size
+        assert changes == case.declared.depends_on_size
 
 
 @where(lambda case, declared: declared.top_rows)
@@ -61,7 +61,7 @@ def test_top_rows(case):
     def with_lowest_reversed(n):
         return value(case, df.with_columns(p=pl.concat([df["p"][:n].reverse(), df["p"][n:]])))
 
-    below = 90 - case.metric._declared.top_rows
+    below = 90 - case.declared.top_rows
     assert with_lowest_reversed(below) == pytest.approx(value(case, df))
     assert any(with_lowest_reversed(below + n) != pytest.approx(value(case, df)) for n in (1, 2, 3))
 
@@ -70,6 +70,10 @@ def perfect(case, df):
     if case.kind == "classes":
         fields = df["p"].struct.fields
         return pl.struct(((pl.col("y") == name) * 1.0).alias(name) for name in fields)
+    if case.kind == "quantiles":
+        return pl.struct(pl.col("y").alias(name) for name in CLASSES)
+    if case.kind == "label scores":
+        return pl.struct((pl.col("y").list.contains(name) * 1.0).alias(name) for name in CLASSES)
     if case.truth is None:
         return pl.lit(0.0 if case.kind == "tokens" else 1.0)
     return pl.col("y").cast(df["p"].dtype)
@@ -77,7 +81,7 @@ def perfect(case, df):
 
 @every_case
 def test_better_and_bounds(case):
-    df, declared = sample(case.kind, 150), case.metric._declared
+    df, declared = sample(case.kind, 150), case.declared
     ordinary, ideal = value(case, df), value(case, df.with_columns(p=perfect(case, df)))
     low, high = declared.bounds
     assert low <= case.expected(df) <= high  # the reference is not clipped, as our value is
@@ -90,7 +94,7 @@ def test_better_and_bounds(case):
 def test_a_metric_that_can_be_undefined_says_when(case):
     one_row_each = sample(case.kind, 24).with_row_index()
     report = one_row_each.eval.report(truth="y", pred="p", metrics=case.metric, by="index")
-    undefined = case.metric._declared.undefined
+    undefined = case.declared.undefined
     notes = report.filter(pl.col(case.name).is_null())["note"].to_list()
     assert all(undefined and note == f"{case.name}: {undefined}" for note in notes)
 
@@ -109,7 +113,7 @@ def test_closed_form(case):
         "mean recall": (np.mean(p[y == 1] > 0.5) + np.mean(p[y == 0] <= 0.5)) / 2,
         "recall": np.mean(p[y == 1] > 0.5),
     }
-    assert value(case, df) == pytest.approx(expected[case.metric._declared.closed_form])
+    assert value(case, df) == pytest.approx(expected[case.declared.closed_form])
 
 
 def has_many_classes(case, declared):
@@ -127,7 +131,7 @@ def test_class_weighting(case):
         df = df.filter(~is_last, pl.col("p") != 3).vstack(df.filter(is_last, p=0)[:1])
     light = df.with_columns(w=pl.when(is_last).then(1e-9).otherwise(1.0))
     moved = value(case, light, weight="w") - value(case, df.filter(~is_last))
-    assert (abs(moved) > 1e-6) == (case.metric._declared.class_weighting == "equal")
+    assert (abs(moved) > 1e-6) == (case.declared.class_weighting == "equal")
 
 
 @where(
@@ -149,9 +153,7 @@ def test_no_constant_beats_the_baseline_unless_a_note_says_so(case):
     if found is None:
         assert others.is_null().all()
         return
-    loss = {"higher": np.negative, "lower": np.positive, "zero": np.abs}[
-        case.metric._declared.better
-    ]
+    loss = {"higher": np.negative, "lower": np.positive, "zero": np.abs}[case.declared.better]
     is_beaten = loss(others.to_numpy()).min() < loss(found) - 1e-9
     assert is_beaten == (note is not None)
 

@@ -7,6 +7,7 @@ from typing import Any
 
 import polars as pl
 
+from polars_eval._inputs import quantiles
 from polars_eval._inputs.columns import Column
 from polars_eval._inputs.errors import InputError
 from polars_eval._inputs.predictions import SCORE, Inputs
@@ -42,8 +43,7 @@ class BoundMetric:
 
     @cached_property
     def declared(self) -> Declaration:
-        declared = self.metric._declared
-        return replace(declared, **declared.with_inputs(self.rows.inputs))
+        return self.metric._declared_for(self.rows.inputs)
 
     @property
     def rows(self) -> Rows:
@@ -79,14 +79,16 @@ def bind(
     *,
     value_only: bool = False,
 ) -> BoundMetric:
-    family, average = metric._declared.family, metric.options.get("average")
-    view = Totals.of(as_read_by(metric, inputs), plan, f"{model}: {metric._call}")
+    inputs = as_read_by(metric, inputs)
+    declared = metric._declared_for(inputs)
+    family, average = declared.family, metric.options.get("average")
+    view = replace(Totals.of(inputs, plan, f"{model}: {metric._call}"), explains=not value_only)
     further = {option: view.rows.column(column) for option, column in (columns or {}).items()}
-    value = family.over_rows(partial(_formula(metric), **further), view, average)
+    value = family.over_rows(partial(_formula(metric, declared), **further), view, average)
     # Readings of an empty table are undefined already, so only the reason would need this total.
     has_rows = pl.lit(True) if value_only and not plan.totals else view.total > 0
     value = _finished(metric, pl.when(has_rows).then(value), weighted=inputs.weight is not None)
-    why = pl.when(has_rows).then(_undefined(metric)).otherwise(pl.lit("no rows"))
+    why = pl.when(has_rows).then(_undefined(declared)).otherwise(pl.lit("no rows"))
     positives = None
     if not value_only and family.has_positive(view.rows, average):
         positives = view.rows.is_positive_unmasked()
@@ -116,28 +118,29 @@ def over_counts(metric: Metric, *, weighted: bool) -> pl.Expr:
             f"{metric.name} does not depend on a threshold; use report() for it, "
             "and here a metric whose task in pe.catalog() is 'decision'."
         )
-    value = apply(_formula(metric), Counts.columns(), metric.options.get("average"))
+    value = apply(
+        _formula(metric, metric._declared), Counts.columns(), metric.options.get("average")
+    )
     if metric._declared.form == "proportion":  # in range as it stands, and curves are long
         return value.fill_nan(None)
     return _finished(metric, value, weighted=weighted)
 
 
 def reason_over_counts(metric: Metric) -> pl.Expr:
-    return pl.when(over_counts(metric, weighted=True).is_null()).then(_undefined(metric))
+    return pl.when(over_counts(metric, weighted=True).is_null()).then(_undefined(metric._declared))
 
 
-def _undefined(metric: Metric) -> pl.Expr:
-    return pl.lit(metric._declared.undefined or "not a finite number")
+def _undefined(declared: Declaration) -> pl.Expr:
+    return pl.lit(declared.undefined or "not a finite number")
 
 
 def result_type(metric: Metric, *, weighted: bool) -> pl.DataType:
     return pl.Int64() if metric._declared.form == "count" and not weighted else pl.Float64()
 
 
-def _formula(metric: Metric) -> Callable[[Any], pl.Expr]:
-    shared = metric._declared.family.options
-    own = {name: value for name, value in metric.options.items() if name not in shared}
-    return partial(metric._declared.formula, **own)
+def _formula(metric: Metric, declared: Declaration) -> Callable[[Any], pl.Expr]:
+    own = declared.options.keys() - declared.family.options.keys()
+    return partial(declared.formula, **{n: v for n, v in metric.options.items() if n in own})
 
 
 def _finished(metric: Metric, value: pl.Expr, *, weighted: bool) -> pl.Expr:
@@ -154,11 +157,14 @@ def as_read_by(metric: Metric, inputs: Inputs) -> Inputs:
         name: (getattr(inputs, name) if own.get(name) is None else own[name])
         if name in takes
         else None
-        for name in ("positive", "threshold", "classes")
+        for name in ("positive", "threshold", "classes", "quantiles")
     }
+    if "quantiles" in takes and own.get("quantiles") and not inputs.pred.is_nested:
+        raise quantiles.not_packed(inputs.pred)
     if own.get("average"):
         has_scores = inputs.pred.is_number or inputs.pred.is_nested
         cuts_scores = has_scores and chosen["threshold"] is not None
         chosen["positive"] = chosen["positive"] if cuts_scores else own.get("positive")
         chosen["floats_are_labels"] = True
-    return replace(inputs, **chosen, kinds=metric._declared.family.kinds)
+    inputs = replace(inputs, **chosen)
+    return replace(inputs, kinds=metric._declared_for(inputs).family.kinds)

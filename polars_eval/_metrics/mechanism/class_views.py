@@ -3,7 +3,8 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import TypeAlias
+from functools import partial
+from typing import Self, TypeAlias
 
 import polars as pl
 
@@ -30,6 +31,8 @@ class AllClasses(ABC):
     def share_correct(self) -> pl.Expr: ...
 
     def average(self, formula: OfCounts, average: str) -> pl.Expr:
+        if average == "samples":
+            raise _only_multilabel(average)
         if average == "micro":
             pooled = [lambda c: c.tp, lambda c: c.fp, lambda c: c.fn, lambda c: c.tn]
             return formula(Counts(*map(self.sum, pooled)))
@@ -85,22 +88,25 @@ def all_classes(totals: Totals) -> AllClasses:
 class Ranked:
     """Sums and maxima over the steps of a ranking, from the highest score down."""
 
-    table: Table[Term]
-    totals: Totals
+    read: Callable[[Term], pl.Expr]
+
+    @classmethod
+    def of(cls, table: Table[Term], totals: Totals) -> Self:
+        return cls(partial(totals.read, table, "ranking"))
 
     def sum(self, of_steps: Callable[..., Floats], *arguments: float) -> pl.Expr:
-        return self.totals.read(self.table, "ranking", Term(of_steps, "sum", arguments))
+        return self.read(Term(of_steps, "sum", arguments))
 
     def max(self, of_steps: Callable[..., Floats], *arguments: float) -> pl.Expr:
-        return self.totals.read(self.table, "ranking", Term(of_steps, "max", arguments))
+        return self.read(Term(of_steps, "max", arguments))
 
     @property
     def positives(self) -> pl.Expr:
-        return self.totals.read(self.table, "ranking", POSITIVES)
+        return self.read(POSITIVES)
 
     @property
     def negatives(self) -> pl.Expr:
-        return self.totals.read(self.table, "ranking", NEGATIVES)
+        return self.read(NEGATIVES)
 
 
 def ranking_table(
@@ -114,7 +120,9 @@ def ranked(formula: Callable[[Ranked], pl.Expr], totals: Totals, average: str | 
     """The formula for the positive class, or averaged over the classes in the truth."""
     rows, plan = totals.rows, totals.plan
     if average is None:
-        return formula(Ranked(ranking_table(rows.score(), rows.is_positive(), totals), totals))
+        return formula(Ranked.of(ranking_table(rows.score(), rows.is_positive(), totals), totals))
+    if average in ("micro", "samples"):
+        raise _only_multilabel(average)
     if not rows.has_class_probabilities:
         raise rows.pred.wrong_type(
             "class probabilities (a Struct) for average=; for one score, leave it out",
@@ -129,12 +137,19 @@ def ranked(formula: Callable[[Ranked], pl.Expr], totals: Totals, average: str | 
         table: Table[Term] = ranking_table(read.of(position), read.actual == position, totals)
         if average == "hand_till":
             table = _EvenClassesTable({**table.fields, "actual": read.actual}, rows.weight)
-        one_class = Ranked(table, totals)
+        one_class = Ranked.of(table, totals)
         present = one_class.positives > 0
         weight = one_class.positives if average == "weighted" else present.cast(pl.Float64)
         terms.append(pl.when(present).then(weight * formula(one_class)).otherwise(0.0))
         weights.append(weight)
     return pl.sum_horizontal(terms, ignore_nulls=False) / pl.sum_horizontal(weights)
+
+
+def _only_multilabel(average: str) -> InputError:
+    return InputError(
+        f"For this metric, average={average!r} needs a truth with several labels a row "
+        "(a List, Struct or Array); use 'macro' or 'weighted'."
+    )
 
 
 @dataclass(frozen=True)

@@ -122,7 +122,7 @@ def define_metric(
     return define
 
 
-_ANYTHING = replace(families.NUMBERS, kinds=[predictions.ANYTHING])
+_ANYTHING = replace(families.NUMBERS, options={}, kinds=[predictions.ANYTHING])
 _FAMILIES = {
     "regression": _ANYTHING,
     "probability": families.PROBABILITIES,

@@ -61,7 +61,8 @@ class Declaration:
     with_options
         From the metric's options, those of these facts that depend on them.
     with_inputs
-        Likewise from the columns' types. Only a bound metric knows these.
+        Likewise from the columns' types and the options. Only a bound metric knows these.
+        Either may switch the family and the formula.
     """
 
     name: str
@@ -79,7 +80,7 @@ class Declaration:
     grows_with_rows: bool = False
     best_constant: pl.Expr | Literal["usual", "unknown"] = "usual"
     with_options: Callable[[Mapping[str, Any]], Mapping[str, Any]] = lambda _: {}
-    with_inputs: Callable[[Inputs], Mapping[str, Any]] = lambda _: {}
+    with_inputs: Callable[[Inputs, Mapping[str, Any]], Mapping[str, Any]] = lambda *_: {}
     doc: str = field(default="", repr=False)
     is_custom: bool = False
 
@@ -174,6 +175,10 @@ class Metric:
         if average := self.options.get("average"):  # an average of proportions is no proportion
             facts |= {"form": None, "class_weighting": _AVERAGES.get(average)}
         return replace(self._as_declared, **facts) if facts else self._as_declared
+
+    def _declared_for(self, inputs: Inputs) -> Declaration:
+        facts = self._declared.with_inputs(inputs, self._settings)
+        return replace(self._declared, **facts) if facts else self._declared
 
     @property
     def _columns(self) -> dict[str, IntoColumn]:

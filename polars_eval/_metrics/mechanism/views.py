@@ -8,7 +8,9 @@ from typing import Any, Self
 import polars as pl
 
 from polars_eval._inputs import labels, numbers
-from polars_eval._inputs.predictions import Inputs
+from polars_eval._inputs.errors import UnfitPrediction
+from polars_eval._inputs.predictions import QUANTILES, Inputs
+from polars_eval._inputs.quantiles import Quantiles
 from polars_eval._inputs.rows import Rows
 from polars_eval._statistics.class_table import Counts
 from polars_eval._statistics.plan import Plan
@@ -24,6 +26,7 @@ class Totals:
     plan: Plan
     asker: str
     caveats: list[pl.Expr] = field(default_factory=list)
+    explains: bool = True  # an expression has no note, so it asks for nothing to `warn` of
 
     @classmethod
     def of(cls, inputs: Inputs, plan: Plan, asker: str) -> Self:
@@ -105,11 +108,50 @@ class Numbers(Totals):
 
     @cached_property
     def pred(self) -> pl.Expr:
-        return numbers.number(self.rows.pred)
+        """Of a forecast of quantiles, the median."""
+        pred = self.rows.pred
+        if self.rows.kind is QUANTILES:
+            return self.quantiles.at(0.5, "a metric of one number", UnfitPrediction)
+        if pred.is_nested and QUANTILES in self.rows.inputs.kinds:
+            raise pred.wrong_type("numbers; if these are quantiles, name them with quantiles=")
+        return numbers.number(pred)
 
     @property
     def error(self) -> pl.Expr:
         return self.pred - self.truth
+
+    @cached_property
+    def quantiles(self) -> Quantiles:
+        read = self.rows.quantiles
+        if self.explains:
+            crossed = self.n(self.rows.stage(read.cross), "crossed")
+            self.warn(crossed > 0, "some quantiles cross")
+        return read
+
+
+class Forecast(Numbers):
+    """A numeric truth, and a forecast of its quantiles."""
+
+    def pinball(self, *, alpha: float | None = None) -> pl.Expr:
+        """The mean loss of that quantile, or of all."""
+        read = self.quantiles
+        chosen = read.of if alpha is None else {alpha: read.at(alpha, f"alpha={alpha}")}
+        losses = (pinball_loss(values - self.truth, level) for level, values in chosen.items())
+        return self.mean(self.rows.stage(pl.mean_horizontal(losses)))
+
+    def interval(self, nominal: float | None) -> dict[float, pl.Expr]:
+        """Its lower and upper end, by level."""
+        read = self.quantiles
+        if nominal is not None:
+            levels = (1 - nominal) / 2, (1 + nominal) / 2
+            return {level: read.at(level, f"nominal={nominal}") for level in levels}
+        if len(read.of) < 2:
+            raise read.column.error("has one quantile; an interval needs two.", UnfitPrediction)
+        return {level: read.of[level] for level in (min(read.of), max(read.of))}
+
+
+def pinball_loss(error: pl.Expr, level: float) -> pl.Expr:
+    return pl.max_horizontal(-level * error, (1 - level) * error)
 
 
 class Probabilities(Totals):

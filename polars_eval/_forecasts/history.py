@@ -1,0 +1,94 @@
+"""Series laid end to end, each in order of time."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import polars as pl
+
+from polars_eval._inputs.columns import Column
+from polars_eval._statistics.entries import GROUP, Entries, Ints
+
+# Text of this form and of one length sorts in order of time: 2024-03-01, 2024 Q1, 2024-W09.
+_YEAR_FIRST = r"^(1[5-9]|2[01])\d\d[-/ ]?[QWM]?[-\d/:. T]*(Z|\+00:?00)?$"
+
+
+@dataclass(frozen=True)
+class History:
+    """Series `s` has row `s` of the `keys`, and the `values[offsets[s]:offsets[s + 1]]`."""
+
+    keys: pl.DataFrame
+    values: pl.Series
+    offsets: Ints
+
+    @staticmethod
+    def check_type(time: Column) -> None:
+        if not (time.is_number or time.is_text or time.dtype.is_temporal()):
+            raise time.wrong_type("dates, times or numbers; cast it")
+
+    @classmethod
+    def of(cls, rows: pl.DataFrame, by: Sequence[Column], time: Column, truth: Column) -> Self:
+        """Most histories are stored in order, or in order of time, and need no sort."""
+        _check_values(rows[time.key], time)
+        names, both = [column.key for column in by], [time.key, truth.key]
+        if time.dtype == pl.Categorical:
+            rows = rows.with_columns(time.values.cast(pl.String))
+        keys, series = _as_stored(rows, names) or _gathered(rows, names, both)
+        if _out_of_order(series, time) is not None:
+            in_order = series.grouped().sort(GROUP, time.key)
+            series = Entries(in_order, series.offsets)
+            if (row := _out_of_order(series, time)) is not None:
+                [key] = keys[in_order[GROUP][row]].rows() if by else [()]
+                where = "".join(f", for {c.name} {v!r}" for c, v in zip(by, key, strict=True))
+                raise time.error(
+                    f"holds {in_order[time.key][row]} twice{where}; name every column that tells "
+                    "the series apart in by=, or aggregate the repeats."
+                )
+        return cls(keys, series.frame[truth.key], series.offsets)
+
+
+def _as_stored(rows: pl.DataFrame, by: Sequence[str]) -> tuple[pl.DataFrame, Entries] | None:
+    """If each series' rows lie together."""
+    if not by:
+        return pl.DataFrame(), Entries(rows, np.array([0, rows.height]))
+    keys = rows.select(by)
+    changes = [key[1:].ne_missing(key[:-1]) for key in keys]
+    starts = pl.select(pl.any_horizontal(changes).arg_true() + 1).to_series().to_numpy()
+    if len(starts) > rows.height / 2 or rows.is_empty():
+        return None
+    offsets = np.concatenate([[0], starts, [rows.height]]).astype(np.int64)
+    keys = keys[offsets[:-1]]
+    return (keys, Entries(rows, offsets)) if keys.n_unique() == keys.height else None
+
+
+def _gathered(
+    rows: pl.DataFrame, by: Sequence[str], columns: Sequence[str]
+) -> tuple[pl.DataFrame, Entries]:
+    groups = rows.group_by(by).agg(_rows=pl.struct(columns))
+    return groups.select(by), Entries.from_lists(groups["_rows"])
+
+
+def _out_of_order(series: Entries, time: Column) -> int | None:
+    """A row whose time is not before the next of its series."""
+    times = series.frame[time.key].to_physical()
+    if len(times) < 2:
+        return None
+    falls = (times[:-1] >= times[1:]).arg_true().to_numpy().astype(np.int64)
+    within = falls[series.offsets[np.searchsorted(series.offsets, falls + 1)] != falls + 1]
+    return int(within[0]) if len(within) else None
+
+
+def _check_values(times: pl.Series, time: Column) -> None:
+    if times.has_nulls() or (times.dtype.is_float() and times.is_nan().any()):
+        raise time.error("has rows with no time; drop them, or fill it in.")
+    if times.dtype in (pl.String, pl.Categorical):
+        texts = times.unique().cast(pl.String).sort()
+        is_plain = texts.str.contains(_YEAR_FIRST) & (
+            texts.str.len_bytes() == texts.str.len_bytes().max()
+        )
+        if not is_plain.all():
+            raise time.error(
+                f"holds text such as {texts.filter(~is_plain)[0]!r}, which may not sort in order "
+                "of time; parse it, as with str.to_date(), or cast it to an Enum."
+            )

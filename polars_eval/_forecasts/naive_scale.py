@@ -1,0 +1,145 @@
+"""The errors of the naive forecast on each series' history."""
+
+from collections.abc import Mapping
+from itertools import pairwise
+from typing import overload
+
+import numpy as np
+import polars as pl
+
+from polars_eval._forecasts.history import History
+from polars_eval._inputs import arguments, numbers
+from polars_eval._inputs.columns import Column, IntoColumn
+from polars_eval._inputs.errors import InputError
+from polars_eval._inputs.frames import EagerFrame, Frame, as_lazy
+from polars_eval._jobs.request import Columns, Selection
+from polars_eval._statistics.entries import Bools, Floats, Ints
+from polars_eval._statistics.sorting import BLOCK, side_by_side
+
+_COLUMNS = {"mae_scale": pl.Float64(), "mse_scale": pl.Float64(), "n": pl.Int64()}
+
+
+@overload
+def naive_scale(
+    frame: pl.LazyFrame,
+    *,
+    truth: IntoColumn,
+    time: IntoColumn,
+    by: Columns | None = None,
+    season: int = 1,
+) -> pl.LazyFrame: ...
+@overload
+def naive_scale(
+    frame: EagerFrame,
+    *,
+    truth: IntoColumn,
+    time: IntoColumn,
+    by: Columns | None = None,
+    season: int = 1,
+) -> pl.DataFrame: ...
+def naive_scale(
+    frame: Frame, *, truth: IntoColumn, time: IntoColumn, by: Columns | None = None, season: int = 1
+) -> pl.LazyFrame | pl.DataFrame:
+    """The scales for `mase` and `rmsse`: how much each series changes over a season.
+
+    Give it the history that the models were fitted on, and join the result to their forecasts.
+
+    Parameters
+    ----------
+    truth
+        The series' values. A null keeps its place in time, and changes that touch it are left out.
+    time
+        Orders each series, so the rows may come in any order. It may not repeat within a series.
+    by
+        The columns that tell the series apart.
+    season
+        The lag, in rows: 1 for the naive forecast, 7 for the same weekday of daily values.
+
+    Returns
+    -------
+    The keys; `mae_scale` and `mse_scale`, the mean absolute and squared change, which are null if
+    the history is flat or no longer than `season`; and `n`, the number of values.
+
+    Examples
+    --------
+    >>> import polars as pl, polars_eval as pe
+    >>> history = pl.DataFrame({"week": [3, 1, 2], "sold": [11, 10, 14]})
+    >>> history.eval.naive_scale(truth="sold", time="week").to_dicts()
+    [{'mae_scale': 3.5, 'mse_scale': 12.5, 'n': 3}]
+    """
+    season = arguments.checked("season", season, arguments.Count)
+    selection = Selection(as_lazy(frame))
+    keys = {} if by is None else selection.columns(by, "by")
+    values, times = selection.column(truth, "truth"), selection.column(time, "time")
+    for name in keys.keys() & _COLUMNS:
+        raise InputError(
+            f"The `by` column {name!r} clashes with a column of the result; "
+            f"rename it, as in by=pl.col({name!r}).alias({name + '_'!r})."
+        )
+    History.check_type(times)
+    rows = selection.select(selection.source).with_columns(numbers.number(values))
+
+    def finish(rows: pl.DataFrame) -> pl.DataFrame:
+        return _scales(rows, keys, values, times, season)
+
+    if not isinstance(frame, pl.LazyFrame):
+        return finish(rows.collect(engine="in-memory"))
+    schema = {name: column.dtype for name, column in keys.items()} | _COLUMNS
+    return rows.map_batches(
+        finish,
+        schema=schema,
+        predicate_pushdown=False,
+        projection_pushdown=False,
+        slice_pushdown=False,
+    )
+
+
+def _scales(
+    rows: pl.DataFrame, keys: Mapping[str, Column], truth: Column, time: Column, season: int
+) -> pl.DataFrame:
+    for check in truth.checks:
+        check.judge(*rows.select(values.sum() for values in check.summed).row(0))
+    history = History.of(rows, list(keys.values()), time, truth)
+    values, offsets = history.values.to_numpy(), history.offsets
+
+    # Whole series, about a block of rows at a time, so that the changes stay in the cache.
+    cuts = np.unique([0, *np.searchsorted(offsets, range(0, len(values), BLOCK)), len(offsets) - 1])
+    blocks = [offsets[first : last + 1] for first, last in pairwise(cuts)]
+    sums = side_by_side(lambda block: _sums(values, block, season), blocks, len(values))
+    absolute, squared, n_changes, n = np.concatenate([np.empty((4, 0)), *sums], axis=1)
+
+    def scale(total: Floats) -> pl.Series:
+        means = np.divide(total, n_changes, out=np.full(len(n), np.nan), where=total > 0)
+        return pl.Series(means, nan_to_null=True)
+
+    found = pl.DataFrame([scale(absolute), scale(squared), n.astype(np.int64)], _COLUMNS)
+    found = found.hstack(history.keys)
+    if keys:
+        found = found.sort(history.keys.columns, nulls_last=True)
+    return found.select(*(column.values.alias(name) for name, column in keys.items()), *_COLUMNS)
+
+
+def _sums(values: Floats, offsets: Ints, season: int) -> Floats:
+    """For each series: the sum of its absolute and squared changes, their number, and its own."""
+    values, starts = values[offsets[0] : offsets[-1]], offsets[:-1] - offsets[0]
+    lengths, change = np.diff(offsets), np.zeros(len(values))
+    if len(values) == 0:
+        return np.zeros((4, len(starts)))
+    np.subtract(values[season:], values[:-season], out=change[season:])
+
+    # The first season of a series has nothing before it.
+    heads = np.minimum(lengths, season)
+    change[np.repeat(starts - np.cumsum(heads) + heads, heads) + np.arange(heads.sum())] = 0.0
+    n_changes, n = lengths - heads, lengths
+    if (is_null := np.isnan(values)).any():
+        is_gap = np.isnan(change)
+        change[is_gap] = 0.0
+        n_changes, n = n_changes - _count(is_gap, starts), n - _count(is_null, starts)
+    absolute = np.add.reduceat(np.abs(change, out=change), starts)
+    return np.stack(
+        [absolute, np.add.reduceat(np.square(change, out=change), starts), n_changes, n]
+    )
+
+
+def _count(where: Bools, starts: Ints) -> Ints:
+    return np.add.reduceat(where, starts, dtype=np.int64)

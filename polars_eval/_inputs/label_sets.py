@@ -1,0 +1,237 @@
+"""Reads a truth that has any number of labels a row, and the prediction that goes with it."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cached_property
+
+import polars as pl
+
+from polars_eval._inputs import class_probabilities, labels, numbers
+from polars_eval._inputs.arguments import is_integer
+from polars_eval._inputs.columns import Column
+from polars_eval._inputs.errors import InputError, UnfitPrediction, listing
+from polars_eval._inputs.rows import Rows
+
+_item = pl.element()
+
+
+class LabelSets:
+    """Each side as a List of distinct labels, null in rows that do not count.
+
+    Attributes
+    ----------
+    known
+        All labels, if fields or `classes` declare them. The lists then hold positions in it.
+    """
+
+    def __init__(self, rows: Rows) -> None:
+        inputs = rows.inputs
+        assert inputs.truth is not None
+        self._rows = rows
+        self._truth, self._pred = (
+            replace(column, checks=rows.checks) for column in (inputs.truth, inputs.pred)
+        )
+        self._refuse_misfits()
+        self._wide = [c for c in (self._pred, self._truth) if not self._is_listed(c)]
+        self._listed_type = _listed_type(
+            [c for c in (self._truth, self._pred) if self._is_listed(c)]
+        )
+        self._names = self._declared_names()
+        self.known = None if self._names is None else self._as_labels(self._names)
+
+    @property
+    def label_type(self) -> pl.DataType:
+        return (self._listed_type or pl.String()) if self.known is None else self.known.dtype
+
+    @cached_property
+    def actual(self) -> pl.Expr:
+        return self._as_set(self._truth)
+
+    @cached_property
+    def predicted(self) -> pl.Expr:
+        pred, has_threshold = self._pred, self._rows.inputs.threshold is not None
+        if self._is_listed(pred) or self._holds_booleans(pred):
+            return self._as_set(pred)
+        if not has_threshold and all(dtype.is_integer() for dtype in pred.inner_types):
+            return self._as_set(pred)
+        threshold = self._rows.threshold(self.scores.arr.min(), self.scores.arr.max())
+        return self._rows.stage(_positions_above_zero(self.scores - threshold))
+
+    @cached_property
+    def scores(self) -> pl.Expr:
+        """An Array in the order of `known`."""
+        if self._is_listed(self._pred) or self._holds_booleans(self._pred):
+            raise self._pred.wrong_type(
+                "a score for each label, as a Struct or Array; pass the model's scores",
+                UnfitPrediction,
+            )
+        return self._as_array(self._pred)
+
+    @cached_property
+    def outcomes(self) -> dict[str, pl.Expr]:
+        """A row's labels that are true positives, false positives and false negatives."""
+        actual, predicted = self.actual, self.predicted
+        found = {
+            "tp": actual.list.set_intersection(predicted),
+            "fp": predicted.list.set_difference(actual),
+            "fn": actual.list.set_difference(predicted),
+        }
+        return {cell: self._rows.stage(values) for cell, values in found.items()}
+
+    def _refuse_misfits(self) -> None:
+        if not self._pred.is_nested:
+            raise self._pred.wrong_type(
+                f"a List of labels, or a Struct or Array, since {self._truth.name!r} has several "
+                "labels a row; put a model's columns together, as in pred=pl.struct('cat', 'dog')"
+            )
+        if self._rows.inputs.positive is not None:
+            raise self._truth.error(
+                "has several labels a row, so positive= does not apply; "
+                "use class_report for each label's figures."
+            )
+
+    def _is_listed(self, column: Column) -> bool:
+        """A List of floats or Booleans has a value for each label, as an Array does."""
+        [inner, *_] = column.inner_types
+        is_value = inner.is_float() or inner == pl.Boolean
+        return isinstance(column.dtype, pl.List) and not is_value
+
+    def _holds_booleans(self, column: Column) -> bool:
+        return all(dtype == pl.Boolean for dtype in column.inner_types)
+
+    def _names_of(self, column: Column) -> list[str]:
+        classes = self._rows.inputs.classes
+        if classes is None and len(self._wide) == 2:
+            sizes = [c.dtype.size for c in self._wide if isinstance(c.dtype, pl.Array)]
+            if sizes and not any(isinstance(c.dtype, pl.Struct) for c in self._wide):
+                size = column.dtype.size if isinstance(column.dtype, pl.Array) else sizes[0]
+                classes = range(size)
+        return class_probabilities.names_of(column, classes)
+
+    def _declared_names(self) -> list[str] | None:
+        if not self._wide:
+            classes = self._rows.inputs.classes
+            return None if classes is None else [labels.as_text(label) for label in classes]
+        first, *others = map(self._names_of, self._wide)
+        for names in others:
+            if differ := sorted(set(first) ^ set(names)):
+                raise self._pred.error(
+                    f"and {self._truth.name!r} differ in the labels {listing(differ)}; "
+                    "give both the same labels, and name each field after its label."
+                )
+        return first
+
+    def _as_labels(self, names: Sequence[str]) -> pl.Series:
+        known = pl.Series(names, dtype=pl.String)
+        classes = self._rows.inputs.classes
+        are_numbered = all(map(is_integer, classes)) if classes else not self._has_fields
+        if self._listed_type == pl.Int64 or (self._listed_type is None and are_numbered):
+            numbered = known.cast(pl.Int64, strict=False)
+            if numbered.has_nulls():
+                raise InputError(
+                    f"The label {known.filter(numbered.is_null())[0]!r} cannot match the whole "
+                    f"numbers in {self._truth.name!r} or {self._pred.name!r}; name each field "
+                    "after its label, or pass classes=."
+                )
+            known = numbered
+        if known.is_empty() or known.is_duplicated().any():
+            raise InputError(f"`classes` must list distinct labels, got {listing(names)}.")
+        return known
+
+    @property
+    def _has_fields(self) -> bool:
+        return any(isinstance(column.dtype, pl.Struct) for column in self._wide)
+
+    def _as_array(self, column: Column) -> pl.Expr:
+        assert self.known is not None
+        counted = self._rows.counted
+        values = class_probabilities.as_array(column, len(self.known), counted, "values", "labels")
+        values = self._rows.stage(values)
+        numbers.check_finite(column, values.arr.sum())
+        return values
+
+    def _as_set(self, column: Column) -> pl.Expr:
+        read = self._from_list if self._is_listed(column) else self._from_indicators
+        return self._rows.stage(read(column))
+
+    def _from_indicators(self, column: Column) -> pl.Expr:
+        values = self._as_array(column)
+        if not self._holds_booleans(column):
+            advice = "pass threshold= for scores" if column is self._pred else "compare them first"
+            stray = (values * (values - 1)).arr.to_list().list.eval(_item.abs()).list.arg_max()
+            example = replace(column, values=values.arr.get(stray, null_on_oob=True))
+            example.forbid(
+                ~example.values.is_in([0.0, 1.0]) & self._rows.counted,
+                f"holds {{}}, but an indicator is 0 or 1; {advice}.",
+            )
+        positions, own = _positions_above_zero(values), self._names_of(column)
+        if self._names is None or own == self._names:
+            return positions
+        place = {name: at for at, name in enumerate(self._names)}
+        return _recoded(positions, pl.Series([place[name] for name in own]).arg_sort())
+
+    def _from_list(self, column: Column) -> pl.Expr:
+        given = self._rows.masked(column.values).cast(pl.List(self.label_type))
+        distinct = self._rows.stage(given.list.unique())
+        if self.label_type == pl.Int64:
+            _refuse_indicators(column, given, distinct)
+        else:
+            replace(column, values=pl.lit(""), dtype=pl.String()).forbid(
+                distinct.list.contains(""),
+                "holds the empty label {}, as splitting an empty text gives; "
+                "drop it with list.filter(pl.element() != '').",
+            )
+        if self.known is None:
+            return distinct
+        positions = self._rows.stage(_recoded(distinct, self.known))
+        first_unknown = positions.list.eval(_item.is_null()).list.arg_max()
+        example = distinct.list.get(first_unknown, null_on_oob=True)
+        replace(column, values=example, dtype=self.label_type).forbid(
+            positions.list.drop_nulls().list.len() < positions.list.len(),
+            f"holds the label {{}}, which is not among {listing(self.known)}; "
+            "add it to the fields or to classes=.",
+        )
+        return positions
+
+
+def _listed_type(columns: Sequence[Column]) -> pl.DataType | None:
+    """That of the labels in these Lists. A List that is always empty has none."""
+    types: set[pl.DataType] = set()
+    for column in columns:
+        item = replace(column, dtype=column.inner_types[0])
+        if item.dtype != pl.Null and not (item.is_text or item.dtype.is_integer()):
+            raise column.wrong_type("labels: text or whole numbers; cast it")
+        types |= set() if item.dtype == pl.Null else {pl.String() if item.is_text else pl.Int64()}
+    if len(types) > 1:
+        truth, pred = columns
+        raise pred.error(
+            f"is {pred.dtype} and {truth.name!r} is {truth.dtype}, so their labels never match; "
+            "cast or recode one of them."
+        )
+    return next(iter(types), None)
+
+
+def _positions_above_zero(values: pl.Expr) -> pl.Expr:
+    return values.arr.to_list().list.eval((_item > 0).arg_true().cast(pl.Int64))
+
+
+def _recoded(lists: pl.Expr, known: pl.Series) -> pl.Expr:
+    """Each item's position in `known`, or null."""
+    positions = pl.int_range(len(known), eager=True)
+    return lists.list.eval(
+        _item.replace_strict(known, positions, default=None, return_dtype=pl.Int64)
+    )
+
+
+def _refuse_indicators(column: Column, given: pl.Expr, distinct: pl.Expr) -> None:
+    """[0, 1, 1, 0] would pass for the labels 0 and 1."""
+
+    def judge(low: int, high: int, repeats: bool) -> None:
+        if low >= 0 and high <= 1 and repeats:
+            raise column.error(
+                "is a List, so it holds labels, yet it repeats 0 and 1 as indicators do; "
+                "make it an Array with list.to_array(number of labels)."
+            )
+
+    repeats = distinct.list.len() < given.list.len()
+    column.check(judge, lowest=[distinct.list.min()], highest=[distinct.list.max(), repeats])

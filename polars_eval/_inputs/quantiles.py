@@ -1,0 +1,89 @@
+"""Reads a Struct, List or Array column as a forecast of some quantiles."""
+
+import math
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+import polars as pl
+
+from polars_eval._inputs.class_probabilities import as_array
+from polars_eval._inputs.columns import Column
+from polars_eval._inputs.errors import InputError, UnfitPrediction, listing
+from polars_eval._inputs.numbers import check_finite
+
+_ENDS_IN_NUMBER = re.compile(r"(?:.*?[^\d.])?(\d*\.?\d+)%?")
+_PERCENTILE = re.compile(r"[pq]_?\d\d", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Quantiles:
+    """The forecast `of` each level, from the lowest level up."""
+
+    of: dict[float, pl.Expr]
+    column: Column
+
+    def at(self, level: float, needed_by: str, kind: type[InputError] = InputError) -> pl.Expr:
+        for held, values in self.of.items():
+            if math.isclose(held, level, abs_tol=1e-9):
+                return values
+        raise self.column.error(
+            f"has no {level:g} quantile, which {needed_by} needs; "
+            f"its quantiles are {listing(self.of, 25)}.",
+            kind,
+        )
+
+    @property
+    def cross(self) -> pl.Expr:
+        pairs = pairwise(self.of.values())
+        return pl.any_horizontal(pl.lit(False), *(lower > upper for lower, upper in pairs))
+
+
+def read(
+    pred: Column, levels: Sequence[float], counted: pl.Expr, stage: Callable[[pl.Expr], pl.Expr]
+) -> Quantiles:
+    if not pred.is_nested:
+        raise not_packed(pred, UnfitPrediction)
+    size = len(pred.dtype.fields) if isinstance(pred.dtype, pl.Struct) else None
+    size = pred.dtype.size if isinstance(pred.dtype, pl.Array) else size
+    if size not in (None, len(levels)):
+        raise pred.error(
+            f"has {size} values a row, but quantiles= names {len(levels)}; give one level for each."
+        )
+    if isinstance(pred.dtype, pl.Struct):
+        levels = _levels_of_fields(pred, [field.name for field in pred.dtype.fields], levels)
+    values = stage(as_array(pred, len(levels), counted, "values", "quantiles"))
+    check_finite(pred, values.arr.sum())
+    positions = sorted((level, position) for position, level in enumerate(levels))
+    # Polars 2.0 reads through nulls.
+    of = {level: pl.when(counted).then(values.arr.get(at)) for level, at in positions}
+    return Quantiles(of, pred)
+
+
+def not_packed(pred: Column, kind: type[InputError] = InputError) -> InputError:
+    return pred.error(
+        "holds one number a row, not the quantiles that quantiles= names; "
+        "put a model's columns together, as in pred=pl.struct('q10', 'q50', 'q90').",
+        kind,
+    )
+
+
+def _levels_of_fields(pred: Column, names: list[str], levels: Sequence[float]) -> Sequence[float]:
+    """Fields such as "0.1", "q0.1" or "p10" are matched by name, and others by position."""
+    found = [float(match[1]) for name in names if (match := _ENDS_IN_NUMBER.fullmatch(name))]
+    if len(set(found)) < len(names):
+        return levels
+    given = {round(level, 9): level for level in levels}
+    for whole in (1, 100):
+        if (named := [round(number / whole, 9) for number in found]) and {*named} == {*given}:
+            return [given[level] for level in named]
+    are_ordinals = max(found) <= len(found)
+    if all(0 < number < 1 for number in found) or (
+        all(map(_PERCENTILE.fullmatch, names)) and not are_ordinals
+    ):
+        raise pred.error(
+            f"has the fields {listing(names)}, which do not match quantiles={listing(levels)}; "
+            "pass their levels, or rename the fields."
+        )
+    return levels
