@@ -112,7 +112,9 @@ def _scales(
         means = np.divide(total, n_changes, out=np.full(len(n), np.nan), where=total > 0)
         return pl.Series(means, nan_to_null=True)
 
-    found = pl.DataFrame([scale(absolute), scale(squared), n.astype(np.int64)], _COLUMNS)
+    found = pl.DataFrame(
+        dict(zip(_COLUMNS, [scale(absolute), scale(squared), n.astype(np.int64)], strict=True))
+    )
     found = found.hstack(history.keys)
     if keys:
         found = found.sort(history.keys.columns, nulls_last=True)

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -21,7 +21,7 @@ _PERCENTILE = re.compile(r"[pq]_?\d\d", re.IGNORECASE)
 class Quantiles:
     """The forecast `of` each level, from the lowest level up."""
 
-    of: dict[float, pl.Expr]
+    of: Mapping[float, pl.Expr]
     column: Column
 
     def at(self, level: float, needed_by: str, kind: type[InputError] = InputError) -> pl.Expr:

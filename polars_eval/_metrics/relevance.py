@@ -12,7 +12,7 @@ from polars_eval._inputs.errors import InputError
 from polars_eval._metrics.mechanism.families import GRADED_RANKING, RETRIEVAL
 from polars_eval._metrics.mechanism.functions import UNIT, metric
 from polars_eval._metrics.mechanism.query_view import Query
-from polars_eval._statistics.entries import Bools, Floats
+from polars_eval._statistics.entries import Bools, Floats, offsets_of
 from polars_eval._statistics.result_list import Ties
 
 _LISTED_POSITIONS = 1 << 16
@@ -37,7 +37,11 @@ def or_retrieval(
         for name in ("positive", "classes", "average"):
             if options.get(name) is not None:
                 raise InputError(f"With retrieval=True, a truth above 0 is relevant; drop {name}=.")
-        switched = {"family": RETRIEVAL, "class_weighting": None, "with_inputs": lambda *_: {}}
+        switched: dict[str, Any] = {
+            "family": RETRIEVAL,
+            "class_weighting": None,
+            "with_inputs": lambda *_: {},
+        }
         return switched | _OF_A_QUERY | with_k(options) | ({"formula": formula} if formula else {})
 
     return facts
@@ -140,7 +144,9 @@ def _precision_of_relevant(t: Ties, k: float) -> Floats:
         from scipy.special import digamma
 
         harmonic[long] = digamma((t.ahead + places + 1)[long]) - digamma(t.ahead[long] + 1)
-    return share * ((t.relevant_ahead + 1 - others * (t.ahead + 1)) * harmonic + others * places)
+    summed = (t.relevant_ahead + 1 - others * (t.ahead + 1)) * harmonic + others * places
+    precisions: Floats = share * summed
+    return precisions
 
 
 def _is_first(t: Ties) -> Bools:
@@ -156,7 +162,7 @@ def _reciprocal_of_first(t: Ties, k: float) -> Floats:
     reach = np.minimum(t.within(k), np.minimum(t.size - t.relevant + 1, _DEEPEST_IN_A_TIE))
     n_places = (np.ceil(reach) * _is_first(t)).astype(np.int64)
     tie = np.repeat(np.arange(len(n_places)), n_places)
-    before = np.arange(len(tie)) - (np.cumsum(n_places) - n_places)[tie] * 1.0
+    before = (np.arange(len(tie)) - offsets_of(n_places)[tie]).astype(np.float64)
     none_before, none_yet = (
         _none_among(drawn, t.size[tie], t.relevant[tie]) for drawn in (before, before + 1)
     )
@@ -166,7 +172,7 @@ def _reciprocal_of_first(t: Ties, k: float) -> Floats:
 
 def _none_among(drawn: Floats, size: Floats, relevant: Floats) -> Floats:
     """The chance that the first `drawn` places of a tie hold no relevant row."""
-    chance = (drawn == 0).astype(np.float64)
+    chance: Floats = (drawn == 0).astype(np.float64)
     if (is_open := (drawn > 0) & (drawn <= size - relevant)).any():
         from scipy.special import betaln
 

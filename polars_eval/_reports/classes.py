@@ -22,7 +22,7 @@ from polars_eval._metrics.mechanism.label_views import ManyLabels
 from polars_eval._metrics.mechanism.views import Totals
 from polars_eval._statistics.class_table import class_table, per_class
 from polars_eval._statistics.entries import GROUP, WEIGHT
-from polars_eval._statistics.label_tables import per_label
+from polars_eval._statistics.label_tables import CELLS, per_label
 from polars_eval._statistics.summary import Summary
 
 _Pairs = dict[str | None, pl.DataFrame]  # each model's counts, by (actual, predicted) or by label
@@ -131,8 +131,9 @@ def _label_counts(request: Request) -> _Tables:
         if known is not None:
             positions = pl.select(label=pl.int_range(len(known)))
             grid = summary.values.select(GROUP).join(positions, how="cross")
-            counts = grid.join(counts, on=grid.columns, how="left").fill_null(0.0)
-            counts = counts.with_columns(label=pl.lit(known).gather("label"))
+            counts = grid.join(counts, on=grid.columns, how="left").with_columns(
+                pl.col(CELLS).fill_null(0.0), label=pl.lit(known).gather("label")
+            )
         counts = counts.with_columns(pl.col("label").cast(label_type), tn=None)
         return counts.sort(GROUP, "label")
 

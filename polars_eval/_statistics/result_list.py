@@ -65,9 +65,9 @@ class Ties:
         if len(group):
             found = running_sum(relevant, ties_of_groups, whole=weight is None)
         all_relevant = found[ties_of_groups[group + 1] - 1]
-        columns = group, size, relevant, gains, ahead, found - relevant, all_relevant
+        columns = size, relevant, gains, ahead, found - relevant, all_relevant
         is_retrieved = score[start] > NOT_RETRIEVED
-        return cls(*(column[is_retrieved] for column in columns))
+        return cls(group[is_retrieved], *(column[is_retrieved] for column in columns))
 
     def within(self, k: float | Floats) -> Floats:
         """How much of each run lies in the top `k`."""

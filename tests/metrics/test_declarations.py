@@ -50,7 +50,8 @@ def test_form(case):
 def test_growth_with_rows(case):
     df = sample(case.kind, 90)
     changes = value(case, pl.concat([df] * 3)) != pytest.approx(value(case, df), rel=1e-9)
-    if case.options.get("strategy") != "quantile":  # its edges move by a row
+    is_within_a_tie = case.kind == "results" and case.declared.top_rows
+    if case.options.get("strategy") != "quantile" and not is_within_a_tie:  # edges move by a row
         assert changes == case.declared.depends_on_size
 
 

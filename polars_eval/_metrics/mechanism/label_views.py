@@ -50,7 +50,9 @@ class ManyLabels:
             return formula(counts).fill_nan(0.0)
 
         if average == "micro":
-            return formula(Counts(*map(totals.sum, (row.tp, row.fp, row.fn)), _NO_TN))
+            return formula(
+                Counts(totals.sum(row.tp), totals.sum(row.fp), totals.sum(row.fn), _NO_TN)
+            )
         if average == "weighted":
             return self.sum(lambda c: c.positives * or_zero(c)) / totals.sum(row.positives)
         if average == "samples":
