@@ -12,7 +12,9 @@ __all__ = [
     "bias",
     "brier",
     "cohen_kappa",
+    "coverage",
     "cross_entropy",
+    "crps",
     "deviance",
     "ece",
     "explained_variance",
@@ -25,7 +27,11 @@ __all__ = [
     "fpr",
     "gamma_deviance",
     "gini",
+    "hamming_loss",
+    "hit_rate",
     "huber",
+    "interval_score",
+    "interval_width",
     "jaccard",
     "kl_divergence",
     "ks",
@@ -34,6 +40,7 @@ __all__ = [
     "log_loss",
     "mae",
     "mape",
+    "mase",
     "max_error",
     "mcc",
     "mean",
@@ -52,11 +59,14 @@ __all__ = [
     "precision_at_k",
     "precision_at_recall",
     "r2",
+    "r_precision",
     "recall",
     "recall_at_k",
     "recall_at_precision",
+    "reciprocal_rank",
     "rmse",
     "rmsle",
+    "rmsse",
     "roc_auc",
     "sensitivity",
     "smape",
@@ -73,7 +83,7 @@ __all__ = [
 ]
 
 def accuracy(pred: str | Expr, *, truth: str | Expr, weight: str | Expr | None = None, positive: str | int | float | bool | None = None, classes: Sequence[str | int | float | bool] | None = None, threshold: float | None = None) -> Expr:
-    """Share of the rows that are predicted correctly.
+    """Share of the rows that are predicted correctly; of a multilabel truth, in every label.
 
     Parameters
     ----------
@@ -99,8 +109,11 @@ def accuracy(pred: str | Expr, *, truth: str | Expr, weight: str | Expr | None =
     rows.
     """
 
-def average_precision(pred: str | Expr, *, truth: str | Expr, weight: str | Expr | None = None, positive: str | int | float | bool | None = None, classes: Sequence[str | int | float | bool] | None = None, average: Literal["macro", "weighted"] | None = None) -> Expr:
+def average_precision(pred: str | Expr, *, truth: str | Expr, weight: str | Expr | None = None, k: int | None = None, positive: str | int | float | bool | None = None, classes: Sequence[str | int | float | bool] | None = None, average: Literal["macro", "weighted", "micro", "samples"] | None = None, retrieval: bool | None = None) -> Expr:
     """Mean, over the positives, of the precision at their score: a step sum, not a trapezoid.
+
+    With `k`, a positive below the top `k` adds 0. With `retrieval=True`, so does one with a null
+    score, and tied scores count by the mean over their orders; with `per=` that is trec_eval's MAP.
 
     Parameters
     ----------
@@ -110,6 +123,8 @@ def average_precision(pred: str | Expr, *, truth: str | Expr, weight: str | Expr
         The actual values: a column or expression.
     weight
         A column or expression. A weight of 2 counts as two such rows, and 0 as none.
+    k
+        How many of the highest scores count.
     positive
         The positive class, which a score speaks for; all others are negative. It is known for
         Boolean, 0/1 and -1/1 labels.
@@ -118,7 +133,11 @@ def average_precision(pred: str | Expr, *, truth: str | Expr, weight: str | Expr
         to the classes by name.
     average
         How to combine several classes: "macro" (each class alike), "weighted" (by their number
-        of rows).
+        of rows), "micro" (pooled over classes), "samples" (over the rows of a multilabel
+        truth).
+    retrieval
+        Follow trec_eval. A row with a null score was not retrieved, but counts among the
+        relevant; a null truth is not relevant; relevant is truth > 0.
 
     Returns
     -------
@@ -153,7 +172,7 @@ def balanced_accuracy(pred: str | Expr, *, truth: str | Expr, weight: str | Expr
     rows.
     """
 
-def bias(pred: str | Expr, *, truth: str | Expr, weight: str | Expr | None = None) -> Expr:
+def bias(pred: str | Expr, *, truth: str | Expr, weight: str | Expr | None = None, quantiles: Sequence[float] | None = None) -> Expr:
     """Mean of prediction − truth; positive if the model predicts too much.
 
     Parameters
@@ -164,6 +183,9 @@ def bias(pred: str | Expr, *, truth: str | Expr, weight: str | Expr | None = Non
         The actual values: a column or expression.
     weight
         A column or expression. A weight of 2 counts as two such rows, and 0 as none.
+    quantiles
+        Says that a Struct, List or Array prediction holds these quantiles, such as [0.1, 0.5,
+        0.9]. A metric of one number reads the median.
 
     Returns
     -------
@@ -230,6 +252,33 @@ def cohen_kappa(pred: str | Expr, *, truth: str | Expr, weight: str | Expr | Non
     rows, or if undefined (only one class).
     """
 
+def coverage(pred: str | Expr, *, truth: str | Expr, weight: str | Expr | None = None, nominal: float | None = None, quantiles: Sequence[float] | None = None) -> Expr:
+    """Share of the rows with lower ≤ truth ≤ upper, for an interval between two `quantiles`.
+
+    `nominal=0.8` takes the 0.1 and 0.9 quantiles, and the default is the outermost pair. It should
+    be near `nominal`; wide intervals raise it for free, so rank models by `interval_score`.
+
+    Parameters
+    ----------
+    pred
+        The predicted numbers: a column or expression.
+    truth
+        The actual values: a column or expression.
+    weight
+        A column or expression. A weight of 2 counts as two such rows, and 0 as none.
+    nominal
+        The share of outcomes that the central interval should hold: 0.8 is from the quantile
+        0.1 to 0.9. By default the outermost pair.
+    quantiles
+        Says that a Struct, List or Array prediction holds these quantiles, such as [0.1, 0.5,
+        0.9]. A metric of one number reads the median.
+
+    Returns
+    -------
+    An expression with one value per group, from 0 to 1; higher is better. It is null without
+    rows.
+    """
+
 def cross_entropy(pred: str | Expr, *, truth: str | Expr, weight: str | Expr | None = None, eps: float = 2.220446049250313e-16, positive: str | int | float | bool | None = None, classes: Sequence[str | int | float | bool] | None = None) -> Expr:
     """Mean of −log(probability of the true class), in nats.
 
@@ -257,6 +306,29 @@ def cross_entropy(pred: str | Expr, *, truth: str | Expr, weight: str | Expr | N
     -------
     An expression with one value per group, from 0 to ∞; lower is better. It is null without
     rows, or if undefined (a true class has probability 0, with eps=0).
+    """
+
+def crps(pred: str | Expr, *, truth: str | Expr, weight: str | Expr | None = None, quantiles: Sequence[float] | None = None) -> Expr:
+    """Continuous ranked probability score, from `quantiles`: twice their mean pinball loss.
+
+    For a median and pairs of levels around it, this is the weighted interval score (WIS).
+
+    Parameters
+    ----------
+    pred
+        The predicted numbers: a column or expression.
+    truth
+        The actual values: a column or expression.
+    weight
+        A column or expression. A weight of 2 counts as two such rows, and 0 as none.
+    quantiles
+        Says that a Struct, List or Array prediction holds these quantiles, such as [0.1, 0.5,
+        0.9]. A metric of one number reads the median.
+
+    Returns
+    -------
+    An expression with one value per group, from 0 to ∞; lower is better. It is null without
+    rows.
     """
 
 def deviance(pred: str | Expr, *, truth: str | Expr, weight: str | Expr | None = None, eps: float = 2.220446049250313e-16, positive: str | int | float | bool | None = None, classes: Sequence[str | int | float | bool] | None = None) -> Expr:
@@ -320,7 +392,7 @@ def ece(pred: str | Expr, *, truth: str | Expr, weight: str | Expr | None = None
     rows.
     """
 
-def explained_variance(pred: str | Expr, *, truth: str | Expr, weight: str | Expr | None = None) -> Expr:
+def explained_variance(pred: str | Expr, *, truth: str | Expr, weight: str | Expr | None = None, quantiles: Sequence[float] | None = None) -> Expr:
     """1 − variance of the errors / variance of the truth: R² that forgives a constant offset.
 
     Parameters
@@ -331,6 +403,9 @@ def explained_variance(pred: str | Expr, *, truth: str | Expr, weight: str | Exp
         The actual values: a column or expression.
     weight
         A column or expression. A weight of 2 counts as two such rows, and 0 as none.
+    quantiles
+        Says that a Struct, List or Array prediction holds these quantiles, such as [0.1, 0.5,
+        0.9]. A metric of one number reads the median.
 
     Returns
     -------
@@ -338,7 +413,7 @@ def explained_variance(pred: str | Expr, *, truth: str | Expr, weight: str | Exp
     rows, or if undefined (the truth is constant).
     """
 
-def f1(pred: str | Expr, *, truth: str | Expr, weight: str | Expr | None = None, positive: str | int | float | bool | None = None, classes: Sequence[str | int | float | bool] | None = None, threshold: float | None = None, average: Literal["macro", "weighted", "micro"] | None = None) -> Expr:
+def f1(pred: str | Expr, *, truth: str | Expr, weight: str | Expr | None = None, positive: str | int | float | bool | None = None, classes: Sequence[str | int | float | bool] | None = None, threshold: float | None = None, average: Literal["macro", "weighted", "micro", "samples"] | None = None) -> Expr:
     """Harmonic mean of precision and recall, 2TP / (2TP + FP + FN).
 
     Parameters
@@ -360,7 +435,8 @@ def f1(pred: str | Expr, *, truth: str | Expr, weight: str | Expr | None = None,
         in [0, 1].
     average
         How to combine several classes: "macro" (each class alike), "weighted" (by their number
-        of rows), "micro" (pooled over classes).
+        of rows), "micro" (pooled over classes), "samples" (over the rows of a multilabel
+        truth).
 
     Returns
     -------
@@ -368,7 +444,7 @@ def f1(pred: str | Expr, *, truth: str | Expr, weight: str | Expr | None = None,
     rows, or if undefined (no positives and nothing flagged).
     """
 
-def fbeta(pred: str | Expr, *, truth: str | Expr, weight: str | Expr | None = None, beta: float, positive: str | int | float | bool | None = None, classes: Sequence[str | int | float | bool] | None = None, threshold: float | None = None, average: Literal["macro", "weighted", "micro"] | None = None) -> Expr:
+def fbeta(pred: str | Expr, *, truth: str | Expr, weight: str | Expr | None = None, beta: float, positive: str | int | float | bool | None = None, classes: Sequence[str | int | float | bool] | None = None, threshold: float | None = None, average: Literal["macro", "weighted", "micro", "samples"] | None = None) -> Expr:
     """Like f1, with recall `beta` times as important as precision.
 
         (1 + beta²) × TP / ((1 + beta²) × TP + beta² × FN + FP)
@@ -394,7 +470,8 @@ def fbeta(pred: str | Expr, *, truth: str | Expr, weight: str | Expr | None = No
         in [0, 1].
     average
         How to combine several classes: "macro" (each class alike), "weighted" (by their number
-        of rows), "micro" (pooled over classes).
+        of rows), "micro" (pooled over classes), "samples" (over the rows of a multilabel
+        truth).
 
     Returns
     -------
@@ -537,7 +614,7 @@ def fpr(pred: str | Expr, *, truth: str | Expr, weight: str | Expr | None = None
     rows, or if undefined (no negatives).
     """
 
-def gamma_deviance(pred: str | Expr, *, truth: str | Expr, weight: str | Expr | None = None) -> Expr:
+def gamma_deviance(pred: str | Expr, *, truth: str | Expr, weight: str | Expr | None = None, quantiles: Sequence[float] | None = None) -> Expr:
     """Mean gamma deviance, for positive amounts.
 
         2 × mean(log(pred / truth) + truth / pred − 1)
@@ -550,6 +627,9 @@ def gamma_deviance(pred: str | Expr, *, truth: str | Expr, weight: str | Expr | 
         The actual values: a column or expression.
     weight
         A column or expression. A weight of 2 counts as two such rows, and 0 as none.
+    quantiles
+        Says that a Struct, List or Array prediction holds these quantiles, such as [0.1, 0.5,
+        0.9]. A metric of one number reads the median.
 
     Returns
     -------
@@ -581,7 +661,59 @@ def gini(pred: str | Expr, *, truth: str | Expr, weight: str | Expr | None = Non
     rows, or if undefined (only one class).
     """
 
-def huber(pred: str | Expr, *, truth: str | Expr, weight: str | Expr | None = None, delta: float = 1.0) -> Expr:
+def hamming_loss(pred: str | Expr, *, truth: str | Expr, weight: str | Expr | None = None, positive: str | int | float | bool | None = None, classes: Sequence[str | int | float | bool] | None = None, threshold: float | None = None) -> Expr:
+    """Share of all decisions on a multilabel truth that are wrong: (FP + FN) / (rows × labels).
+
+    If both columns are Lists, `classes` declares the labels; by default they are those that occur.
+    With one label a row, it is 1 − accuracy.
+
+    Parameters
+    ----------
+    pred
+        Labels, scores to cut at `threshold`, or class probabilities: a column or expression.
+    truth
+        The actual values: a column or expression.
+    weight
+        A column or expression. A weight of 2 counts as two such rows, and 0 as none.
+    positive
+        The positive class, which a score speaks for; all others are negative. It is known for
+        Boolean, 0/1 and -1/1 labels.
+    classes
+        The class of each position in a List or Array prediction. A Struct's fields are matched
+        to the classes by name.
+    threshold
+        A row is flagged when its score is above this. By default 0.5, and scores must then lie
+        in [0, 1].
+
+    Returns
+    -------
+    An expression with one value per group, from 0 to 1; lower is better. It is null without
+    rows, or if undefined (no labels).
+    """
+
+def hit_rate(pred: str | Expr, *, truth: str | Expr, weight: str | Expr | None = None, k: int) -> Expr:
+    """1 if a query has a relevant row in its top `k`, else 0; with `per=`, the share of queries.
+
+    A truth above 0 is relevant, and a row with a null score is not retrieved.
+
+    Parameters
+    ----------
+    pred
+        Scores, higher for the rows that should come first: a column or expression.
+    truth
+        The actual values: a column or expression.
+    weight
+        A column or expression. A weight of 2 counts as two such rows, and 0 as none.
+    k
+        How many of the highest scores count.
+
+    Returns
+    -------
+    An expression with one value per group, from 0 to 1; higher is better. It is null without
+    rows, or if undefined (no relevant rows).
+    """
+
+def huber(pred: str | Expr, *, truth: str | Expr, weight: str | Expr | None = None, delta: float = 1.0, quantiles: Sequence[float] | None = None) -> Expr:
     """Mean Huber loss: half the squared error up to `delta`, and linear beyond it.
 
         mean(e² / 2 if e <= delta else delta × (e − delta / 2)), with e = |pred − truth|
@@ -596,6 +728,9 @@ def huber(pred: str | Expr, *, truth: str | Expr, weight: str | Expr | None = No
         A column or expression. A weight of 2 counts as two such rows, and 0 as none.
     delta
         The size of error at which the loss turns from squared to linear.
+    quantiles
+        Says that a Struct, List or Array prediction holds these quantiles, such as [0.1, 0.5,
+        0.9]. A metric of one number reads the median.
 
     Returns
     -------
@@ -603,7 +738,58 @@ def huber(pred: str | Expr, *, truth: str | Expr, weight: str | Expr | None = No
     rows.
     """
 
-def jaccard(pred: str | Expr, *, truth: str | Expr, weight: str | Expr | None = None, positive: str | int | float | bool | None = None, classes: Sequence[str | int | float | bool] | None = None, threshold: float | None = None, average: Literal["macro", "weighted", "micro"] | None = None) -> Expr:
+def interval_score(pred: str | Expr, *, truth: str | Expr, weight: str | Expr | None = None, nominal: float | None = None, quantiles: Sequence[float] | None = None) -> Expr:
+    """Winkler's score: mean of the width + 2 / (1 − `nominal`) × the truth's distance outside.
+
+    The interval is the one that `coverage` takes. If it is not central, a miss is divided by the
+    chance of its own tail.
+
+    Parameters
+    ----------
+    pred
+        The predicted numbers: a column or expression.
+    truth
+        The actual values: a column or expression.
+    weight
+        A column or expression. A weight of 2 counts as two such rows, and 0 as none.
+    nominal
+        The share of outcomes that the central interval should hold: 0.8 is from the quantile
+        0.1 to 0.9. By default the outermost pair.
+    quantiles
+        Says that a Struct, List or Array prediction holds these quantiles, such as [0.1, 0.5,
+        0.9]. A metric of one number reads the median.
+
+    Returns
+    -------
+    An expression with one value per group, from 0 to ∞; lower is better. It is null without
+    rows.
+    """
+
+def interval_width(pred: str | Expr, *, truth: str | Expr, weight: str | Expr | None = None, nominal: float | None = None, quantiles: Sequence[float] | None = None) -> Expr:
+    """Mean of upper − lower, for the interval that `coverage` takes.
+
+    Parameters
+    ----------
+    pred
+        The predicted numbers: a column or expression.
+    truth
+        The actual values: a column or expression.
+    weight
+        A column or expression. A weight of 2 counts as two such rows, and 0 as none.
+    nominal
+        The share of outcomes that the central interval should hold: 0.8 is from the quantile
+        0.1 to 0.9. By default the outermost pair.
+    quantiles
+        Says that a Struct, List or Array prediction holds these quantiles, such as [0.1, 0.5,
+        0.9]. A metric of one number reads the median.
+
+    Returns
+    -------
+    An expression with one value per group, from −∞ to ∞; lower is better. It is null without
+    rows.
+    """
+
+def jaccard(pred: str | Expr, *, truth: str | Expr, weight: str | Expr | None = None, positive: str | int | float | bool | None = None, classes: Sequence[str | int | float | bool] | None = None, threshold: float | None = None, average: Literal["macro", "weighted", "micro", "samples"] | None = None) -> Expr:
     """Overlap of the flagged rows and the positives, TP / (TP + FP + FN).
 
     Parameters
@@ -625,7 +811,8 @@ def jaccard(pred: str | Expr, *, truth: str | Expr, weight: str | Expr | None = 
         in [0, 1].
     average
         How to combine several classes: "macro" (each class alike), "weighted" (by their number
-        of rows), "micro" (pooled over classes).
+        of rows), "micro" (pooled over classes), "samples" (over the rows of a multilabel
+        truth).
 
     Returns
     -------
@@ -770,7 +957,7 @@ def log_loss(pred: str | Expr, *, truth: str | Expr, weight: str | Expr | None =
     rows, or if undefined (a true class has probability 0, with eps=0).
     """
 
-def mae(pred: str | Expr, *, truth: str | Expr, weight: str | Expr | None = None) -> Expr:
+def mae(pred: str | Expr, *, truth: str | Expr, weight: str | Expr | None = None, quantiles: Sequence[float] | None = None) -> Expr:
     """Mean absolute error.
 
         mean(|pred − truth|)
@@ -783,6 +970,9 @@ def mae(pred: str | Expr, *, truth: str | Expr, weight: str | Expr | None = None
         The actual values: a column or expression.
     weight
         A column or expression. A weight of 2 counts as two such rows, and 0 as none.
+    quantiles
+        Says that a Struct, List or Array prediction holds these quantiles, such as [0.1, 0.5,
+        0.9]. A metric of one number reads the median.
 
     Returns
     -------
@@ -790,7 +980,7 @@ def mae(pred: str | Expr, *, truth: str | Expr, weight: str | Expr | None = None
     rows.
     """
 
-def mape(pred: str | Expr, *, truth: str | Expr, weight: str | Expr | None = None) -> Expr:
+def mape(pred: str | Expr, *, truth: str | Expr, weight: str | Expr | None = None, quantiles: Sequence[float] | None = None) -> Expr:
     """Mean of |error| / |truth|, as a fraction.
 
     Parameters
@@ -801,6 +991,9 @@ def mape(pred: str | Expr, *, truth: str | Expr, weight: str | Expr | None = Non
         The actual values: a column or expression.
     weight
         A column or expression. A weight of 2 counts as two such rows, and 0 as none.
+    quantiles
+        Says that a Struct, List or Array prediction holds these quantiles, such as [0.1, 0.5,
+        0.9]. A metric of one number reads the median.
 
     Returns
     -------
@@ -808,7 +1001,33 @@ def mape(pred: str | Expr, *, truth: str | Expr, weight: str | Expr | None = Non
     rows, or if undefined (a true value is zero).
     """
 
-def max_error(pred: str | Expr, *, truth: str | Expr, weight: str | Expr | None = None) -> Expr:
+def mase(pred: str | Expr, *, truth: str | Expr, weight: str | Expr | None = None, scale: str | Expr = 'mae_scale', quantiles: Sequence[float] | None = None) -> Expr:
+    """Mean absolute scaled error: the mean of |error| / `scale`.
+
+    `scale` is a column, as `naive_scale` gives it, and a row where it is null is missing. Below 1,
+    the forecast errs less than the naive one did on the history.
+
+    Parameters
+    ----------
+    pred
+        The predicted numbers: a column or expression.
+    truth
+        The actual values: a column or expression.
+    weight
+        A column or expression. A weight of 2 counts as two such rows, and 0 as none.
+    scale
+        A column or expression with each row's scale, as `naive_scale` gives it.
+    quantiles
+        Says that a Struct, List or Array prediction holds these quantiles, such as [0.1, 0.5,
+        0.9]. A metric of one number reads the median.
+
+    Returns
+    -------
+    An expression with one value per group, from 0 to ∞; lower is better. It is null without
+    rows, or if undefined (a scale is zero).
+    """
+
+def max_error(pred: str | Expr, *, truth: str | Expr, weight: str | Expr | None = None, quantiles: Sequence[float] | None = None) -> Expr:
     """Largest absolute error.
 
         max(|pred − truth|)
@@ -821,6 +1040,9 @@ def max_error(pred: str | Expr, *, truth: str | Expr, weight: str | Expr | None 
         The actual values: a column or expression.
     weight
         A column or expression. A weight of 2 counts as two such rows, and 0 as none.
+    quantiles
+        Says that a Struct, List or Array prediction holds these quantiles, such as [0.1, 0.5,
+        0.9]. A metric of one number reads the median.
 
     Returns
     -------
@@ -875,7 +1097,7 @@ def mean(pred: str | Expr, *, weight: str | Expr | None = None) -> Expr:
     rows.
     """
 
-def median_ae(pred: str | Expr, *, truth: str | Expr, weight: str | Expr | None = None) -> Expr:
+def median_ae(pred: str | Expr, *, truth: str | Expr, weight: str | Expr | None = None, quantiles: Sequence[float] | None = None) -> Expr:
     """Median absolute error.
 
     It holds every row in memory and cannot be merged across partitions.
@@ -890,6 +1112,9 @@ def median_ae(pred: str | Expr, *, truth: str | Expr, weight: str | Expr | None 
         The actual values: a column or expression.
     weight
         A column or expression. A weight of 2 counts as two such rows, and 0 as none.
+    quantiles
+        Says that a Struct, List or Array prediction holds these quantiles, such as [0.1, 0.5,
+        0.9]. A metric of one number reads the median.
 
     Returns
     -------
@@ -897,7 +1122,7 @@ def median_ae(pred: str | Expr, *, truth: str | Expr, weight: str | Expr | None 
     rows.
     """
 
-def mse(pred: str | Expr, *, truth: str | Expr, weight: str | Expr | None = None) -> Expr:
+def mse(pred: str | Expr, *, truth: str | Expr, weight: str | Expr | None = None, quantiles: Sequence[float] | None = None) -> Expr:
     """Mean squared error.
 
         mean((pred − truth)²)
@@ -910,6 +1135,9 @@ def mse(pred: str | Expr, *, truth: str | Expr, weight: str | Expr | None = None
         The actual values: a column or expression.
     weight
         A column or expression. A weight of 2 counts as two such rows, and 0 as none.
+    quantiles
+        Says that a Struct, List or Array prediction holds these quantiles, such as [0.1, 0.5,
+        0.9]. A metric of one number reads the median.
 
     Returns
     -------
@@ -917,11 +1145,13 @@ def mse(pred: str | Expr, *, truth: str | Expr, weight: str | Expr | None = None
     rows.
     """
 
-def ndcg(pred: str | Expr, *, truth: str | Expr, weight: str | Expr | None = None, k: int | None = None) -> Expr:
-    """Normalised discounted cumulative gain of one query's rows; use `group_by` for many queries.
+def ndcg(pred: str | Expr, *, truth: str | Expr, weight: str | Expr | None = None, k: int | None = None, retrieval: bool | None = None) -> Expr:
+    """Normalised discounted cumulative gain of one query's rows; use `per=` for many queries.
 
-    The truth is the gain, position i is discounted by 1 / log2(i + 1) up to `k`, and tied scores
-    share their positions. It holds every row in memory and cannot be merged across partitions.
+    Σ gain / log2(position + 1) up to `k`, over the same sum in the ideal order. The truth is the
+    gain, and tied scores share their positions. With `retrieval=True`, a row with a null score is
+    not retrieved, but has its place in the ideal order. It holds every row in memory and cannot be
+    merged across partitions.
 
         sum(gain / log2(position + 1)) / the same sum in the best order
 
@@ -935,6 +1165,9 @@ def ndcg(pred: str | Expr, *, truth: str | Expr, weight: str | Expr | None = Non
         A column or expression. A weight of 2 counts as two such rows, and 0 as none.
     k
         How many of the highest scores count.
+    retrieval
+        Follow trec_eval. A row with a null score was not retrieved, but counts among the
+        relevant; a null truth is not relevant; relevant is truth > 0.
 
     Returns
     -------
@@ -1017,7 +1250,7 @@ def pass_at_k(pred: str | Expr, *, weight: str | Expr | None = None, k: int) -> 
     rows, or if undefined (fewer than k samples).
     """
 
-def pearson(pred: str | Expr, *, truth: str | Expr, weight: str | Expr | None = None) -> Expr:
+def pearson(pred: str | Expr, *, truth: str | Expr, weight: str | Expr | None = None, quantiles: Sequence[float] | None = None) -> Expr:
     """Linear correlation of prediction and truth.
 
         cov(truth, pred) / (std(truth) × std(pred))
@@ -1030,6 +1263,9 @@ def pearson(pred: str | Expr, *, truth: str | Expr, weight: str | Expr | None = 
         The actual values: a column or expression.
     weight
         A column or expression. A weight of 2 counts as two such rows, and 0 as none.
+    quantiles
+        Says that a Struct, List or Array prediction holds these quantiles, such as [0.1, 0.5,
+        0.9]. A metric of one number reads the median.
 
     Returns
     -------
@@ -1064,10 +1300,11 @@ def perplexity(pred: str | Expr, *, truth: str | Expr, weight: str | Expr | None
     rows, or if undefined (a true class has probability 0, with eps=0).
     """
 
-def pinball(pred: str | Expr, *, truth: str | Expr, weight: str | Expr | None = None, alpha: float = 0.5) -> Expr:
+def pinball(pred: str | Expr, *, truth: str | Expr, weight: str | Expr | None = None, alpha: float = 0.5, quantiles: Sequence[float] | None = None) -> Expr:
     """Mean pinball loss of a prediction of the `alpha` quantile.
 
-    A unit of shortfall costs `alpha`, and a unit of excess 1 − `alpha`.
+    A unit of shortfall costs `alpha`, and a unit of excess 1 − `alpha`. With `quantiles`, it is
+    the mean over them all, unless `alpha` names one.
 
         mean(max(alpha × (truth − pred), (1 − alpha) × (pred − truth)))
 
@@ -1081,6 +1318,9 @@ def pinball(pred: str | Expr, *, truth: str | Expr, weight: str | Expr | None = 
         A column or expression. A weight of 2 counts as two such rows, and 0 as none.
     alpha
         The quantile that is predicted, from 0 to 1.
+    quantiles
+        Says that a Struct, List or Array prediction holds these quantiles, such as [0.1, 0.5,
+        0.9]. A metric of one number reads the median.
 
     Returns
     -------
@@ -1088,7 +1328,7 @@ def pinball(pred: str | Expr, *, truth: str | Expr, weight: str | Expr | None = 
     rows.
     """
 
-def poisson_deviance(pred: str | Expr, *, truth: str | Expr, weight: str | Expr | None = None) -> Expr:
+def poisson_deviance(pred: str | Expr, *, truth: str | Expr, weight: str | Expr | None = None, quantiles: Sequence[float] | None = None) -> Expr:
     """Mean Poisson deviance, for counts. Predictions must be positive.
 
         2 × mean(truth × log(truth / pred) − truth + pred)
@@ -1101,6 +1341,9 @@ def poisson_deviance(pred: str | Expr, *, truth: str | Expr, weight: str | Expr 
         The actual values: a column or expression.
     weight
         A column or expression. A weight of 2 counts as two such rows, and 0 as none.
+    quantiles
+        Says that a Struct, List or Array prediction holds these quantiles, such as [0.1, 0.5,
+        0.9]. A metric of one number reads the median.
 
     Returns
     -------
@@ -1135,7 +1378,7 @@ def positive_likelihood_ratio(pred: str | Expr, *, truth: str | Expr, weight: st
     rows, or if undefined (no positives or no false positives).
     """
 
-def precision(pred: str | Expr, *, truth: str | Expr, weight: str | Expr | None = None, positive: str | int | float | bool | None = None, classes: Sequence[str | int | float | bool] | None = None, threshold: float | None = None, average: Literal["macro", "weighted", "micro"] | None = None) -> Expr:
+def precision(pred: str | Expr, *, truth: str | Expr, weight: str | Expr | None = None, positive: str | int | float | bool | None = None, classes: Sequence[str | int | float | bool] | None = None, threshold: float | None = None, average: Literal["macro", "weighted", "micro", "samples"] | None = None) -> Expr:
     """Share of the flagged rows that are positive, TP / (TP + FP).
 
     Parameters
@@ -1157,7 +1400,8 @@ def precision(pred: str | Expr, *, truth: str | Expr, weight: str | Expr | None 
         in [0, 1].
     average
         How to combine several classes: "macro" (each class alike), "weighted" (by their number
-        of rows), "micro" (pooled over classes).
+        of rows), "micro" (pooled over classes), "samples" (over the rows of a multilabel
+        truth).
 
     Returns
     -------
@@ -1165,10 +1409,11 @@ def precision(pred: str | Expr, *, truth: str | Expr, weight: str | Expr | None 
     rows, or if undefined (nothing flagged).
     """
 
-def precision_at_k(pred: str | Expr, *, truth: str | Expr, weight: str | Expr | None = None, k: float, positive: str | int | float | bool | None = None, classes: Sequence[str | int | float | bool] | None = None) -> Expr:
+def precision_at_k(pred: str | Expr, *, truth: str | Expr, weight: str | Expr | None = None, k: float, positive: str | int | float | bool | None = None, classes: Sequence[str | int | float | bool] | None = None, retrieval: bool | None = None) -> Expr:
     """Share of positives among the `k` highest scores; `k` is a count (100) or a share (0.01).
 
     Rows that are tied at the cut count by their expected value. A smaller group counts whole.
+    With `retrieval=True` it is always divided by `k`, and a row with a null score is not retrieved.
 
     Parameters
     ----------
@@ -1186,6 +1431,9 @@ def precision_at_k(pred: str | Expr, *, truth: str | Expr, weight: str | Expr | 
     classes
         The class of each position in a List or Array prediction. A Struct's fields are matched
         to the classes by name.
+    retrieval
+        Follow trec_eval. A row with a null score was not retrieved, but counts among the
+        relevant; a null truth is not relevant; relevant is truth > 0.
 
     Returns
     -------
@@ -1219,7 +1467,7 @@ def precision_at_recall(pred: str | Expr, *, truth: str | Expr, weight: str | Ex
     rows, or if undefined (no positives).
     """
 
-def r2(pred: str | Expr, *, truth: str | Expr, weight: str | Expr | None = None) -> Expr:
+def r2(pred: str | Expr, *, truth: str | Expr, weight: str | Expr | None = None, quantiles: Sequence[float] | None = None) -> Expr:
     """Coefficient of determination, 1 − mse / variance of the truth.
 
     It is negative for a model that is worse than the mean. It is not a squared correlation.
@@ -1232,6 +1480,9 @@ def r2(pred: str | Expr, *, truth: str | Expr, weight: str | Expr | None = None)
         The actual values: a column or expression.
     weight
         A column or expression. A weight of 2 counts as two such rows, and 0 as none.
+    quantiles
+        Says that a Struct, List or Array prediction holds these quantiles, such as [0.1, 0.5,
+        0.9]. A metric of one number reads the median.
 
     Returns
     -------
@@ -1239,7 +1490,27 @@ def r2(pred: str | Expr, *, truth: str | Expr, weight: str | Expr | None = None)
     rows, or if undefined (the truth is constant).
     """
 
-def recall(pred: str | Expr, *, truth: str | Expr, weight: str | Expr | None = None, positive: str | int | float | bool | None = None, classes: Sequence[str | int | float | bool] | None = None, threshold: float | None = None, average: Literal["macro", "weighted", "micro"] | None = None) -> Expr:
+def r_precision(pred: str | Expr, *, truth: str | Expr, weight: str | Expr | None = None) -> Expr:
+    """Relevant rows in a query's top R / R, where R is the number of its relevant rows.
+
+    A truth above 0 is relevant, and a row with a null score is not retrieved.
+
+    Parameters
+    ----------
+    pred
+        Scores, higher for the rows that should come first: a column or expression.
+    truth
+        The actual values: a column or expression.
+    weight
+        A column or expression. A weight of 2 counts as two such rows, and 0 as none.
+
+    Returns
+    -------
+    An expression with one value per group, from 0 to 1; higher is better. It is null without
+    rows, or if undefined (no relevant rows).
+    """
+
+def recall(pred: str | Expr, *, truth: str | Expr, weight: str | Expr | None = None, positive: str | int | float | bool | None = None, classes: Sequence[str | int | float | bool] | None = None, threshold: float | None = None, average: Literal["macro", "weighted", "micro", "samples"] | None = None) -> Expr:
     """Share of the positives that are flagged, TP / (TP + FN).
 
     Parameters
@@ -1261,7 +1532,8 @@ def recall(pred: str | Expr, *, truth: str | Expr, weight: str | Expr | None = N
         in [0, 1].
     average
         How to combine several classes: "macro" (each class alike), "weighted" (by their number
-        of rows), "micro" (pooled over classes).
+        of rows), "micro" (pooled over classes), "samples" (over the rows of a multilabel
+        truth).
 
     Returns
     -------
@@ -1269,8 +1541,10 @@ def recall(pred: str | Expr, *, truth: str | Expr, weight: str | Expr | None = N
     rows, or if undefined (no positives).
     """
 
-def recall_at_k(pred: str | Expr, *, truth: str | Expr, weight: str | Expr | None = None, k: float, positive: str | int | float | bool | None = None, classes: Sequence[str | int | float | bool] | None = None) -> Expr:
+def recall_at_k(pred: str | Expr, *, truth: str | Expr, weight: str | Expr | None = None, k: float, positive: str | int | float | bool | None = None, classes: Sequence[str | int | float | bool] | None = None, retrieval: bool | None = None) -> Expr:
     """Share of all positives that are among the `k` highest scores.
+
+    With `retrieval=True`, a relevant row with a null score counts as not found.
 
     Parameters
     ----------
@@ -1288,6 +1562,9 @@ def recall_at_k(pred: str | Expr, *, truth: str | Expr, weight: str | Expr | Non
     classes
         The class of each position in a List or Array prediction. A Struct's fields are matched
         to the classes by name.
+    retrieval
+        Follow trec_eval. A row with a null score was not retrieved, but counts among the
+        relevant; a null truth is not relevant; relevant is truth > 0.
 
     Returns
     -------
@@ -1321,7 +1598,30 @@ def recall_at_precision(pred: str | Expr, *, truth: str | Expr, weight: str | Ex
     rows, or if undefined (no positives).
     """
 
-def rmse(pred: str | Expr, *, truth: str | Expr, weight: str | Expr | None = None) -> Expr:
+def reciprocal_rank(pred: str | Expr, *, truth: str | Expr, weight: str | Expr | None = None, k: int | None = None) -> Expr:
+    """1 / the position of a query's first relevant row, or 0 if none is in the top `k`.
+
+    With `per=` it is the mean reciprocal rank. A truth above 0 is relevant, and a row with a null
+    score is not retrieved.
+
+    Parameters
+    ----------
+    pred
+        Scores, higher for the rows that should come first: a column or expression.
+    truth
+        The actual values: a column or expression.
+    weight
+        A column or expression. A weight of 2 counts as two such rows, and 0 as none.
+    k
+        How many of the highest scores count.
+
+    Returns
+    -------
+    An expression with one value per group, from 0 to 1; higher is better. It is null without
+    rows, or if undefined (no relevant rows).
+    """
+
+def rmse(pred: str | Expr, *, truth: str | Expr, weight: str | Expr | None = None, quantiles: Sequence[float] | None = None) -> Expr:
     """Square root of the mean squared error.
 
         sqrt(mean((pred − truth)²))
@@ -1334,6 +1634,9 @@ def rmse(pred: str | Expr, *, truth: str | Expr, weight: str | Expr | None = Non
         The actual values: a column or expression.
     weight
         A column or expression. A weight of 2 counts as two such rows, and 0 as none.
+    quantiles
+        Says that a Struct, List or Array prediction holds these quantiles, such as [0.1, 0.5,
+        0.9]. A metric of one number reads the median.
 
     Returns
     -------
@@ -1341,7 +1644,7 @@ def rmse(pred: str | Expr, *, truth: str | Expr, weight: str | Expr | None = Non
     rows.
     """
 
-def rmsle(pred: str | Expr, *, truth: str | Expr, weight: str | Expr | None = None) -> Expr:
+def rmsle(pred: str | Expr, *, truth: str | Expr, weight: str | Expr | None = None, quantiles: Sequence[float] | None = None) -> Expr:
     """Root mean squared error of log(1 + value). Values must lie above −1.
 
         sqrt(mean((log(1 + pred) − log(1 + truth))²))
@@ -1354,6 +1657,9 @@ def rmsle(pred: str | Expr, *, truth: str | Expr, weight: str | Expr | None = No
         The actual values: a column or expression.
     weight
         A column or expression. A weight of 2 counts as two such rows, and 0 as none.
+    quantiles
+        Says that a Struct, List or Array prediction holds these quantiles, such as [0.1, 0.5,
+        0.9]. A metric of one number reads the median.
 
     Returns
     -------
@@ -1361,7 +1667,33 @@ def rmsle(pred: str | Expr, *, truth: str | Expr, weight: str | Expr | None = No
     rows.
     """
 
-def roc_auc(pred: str | Expr, *, truth: str | Expr, weight: str | Expr | None = None, max_fpr: float | None = None, positive: str | int | float | bool | None = None, classes: Sequence[str | int | float | bool] | None = None, average: Literal["macro", "weighted", "hand_till"] | None = None) -> Expr:
+def rmsse(pred: str | Expr, *, truth: str | Expr, weight: str | Expr | None = None, scale: str | Expr = 'mse_scale', quantiles: Sequence[float] | None = None) -> Expr:
+    """Root mean squared scaled error: the square root of the mean of error² / `scale`.
+
+    `scale` is a column, as `naive_scale` gives it, and a row where it is null is missing. With
+    `per=`, each series has a root of its own, as in the M5 competition.
+
+    Parameters
+    ----------
+    pred
+        The predicted numbers: a column or expression.
+    truth
+        The actual values: a column or expression.
+    weight
+        A column or expression. A weight of 2 counts as two such rows, and 0 as none.
+    scale
+        A column or expression with each row's scale, as `naive_scale` gives it.
+    quantiles
+        Says that a Struct, List or Array prediction holds these quantiles, such as [0.1, 0.5,
+        0.9]. A metric of one number reads the median.
+
+    Returns
+    -------
+    An expression with one value per group, from 0 to ∞; lower is better. It is null without
+    rows, or if undefined (a scale is zero).
+    """
+
+def roc_auc(pred: str | Expr, *, truth: str | Expr, weight: str | Expr | None = None, max_fpr: float | None = None, positive: str | int | float | bool | None = None, classes: Sequence[str | int | float | bool] | None = None, average: Literal["macro", "weighted", "micro", "samples", "hand_till"] | None = None) -> Expr:
     """Area under the ROC curve: the chance that a positive outscores a negative, ties as half.
 
     With `max_fpr`, the area up to that false positive rate, scaled so that chance is still 0.5
@@ -1386,7 +1718,8 @@ def roc_auc(pred: str | Expr, *, truth: str | Expr, weight: str | Expr | None = 
         to the classes by name.
     average
         How to combine several classes: "macro" (each class alike), "weighted" (by their number
-        of rows), "hand_till" (over pairs of classes).
+        of rows), "micro" (pooled over classes), "samples" (over the rows of a multilabel
+        truth), "hand_till" (over pairs of classes).
 
     Returns
     -------
@@ -1394,7 +1727,7 @@ def roc_auc(pred: str | Expr, *, truth: str | Expr, weight: str | Expr | None = 
     rows, or if undefined (only one class).
     """
 
-def sensitivity(pred: str | Expr, *, truth: str | Expr, weight: str | Expr | None = None, positive: str | int | float | bool | None = None, classes: Sequence[str | int | float | bool] | None = None, threshold: float | None = None, average: Literal["macro", "weighted", "micro"] | None = None) -> Expr:
+def sensitivity(pred: str | Expr, *, truth: str | Expr, weight: str | Expr | None = None, positive: str | int | float | bool | None = None, classes: Sequence[str | int | float | bool] | None = None, threshold: float | None = None, average: Literal["macro", "weighted", "micro", "samples"] | None = None) -> Expr:
     """Share of the positives that are flagged, TP / (TP + FN).
 
     Parameters
@@ -1416,7 +1749,8 @@ def sensitivity(pred: str | Expr, *, truth: str | Expr, weight: str | Expr | Non
         in [0, 1].
     average
         How to combine several classes: "macro" (each class alike), "weighted" (by their number
-        of rows), "micro" (pooled over classes).
+        of rows), "micro" (pooled over classes), "samples" (over the rows of a multilabel
+        truth).
 
     Returns
     -------
@@ -1424,7 +1758,7 @@ def sensitivity(pred: str | Expr, *, truth: str | Expr, weight: str | Expr | Non
     rows, or if undefined (no positives).
     """
 
-def smape(pred: str | Expr, *, truth: str | Expr, weight: str | Expr | None = None) -> Expr:
+def smape(pred: str | Expr, *, truth: str | Expr, weight: str | Expr | None = None, quantiles: Sequence[float] | None = None) -> Expr:
     """Mean of 2 |error| / (|truth| + |prediction|), as a fraction.
 
     A zero that is predicted as zero has no error.
@@ -1437,6 +1771,9 @@ def smape(pred: str | Expr, *, truth: str | Expr, weight: str | Expr | None = No
         The actual values: a column or expression.
     weight
         A column or expression. A weight of 2 counts as two such rows, and 0 as none.
+    quantiles
+        Says that a Struct, List or Array prediction holds these quantiles, such as [0.1, 0.5,
+        0.9]. A metric of one number reads the median.
 
     Returns
     -------
@@ -1444,7 +1781,7 @@ def smape(pred: str | Expr, *, truth: str | Expr, weight: str | Expr | None = No
     rows.
     """
 
-def spearman(pred: str | Expr, *, truth: str | Expr, weight: str | Expr | None = None) -> Expr:
+def spearman(pred: str | Expr, *, truth: str | Expr, weight: str | Expr | None = None, quantiles: Sequence[float] | None = None) -> Expr:
     """Rank correlation of prediction and truth; tied values share their mean rank.
 
     It holds every row in memory and cannot be merged across partitions.
@@ -1459,6 +1796,9 @@ def spearman(pred: str | Expr, *, truth: str | Expr, weight: str | Expr | None =
         The actual values: a column or expression.
     weight
         A column or expression. A weight of 2 counts as two such rows, and 0 as none.
+    quantiles
+        Says that a Struct, List or Array prediction holds these quantiles, such as [0.1, 0.5,
+        0.9]. A metric of one number reads the median.
 
     Returns
     -------
@@ -1466,7 +1806,7 @@ def spearman(pred: str | Expr, *, truth: str | Expr, weight: str | Expr | None =
     rows, or if undefined (the truth or the prediction is constant).
     """
 
-def specificity(pred: str | Expr, *, truth: str | Expr, weight: str | Expr | None = None, positive: str | int | float | bool | None = None, classes: Sequence[str | int | float | bool] | None = None, threshold: float | None = None, average: Literal["macro", "weighted", "micro"] | None = None) -> Expr:
+def specificity(pred: str | Expr, *, truth: str | Expr, weight: str | Expr | None = None, positive: str | int | float | bool | None = None, classes: Sequence[str | int | float | bool] | None = None, threshold: float | None = None, average: Literal["macro", "weighted", "micro", "samples"] | None = None) -> Expr:
     """Share of the negatives that are not flagged, TN / (TN + FP).
 
     Parameters
@@ -1488,7 +1828,8 @@ def specificity(pred: str | Expr, *, truth: str | Expr, weight: str | Expr | Non
         in [0, 1].
     average
         How to combine several classes: "macro" (each class alike), "weighted" (by their number
-        of rows), "micro" (pooled over classes).
+        of rows), "micro" (pooled over classes), "samples" (over the rows of a multilabel
+        truth).
 
     Returns
     -------
@@ -1496,7 +1837,7 @@ def specificity(pred: str | Expr, *, truth: str | Expr, weight: str | Expr | Non
     rows, or if undefined (no negatives).
     """
 
-def sse(pred: str | Expr, *, truth: str | Expr, weight: str | Expr | None = None) -> Expr:
+def sse(pred: str | Expr, *, truth: str | Expr, weight: str | Expr | None = None, quantiles: Sequence[float] | None = None) -> Expr:
     """Sum of squared errors.
 
         sum((pred − truth)²)
@@ -1509,6 +1850,9 @@ def sse(pred: str | Expr, *, truth: str | Expr, weight: str | Expr | None = None
         The actual values: a column or expression.
     weight
         A column or expression. A weight of 2 counts as two such rows, and 0 as none.
+    quantiles
+        Says that a Struct, List or Array prediction holds these quantiles, such as [0.1, 0.5,
+        0.9]. A metric of one number reads the median.
 
     Returns
     -------
@@ -1615,7 +1959,7 @@ def tp(pred: str | Expr, *, truth: str | Expr, weight: str | Expr | None = None,
     rows.
     """
 
-def tweedie_deviance(pred: str | Expr, *, truth: str | Expr, weight: str | Expr | None = None, power: float = 0.0) -> Expr:
+def tweedie_deviance(pred: str | Expr, *, truth: str | Expr, weight: str | Expr | None = None, power: float = 0.0, quantiles: Sequence[float] | None = None) -> Expr:
     """Mean Tweedie deviance; `power` 0 is mse, 1 is Poisson and 2 is gamma.
 
         2 × mean(max(truth, 0)^b / (a × b) − truth × pred^a / a + pred^b / b), with a = 1 −
@@ -1631,6 +1975,9 @@ def tweedie_deviance(pred: str | Expr, *, truth: str | Expr, weight: str | Expr 
         A column or expression. A weight of 2 counts as two such rows, and 0 as none.
     power
         0 or less, or 1 or more. Between 1 and 2 suits amounts that are often zero.
+    quantiles
+        Says that a Struct, List or Array prediction holds these quantiles, such as [0.1, 0.5,
+        0.9]. A metric of one number reads the median.
 
     Returns
     -------
@@ -1638,7 +1985,7 @@ def tweedie_deviance(pred: str | Expr, *, truth: str | Expr, weight: str | Expr 
     rows.
     """
 
-def wape(pred: str | Expr, *, truth: str | Expr, weight: str | Expr | None = None) -> Expr:
+def wape(pred: str | Expr, *, truth: str | Expr, weight: str | Expr | None = None, quantiles: Sequence[float] | None = None) -> Expr:
     """Sum of |error| / sum of |truth|, as a fraction.
 
     Parameters
@@ -1649,6 +1996,9 @@ def wape(pred: str | Expr, *, truth: str | Expr, weight: str | Expr | None = Non
         The actual values: a column or expression.
     weight
         A column or expression. A weight of 2 counts as two such rows, and 0 as none.
+    quantiles
+        Says that a Struct, List or Array prediction holds these quantiles, such as [0.1, 0.5,
+        0.9]. A metric of one number reads the median.
 
     Returns
     -------
