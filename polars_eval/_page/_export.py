@@ -54,17 +54,24 @@ def save_html(
 
 def _blocks(items: object) -> list[Block]:
     if isinstance(items, list | tuple):
-        return [Paragraph(item) if isinstance(item, str) else _block(item) for item in items]
-    return [_block(items)]
+        parts = ([Paragraph(item)] if isinstance(item, str) else _of_one(item) for item in items)
+        return [block for part in parts for block in part]
+    return _of_one(items)
+
+
+def _of_one(item: object) -> list[Block]:
+    if not isinstance(item, ReadableTable):
+        return [_block(item)]
+    shown, footnotes = item._with_footnotes()
+    columns = [Column(c.name, list(c.cells), c.numeric) for c in shown]
+    table = Table(columns, len(columns[0].cells) if columns else 0, item._height)
+    return [table, *map(Paragraph, footnotes)]
 
 
 def _block(item: object) -> Block:
     altair = sys.modules.get("altair")  # whoever has a chart has loaded it
     if altair is not None and isinstance(item, altair.TopLevelMixin):
         return Chart.of(item)
-    if isinstance(item, ReadableTable):
-        columns = [Column(c.name, list(c.cells), c.numeric) for c in item._columns]
-        return Table(columns, len(columns[0].cells) if columns else 0, item._height)
     is_arrow_table = hasattr(item, "__arrow_c_stream__") and not isinstance(item, pl.Series)
     if is_arrow_table or isinstance(item, pl.LazyFrame):
         return Table.of(cast(Frame, item))

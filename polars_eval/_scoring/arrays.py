@@ -1,5 +1,6 @@
 """Arrays, lists and Series as the columns of one frame."""
 
+import sys
 from collections.abc import Mapping
 from typing import Any
 
@@ -57,17 +58,17 @@ def _as_column(name: str, values: Any, *, is_wide: bool = False) -> pl.Series:
             f"`{name}` must hold the values, as an array, a list or a Series, got "
             f"{type(values).__name__}; for columns of a frame, use pe.report."
         )
-    if hasattr(values, "iloc"):  # pandas, whose index is no part of the values
-        values = (values.to_frame(name) if values.ndim == 1 else values).reset_index(drop=True)
+    if type(values).__module__.partition(".")[0] == "pandas" or hasattr(values, "iloc"):
+        values = sys.modules["pandas"].DataFrame(values).reset_index(drop=True)
     if hasattr(values, "columns"):
         frame = as_eager(values)
         return frame.to_series() if frame.width == 1 else frame.to_struct()
     if hasattr(values, "__arrow_c_array__") or hasattr(values, "__arrow_c_stream__"):
         return pl.Series(values)
     if isinstance(values, list | tuple):
-        return _from_items(name, values)
+        return _as_matrix(_from_items(name, values))
     if np.ma.is_masked(values):
-        return _from_items(name, values.tolist())
+        return _as_column(name, values.tolist())
     array = np.asarray(values.toarray() if hasattr(values, "toarray") else values)
     if array.ndim not in (1, 2):
         raise InputError(f"`{name}` has the shape {array.shape}; give a value or a row per case.")
@@ -82,6 +83,8 @@ def _from_items(name: str, items: Any) -> pl.Series:
     is_nested = any(isinstance(value, list) for value in values)
     leaves = (x for value in values for x in (value if isinstance(value, list) else [value]))
     types = set(map(type, leaves)) - {type(None)}
+    if is_nested and not all(isinstance(value, list | None) for value in values):
+        types.add(list)
     if len(types) < 2:
         return pl.Series(values)
     if types <= {bool, int, float}:
@@ -91,6 +94,18 @@ def _from_items(name: str, items: Any) -> pl.Series:
         f"`{name}` mixes {' and '.join(sorted(kind.__name__ for kind in types))}; "
         "give values of one type, with None for a missing one."
     )
+
+
+def _as_matrix(column: pl.Series) -> pl.Series:
+    """Equally long lists of 0 and 1, or of fractions, are a matrix; others are lists of labels."""
+    if not isinstance(column.dtype, pl.List):
+        return column
+    inner, widths = column.dtype.inner, column.list.len().drop_nulls().unique()
+    if len(widths) != 1 or widths[0] < 2:
+        return column
+    matrix = column.list.to_array(widths[0])
+    are_indicators = inner.is_integer() and matrix.arr.explode().is_between(0, 1).all()
+    return matrix if are_indicators or inner.is_float() or inner == pl.Boolean else column
 
 
 def _plain(item: Any) -> Any:
@@ -107,5 +122,6 @@ def _evident_classes(truth: pl.Series, pred: pl.Series) -> list[Any] | None:
     if not has_order or not isinstance(pred.dtype, pl.Array | pl.List):
         return None
     labels = truth.drop_nulls().unique().sort()
+    labels = labels.filter(labels.is_finite()) if labels.dtype.is_float() else labels
     width = pred.dtype.size if isinstance(pred.dtype, pl.Array) else pred.list.len().max()
     return labels.to_list() if len(labels) == width else None

@@ -36,6 +36,14 @@ class Choice:
         return option in self.declared.options
 
     def metric(self) -> Metric:
+        for name in (self.options.keys() - self.declared.options.keys()) & {
+            "weight",
+            "sample_weight",
+        }:
+            raise InputError(
+                f"{self.name} has no option {name!r}. `score` takes weights as weight=, and a "
+                "scorer from scikit-learn, as in fit(X, y, sample_weight=…)."
+            )
         for name, option in self.declared.options.items():
             if option.default is option.empty and name not in self.options:
                 raise InputError(f"{self.name} needs {name}=; pass it after the metric's name.")

@@ -1,6 +1,7 @@
 """A result's values as text, with each pair of bounds beside the value that it is for."""
 
 import math
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -9,6 +10,7 @@ import polars as pl
 NOTE = "note"
 
 _MISSING = "–"
+_CONTROL_CODES = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 _ESTIMATES = {"value", "diff", "tpr", "precision", "observed"}
 _SIGNS_OF_A_DIFFERENCE = {"reference", "reference_value", "rest_value", "p_value", "p_adjusted"}
 _SIZES = {"n", "n_units", "n_train", "support"}
@@ -22,7 +24,12 @@ class TextColumn:
 
 
 def text_columns(result: pl.DataFrame, digits: int) -> list[TextColumn]:
-    columns = [_as_text(column, digits) for column in result]
+    # People copy thresholds into production, where a rounded one decides differently; and two
+    # groups, whose keys stand before `model`, must not look like one.
+    exact = {"threshold"}
+    if "model" in result.columns[:-1]:
+        exact.update(result.columns[: result.columns.index("model")])
+    columns = [_as_text(column, None if column.name in exact else digits) for column in result]
     if (at := _bounded_position(result)) is not None:
         columns[at : at + 3] = [_with_bounds(*columns[at : at + 3])]
     return columns
@@ -54,14 +61,14 @@ def _with_bounds(estimate: TextColumn, lower: TextColumn, upper: TextColumn) -> 
     return TextColumn(f"{estimate.name} [lower, upper]", cells, numeric=True)
 
 
-def _as_text(column: pl.Series, digits: int) -> TextColumn:
-    # People copy thresholds into production, where a rounded one decides differently.
-    rounds = column.dtype.is_float() and column.name != "threshold"
+def _as_text(column: pl.Series, digits: int | None) -> TextColumn:
+    def text(value: object) -> str:
+        if isinstance(value, float) and digits is not None:
+            return _rounded(value, digits)
+        return _printable(str(value))
+
     missing = "" if column.name == NOTE else _MISSING
-    cells = [
-        missing if value is None else _rounded(value, digits) if rounds else _printable(str(value))
-        for value in column.to_list()
-    ]
+    cells = [missing if value is None else text(value) for value in column.to_list()]
     return TextColumn(_printable(column.name), cells, column.dtype.is_numeric())
 
 
@@ -79,4 +86,4 @@ def _rounded(value: float, digits: int) -> str:
 
 def _printable(text: str) -> str:
     """Spells out line breaks and control codes, which would break a row or drive a terminal."""
-    return "".join(char if char.isprintable() else repr(char)[1:-1] for char in text)
+    return _CONTROL_CODES.sub(lambda code: repr(code[0])[1:-1], text)

@@ -14,7 +14,7 @@ _MARKDOWN_MARKS = re.compile(r"[\\`*\[\]|~$]|(?<![^\W_])_|_(?![^\W_])")
 
 def as_text(columns: Sequence[TextColumn], n_keys: int, width: int | None) -> str:
     """Long notes go under the table. Columns beyond `width` go on below, beside the keys again."""
-    columns, footnotes = _with_footnotes(columns)
+    columns, footnotes = with_footnotes(columns)
     parts = [columns] if width is None else _side_by_side(columns, n_keys, width)
     paragraphs = [*(_tabulated(part, "simple") for part in parts), "\n".join(footnotes)]
     return "\n\n".join(filter(None, paragraphs))
@@ -60,7 +60,7 @@ def _has_long_notes(column: TextColumn) -> bool:
     return column.name == NOTE and any(len(cell) > _SHORT_NOTE for cell in column.cells)
 
 
-def _with_footnotes(columns: Sequence[TextColumn]) -> tuple[list[TextColumn], list[str]]:
+def with_footnotes(columns: Sequence[TextColumn]) -> tuple[list[TextColumn], list[str]]:
     notes = dict.fromkeys(cell for c in columns if _has_long_notes(c) for cell in c.cells if cell)
     marks = {note: f"({number})" for number, note in enumerate(notes, 1)}
     marked = [

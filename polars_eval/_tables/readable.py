@@ -7,7 +7,7 @@ from typing import Annotated
 from polars_eval._inputs.arguments import checked, whole
 from polars_eval._inputs.frames import Frame, as_eager
 from polars_eval._tables import formats
-from polars_eval._tables.cells import count_keys, text_columns
+from polars_eval._tables.cells import TextColumn, count_keys, text_columns
 
 MAX_ROWS = 5_000
 
@@ -36,6 +36,9 @@ class ReadableTable:
     def _repr_html_(self) -> str:
         return formats.as_html(self._columns) + self._if_cut("<p>{}</p>")
 
+    def _with_footnotes(self) -> tuple[list[TextColumn], list[str]]:
+        return formats.with_footnotes(self._columns)
+
     def _if_cut(self, template: str) -> str:
         remark = f"The first {MAX_ROWS:,} of {self._height:,} rows."
         return template.format(remark) if self._height > MAX_ROWS else ""
@@ -51,7 +54,7 @@ def table(result: Frame, digits: int = 3) -> ReadableTable:
         table shows the first, and says so.
     digits
         The number of decimals. A value that would then pass for 0 or 1 gets more, and a
-        `threshold` is never rounded.
+        `threshold` or a group's key is never rounded.
 
     Returns
     -------

@@ -20,6 +20,8 @@ CONTAINERS = {
     "polars": lambda values: pl.Series(np.array(values)),
     "pandas": lambda values: pd.Series(values, index=pd.Index([9, 3, 3, 1, 0], name="id")),
     "frame": lambda values: pd.DataFrame({"x": values}),
+    "index": pd.Index,
+    "nullable": pd.array,
     "arrow": pa.array,
 }
 
@@ -43,7 +45,13 @@ def test_a_count_is_a_float_and_undefined_is_none():
 
 
 @pytest.mark.parametrize(
-    "pred", [[2, None, 5], pd.Series([2, np.nan, 5]), np.ma.array([2, 99, 5], mask=[0, 1, 0])]
+    "pred",
+    [
+        [2, None, 5],
+        pd.array([2, None, 5]),
+        pd.Series([2, np.nan, 5]),
+        np.ma.array([2, 99, 5], mask=[0, 1, 0]),
+    ],
 )
 def test_missing_rows_are_left_out(pred):
     assert pe.score("mae", truth=[1, 2, 3], pred=pred) == 1.5
@@ -97,6 +105,8 @@ def test_a_note_is_a_warning():
         ("mae", {"truth": [1], "pred": np.zeros((1, 1, 1))}, "shape"),
         ("mae", {"truth": [1], "pred": [1], "beta": 2}, "no option 'beta'"),
         ("fbeta", {"truth": [1], "pred": [1]}, "needs beta="),
+        ("mae", {"truth": [1], "pred": [1], "sample_weight": [2]}, "as weight="),
+        ("mae", {"truth": [1, [2]], "pred": [1, 2]}, "mixes int and list"),
         ("binary", {"truth": [1], "pred": [1]}, "preset"),
         ("accuracy", {"truth": ["a", np.nan], "pred": ["a", "b"]}, "mixes"),
         ("fpr", {"truth": ["a", "b"], "pred": [0.1, 0.9], "positive": "B"}, "no label 'B'"),

@@ -59,6 +59,20 @@ def test_rounding_does_not_mislead():
     assert cells(pe.table(pl.DataFrame({"threshold": [0.123456789]}))) == [["0.123456789"]]
 
 
+def test_close_keys_stay_apart():
+    runs = pl.DataFrame({"rate": [0.0012, 0.0014], "y": 1, "p": 2})
+    report = runs.eval.report(truth="y", pred="p", metrics="mae", by="rate")
+    assert [(row[0], row[-1]) for row in cells(pe.table(report))] == [
+        ("0.0012", "1.000"),
+        ("0.0014", "1.000"),
+    ]
+
+
+def test_joiners_and_wide_spaces_are_text():
+    label = "a\u200cb\u00a0c\u3000d"
+    assert label in str(pe.table(pl.DataFrame({"g": [label]})))
+
+
 def test_a_note_is_whole():
     table = pe.table(pl.DataFrame({"g": list("abc"), "note": [LONG_NOTE, None, LONG_NOTE]}))
     assert all(LONG_NOTE in text.replace("\\_", "_") for text in every_form(table))
@@ -113,10 +127,12 @@ def test_a_long_frame_says_that_it_is_cut():
 
 def test_a_page_takes_it(tmp_path):
     found = pl.DataFrame({"g": ["<i>"], "value": [0.5], "lower": [0.25], "upper": [None]})
+    found = found.with_columns(note=pl.lit(LONG_NOTE))
     pe.save_html({"Found": pe.table(found.cast({"upper": pl.Float64}), 2)}, tmp_path / "page.html")
     page = (tmp_path / "page.html").read_text(encoding="utf-8")
     assert "0.50 [0.25, –]" in page
     assert "&lt;i&gt;" in page
+    assert f"<p>(1) {LONG_NOTE}</p>" in page
 
 
 @pytest.mark.parametrize("digits", [-1, 2.5, 10**9, None])
