@@ -1,0 +1,1 @@
+"""Evaluation over time: summaries that are saved and merged, alerts, and drift."""

@@ -1,0 +1,247 @@
+"""The `drift` verb: how far each period's values lie from those of a reference."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import groupby
+from typing import Annotated, Any, TypeAlias, overload
+
+import numpy as np
+import polars as pl
+
+from polars_eval._inputs.arguments import checked, whole
+from polars_eval._inputs.columns import IntoColumn
+from polars_eval._inputs.errors import InputError, listing
+from polars_eval._inputs.frames import EagerFrame, Frame, as_lazy
+from polars_eval._jobs.request import Columns, Request
+from polars_eval._monitoring import distances
+from polars_eval._monitoring.distances import Floats, Tally
+from polars_eval._monitoring.periods import check_periods
+
+Bins: TypeAlias = Annotated[int, whole(2, 10_000)]
+
+_MEASURES = pl.Schema(
+    {
+        "psi": pl.Float64,
+        "ks": pl.Float64,
+        "null_share": pl.Float64,
+        "reference_null_share": pl.Float64,
+        "n": pl.Int64,
+        "note": pl.String,
+    }
+)
+_NOTABLE_CHANCE = 0.05  # half of the PSI that is commonly read as a shift
+
+
+@overload
+def drift(
+    frame: pl.LazyFrame,
+    columns: Columns,
+    *,
+    period: IntoColumn,
+    reference_rows: IntoColumn,
+    by: Columns | None = None,
+    bins: int = 10,
+) -> pl.LazyFrame: ...
+
+
+@overload
+def drift(
+    frame: EagerFrame,
+    columns: Columns,
+    *,
+    period: IntoColumn,
+    reference_rows: IntoColumn,
+    by: Columns | None = None,
+    bins: int = 10,
+) -> pl.DataFrame: ...
+
+
+def drift(
+    frame: Frame,
+    columns: Columns,
+    *,
+    period: IntoColumn,
+    reference_rows: IntoColumn,
+    by: Columns | None = None,
+    bins: int = 10,
+) -> pl.LazyFrame | pl.DataFrame:
+    """How far the values of each period have moved from those of the reference.
+
+    It needs no truth, so it can speak before the labels arrive. The columns are read once, and
+    held in memory.
+
+    Parameters
+    ----------
+    columns
+        Features or predictions that hold numbers, Booleans or text: one, a list, a selector, or
+        {name: column}. NaN counts as missing.
+    by
+        Columns or expressions whose segments are each compared with their own reference.
+    bins
+        Numbers are cut at this many quantiles of the reference, with open ends. A number that
+        fills a bin by itself has its own, as has each category, and the missing values.
+
+    Returns
+    -------
+    DataFrame or LazyFrame
+        A row per segment, `period` outside the reference, and `column`. `psi` is the population
+        stability index, in which an empty bin has half a count; 0.1 is commonly read as a shift,
+        and 0.25 as a large one. `ks` is the Kolmogorov-Smirnov distance of the numbers that are
+        present. `null_share` and `reference_null_share` are the shares of missing values, and `n`
+        counts the period's rows, with those. `note` names new categories, and says when the rows
+        are so few that chance explains much of a PSI.
+
+    Examples
+    --------
+    >>> df = pl.DataFrame({"week": [1] * 100 + [2] * 100, "age": [*range(100), *range(20, 120)]})
+    >>> moved = pe.drift(df, "age", period="week", reference_rows=pl.col("week") == 1, bins=2)
+    >>> moved.select("period", "column", pl.col("psi", "ks").round(3)).row(0)
+    (2, 'age', 0.169, 0.2)
+    """
+    checked("bins", bins, Bins)
+    read = _ColumnsOnly(as_lazy(frame))
+    segments = {} if by is None else read.columns(by, "by")
+    watched = read.columns(columns, "columns")
+    time = read.column(period, "period")
+    is_reference = read.column(reference_rows, "reference_rows")
+    if not watched:
+        raise InputError("`columns` selects no column; name at least one feature or prediction.")
+    for column in watched.values():
+        if not (column.is_number or column.is_boolean or column.is_text):
+            raise column.wrong_type("numbers, Booleans or text; cast it, or leave it out")
+    schema = _schema({name: column.dtype for name, column in segments.items()}, time.dtype)
+    keys = [column.key for column in segments.values()]
+
+    def finish(rows: pl.DataFrame) -> pl.DataFrame:
+        shared = rows.select(
+            *keys, period=time.values, is_reference=is_reference.values
+        ).with_columns(count=1)
+        parts = [
+            drift_of_counts(
+                shared.with_columns(value=rows[column.key]),
+                keys,
+                name,
+                bins,
+                is_number=column.is_number,
+            )
+            for name, column in watched.items()
+        ]
+        result = pl.concat(parts).sort(*keys, "period", nulls_last=True, maintain_order=True)
+        return result.rename(dict(zip(keys, segments, strict=True)))
+
+    rows = read.select(read.source)
+    if not isinstance(frame, pl.LazyFrame):
+        return finish(rows.collect())
+    return rows.map_batches(
+        finish,
+        schema=schema,
+        predicate_pushdown=False,
+        projection_pushdown=False,
+        slice_pushdown=False,
+    )
+
+
+def drift_of_counts(
+    counts: pl.DataFrame, by: Sequence[str], column: str, bins: int, *, is_number: bool
+) -> pl.DataFrame:
+    """The drift of one column, from `by`, `period`, `is_reference`, `value` and `count`.
+
+    A value may repeat, and is null where it is missing.
+    """
+    bins = checked("bins", bins, Bins)
+    schema = _schema({name: counts.schema[name] for name in by}, counts.schema["period"])
+    check_periods(counts)
+    value, labels = pl.col("value"), None
+    if not is_number:
+        value = value.cast(pl.String)
+        labels = counts.select(value.drop_nulls().unique().sort()).to_series()
+        value = value.cast(pl.Enum(labels)).to_physical()
+    keys = [pl.nth(counts.columns.index(name)) for name in by]  # a name may look like a pattern
+    # The reference's periods are pooled under a null, which comes first in its segment.
+    samples = (
+        counts.with_columns(value.cast(pl.Float64), pl.col("count").cast(pl.Float64))
+        .group_by(*keys, period=pl.when(~pl.col("is_reference")).then("period"))
+        .agg("value", "count")
+        .sort(*map(pl.nth, range(len(by) + 1)), nulls_last=[*[True] * len(by), False])
+    )
+    segments = samples.select(pl.struct(pl.nth(range(len(by)))).rle_id()) if by else None
+    segment_of = [0] * len(samples) if segments is None else segments.to_series().to_list()
+    rows = [
+        row
+        for _, at in groupby(range(len(samples)), segment_of.__getitem__)
+        for row in _segment_rows(samples[list(at)], bins, labels)
+    ]
+    later = samples.filter(pl.col("period").is_not_null()).drop("value", "count")
+    result = later.with_columns(column=pl.lit(column)).hstack(pl.DataFrame(rows, _MEASURES))
+    return pl.DataFrame([result[name] for name in schema])
+
+
+class _ColumnsOnly(Request):
+    """Resolves arguments as every verb does, for one that has no predictions."""
+
+    def __init__(self, source: pl.LazyFrame) -> None:
+        self.source, self.selected = source, []
+
+
+def _schema(by: Mapping[str, pl.DataType], period: pl.DataType) -> pl.Schema:
+    own = {"period": period, "column": pl.String(), **_MEASURES}
+    for name in by.keys() & own:
+        raise InputError(
+            f"The `by` column {name!r} clashes with a column of the result; "
+            f"rename it, as in by=pl.col({name!r}).alias({name + '_'!r})."
+        )
+    return pl.Schema({**by, **own})
+
+
+def _segment_rows(
+    samples: pl.DataFrame, bins: int, labels: pl.Series | None
+) -> Iterator[dict[str, Any]]:
+    reference, edges = Tally.of(np.empty(0), np.empty(0)), np.empty(0)
+    for is_reference, values, counts in zip(
+        samples["period"].is_null(), samples["value"], samples["count"], strict=True
+    ):
+        tally = Tally.of(values.to_numpy(), counts.to_numpy())
+        if is_reference:
+            reference, edges = tally, distances.quantile_edges(tally, bins)
+            continue
+        row, notes = _compared(reference, tally, edges, labels)
+        if nans := counts.filter(values.is_nan()).sum():
+            notes.append(f"NaN counts as missing ({nans:,.0f} here)")
+        yield row | {"note": "; ".join(notes) or None}
+
+
+def _compared(
+    reference: Tally, period: Tally, edges: Floats, labels: pl.Series | None
+) -> tuple[dict[str, Any], list[str]]:
+    row: dict[str, Any] = {
+        "null_share": period.missing / period.size if period.size else None,
+        "reference_null_share": reference.missing / reference.size if reference.size else None,
+        "n": round(period.size),
+    }
+    if not reference.size:
+        return row, ["the reference has no rows of this segment"]
+    if not period.size:
+        return row, ["no rows"]
+    notes = []
+    if labels is None:
+        row["ks"] = distances.ks(reference, period)
+    else:
+        edges = np.union1d(reference.values, period.values)
+        notes += _new_categories(reference, period, labels)
+    row["psi"], by_chance = distances.psi(reference.binned(edges), period.binned(edges))
+    for name, sample in {"the reference": reference, "this period": period}.items():
+        if not sample.present:
+            notes.append(f"every value is missing in {name}")
+    if by_chance >= _NOTABLE_CHANCE:
+        expected = f"a PSI of about {by_chance:.2f}" if by_chance < 1 else "a large PSI"
+        notes.append(f"with so few rows per bin, chance alone gives {expected}")
+    return row, notes
+
+
+def _new_categories(reference: Tally, period: Tally, labels: pl.Series) -> list[str]:
+    is_new = ~np.isin(period.values, reference.values)
+    if not is_new.any():
+        return []
+    counts = period.counts[is_new]
+    commonest = period.values[is_new][np.argsort(-counts, kind="stable")[:4]]
+    names = listing(labels.gather(commonest.astype(np.int64)), limit=3)
+    return [f"not in the reference: {names} ({counts.sum():,.0f} of {period.size:,.0f} rows)"]
