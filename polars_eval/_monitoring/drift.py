@@ -92,6 +92,7 @@ def drift(
 
     Examples
     --------
+    >>> import polars as pl, polars_eval as pe
     >>> df = pl.DataFrame({"week": [1] * 100 + [2] * 100, "age": [*range(100), *range(20, 120)]})
     >>> moved = pe.drift(df, "age", period="week", reference_rows=pl.col("week") == 1, bins=2)
     >>> moved.select("period", "column", pl.col("psi", "ks").round(3)).row(0)
