@@ -20,6 +20,8 @@ _REWORDINGS = {
     r" Pass it to the verb\.": " Use --weight.",
     r" A preset stands alone or in a list\.": "",
     r"use fill_nan\(None\)": "write nulls",
+    r" or use rank\(\)": "",
+    r"; use class_report .*": ".",
     r"rename it, as in by=.*": "rename it in the file.",
     r"cast (\S+) to integers": r"write \1 as integers",
     r"cast it to a pl\.Enum": "write them as whole numbers, in order",
@@ -46,7 +48,7 @@ def reworded(message: str, options: Collection[str]) -> str:
         name = match[1] or match[2]
         if name not in options:
             return match[0]
-        has_value = match[1] and re.match(r"[^\s,.;)]", text[match.end() :])
+        has_value = match[1] and re.match(r"[^\s,.;:)]", text[match.end() :])
         return f"--{name.replace('_', '-')}{' ' if has_value else ''}"
 
     if _STAND_IN.search(message):

@@ -22,8 +22,8 @@ _COMPARISONS = {
     ">": operator.gt,
     "<": operator.lt,
 }
-_NUMBER = r"[+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?"
-_REQUIREMENT = re.compile(rf"\s*({METRIC})\s*({'|'.join(_COMPARISONS)})\s*({_NUMBER})\s*")
+NUMBER = r"[+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?"
+_REQUIREMENT = re.compile(rf"\s*({METRIC})\s*({'|'.join(_COMPARISONS)})\s*({NUMBER})\s*")
 _ROUNDING = 1e-11  # the relative error that summing weights can leave
 
 

@@ -14,9 +14,11 @@ from polars_eval._cli.arguments import parse_arguments
 from polars_eval._cli.command import Context
 from polars_eval._cli.commands import COMMANDS
 from polars_eval._cli.output import FORMATS
+from polars_eval._cli.reading import FileError
 from polars_eval._cli.signals import Stopped, die_of, endings_as_errors, interruptibly
 from polars_eval._cli.streams import print_result, tell
 from polars_eval._inputs.errors import InputError
+from polars_eval._progress import is_watched
 
 
 class Exit(IntEnum):
@@ -36,7 +38,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         return Exit.BAD_INPUT
     except KeyboardInterrupt as stop:
         ending = stop.by if isinstance(stop, Stopped) else signal.SIGINT
-        tell([f"error: stopped by {ending.name}; the model was not judged."])
+        fresh_line = "\n" if is_watched() else ""  # after the progress line, or the echoed ^C
+        tell([f"{fresh_line}error: stopped by {ending.name}; the model was not judged."])
         die_of(ending)
         return 128 + ending
     except (Exception, pl.exceptions.PanicException):
@@ -53,6 +56,8 @@ def _run(argv: Sequence[str] | None) -> Exit:
         try:
             context = Context(Path(scratch), notes.append)
             outcome = interruptibly(lambda: command.run(options, context))
+        except FileError:
+            raise
         except InputError as error:
             raise InputError(reworded(str(error), vars(options))) from error
 

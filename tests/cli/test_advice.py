@@ -1,6 +1,7 @@
 """Whatever is printed names only options that the command has."""
 
 import re
+from pathlib import Path
 
 import pytest
 
@@ -50,3 +51,9 @@ def test_errors_and_notes(report, options, content, advice):
 )
 def test_rewording(message, expected):
     assert reworded(message, ["weight", "positive"]) == expected
+
+
+def test_a_files_name_is_left_alone(report):
+    Path("cast,weight=1.csv").write_text("y,p\n1,x1\n")
+    result = report("cast,weight=1.csv --truth y --pred new")
+    assert result.err.startswith("error: cast,weight=1.csv: ")

@@ -24,6 +24,10 @@ _CONTROL_CHARACTER = re.compile("[\x00-\x08]")
 _JSON_RECORD = re.compile(r'^\{"\w[^\t\n]*\}\r?$', re.MULTILINE)
 
 
+class FileError(InputError):
+    """Worded for the command line, and holding file names that must be shown as they are."""
+
+
 @contextmanager
 def read_files(
     patterns: Sequence[str], request: Request, scratch: Path, note: Callable[[str], None]
@@ -42,18 +46,18 @@ def read_files(
     try:
         stacked = _stack(frames, request)
         if stacked.head(1).collect().is_empty():
-            raise InputError(f"There are no data rows in {listing(frames)}.")
+            raise FileError(f"There are no data rows in {listing(frames)}.")
         schema = stacked.collect_schema()
         for column in request.values:
             if schema[column] == pl.Null:
-                raise InputError(f"Column {column!r} has no values in {listing(frames)}.")
+                raise FileError(f"Column {column!r} has no values in {listing(frames)}.")
         yield stacked
     except _READ_ERRORS:
         for name, frame in frames.items():  # Polars does not say which file failed
             try:
                 frame.sink_batches(lambda _: None)
             except _READ_ERRORS as error:
-                raise InputError(
+                raise FileError(
                     f"{name} is damaged; write it again, or leave it out.\n{error}"
                 ) from error
         raise
@@ -69,10 +73,10 @@ def _expand(patterns: Sequence[str]) -> list[str]:
             matches = sorted(glob.glob(pattern, recursive=True))  # noqa: PTH207 (may be absolute)
         files = [name for name in matches if not Path(name).is_dir()]
         if not matches:
-            raise InputError(f"No file matches {pattern!r}.")
+            raise FileError(f"No file matches {pattern!r}.")
         if not files:
             example = str(Path(pattern) / "*.parquet")
-            raise InputError(f"{pattern!r} is a folder. Name its files, as in {example!r}.")
+            raise FileError(f"{pattern!r} is a folder. Name its files, as in {example!r}.")
         for name in files:
             names.setdefault(Path(name).resolve(), name)
     return list(names.values())
@@ -87,15 +91,15 @@ def _read_file(name: str, source: Source, request: Request) -> pl.LazyFrame:
         source.unpack(is_stdin=name == STDIN)
         return _scan(source, request)
     except RecursionError as error:
-        raise InputError(
+        raise FileError(
             f"{name}: a value is nested more than 900 levels deep. Leave that field out."
         ) from error
     except InputError as error:
-        raise InputError(f"{name}: {error}") from error
+        raise FileError(f"{name}: {error}") from error
     except UnicodeError as error:
-        raise InputError(f"{name}: {error}. Name its encoding with --encoding.") from error
+        raise FileError(f"{name}: {error}. Name its encoding with --encoding.") from error
     except (EOFError, zlib.error, *_READ_ERRORS) as error:
-        raise InputError(f"{name} cannot be read: {error}") from error
+        raise FileError(f"{name} cannot be read: {error}") from error
 
 
 def _scan(source: Source, request: Request) -> pl.LazyFrame:
@@ -118,14 +122,14 @@ def _scan_text(source: Source, request: Request) -> pl.LazyFrame:
     encoding = request.encoding or source.encoding()
     start = source.head().decode(encoding, errors="ignore").lstrip("\ufeff \t\r\n")
     if not start:
-        raise InputError("the file is empty.")
+        raise FileError("the file is empty.")
     if _CONTROL_CHARACTER.search(start):
-        raise InputError(
+        raise FileError(
             f"this is not text: it holds NUL or other control bytes. {_FORMATS} "
             "For UTF-16 without a byte-order mark, add --encoding utf-16-le."
         )
     if re.match(r"\[\s*\{", start):
-        raise InputError("this is one JSON array. Write one object per line (NDJSON).")
+        raise FileError("this is one JSON array. Write one object per line (NDJSON).")
     source.check_line_lengths()
     is_json = start.startswith("{") or _JSON_RECORD.search(start)  # perhaps below a log line
     scan = scan_ndjson if is_json else scan_delimited
@@ -141,7 +145,7 @@ def _stack(frames: dict[str, pl.LazyFrame], request: Request) -> pl.LazyFrame:
         kinds = {_kind(dtype): name for name, dtype in types.items() if dtype != pl.Null}
         if column in request.values and len(kinds) > 1 and set(kinds) != {"numbers", "Boolean"}:
             found = " but ".join(f"{kind} in {name}" for kind, name in kinds.items())
-            raise InputError(f"Column {column!r} holds {found}. Write it the same way in each.")
+            raise FileError(f"Column {column!r} holds {found}. Write it the same way in each.")
         is_mixed = len(set(types.values())) > 1
         if (
             column in request.text

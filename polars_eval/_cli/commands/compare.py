@@ -1,0 +1,99 @@
+"""`polars-eval compare`: a gate for "not worse than the current model"."""
+
+from argparse import ArgumentParser, Namespace
+from typing import Any
+
+import polars as pl
+
+import polars_eval as pe
+from polars_eval._cli.advice import reworded
+from polars_eval._cli.command import Command, Context, Failure, Outcome
+from polars_eval._cli.gate import row_name, with_note
+from polars_eval._cli.margins import add_margin, margin_argument
+from polars_eval._cli.metrics import MetricColumns
+from polars_eval._cli.options import add_output, add_predictions
+from polars_eval._cli.predictions import read_predictions
+
+_PASSING = ("better", "not worse")
+
+
+def _add_options(parser: ArgumentParser) -> None:
+    add_predictions(parser)
+    group = parser.add_argument_group("comparison")
+    add = group.add_argument
+    add("--reference", metavar="COLUMN", required=True, help="the model to compare with")
+    add_margin(group)
+    add("--folds", metavar="COLUMN", help="the fold, if the predictions are out-of-fold")
+    add("--repeats", metavar="COLUMN", help="the repeat, if cross-validation was repeated")
+    add("--cluster", metavar="COLUMN", help="what dependent rows share, such as a user")
+    add_output(parser)
+
+
+def _run(options: Namespace, context: Context) -> Outcome:
+    design = {name: getattr(options, name) for name in ("folds", "repeats", "cluster")}
+    with read_predictions(
+        options,
+        context,
+        models=[options.reference],
+        keys=[column for column in design.values() if column is not None],
+        if_present=["fold", "repeat"],  # so that the verb can tell when an option was forgotten
+    ) as read:
+        chosen = MetricColumns(read.metrics, average=options.average)
+        rows = pe.compare(
+            read.frame,
+            metrics=chosen.metrics,
+            reference=options.reference,
+            margin=margin_argument(options.margin, chosen),
+            **design,
+            **read.shared,
+        ).collect()
+        _note_unanswered(read.frame, options, context)
+    failures = verdict_failures(rows, options.reference)
+    if not failures:  # a failure's line has its note
+        for caveat in rows["note"].drop_nulls().unique(maintain_order=True):
+            context.note(reworded(caveat, vars(options)))
+    return Outcome(rows, failures, f"not worse than {options.reference!r}")
+
+
+def _note_unanswered(frame: pl.LazyFrame, options: Namespace, context: Context) -> None:
+    """A model that skips the hard rows is compared on the easy ones alone."""
+    columns = [*options.pred, *(column for _, column in options.class_probability)]
+    answered = frame.drop_nulls([options.truth, options.reference])
+    for count in answered.select(columns).null_count().collect():
+        if count.item():
+            context.note(
+                f"{count.name!r} is missing in {count.item():,} of the rows that "
+                f"{options.reference!r} predicts; they were left out of the comparison."
+            )
+
+
+def verdict_failures(rows: pl.DataFrame, reference: str) -> list[Failure]:
+    """No evidence is not a pass."""
+    if rows.is_empty():
+        return [Failure(f"not worse than {reference!r}", "the comparison has no rows")]
+    keys = rows.columns[: rows.columns.index("model") + 1]
+    return [
+        Failure(f"{row['metric']} for {row_name(row, keys)}", with_note(_objection(row), row))
+        for row in rows.iter_rows(named=True)
+        if not (row["n"] and row["verdict"] in _PASSING)
+    ]
+
+
+def _objection(row: dict[str, Any]) -> str:
+    if not row["n"]:
+        return "no row could be used"
+    if None in (row["verdict"], row["diff"], row["lower"], row["upper"]):
+        return "unclear, with no interval"
+    return (
+        f"{row['verdict']}, with a difference of {row['diff']:.4g} "
+        f"[{row['lower']:.4g}, {row['upper']:.4g}]"
+    )
+
+
+COMPARE = Command(
+    "compare",
+    "Test models against a reference, and fail unless each is shown to be no worse.",
+    _add_options,
+    _run,
+    fails_when="a verdict is worse or unclear",
+)
