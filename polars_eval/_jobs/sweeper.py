@@ -10,6 +10,7 @@ from polars_eval._inputs import arguments, numbers
 from polars_eval._inputs.arguments import checked
 from polars_eval._inputs.columns import Column, IntoColumn
 from polars_eval._inputs.errors import InputError, listing
+from polars_eval._inputs.rows import Rows
 from polars_eval._jobs.job import Job
 from polars_eval._jobs.request import Request
 from polars_eval._jobs.score_series import ScoreSeries, scores_job
@@ -41,15 +42,17 @@ class Sweeper:
         thresholds: Thresholds | None = None,
         cost: Cost | None = None,
         folds: IntoColumn | None = None,
+        further: Callable[[ScoreSeries], Mapping[str, pl.Expr]] = lambda _: {},
     ) -> None:
+        """`further` gives more fields for a series' entries; merged entries hold their mean."""
         if request.plan.approx_bins and (thresholds is not None or folds is not None):
             raise InputError(
                 "approx_bins picks the thresholds itself, from all rows; leave it out, "
                 "since a sweep at given `thresholds` is exact and needs as little memory."
             )
-        self.request = request
+        self.request, self._further = request, further
         self._is_even_grid = arguments.is_integer(thresholds)
-        self._thresholds = None if thresholds is None else _grid(thresholds)
+        self._thresholds = None if thresholds is None else threshold_grid(thresholds)
         self._folds = None if folds is None else request.column(folds, "folds")
         self.has_cost = cost is not None
         self._fixed_costs: dict[str, float] = {}
@@ -67,7 +70,10 @@ class Sweeper:
                 self._fixed_costs[cell] = checked("cost", price, arguments.Finite)
 
     def job(
-        self, columns: Mapping[str, Any], rows_of: Callable[[ScoreSeries, Entries], pl.DataFrame]
+        self,
+        columns: Mapping[str, Any],
+        rows_of: Callable[[ScoreSeries, Entries], pl.DataFrame],
+        read: Callable[[Rows], pl.Expr] = Rows.score,
     ) -> Job:
         def binned_first(series: ScoreSeries, table: Table[Any], entries: Entries) -> pl.DataFrame:
             if isinstance(table, BinnedRankingTable):
@@ -75,7 +81,7 @@ class Sweeper:
             return rows_of(series, entries)
 
         columns = {"threshold": pl.Float64, **columns}
-        return scores_job(self.request, columns, self._table, binned_first)
+        return scores_job(self.request, columns, self._table, binned_first, read)
 
     def counts(self, series: ScoreSeries, entries: Entries) -> pl.DataFrame:
         """GROUP, `threshold`, `tp`, `fp`, `fn`, `tn` and any `cost`, from the highest threshold."""
@@ -95,7 +101,9 @@ class Sweeper:
 
     def _table(self, series: ScoreSeries) -> Table[Any]:
         rows = series.totals.rows
-        more = {} if self._folds is None else {FOLD: self._folds.values}
+        more = dict(self._further(series))
+        if self._folds is not None:
+            more[FOLD] = self._folds.values
         if self._row_costs:
             more[IF_FLAGGED] = self._row_cost(series, "tp", "fp")
             more[IF_PASSED] = self._row_cost(series, "fn", "tn")
@@ -132,7 +140,7 @@ class Sweeper:
         return total
 
 
-def _grid(thresholds: Any) -> Floats:
+def threshold_grid(thresholds: Any) -> Floats:
     """Distinct and ascending."""
     count = len(thresholds) if isinstance(thresholds, Sized) else thresholds
     if arguments.is_integer(count) and count > _MOST_THRESHOLDS:

@@ -1,18 +1,28 @@
 """Predicted against observed rates, in bins."""
 
-from typing import Any, Unpack
+from typing import Any, Literal, TypeAlias, Unpack
 
 import polars as pl
 
 from polars_eval._inputs import arguments
+from polars_eval._inputs.columns import IntoColumn
 from polars_eval._inputs.rows import Rows
+from polars_eval._jobs.counts import counts_as_weight
 from polars_eval._jobs.job import Job, verb
 from polars_eval._jobs.request import ForScores, Request
 from polars_eval._jobs.score_series import ScoreSeries, scores_job
-from polars_eval._statistics.entries import GROUP, Entries
+from polars_eval._reports.band import OWN_WEIGHT, Band, with_bounds
+from polars_eval._statistics.entries import GROUP, WEIGHT, Entries
+from polars_eval._statistics.isotonic import with_isotonic_bins
 from polars_eval._statistics.order import mean, uniform_bin, with_quantile_bins
 from polars_eval._statistics.ranking_table import RankingTable
+from polars_eval._statistics.shares import share_and_size, wilson_bounds
 from polars_eval._statistics.tables import Table
+
+Strategy: TypeAlias = Literal["uniform", "quantile", "isotonic"]
+
+# If the rate only rises, a small block is bounded by its neighbours too.
+_RISING = [pl.col("lower").cum_max().over(GROUP), pl.col("upper").cum_min(reverse=True).over(GROUP)]
 
 
 @verb
@@ -20,13 +30,25 @@ def calibration_curve(
     frame: pl.LazyFrame,
     *,
     bins: int = 10,
-    strategy: arguments.Strategy = "quantile",
+    strategy: Strategy = "quantile",
+    level: float | None = None,
+    counts: IntoColumn | None = None,
     **shared: Unpack[ForScores],
 ) -> Job:
     """Per `bin` of probabilities: its `n` rows, their `mean_pred`, and the `observed` rate.
 
-    "quantile" bins hold equal weight and "uniform" bins have equal width. Tied probabilities stay
-    together, and an empty bin has no row. The other arguments are those of `report`.
+    Tied probabilities stay together, and an empty bin has no row. The other arguments are those
+    of `report`.
+
+    Parameters
+    ----------
+    strategy
+        "quantile" bins hold equal weight and "uniform" bins have equal width. "isotonic" bins are
+        the blocks of the isotonic fit, which chooses their number itself, whatever `bins` is.
+    level
+        Such as 0.95: adds `lower` and `upper`, Wilson's interval for each `observed` rate.
+    counts
+        In place of `weight`: how many independent rows each row stands for. `n` counts those.
 
     Examples
     --------
@@ -35,25 +57,52 @@ def calibration_curve(
     >>> df.eval.calibration_curve(truth="y", pred="p", bins=2).rows()
     [('p', 0, 2, 0.25, 0.5), ('p', 1, 2, 0.75, 1.0)]
     """
-    request = Request(frame, **shared)
+    request = Request(frame, **counts_as_weight(shared, counts))
+    band = Band(request, level, counts)
     bins = arguments.checked("bins", bins, arguments.Count)
-    arguments.checked("strategy", strategy, arguments.Strategy)
+    arguments.checked("strategy", strategy, Strategy)
 
     def table_of(series: ScoreSeries) -> Table[Any]:
-        fields = {"score": series.score, "positive": series.positive}
+        fields = {"score": series.score, "positive": series.positive, **band.fields(series)}
         return RankingTable(fields, series.totals.rows.weight)
 
     def rows_of(_: ScoreSeries, __: Table[Any], entries: Entries) -> pl.DataFrame:
-        if strategy == "quantile":
-            binned = with_quantile_bins(entries.weighted(), "score", bins)
-        else:
-            binned = entries.weighted().with_columns(bin=uniform_bin(pl.col("score"), bins))
-        rates = {
-            "n": pl.len(),
-            "mean_pred": mean(pl.col("score")),
-            "observed": mean(pl.col("positive")),
-        }
-        return binned.group_by(GROUP, "bin").agg(**rates).sort(GROUP, "bin")
+        weight, positive = pl.col(WEIGHT), pl.col("positive")
+        square = weight * pl.col(OWN_WEIGHT) if band.is_weighted else weight
+        sums = {} if band.level is None else _by_class(weights=weight, squares=square)
+        curve = (
+            _binned(entries, strategy, bins)
+            .group_by(GROUP, "bin")
+            .agg(
+                **sums,
+                n=pl.len() if counts is None else weight.sum(),
+                mean_pred=mean(pl.col("score")),
+                observed=mean(positive),
+            )
+            .sort(GROUP, "bin")
+        )
+        if band.level is None:
+            return curve
+        share, size = share_and_size(*(curve[name].to_numpy() for name in sums))
+        curve = with_bounds(curve, wilson_bounds(share, size, band.level))
+        return curve.with_columns(_RISING) if strategy == "isotonic" else curve
 
     columns = {"bin": pl.Int64, "n": pl.Int64, "mean_pred": pl.Float64, "observed": pl.Float64}
-    return scores_job(request, columns, table_of, rows_of, read=Rows.probability)
+    return band.added_to(scores_job(request, columns, table_of, rows_of, read=Rows.probability))
+
+
+def _binned(entries: Entries, strategy: Strategy, bins: int) -> pl.DataFrame:
+    if strategy == "isotonic":
+        return with_isotonic_bins(entries)
+    if strategy == "quantile":
+        return with_quantile_bins(entries.weighted(), "score", bins)
+    return entries.weighted().with_columns(bin=uniform_bin(pl.col("score"), bins))
+
+
+def _by_class(**values: pl.Expr) -> dict[str, pl.Expr]:
+    """The sum of each among the positives, then among the negatives."""
+    return {
+        f"{name} of {label}": (each * (pl.col("positive") == label)).sum()
+        for name, each in values.items()
+        for label in (True, False)
+    }

@@ -1,0 +1,62 @@
+"""What `level=` and `counts=` add to a curve's job."""
+
+import warnings
+from dataclasses import replace
+
+import polars as pl
+
+from polars_eval._inputs.arguments import Fraction, checked
+from polars_eval._inputs.columns import IntoColumn
+from polars_eval._jobs.counts import expect_counts, hint_at_counts
+from polars_eval._jobs.job import Job
+from polars_eval._jobs.notes import NO_NOTE
+from polars_eval._jobs.request import Request
+from polars_eval._jobs.score_series import ScoreSeries
+from polars_eval._statistics.curve_bounds import Bounds
+from polars_eval._statistics.entries import WEIGHT, Entries
+from polars_eval._statistics.summary import Summary
+
+# Merged entries hold its weighted mean, so times their weight it is the sum of squared weights.
+OWN_WEIGHT = "own_weight"
+
+
+class Band:
+    """`is_weighted` says that there is a band, and that it must allow for sampling weights."""
+
+    def __init__(self, request: Request, level: float | None, counts: IntoColumn | None) -> None:
+        self.level: float | None = checked("level", level, Fraction | None)
+        self._has_counts = counts is not None
+        self.is_weighted = level is not None and request.weighted and not self._has_counts
+        self._hints: list[pl.Expr] = []
+
+    def fields(self, series: ScoreSeries) -> dict[str, pl.Expr]:
+        """What the series' entries must hold for the band. Also asks for checks of the weights."""
+        if self._has_counts:
+            expect_counts(series.totals)
+        weight = series.totals.rows.weight
+        if weight is None or not self.is_weighted:
+            return {}
+        self._hints.append(hint_at_counts(series.totals))
+        return {OWN_WEIGHT: weight}
+
+    def added_to(self, job: Job) -> Job:
+        def finish(summary: Summary) -> pl.DataFrame:
+            hint = summary.values.select(pl.coalesce(*self._hints, NO_NOTE).max()).item()
+            if hint:  # a curve has no column for notes
+                warnings.warn(f"The band may be too wide: {hint}.", stacklevel=2)
+            return job.from_summary(summary)
+
+        if self.level is None:
+            return job
+        columns = {**job.columns, "lower": pl.Float64, "upper": pl.Float64}
+        return replace(job, columns=columns, from_summary=finish)
+
+
+def squared(entries: Entries) -> Entries:
+    """The entries, weighing the squares of their rows' weights."""
+    return Entries(entries.frame.with_columns(pl.col(WEIGHT) * pl.col(OWN_WEIGHT)), entries.offsets)
+
+
+def with_bounds(curve: pl.DataFrame, bounds: Bounds) -> pl.DataFrame:
+    lower, upper = (pl.Series(each.clip(0, 1), nan_to_null=True) for each in bounds)
+    return curve.with_columns(lower=lower, upper=upper)

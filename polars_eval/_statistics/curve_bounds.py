@@ -1,0 +1,102 @@
+"""Pointwise bounds for the height of a curve at each point's place on the horizontal axis.
+
+That height is uncertain twice over: a share is estimated at the threshold, and so is the place
+where the threshold lies. The second error is read off the curve itself, a margin to each side,
+which needs neither a slope nor resamples. The two are independent, so they add in squares.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
+from typing import TypeAlias
+
+import numpy as np
+import polars as pl
+
+from polars_eval._statistics.entries import GROUP, Floats, Ints, offsets_of
+from polars_eval._statistics.shares import normal_quantile, share_and_size, wilson_bounds
+
+Bounds: TypeAlias = tuple[Floats, Floats]
+
+_TP, _FP, _FN, _TN = map(pl.col, ("tp", "fp", "fn", "tn"))
+
+
+@dataclass(frozen=True)
+class Sweep:
+    """The four counts at every threshold, as sums of weights and of their squares."""
+
+    counts: pl.DataFrame
+    squares: pl.DataFrame
+
+    @cached_property
+    def offsets(self) -> Ints:
+        return offsets_of(self.counts[GROUP].rle().struct.field("len").to_numpy())
+
+    @cached_property
+    def ends(self) -> Ints:
+        """The rows that flag nothing or everything, whose place is the same in any sample."""
+        return np.concatenate([self.offsets[:-1], self.offsets[1:] - 1])
+
+    def share(self, hits: pl.Expr, misses: pl.Expr) -> tuple[Floats, Floats]:
+        """A share, and the number of rows that it is worth."""
+        weights, squares = (
+            [column.to_numpy() for column in frame.select(hits=hits, misses=misses)]
+            for frame in (self.counts, self.squares)
+        )
+        if self.squares is not self.counts:
+            return share_and_size(*weights, *squares)
+        total = weights[0] + weights[1]
+        return weights[0] / total, total
+
+    def to_each_side(self, height: Floats, place: Floats, size: Floats, level: float) -> Bounds:
+        """The rising curve's height at both ends of the margin of each place, which is a share."""
+        # Wilson's interval leans inwards, but a place near an end may truly lie at that end.
+        margin = normal_quantile(level) * np.sqrt(place * (1 - place) / size)
+        low, high = wilson_bounds(place, size, level)
+        sides = np.stack([np.minimum(low, place - margin), np.maximum(high, place + margin)])
+        for start, stop in pairwise(self.offsets.tolist()):
+            own = slice(start, stop)
+            sides[:, own] = np.interp(sides[:, own], place[own], height[own])
+        sides[:, self.ends] = height[self.ends]
+        return sides[0], sides[1]
+
+
+@np.errstate(divide="ignore", invalid="ignore")
+def roc_bounds(sweep: Sweep, level: float) -> Bounds:
+    """Of the true positive rate, at each point's false positive rate."""
+    (tpr, positives), (fpr, negatives) = sweep.share(_TP, _FN), sweep.share(_FP, _TN)
+    beside = sweep.to_each_side(tpr, fpr, negatives, level)
+    lower, upper = _combined(tpr, wilson_bounds(tpr, positives, level), beside)
+    lower[sweep.ends] = upper[sweep.ends] = tpr[sweep.ends]
+    lower[np.isnan(fpr)] = upper[np.isnan(fpr)] = np.nan
+    return lower, upper
+
+
+@np.errstate(divide="ignore", invalid="ignore")
+def pr_bounds(sweep: Sweep, level: float) -> Bounds:
+    """Of the precision, at each point's recall.
+
+    With recall held fixed, what varies is the number of false positives for each positive in the
+    data. Its root has nearly even errors.
+    """
+
+    def root_odds(share: Floats) -> Floats:
+        return np.sqrt(share / (1 - share))
+
+    recall, positives = sweep.share(_TP, _FN)
+    false, size = sweep.share(_FP, _TP + _FN)
+    height, (low, high) = root_odds(false), wilson_bounds(false, size, level)
+    beside = sweep.to_each_side(height**2, recall, positives, level)
+    fewest, most = _combined(
+        height, (root_odds(low), root_odds(high)), (np.sqrt(beside[0]), np.sqrt(beside[1]))
+    )
+    lower, upper = (recall / (recall + each.clip(min=0) ** 2) for each in (most, fewest))
+    # Near a recall of 0 that says too little, so it is never narrower than at a fixed threshold.
+    low, high = wilson_bounds(*sweep.share(_TP, _FP), level)
+    lower, upper = np.minimum(lower, low), np.maximum(upper, high)
+    return np.where(recall > 0, lower, low), np.where(recall > 0, upper, high)
+
+
+def _combined(value: Floats, first: Bounds, second: Bounds) -> Bounds:
+    below, above = (np.hypot(a - value, b - value) for a, b in zip(first, second, strict=True))
+    return value - below, value + above

@@ -1,0 +1,69 @@
+"""The isotonic fit: the rising steps of `score` that best predict `positive`."""
+
+from itertools import pairwise
+
+import numpy as np
+import polars as pl
+
+from polars_eval._statistics.entries import Entries, Floats, Ints
+from polars_eval._statistics.ranking import Ranking
+
+_SAME_RATE = 1e-12
+
+
+def with_isotonic_bins(entries: Entries) -> pl.DataFrame:
+    """The weighted entries with their `bin`: the fit's block, counted from each group's lowest."""
+    ranking, order, _ = Ranking.with_order(entries)
+    block, group, *_ = _blocks(ranking)
+    from_lowest = np.searchsorted(group, group, side="right") - 1 - np.arange(len(group))
+    bins = np.empty_like(order)
+    bins[order] = from_lowest[block[ranking.step_numbers]]
+    return entries.weighted().with_columns(bin=bins)
+
+
+@np.errstate(invalid="ignore")
+def fit_isotonic(entries: Entries) -> pl.DataFrame:
+    """Per group, the fit's `blocks`, and the truth's variance `between` and `within` them.
+
+    `noise` is the sum of each block's variance. Divided by the number of rows, it is about what
+    the fit gains by chance.
+    """
+    _, group, positives, weight = _blocks(Ranking.of(entries))
+
+    def summed(values: Floats) -> Floats:
+        return np.bincount(group, values, entries.n_groups).astype(np.float64)
+
+    rate, total = positives / weight, summed(weight)
+    lead = rate - (summed(positives) / total)[group]
+    return pl.DataFrame(
+        {
+            "blocks": summed(np.ones(len(group))),
+            "between": summed(weight * lead**2) / total,
+            "within": summed(weight * rate * (1 - rate)) / total,
+            "noise": summed(rate * (1 - rate)),
+        }
+    )
+
+
+def _blocks(ranking: Ranking) -> tuple[Ints, Ints, Floats, Floats]:
+    """Each step's block; and each block's group, weight of positives and whole weight."""
+    from scipy.optimize import isotonic_regression
+
+    step, ends = ranking.step_numbers, np.flatnonzero(ranking.ends_step)
+    each = np.ones(len(step)) if ranking.weight is None else ranking.weight
+    positives, weight = np.bincount(step, each * ranking.positive), np.bincount(step, each)
+    offsets = np.searchsorted(ends, ranking.offsets)
+    rate = positives / weight
+    for start, stop in pairwise(offsets.tolist()):
+        if stop - start > 1:
+            own = slice(start, stop)
+            rate[own] = isotonic_regression(rate[own], weights=weight[own], increasing=False).x
+    # Rounding may have left two blocks of one rate apart.
+    begins = ~np.isclose(rate, np.roll(rate, 1), rtol=_SAME_RATE, atol=0)
+    begins[offsets[offsets < len(rate)]] = True
+    block = np.cumsum(begins, dtype=np.int64) - 1
+    group = np.searchsorted(offsets, np.flatnonzero(begins), side="right") - 1
+    positives_in, weight_in = (
+        np.bincount(block, values).astype(np.float64) for values in (positives, weight)
+    )
+    return block, group, positives_in, weight_in
