@@ -8,7 +8,7 @@ import polars as pl
 from polars_eval._inputs.frames import Frame
 from polars_eval.plot import _style as style
 from polars_eval.plot._layout import arrange_lines
-from polars_eval.plot._lines import Line, diagonal, line_chart
+from polars_eval.plot._lines import Line, band_of, diagonal, line_chart
 from polars_eval.plot._results import Columns, read_result
 from polars_eval.plot._style import Chart
 
@@ -35,11 +35,13 @@ def calibration(
     numbers = ["bin", "n", *shares]
     result = read_result(curve, "calibration_curve", numbers=numbers, chosen=[color, facet])
     keys, curves = result.curves("bin", descending=False)
+    band = band_of(result)
+    drawn = pl.col(*shares, *band).fill_nan(None)
     lines = [
-        Line(bins.select("n", pl.col(shares).round_sig_figs(6)).drop_nulls(shares).to_dicts())
+        Line(bins.select("n", drawn.round_sig_figs(6)).drop_nulls(shares).to_dicts())
         for bins in curves
     ]
-    highest = result.rows.select(pl.max_horizontal(shares).max()).item()
+    highest = result.rows.select(pl.max_horizontal(drawn).max()).item()
     end = _round_up(highest) if highest and highest < 0.5 else 1
     scale = alt.Scale(domain=[0, end])
     return line_chart(
@@ -54,6 +56,7 @@ def calibration(
         title=title,
         guides=[diagonal((0, end), (0, end))],
         dots="true",
+        band=bool(band),
     )
 
 

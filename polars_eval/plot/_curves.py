@@ -9,7 +9,7 @@ from polars_eval._inputs.frames import Frame
 from polars_eval.plot import _style as style
 from polars_eval.plot._areas import Area, Caption
 from polars_eval.plot._layout import arrange_lines
-from polars_eval.plot._lines import FIRST_POINT, dashed, diagonal, line_chart
+from polars_eval.plot._lines import FIRST_POINT, band_of, dashed, diagonal, line_chart
 from polars_eval.plot._results import Columns, read_result
 from polars_eval.plot._style import Chart
 from polars_eval.plot._traces import gain_lines, pr_lines, roc_lines
@@ -27,6 +27,8 @@ def roc(
     title: str = "ROC curve",
 ) -> Chart:
     """ROC curves over the diagonal of chance, with the AUC of each.
+
+    A curve that was made with `level` gets its band, as it does in `pr` and `calibration`.
 
     Parameters
     ----------
@@ -56,8 +58,9 @@ def roc(
         across, up = _share_x("fpr", "False positive rate"), _share_y("tpr", "True positive rate")
     else:
         across, up = _share_x(x, "Specificity", reverse=True), _share_y("tpr", "Sensitivity")
+    band = band_of(result)
     return line_chart(
-        roc_lines(curves, captions, x),
+        roc_lines(curves, captions, x, band),
         arrange_lines(keys, color, facet),
         x=across,
         y=up,
@@ -65,6 +68,7 @@ def roc(
         title=title,
         guides=[diagonal(x=(0, 1) if x == "fpr" else (1, 0))],
         corner="bottom-right",
+        band=bool(band),
     )
 
 
@@ -91,7 +95,8 @@ def pr(
     result = read_result(curve, "pr_curve", numbers=numbers, chosen=[color, facet])
     keys, curves = result.curves("threshold")
     captions = [Caption.of(each, Area.under_pr(each), binned) for each in curves]
-    lines = pr_lines(curves, captions)
+    band = band_of(result)
+    lines = pr_lines(curves, captions, band)
     areas = [line.figure[1] for line in lines if line.figure] or [0.5]
     chance = dashed().transform_filter(FIRST_POINT)
     return line_chart(
@@ -104,6 +109,7 @@ def pr(
         guides=[chance.encode(y=alt.Y("chance:Q", title="Precision"))],
         hover="isValid(datum.threshold)",
         corner="bottom-left" if min(areas) > 0.65 else "top-right" if max(areas) < 0.4 else None,
+        band=bool(band),
     )
 
 

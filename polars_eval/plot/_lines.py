@@ -8,11 +8,14 @@ import altair as alt
 
 from polars_eval.plot import _style as style
 from polars_eval.plot._layout import Layout
+from polars_eval.plot._results import Result
 from polars_eval.plot._style import Chart, Row
 from polars_eval.plot._text import number
 
 PIXELS_PER_CHARACTER = 6.4
 FIRST_POINT = "datum.step == 1"
+BAND = ("lower", "upper")
+OWN_INK = alt.ExprRef("datum.ink")  # a line's colour, with no scale to clash with the legend's
 
 
 @dataclass(frozen=True)
@@ -33,17 +36,21 @@ def line_chart(
     y: alt.Y,
     tooltip: Sequence[alt.Tooltip],
     title: str,
+    remark: str = "",
     guides: Sequence[alt.Chart] = (),
     dots: str | None = None,
     hover: str = "true",
     corner: str | None = None,
     aspect: float = 1,
     own_scale: str | None = None,
+    band: bool = False,
+    clip: bool = False,
 ) -> Chart:
     """Lines over their `guides`.
 
     `dots` and `hover` are Vega conditions: which points are drawn, and which have a tooltip.
     A short legend goes inside the panel, in `corner`. `aspect` is a panel's width over its height.
+    With `band`, points have the fields of `BAND`. With `clip`, lines may leave the axes.
     """
     side = style.panel_side(len(layout.panels))
     width, height = round(side * aspect**0.75), round(side / aspect**0.25)
@@ -53,12 +60,18 @@ def line_chart(
 
     marks = alt.Chart().encode(x=x, y=y)
     strokes = marks.mark_line(
-        strokeWidth=1.2 if crowded else 2, opacity=0.5 if crowded else 1, strokeJoin="round"
+        strokeWidth=1.2 if crowded else 2,
+        opacity=0.5 if crowded else 1,
+        strokeJoin="round",
+        clip=clip or alt.Undefined,
     ).encode(color=color, detail="line:N", order="step:Q")
     layers = [*guides, strokes]
+    if band:
+        layers.insert(0, _bands(x, y, opacity=0.06 if crowded else 0.18))
+        remark = remark or "Shaded: pointwise intervals"
+        tooltip = [*tooltip, *(alt.Tooltip(f"{edge}:Q", format=".4~g") for edge in BAND)]
     if dots is not None:
-        circles = marks.mark_circle(size=45, opacity=1).transform_filter(dots)
-        layers.append(circles.encode(color=alt.Color("ink:N", scale=None)))
+        layers.append(marks.mark_circle(color=OWN_INK, size=45, opacity=1).transform_filter(dots))
     # A line has one tooltip for its whole length, so unseen dots carry those of its points.
     targets = marks.mark_circle(size=160, opacity=0, aria=False, clip=True).transform_filter(hover)
     layers.append(targets.encode(tooltip=[alt.Tooltip("name:N"), *tooltip]))
@@ -78,8 +91,24 @@ def line_chart(
     return (
         chart.transform_lookup("line", from_=source)
         .transform_window(step="row_number()", groupby=["line"])
-        .properties(title=style.heading(title, layout.context))
+        .properties(title=style.heading(title, layout.context, remark))
     )
+
+
+def band_of(result: Result) -> Sequence[str]:
+    """The columns of the result's band; none if it was made without `level`."""
+    rows = result.rows
+    is_edge = (n in rows and n not in result.keys and rows[n].dtype.is_float() for n in BAND)
+    return BAND if all(is_edge) else ()
+
+
+def _bands(x: alt.X, y: alt.Y, opacity: float) -> alt.Chart:
+    lower = y.copy()
+    lower.shorthand = "lower:Q"
+    # An `order` channel would cut an area into pieces; False keeps the order of the points.
+    mark = alt.MarkDef("area", color=OWN_INK, order=False, opacity=opacity, aria=False)
+    bands: alt.Chart = alt.Chart(mark=mark).encode(x=x, y=lower, y2="upper:Q", detail="line:N")
+    return bands.transform_filter("isValid(datum.lower) && isValid(datum.upper)")
 
 
 def diagonal(x: tuple[float, float] = (0, 1), y: tuple[float, float] = (0, 1)) -> alt.Chart:
@@ -142,7 +171,7 @@ def _colors(
     inside = not layout.panels.columns and len(entries) <= 6 and max(map(len, entries)) <= 30
     legend = style.legend(symbolType="stroke", symbolStrokeWidth=2.5, symbolOpacity=1)
     if corner and inside:
-        legend.orient, legend.offset, legend.padding, legend.fillColor = corner, 6, 6, "#ffffffd9"
+        legend.orient, legend.offset, legend.padding, legend.fillColor = corner, 6, 6, style.VEIL
     return entries, alt.Color(
         "color:N",
         title=None if layout.colors.title in ("model", "metric") else layout.colors.title,

@@ -33,6 +33,12 @@ def thin(lines: Sequence[tuple[Floats, Floats]]) -> list[Indices]:
     return [kept[each > tolerance] for kept, each in zip(candidates, importances, strict=True)]
 
 
+def thin_together(lines: Sequence[tuple[Floats, Sequence[Floats]]]) -> list[Indices]:
+    """As `thin`, where each x has several y that share their points, as a line and its band do."""
+    thinned = iter(thin([(x, np.nan_to_num(y)) for x, heights in lines for y in heights]))
+    return [np.unique(np.concatenate([next(thinned) for _ in heights])) for _, heights in lines]
+
+
 def evenly_along(x: Floats, y: Floats, count: int) -> Indices:
     """At most `count` points at equal distances along the line; all of them if it has no more."""
     if len(x) <= count:

@@ -9,17 +9,19 @@ import polars as pl
 from polars_eval.plot._areas import Caption
 from polars_eval.plot._lines import Line
 from polars_eval.plot._style import Row
-from polars_eval.plot._thinning import Indices, thin
+from polars_eval.plot._thinning import Indices, thin_together
 from polars_eval.plot._thresholds import floats, threshold_labels
 
 DECIMALS = 6
 
 
-def roc_lines(curves: Sequence[pl.DataFrame], captions: Sequence[Caption], x: str) -> list[Line]:
-    drawn = _rows_to_draw(curves, "fpr", "tpr")
+def roc_lines(
+    curves: Sequence[pl.DataFrame], captions: Sequence[Caption], x: str, band: Sequence[str] = ()
+) -> list[Line]:
+    drawn = _rows_to_draw(curves, "fpr", "tpr", *band)
     named = (curve.with_columns(specificity=1 - pl.col("fpr")) for curve in curves)
     return [
-        _captioned(_points(curve, rows, x, "tpr"), caption)
+        _captioned(_points(curve, rows, x, "tpr", *band), caption)
         for curve, rows, caption in zip(named, drawn, captions, strict=True)
     ]
 
@@ -31,9 +33,14 @@ def gain_lines(curves: Sequence[pl.DataFrame]) -> list[Line]:
     ]
 
 
-def pr_lines(curves: Sequence[pl.DataFrame], captions: Sequence[Caption]) -> list[Line]:
-    staircases = [_staircase(curve) for curve in curves]
-    thinned = thin([(floats(each["recall"]), floats(each["precision"])) for each in staircases])
+def pr_lines(
+    curves: Sequence[pl.DataFrame], captions: Sequence[Caption], band: Sequence[str] = ()
+) -> list[Line]:
+    heights = ["precision", *band]
+    staircases = [_staircase(curve, heights) for curve in curves]
+    thinned = thin_together(
+        [(floats(each["recall"]), [floats(each[y]) for y in heights]) for each in staircases]
+    )
     lines = []
     for curve, staircase, kept, caption in zip(curves, staircases, thinned, captions, strict=True):
         flags_all = curve["threshold"][-1] == -np.inf and not staircase.is_empty()
@@ -43,14 +50,12 @@ def pr_lines(curves: Sequence[pl.DataFrame], captions: Sequence[Caption]) -> lis
     return lines
 
 
-def _staircase(curve: pl.DataFrame) -> pl.DataFrame:
+def _staircase(curve: pl.DataFrame, heights: Sequence[str]) -> pl.DataFrame:
     """Two vertices for each row, whose precision holds from the previous recall up to its own."""
     recall, precision = floats(curve["recall"]), floats(curve["precision"])
     rows = np.flatnonzero(np.isfinite(recall + precision))
     across = np.column_stack([recall[np.maximum(rows - 1, 0)], recall[rows]]).ravel()
-    return pl.DataFrame(
-        {"row": rows.repeat(2), "recall": across, "precision": precision[rows].repeat(2)}
-    )
+    return curve.select(heights)[rows.repeat(2)].with_columns(row=rows.repeat(2), recall=across)
 
 
 def _steps(curve: pl.DataFrame, staircase: pl.DataFrame, kept: Indices) -> list[Row]:
@@ -58,7 +63,7 @@ def _steps(curve: pl.DataFrame, staircase: pl.DataFrame, kept: Indices) -> list[
     vertices = np.union1d(kept, kept | 1)  # each start brings its end, which has the tooltip
     chosen = staircase[vertices]
     labels = threshold_labels(floats(curve["threshold"]), chosen["row"].to_numpy())
-    points = chosen.select(pl.col("recall", "precision").round(DECIMALS)).to_dicts()
+    points = chosen.select(_rounded(pl.exclude("row"))).to_dicts()
     return [
         point | {"threshold": text} if vertex % 2 else point
         for vertex, point, text in zip(vertices, points, labels, strict=True)
@@ -70,17 +75,21 @@ def _captioned(points: list[Row], caption: Caption) -> Line:
     return Line(points, caption.text, (area.name, area.value) if area else None)
 
 
-def _rows_to_draw(curves: Sequence[pl.DataFrame], x: str, y: str) -> list[Indices]:
+def _rows_to_draw(curves: Sequence[pl.DataFrame], x: str, *heights: str) -> list[Indices]:
     defined, lines = [], []
     for curve in curves:
-        across, up = floats(curve[x]), floats(curve[y])
-        rows = np.flatnonzero(np.isfinite(across + up))
+        across, ups = floats(curve[x]), [floats(curve[y]) for y in heights]
+        rows = np.flatnonzero(np.isfinite(across + ups[0]))
         defined.append(rows)
-        lines.append((across[rows], up[rows]))
-    return [rows[kept] for rows, kept in zip(defined, thin(lines), strict=True)]
+        lines.append((across[rows], [up[rows] for up in ups]))
+    return [rows[kept] for rows, kept in zip(defined, thin_together(lines), strict=True)]
 
 
 def _points(curve: pl.DataFrame, rows: Indices, *fields: str) -> list[Row]:
     labels = pl.Series(threshold_labels(floats(curve["threshold"]), rows), dtype=pl.String)
-    points = curve[rows].select(pl.col(*fields).round(DECIMALS), threshold=labels)
+    points = curve[rows].select(_rounded(pl.col(*fields)), threshold=labels)
     return points.to_dicts()
+
+
+def _rounded(fields: pl.Expr) -> pl.Expr:
+    return fields.fill_nan(None).round(DECIMALS)
