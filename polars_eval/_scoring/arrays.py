@@ -118,6 +118,8 @@ def _evident_classes(truth: pl.Series, pred: pl.Series) -> list[Any] | None:
     """The classes of a matrix's columns, where there is no doubt. The order of text is in doubt."""
     if isinstance(truth.dtype, pl.Array):  # label indicators
         return None if isinstance(pred.dtype, pl.Struct) else list(range(truth.dtype.size))
+    if isinstance(truth.dtype, pl.Struct):
+        return truth.struct.fields if isinstance(pred.dtype, pl.Array) else None
     has_order = truth.dtype.is_numeric() or truth.dtype == pl.Boolean
     if not has_order or not isinstance(pred.dtype, pl.Array | pl.List):
         return None

@@ -3,6 +3,7 @@ import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
+from scipy.sparse import csr_matrix
 from sklearn import metrics
 
 import polars_eval as pe
@@ -115,3 +116,39 @@ def test_a_note_is_a_warning():
 def test_bad_input(metric, arguments, message):
     with pytest.raises(pe.InputError, match=message):
         pe.score(metric, **arguments)
+
+
+@pytest.mark.parametrize("container", [np.array, list, pd.DataFrame, csr_matrix])
+def test_label_indicators(container):
+    truth, flags = [[0, 1, 1], [1, 0, 0], [1, 1, 0], [0, 0, 1]], (MATRIX > 0.25) * 1
+    found = pe.score("f1", truth=container(truth), pred=container(flags.tolist()), average="macro")
+    assert found == pytest.approx(metrics.f1_score(truth, flags, average="macro"))
+    found = pe.score("roc_auc", truth=container(truth), pred=MATRIX, average="micro")
+    assert found == pytest.approx(metrics.roc_auc_score(truth, MATRIX, average="micro"))
+
+
+def test_sets_of_labels():
+    found = pe.score("recall", truth=[{"a", "b"}, {"c"}], pred=[{"a"}, set()], average="micro")
+    assert found == pytest.approx(1 / 3)
+
+
+@pytest.mark.parametrize("levels", [[0.9], [0.1, 0.5, 0.9]])
+def test_quantiles(levels):
+    pred = 3 * np.sort(MATRIX)[:, : len(levels)]
+    losses = [
+        metrics.mean_pinball_loss(LABELS, p, alpha=q) for q, p in zip(levels, pred.T, strict=True)
+    ]
+    found = pe.score("pinball", truth=LABELS, pred=pred, quantiles=levels)
+    assert found == pytest.approx(np.mean(losses))
+
+
+def test_a_scale_is_given_as_values():
+    assert pe.score("mase", truth=[1, 2], pred=[2, 5], scale=2) == 1
+    assert pe.score("mase", truth=[1, 2, 0], pred=[2, 5, 9], scale=[1, 2, None]) == 1.25
+    with pytest.raises(pe.InputError, match="needs scale="):
+        pe.score("mase", truth=[1], pred=[2])
+
+
+def test_an_unretrieved_row_counts():
+    found = pe.score("average_precision", truth=[1, 0, 1], pred=[0.2, 0.9, None], retrieval=True)
+    assert found == 0.25

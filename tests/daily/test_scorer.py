@@ -13,6 +13,7 @@ from sklearn.dummy import DummyClassifier, DummyRegressor
 from sklearn.ensemble import IsolationForest
 from sklearn.linear_model import LogisticRegression, Ridge, RidgeClassifier
 from sklearn.model_selection import FixedThresholdClassifier, GridSearchCV
+from sklearn.multiclass import OneVsRestClassifier
 from sklearn.tree import DecisionTreeClassifier
 
 import polars_eval as pe
@@ -21,6 +22,7 @@ X, THREE = make_classification(300, 6, n_informative=4, n_classes=3, random_stat
 TWO = (THREE == 2).astype(int)
 TEXT = pd.Series(np.where(TWO, "spam", "ham"), index=np.arange(300)[::-1])
 AMOUNT, WEIGHT = X[:, 0] ** 2 + 1, 1 + 4 * (X[:, 1] > 0)
+LABELS = (X[:, :3] + X[:, 3:] > 0) * 1
 TREE = DecisionTreeClassifier(max_depth=3, random_state=0)
 
 
@@ -42,6 +44,21 @@ TREE = DecisionTreeClassifier(max_depth=3, random_state=0)
         (TREE, THREE * 1.0, "matthews_corrcoef", "mcc", {}),
         (LogisticRegression(), THREE, "roc_auc_ovr", "roc_auc", {}),
         (LogisticRegression(), THREE + 1, "neg_log_loss", "log_loss", {}),
+        (TREE, LABELS, "f1_micro", "f1", {"average": "micro"}),
+        (
+            TREE,
+            pd.DataFrame(LABELS, columns=list("cab")),
+            "roc_auc",
+            "roc_auc",
+            {"average": "macro"},
+        ),
+        (
+            OneVsRestClassifier(RidgeClassifier()),
+            LABELS,
+            "roc_auc",
+            "roc_auc",
+            {"average": "macro"},
+        ),
         (LogisticRegression(), THREE, "top_k_accuracy", "top_k_accuracy", {}),
     ],
 )

@@ -4,6 +4,7 @@ from typing import Any
 
 from polars_eval._inputs.arguments import FurtherColumn
 from polars_eval._metrics.mechanism.declaration import Declaration
+from polars_eval._metrics.mechanism.help.texts import NEEDS_QUANTILES
 
 _NUMBERS = {"y": [1.0, 2.0, 3.0, 5.0], "p": [1.5, 2.0, 4.0, 3.5]}
 _SCORES = {"y": [0, 1, 0, 1, 0, 1], "p": [0.1, 0.4, 0.6, 0.8, 0.3, 0.7]}
@@ -17,10 +18,7 @@ _SPECIAL: dict[str, tuple[dict[str, Any], dict[str, Any]]] = {
     ),
     "hamming_loss": ({"y": [["a", "b"], ["c"]], "p": [["a"], ["c"]]}, {"classes": ["a", "b", "c"]}),
     "token_perplexity": ({"p": [[-0.1, -2.3], [-0.7]]}, {}),
-    **dict.fromkeys(
-        ("crps", "coverage", "interval_width", "interval_score"),
-        (_QUANTILES, {"quantiles": [0.1, 0.5, 0.9]}),
-    ),
+    **dict.fromkeys(NEEDS_QUANTILES, (_QUANTILES, {"quantiles": [0.1, 0.5, 0.9]})),
 }
 _REQUIRED = {"beta": 2, "k": 2, "min_precision": 0.7, "min_recall": 0.7}
 

@@ -17,9 +17,8 @@ def help_of(name: str, declared: Declaration) -> str:
     doc, family = Docstring.parse(declared.doc), declared.family
     if formula := texts.FORMULAS.get(declared.name):
         doc.description += "\n\n" + wrapped(formula, 4)
-    pred = texts.PREDICTIONS.get(family.task, "The values") if family.has_truth else "The values"
     doc.parameters = {
-        "pred": f"{pred}: a column or expression.",
+        "pred": f"{_prediction(declared)}: a column or expression.",
         **({"truth": texts.TRUTH} if family.has_truth else {}),
         "weight": texts.WEIGHT,
         **{o.name: text for o in declared.options.values() if (text := _meaning(declared, o))},
@@ -35,6 +34,13 @@ def span(declared: Declaration) -> str:
         f"{end:g}" if math.isfinite(end) else "−∞" if end < 0 else "∞" for end in declared.bounds
     )
     return f"{low} to {high}"
+
+
+def _prediction(declared: Declaration) -> str:
+    if declared.name in texts.NEEDS_QUANTILES:
+        return "A Struct, List or Array of the predicted `quantiles`"
+    family = declared.family
+    return texts.PREDICTIONS.get(family.task, "The values") if family.has_truth else "The values"
 
 
 def _meaning(declared: Declaration, option: Parameter) -> str | None:

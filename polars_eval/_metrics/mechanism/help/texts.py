@@ -10,6 +10,8 @@ PREDICTIONS = {
     "ranking": "Scores, higher for the rows that should come first",
 }
 
+NEEDS_QUANTILES = ("crps", "coverage", "interval_width", "interval_score")
+
 OPTIONS = {
     "positive": (
         "The positive class, which a score speaks for; all others are negative. It is known for "
@@ -25,7 +27,7 @@ OPTIONS = {
     ),
     "quantiles": (
         "Says that a Struct, List or Array prediction holds these quantiles, such as "
-        "[0.1, 0.5, 0.9]. A metric of one number reads the median."
+        "[0.1, 0.5, 0.9]. A metric of point predictions, such as mae, reads the median."
     ),
     "average": "How to combine several classes:",
     "alpha": "The quantile that is predicted, from 0 to 1.",
