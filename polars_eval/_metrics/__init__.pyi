@@ -185,7 +185,7 @@ def bias(pred: str | Expr, *, truth: str | Expr, weight: str | Expr | None = Non
         A column or expression. A weight of 2 counts as two such rows, and 0 as none.
     quantiles
         Says that a Struct, List or Array prediction holds these quantiles, such as [0.1, 0.5,
-        0.9]. A metric of one number reads the median.
+        0.9]. A metric of point predictions, such as mae, reads the median.
 
     Returns
     -------
@@ -261,7 +261,7 @@ def coverage(pred: str | Expr, *, truth: str | Expr, weight: str | Expr | None =
     Parameters
     ----------
     pred
-        The predicted numbers: a column or expression.
+        A Struct, List or Array of the predicted `quantiles`: a column or expression.
     truth
         The actual values: a column or expression.
     weight
@@ -271,7 +271,7 @@ def coverage(pred: str | Expr, *, truth: str | Expr, weight: str | Expr | None =
         0.1 to 0.9. By default the outermost pair.
     quantiles
         Says that a Struct, List or Array prediction holds these quantiles, such as [0.1, 0.5,
-        0.9]. A metric of one number reads the median.
+        0.9]. A metric of point predictions, such as mae, reads the median.
 
     Returns
     -------
@@ -316,14 +316,14 @@ def crps(pred: str | Expr, *, truth: str | Expr, weight: str | Expr | None = Non
     Parameters
     ----------
     pred
-        The predicted numbers: a column or expression.
+        A Struct, List or Array of the predicted `quantiles`: a column or expression.
     truth
         The actual values: a column or expression.
     weight
         A column or expression. A weight of 2 counts as two such rows, and 0 as none.
     quantiles
         Says that a Struct, List or Array prediction holds these quantiles, such as [0.1, 0.5,
-        0.9]. A metric of one number reads the median.
+        0.9]. A metric of point predictions, such as mae, reads the median.
 
     Returns
     -------
@@ -405,7 +405,7 @@ def explained_variance(pred: str | Expr, *, truth: str | Expr, weight: str | Exp
         A column or expression. A weight of 2 counts as two such rows, and 0 as none.
     quantiles
         Says that a Struct, List or Array prediction holds these quantiles, such as [0.1, 0.5,
-        0.9]. A metric of one number reads the median.
+        0.9]. A metric of point predictions, such as mae, reads the median.
 
     Returns
     -------
@@ -629,7 +629,7 @@ def gamma_deviance(pred: str | Expr, *, truth: str | Expr, weight: str | Expr | 
         A column or expression. A weight of 2 counts as two such rows, and 0 as none.
     quantiles
         Says that a Struct, List or Array prediction holds these quantiles, such as [0.1, 0.5,
-        0.9]. A metric of one number reads the median.
+        0.9]. A metric of point predictions, such as mae, reads the median.
 
     Returns
     -------
@@ -730,7 +730,7 @@ def huber(pred: str | Expr, *, truth: str | Expr, weight: str | Expr | None = No
         The size of error at which the loss turns from squared to linear.
     quantiles
         Says that a Struct, List or Array prediction holds these quantiles, such as [0.1, 0.5,
-        0.9]. A metric of one number reads the median.
+        0.9]. A metric of point predictions, such as mae, reads the median.
 
     Returns
     -------
@@ -747,7 +747,7 @@ def interval_score(pred: str | Expr, *, truth: str | Expr, weight: str | Expr | 
     Parameters
     ----------
     pred
-        The predicted numbers: a column or expression.
+        A Struct, List or Array of the predicted `quantiles`: a column or expression.
     truth
         The actual values: a column or expression.
     weight
@@ -757,7 +757,7 @@ def interval_score(pred: str | Expr, *, truth: str | Expr, weight: str | Expr | 
         0.1 to 0.9. By default the outermost pair.
     quantiles
         Says that a Struct, List or Array prediction holds these quantiles, such as [0.1, 0.5,
-        0.9]. A metric of one number reads the median.
+        0.9]. A metric of point predictions, such as mae, reads the median.
 
     Returns
     -------
@@ -771,7 +771,7 @@ def interval_width(pred: str | Expr, *, truth: str | Expr, weight: str | Expr | 
     Parameters
     ----------
     pred
-        The predicted numbers: a column or expression.
+        A Struct, List or Array of the predicted `quantiles`: a column or expression.
     truth
         The actual values: a column or expression.
     weight
@@ -781,7 +781,7 @@ def interval_width(pred: str | Expr, *, truth: str | Expr, weight: str | Expr | 
         0.1 to 0.9. By default the outermost pair.
     quantiles
         Says that a Struct, List or Array prediction holds these quantiles, such as [0.1, 0.5,
-        0.9]. A metric of one number reads the median.
+        0.9]. A metric of point predictions, such as mae, reads the median.
 
     Returns
     -------
@@ -972,7 +972,7 @@ def mae(pred: str | Expr, *, truth: str | Expr, weight: str | Expr | None = None
         A column or expression. A weight of 2 counts as two such rows, and 0 as none.
     quantiles
         Says that a Struct, List or Array prediction holds these quantiles, such as [0.1, 0.5,
-        0.9]. A metric of one number reads the median.
+        0.9]. A metric of point predictions, such as mae, reads the median.
 
     Returns
     -------
@@ -993,7 +993,7 @@ def mape(pred: str | Expr, *, truth: str | Expr, weight: str | Expr | None = Non
         A column or expression. A weight of 2 counts as two such rows, and 0 as none.
     quantiles
         Says that a Struct, List or Array prediction holds these quantiles, such as [0.1, 0.5,
-        0.9]. A metric of one number reads the median.
+        0.9]. A metric of point predictions, such as mae, reads the median.
 
     Returns
     -------
@@ -1019,7 +1019,7 @@ def mase(pred: str | Expr, *, truth: str | Expr, weight: str | Expr | None = Non
         A column or expression with each row's scale, as `naive_scale` gives it.
     quantiles
         Says that a Struct, List or Array prediction holds these quantiles, such as [0.1, 0.5,
-        0.9]. A metric of one number reads the median.
+        0.9]. A metric of point predictions, such as mae, reads the median.
 
     Returns
     -------
@@ -1042,7 +1042,7 @@ def max_error(pred: str | Expr, *, truth: str | Expr, weight: str | Expr | None 
         A column or expression. A weight of 2 counts as two such rows, and 0 as none.
     quantiles
         Says that a Struct, List or Array prediction holds these quantiles, such as [0.1, 0.5,
-        0.9]. A metric of one number reads the median.
+        0.9]. A metric of point predictions, such as mae, reads the median.
 
     Returns
     -------
@@ -1114,7 +1114,7 @@ def median_ae(pred: str | Expr, *, truth: str | Expr, weight: str | Expr | None 
         A column or expression. A weight of 2 counts as two such rows, and 0 as none.
     quantiles
         Says that a Struct, List or Array prediction holds these quantiles, such as [0.1, 0.5,
-        0.9]. A metric of one number reads the median.
+        0.9]. A metric of point predictions, such as mae, reads the median.
 
     Returns
     -------
@@ -1137,7 +1137,7 @@ def mse(pred: str | Expr, *, truth: str | Expr, weight: str | Expr | None = None
         A column or expression. A weight of 2 counts as two such rows, and 0 as none.
     quantiles
         Says that a Struct, List or Array prediction holds these quantiles, such as [0.1, 0.5,
-        0.9]. A metric of one number reads the median.
+        0.9]. A metric of point predictions, such as mae, reads the median.
 
     Returns
     -------
@@ -1265,7 +1265,7 @@ def pearson(pred: str | Expr, *, truth: str | Expr, weight: str | Expr | None = 
         A column or expression. A weight of 2 counts as two such rows, and 0 as none.
     quantiles
         Says that a Struct, List or Array prediction holds these quantiles, such as [0.1, 0.5,
-        0.9]. A metric of one number reads the median.
+        0.9]. A metric of point predictions, such as mae, reads the median.
 
     Returns
     -------
@@ -1320,7 +1320,7 @@ def pinball(pred: str | Expr, *, truth: str | Expr, weight: str | Expr | None = 
         The quantile that is predicted, from 0 to 1.
     quantiles
         Says that a Struct, List or Array prediction holds these quantiles, such as [0.1, 0.5,
-        0.9]. A metric of one number reads the median.
+        0.9]. A metric of point predictions, such as mae, reads the median.
 
     Returns
     -------
@@ -1343,7 +1343,7 @@ def poisson_deviance(pred: str | Expr, *, truth: str | Expr, weight: str | Expr 
         A column or expression. A weight of 2 counts as two such rows, and 0 as none.
     quantiles
         Says that a Struct, List or Array prediction holds these quantiles, such as [0.1, 0.5,
-        0.9]. A metric of one number reads the median.
+        0.9]. A metric of point predictions, such as mae, reads the median.
 
     Returns
     -------
@@ -1482,7 +1482,7 @@ def r2(pred: str | Expr, *, truth: str | Expr, weight: str | Expr | None = None,
         A column or expression. A weight of 2 counts as two such rows, and 0 as none.
     quantiles
         Says that a Struct, List or Array prediction holds these quantiles, such as [0.1, 0.5,
-        0.9]. A metric of one number reads the median.
+        0.9]. A metric of point predictions, such as mae, reads the median.
 
     Returns
     -------
@@ -1636,7 +1636,7 @@ def rmse(pred: str | Expr, *, truth: str | Expr, weight: str | Expr | None = Non
         A column or expression. A weight of 2 counts as two such rows, and 0 as none.
     quantiles
         Says that a Struct, List or Array prediction holds these quantiles, such as [0.1, 0.5,
-        0.9]. A metric of one number reads the median.
+        0.9]. A metric of point predictions, such as mae, reads the median.
 
     Returns
     -------
@@ -1659,7 +1659,7 @@ def rmsle(pred: str | Expr, *, truth: str | Expr, weight: str | Expr | None = No
         A column or expression. A weight of 2 counts as two such rows, and 0 as none.
     quantiles
         Says that a Struct, List or Array prediction holds these quantiles, such as [0.1, 0.5,
-        0.9]. A metric of one number reads the median.
+        0.9]. A metric of point predictions, such as mae, reads the median.
 
     Returns
     -------
@@ -1685,7 +1685,7 @@ def rmsse(pred: str | Expr, *, truth: str | Expr, weight: str | Expr | None = No
         A column or expression with each row's scale, as `naive_scale` gives it.
     quantiles
         Says that a Struct, List or Array prediction holds these quantiles, such as [0.1, 0.5,
-        0.9]. A metric of one number reads the median.
+        0.9]. A metric of point predictions, such as mae, reads the median.
 
     Returns
     -------
@@ -1773,7 +1773,7 @@ def smape(pred: str | Expr, *, truth: str | Expr, weight: str | Expr | None = No
         A column or expression. A weight of 2 counts as two such rows, and 0 as none.
     quantiles
         Says that a Struct, List or Array prediction holds these quantiles, such as [0.1, 0.5,
-        0.9]. A metric of one number reads the median.
+        0.9]. A metric of point predictions, such as mae, reads the median.
 
     Returns
     -------
@@ -1798,7 +1798,7 @@ def spearman(pred: str | Expr, *, truth: str | Expr, weight: str | Expr | None =
         A column or expression. A weight of 2 counts as two such rows, and 0 as none.
     quantiles
         Says that a Struct, List or Array prediction holds these quantiles, such as [0.1, 0.5,
-        0.9]. A metric of one number reads the median.
+        0.9]. A metric of point predictions, such as mae, reads the median.
 
     Returns
     -------
@@ -1852,7 +1852,7 @@ def sse(pred: str | Expr, *, truth: str | Expr, weight: str | Expr | None = None
         A column or expression. A weight of 2 counts as two such rows, and 0 as none.
     quantiles
         Says that a Struct, List or Array prediction holds these quantiles, such as [0.1, 0.5,
-        0.9]. A metric of one number reads the median.
+        0.9]. A metric of point predictions, such as mae, reads the median.
 
     Returns
     -------
@@ -1977,7 +1977,7 @@ def tweedie_deviance(pred: str | Expr, *, truth: str | Expr, weight: str | Expr 
         0 or less, or 1 or more. Between 1 and 2 suits amounts that are often zero.
     quantiles
         Says that a Struct, List or Array prediction holds these quantiles, such as [0.1, 0.5,
-        0.9]. A metric of one number reads the median.
+        0.9]. A metric of point predictions, such as mae, reads the median.
 
     Returns
     -------
@@ -1998,7 +1998,7 @@ def wape(pred: str | Expr, *, truth: str | Expr, weight: str | Expr | None = Non
         A column or expression. A weight of 2 counts as two such rows, and 0 as none.
     quantiles
         Says that a Struct, List or Array prediction holds these quantiles, such as [0.1, 0.5,
-        0.9]. A metric of one number reads the median.
+        0.9]. A metric of point predictions, such as mae, reads the median.
 
     Returns
     -------
