@@ -1,0 +1,247 @@
+"""Metrics and drift, period by period."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+import altair as alt
+import polars as pl
+
+from polars_eval._inputs.errors import InputError
+from polars_eval._inputs.frames import Frame
+from polars_eval._monitoring.history import alerting_since
+from polars_eval.plot import _style as style
+from polars_eval.plot._layout import MAX_DEFAULT_COLORS, Layout, varying
+from polars_eval.plot._lines import FIRST_POINT, Line, dashed, line_chart
+from polars_eval.plot._periods import as_times
+from polars_eval.plot._results import Columns, Result, besides_metric, names, read_result
+from polars_eval.plot._style import Chart, Row
+from polars_eval.plot._text import harmless, label, labels, number
+
+ALERT = "#c81e1e"
+RING = 90  # square pixels
+PSI_GUIDES = (0.1, 0.25)
+ASPECT = 2.0
+MAX_DOTTED_PERIODS = 15
+MAX_TICKS = 4
+WIDEST_BAND = 3  # in usual widths; a period of a few rows would flatten all the others
+
+
+def monitor(
+    alerts: Frame,
+    *,
+    color: Columns = None,
+    facet: Columns = None,
+    title: str = "Metrics against the reference",
+) -> Chart:
+    """Each metric over time, with its bounds as a band, its reference dashed, and alerts marked.
+
+    The band is the reference plus `lower` and `upper`. One that is far wider than the others is
+    cut off; the tooltip has the bounds.
+
+    Parameters
+    ----------
+    alerts
+        The result of `monitor`.
+    color, facet
+        By default models get colours, and each segment and metric gets a panel.
+    title
+        The chart's title.
+    """
+    result = read_result(
+        alerts,
+        "monitor",
+        labels=["period", "metric", "alert"],
+        numbers=["value", "reference_value", "lower", "upper"],
+        chosen=[besides_metric(color), besides_metric(facet)],
+    )
+    periods = _Periods.of(result.rows["period"])
+    keys, curves = periods.curves(result, "metric")
+    free = [name for name in varying(keys) if name not in (*names(facet), "metric")]
+    lone_model = ["model"] if "model" in keys.columns and "model" not in names(facet) else []
+    colored = lone_model if color is None else besides_metric(color)
+    faceted = [name for name in free if name not in colored] if facet is None else names(facet)
+    layout = Layout.of(keys, colored, [*besides_metric(faceted), "metric"])
+
+    chart = line_chart(
+        [_monitored(curve, periods) for curve in curves],
+        layout,
+        x=periods.x,
+        y=_y("value", None),
+        tooltip=_tooltip("value", "reference", "difference"),
+        title=title,
+        guides=_monitor_guides(periods),
+        dots=periods.dotted,
+        aspect=ASPECT,
+        own_scale="y",
+    )
+    key = "Band: adjusted bounds · dashed: reference · red ring: alert"
+    return chart.properties(title=style.heading(title, layout.context, key))
+
+
+def drift(
+    distances: Frame,
+    *,
+    color: Columns = None,
+    facet: Columns = None,
+    title: str = "Drift from the reference",
+) -> Chart:
+    """Each column's PSI over time, with guides at 0.1 and 0.25.
+
+    Parameters
+    ----------
+    distances
+        The result of `drift`.
+    color, facet
+        By default each column gets a panel, and up to ten segments get colours.
+    title
+        The chart's title.
+    """
+    chosen = [[name for name in names(each) if name != "column"] for each in (color, facet)]
+    result = read_result(
+        distances, "drift", labels=["period", "column"], numbers=["psi"], chosen=chosen
+    )
+    periods = _Periods.of(result.rows["period"])
+    keys, curves = periods.curves(result, "column")
+    free = [name for name in varying(keys) if name not in (*names(facet), "column")]
+    few = [name for name in free if keys[name].n_unique() <= MAX_DEFAULT_COLORS]
+    colored = few[-1:] if color is None else names(color)
+    faceted = [*free, "column"] if facet is None else [*names(facet), "column"]
+    layout = Layout.of(keys, colored, [n for n in dict.fromkeys(faceted) if n not in colored])
+
+    once = dashed().transform_aggregate(rows="count()")
+    guides = [once.transform_calculate(psi=str(at)).encode(y=_y("psi", "PSI")) for at in PSI_GUIDES]
+    chart = line_chart(
+        [Line(_points(curve, periods, "psi", ["ks", "null_share"])) for curve in curves],
+        layout,
+        x=periods.x,
+        y=_y("psi", "PSI"),
+        tooltip=_tooltip("psi", "ks", "null_share"),
+        title=title,
+        guides=guides,
+        dots=periods.dotted,
+        aspect=ASPECT,
+        own_scale="y",
+    )
+    key = "Dashed: 0.1 and 0.25, commonly read as a shift and a large shift"
+    return chart.properties(title=style.heading(title, layout.context, key))
+
+
+@dataclass(frozen=True)
+class _Periods:
+    """Where each period lies along the axis: by its time, its number, or else its rank."""
+
+    distinct: pl.Series
+    places: pl.Series
+    x: alt.X
+
+    @classmethod
+    def of(cls, column: pl.Series) -> Self:
+        if column.has_nulls():
+            raise InputError("The frame has rows with no `period`; filter them out.")
+        distinct = column.unique().sort()
+        x = alt.X("at:Q", title=None, scale=alt.Scale(zero=False, nice=False, padding=8))
+        if (times := as_times(distinct)) is not None:
+            on_the_wall = times.dt.replace_time_zone(None) if times.dtype == pl.Datetime else times
+            places = on_the_wall.dt.epoch("ms")
+        elif distinct.dtype.is_numeric():
+            places = distinct.cast(pl.Float64)
+        else:
+            places = pl.int_range(len(distinct), eager=True)
+        # Ticks stand at periods and bear their names, so none falls between two of them.
+        named = places.arg_sort().gather_every(-(-len(places) // MAX_TICKS))
+        ticks = places.gather(named).to_list()
+        text = f"{json.dumps(labels(distinct.gather(named)))}[indexof({ticks}, datum.value)]"
+        x.axis = style.axis(values=ticks, labelExpr=text, labelOverlap=True, labelSeparation=8)
+        return cls(distinct, places, x)
+
+    @property
+    def dotted(self) -> str:
+        return "true" if len(self.distinct) <= MAX_DOTTED_PERIODS else "datum.alone"
+
+    def place(self, periods: pl.Series) -> pl.Series:
+        return self.places.gather(self.distinct.search_sorted(periods))
+
+    def curves(self, result: Result, last_key: str) -> tuple[pl.DataFrame, list[pl.DataFrame]]:
+        keyed = Result(result.rows, [*result.keys, last_key])
+        keys, curves = keyed.curves("period", descending=False)
+        return keys, [curve[self.place(curve["period"]).arg_sort()] for curve in curves]
+
+
+def _y(field: str, title: str | None) -> alt.Y:
+    return alt.Y(f"{field}:Q", title=title, scale=alt.Scale(zero=field == "psi"), axis=style.axis())
+
+
+def _tooltip(*fields: str) -> list[alt.Tooltip]:
+    return [alt.Tooltip(f"{name}:N") for name in ("period", *fields, "details")]
+
+
+def _drawable(values: pl.Series) -> pl.Series:
+    values = values.cast(pl.Float64)
+    return values.set(~values.is_finite().fill_null(False), None).round_sig_figs(6)
+
+
+def _points(
+    curve: pl.DataFrame, periods: _Periods, drawn: str, told: Sequence[str] = ()
+) -> list[Row]:
+    values = _drawable(curve[drawn])
+    is_alone = values.shift(1).is_null() & values.shift(-1).is_null()
+    places = periods.place(curve["period"])
+    return [
+        {"at": at, "period": label(row["period"]), drawn: value, "details": _details(row)}
+        | {name: number(row.get(name)) for name in told}
+        | ({"alone": True} if alone else {})
+        for row, at, value, alone in zip(curve.to_dicts(), places, values, is_alone, strict=True)
+    ]
+
+
+def _details(row: dict[str, Any]) -> str:
+    rows = f"n {number(row['n'])}" if "n" in row else None
+    return harmless(
+        "; ".join(filter(None, ["alert" * bool(row.get("alert")), rows, row.get("note")]))
+    )
+
+
+def _monitor_guides(periods: _Periods) -> list[alt.Chart]:
+    """The band, which a lone period has as a bar; the reference; and the alerts."""
+    # Not the colour channel, whose legend would take on the band's paleness.
+    fill, stroke = alt.Fill("ink:N", scale=None), alt.Stroke("ink:N", scale=None)
+    marks = alt.Chart()
+    band = marks.encode(x=periods.x, y=_y("low", None), y2="high:Q", detail="line:N")
+    alone = band.transform_filter("datum.alone").encode(stroke=stroke)
+    reference = marks.transform_filter(FIRST_POINT).encode(y=_y("reference", None), stroke=stroke)
+    alerts = marks.transform_filter("datum.alert").encode(x=periods.x, y=_y("value", None))
+    return [
+        band.encode(fill=fill).mark_area(opacity=0.15, aria=False),
+        alone.mark_rule(opacity=0.3, strokeWidth=5, aria=False),
+        reference.mark_rule(strokeDash=[4, 4], aria=False),
+        alerts.mark_point(color=ALERT, size=RING, opacity=1, strokeWidth=1.5),
+    ]
+
+
+def _monitored(curve: pl.DataFrame, periods: _Periods) -> Line:
+    points = _points(curve, periods, "value")
+    value, reference = pl.col("value"), pl.col("reference_value")
+    width = pl.col("upper") - pl.col("lower")
+    reach = WIDEST_BAND / 2 * width.filter(width.is_finite()).median()
+    limits = (value.min() - reach, value.max() + reach)
+    band = curve.select(
+        (reference + pl.col(bound)).cast(pl.Float64).clip(*limits).alias(bound)
+        for bound in ("lower", "upper")
+    )
+    for point, row, low, high in zip(points, curve.to_dicts(), *map(_drawable, band), strict=True):
+        bounds = ", ".join(number(row[bound], signed=True) for bound in ("lower", "upper"))
+        point |= {"low": low, "high": high, "alert": bool(row["alert"])}
+        point["difference"] = f"{number(row.get('diff'), signed=True)} [{bounds}]"
+    references = _drawable(curve["reference_value"]).drop_nulls()
+    if references.is_empty():
+        return Line(points, "no reference", facts={"reference": None})
+    return Line(points, _caption(curve), facts={"reference": references[0]})
+
+
+def _caption(curve: pl.DataFrame) -> str:
+    if (since := alerting_since(curve)) is not None:
+        return f"alert since {label(since)}"
+    count = curve["alert"].sum()
+    return f"{count} earlier alert{'s' * (count > 1)}" if count else ""
