@@ -1,11 +1,15 @@
 """Frames in and out: lazy stays lazy, and everything else comes back as a DataFrame."""
 
-import sys
-from typing import Any, Protocol, TypeAlias
+import re
+from collections.abc import Iterator, Mapping
+from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
 
 import polars as pl
 
 from polars_eval._inputs.errors import InputError
+
+if TYPE_CHECKING:
+    from polars_eval._inputs.foreign_frames import ForeignFrame
 
 
 class ArrowStream(Protocol):
@@ -18,31 +22,48 @@ EagerFrame: TypeAlias = pl.DataFrame | ArrowStream
 Frame: TypeAlias = pl.LazyFrame | EagerFrame
 
 
-def as_lazy(frame: Frame) -> pl.LazyFrame:
-    """The frame as a LazyFrame. In a pandas frame NaN means missing, so it becomes null."""
+def as_lazy(frame: Frame, arguments: object = None) -> pl.LazyFrame:
+    """The frame as a LazyFrame. A pandas or Arrow column is converted only if a query reads it.
+
+    The named levels of a pandas index are columns too. Given the call's `arguments`, only the
+    levels that they name are, so that a selector does not match the index.
+    """
     if isinstance(frame, pl.LazyFrame | pl.DataFrame):
         return frame.lazy()
-    pandas = sys.modules.get("pandas")
-    if pandas is not None and isinstance(frame, pandas.DataFrame):
-        return pl.DataFrame(
-            [_from_pandas(str(name), column) for name, column in frame.items()]
-        ).lazy()
-    if hasattr(frame, "__arrow_c_stream__") and not isinstance(frame, pl.Series):
-        return pl.DataFrame(frame).lazy()
-    raise InputError(
-        f"Expected a Polars frame, a PyArrow table or a pandas frame, got {type(frame).__name__}; "
-        "wrap the columns in pl.DataFrame(...)."
-    )
-
-
-def _from_pandas(name: str, column: Any) -> pl.Series:
-    """A column of mixed objects is kept as it is: it is an error only if a verb reads it."""
-    try:
-        return pl.Series(name, column, nan_to_null=True)
-    except (TypeError, ValueError):
-        return pl.Series(name, column.tolist(), dtype=pl.Object)
+    foreign = as_foreign(frame)
+    named = foreign.levels if arguments is None else set(names_in(arguments))
+    return foreign.scan([level for level in foreign.levels if level in named])
 
 
 def as_eager(frame: Frame) -> pl.DataFrame:
-    """The frame as a DataFrame, collected if it is lazy."""
-    return frame if isinstance(frame, pl.DataFrame) else as_lazy(frame).collect()
+    """All columns as a DataFrame, collected if the frame is lazy."""
+    if isinstance(frame, pl.LazyFrame):
+        return frame.collect()
+    return frame if isinstance(frame, pl.DataFrame) else as_foreign(frame).whole()
+
+
+def as_foreign(frame: object) -> "ForeignFrame":
+    is_table = hasattr(frame, "__arrow_c_stream__") and getattr(frame, "ndim", 2) == 2
+    if isinstance(frame, pl.Series) or not (is_table or hasattr(frame, "itertuples")):
+        raise InputError(
+            "Expected a Polars frame, a PyArrow table or a pandas frame, got "
+            f"{type(frame).__name__}; wrap the columns in pl.DataFrame(...)."
+        )
+    from polars_eval._inputs.foreign_frames import ForeignFrame  # PyArrow is slow to import
+
+    return ForeignFrame(frame)
+
+
+def names_in(arguments: object) -> Iterator[str]:
+    """Every text in these arguments that could name a column."""
+    if isinstance(arguments, str):
+        yield arguments
+    elif isinstance(arguments, pl.Expr):
+        yield from arguments.meta.root_names()
+        if arguments.meta.has_multiple_outputs():  # pl.col("a", "b") has no root names
+            yield from re.findall(r"'([^']*)'", str(arguments))
+    elif isinstance(arguments, Mapping | list | tuple):
+        for item in arguments.values() if isinstance(arguments, Mapping) else arguments:
+            yield from names_in(item)
+    elif hasattr(arguments, "_columns"):  # a metric's further columns
+        yield from names_in(arguments._columns)
