@@ -37,13 +37,33 @@ def require(available: Sequence[str], columns: IntoColumns, argument: str) -> No
     require_columns(named_in(columns, argument), available, argument)
 
 
-def read(frame: pl.DataFrame, columns: IntoColumns, argument: str) -> list[pl.Series]:
+def sources_of(frame: pl.DataFrame, columns: IntoColumns, argument: str) -> list[str]:
+    """The frame's columns that the expressions read, by name or through a selector."""
+    sources: set[str] = set()
+    pending = expressions(columns, argument)
+    while pending:
+        expression = pending.pop()
+        if inputs := expression.meta.pop(schema=frame.schema):
+            pending += inputs
+        elif expression.meta.is_column_selection():
+            sources.update(frame.lazy().select(expression).collect_schema())
+    return [name for name in frame.columns if name in sources]
+
+
+def read(
+    frame: pl.DataFrame, columns: IntoColumns, argument: str, may_hold_objects: bool = False
+) -> list[pl.Series]:
     """The values of one or more columns or expressions."""
     require(frame.columns, columns, argument)
     found = [column for item in expressions(columns, argument) for column in frame.select(item)]
     if not found:
         raise InputError(f"{argument}= matches no column; choose from {listing(frame.columns)}.")
     for column in found:
+        if column.dtype == pl.Object and not may_hold_objects:
+            raise InputError(
+                f"The {argument} column {column.name!r} holds Python objects of mixed or unknown "
+                "types; convert it to one type first, such as text."
+            )
         if len(column) != frame.height:
             raise InputError(
                 f"The {argument} expression {column.name!r} gives {len(column)} values for "

@@ -3,9 +3,9 @@
 import copy
 import sys
 from collections.abc import Callable
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager, nullcontext, suppress
 from functools import cached_property
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import polars as pl
@@ -14,6 +14,8 @@ from polars_eval._inputs.columns import is_text
 from polars_eval._inputs.errors import InputError, listing
 from polars_eval._inputs.labels import binary_coding
 from polars_eval._splits.columns import is_whole
+from polars_eval._splits.lightgbm_guard import guard
+from polars_eval._splits.weights import fit_with_weights
 
 
 class Classes:
@@ -21,7 +23,7 @@ class Classes:
 
     def __init__(self, truth: pl.Series, positive: object) -> None:
         self._truth = truth
-        self._positive = positive
+        self.given_positive = positive
         if positive is not None and positive not in self.labels:
             raise InputError(
                 f"positive={positive!r} does not occur in the truth column {truth.name!r}; "
@@ -39,9 +41,47 @@ class Classes:
     @cached_property
     def positive(self) -> object:
         """The positive label, if it was given or is evident. True, 1 and 1.0 are equal here."""
-        if self._positive is not None or is_text(self._truth.dtype):
-            return self._positive
-        return 1 if binary_coding(self.labels) else None
+        if self.given_positive is not None or is_text(self._truth.dtype):
+            return self.given_positive
+        return 1 if self._is_binary else None
+
+    @property
+    def are_evident(self) -> bool:
+        """Whether the truth holds classes, whatever the model."""
+        return is_text(self._truth.dtype) or self.positive is not None
+
+    @property
+    def are_bare_signs(self) -> bool:
+        """Whether the labels are -1 and 1, and no positive class was asked for."""
+        return self.given_positive is None and self._are_signs
+
+    @cached_property
+    def outlier_and_inlier(self) -> tuple[object, object] | None:
+        """Of two labels, -1 means an outlier, as in scikit-learn; or else the rarer one does."""
+        if self._are_signs:
+            return -1, 1
+        if len(self.labels) != 2:
+            return None
+        first, second = self.labels
+        is_rarer = 2 * (self._truth == first).sum() < self._truth.count()
+        return (first, second) if is_rarer else (second, first)
+
+    def as_column(self, labels: Any) -> pl.Series:
+        """Predicted labels, in a type that compares with the truth. Floats would be scores."""
+        array = np.asarray(labels).ravel()
+        column = pl.Series(array.tolist() if array.dtype == object else array)
+        if is_text(self._truth.dtype):
+            return column.cast(self._truth.dtype)
+        return column.cast(pl.Int64) if column.dtype.is_float() and is_whole(column) else column
+
+    @property
+    def _are_signs(self) -> bool:
+        return self._is_binary and -1 in self.labels
+
+    @cached_property
+    def _is_binary(self) -> bool:
+        # Listing a measurement's values as labels would be slow.
+        return self._truth.drop_nulls().n_unique() <= 2 and binary_coding(self.labels) is not None
 
 
 def is_estimator(model: object) -> bool:
@@ -49,19 +89,31 @@ def is_estimator(model: object) -> bool:
     return hasattr(model, "fit") and can_predict
 
 
-def fit_copy(estimator: Any, X: pl.DataFrame, y: pl.Series, weight: pl.Series | None) -> Any:
+def kind_of(model: Any) -> str | None:
+    """Such as "classifier", "regressor" or "outlier_detector", if the model says."""
+    with suppress(AttributeError):
+        return cast(str | None, model.__sklearn_tags__().estimator_type)
+    return getattr(model, "_estimator_type", None)
+
+
+def fit_copy(estimator: Any, X: Any, y: pl.Series, weight: pl.Series | None) -> Any:
     """Fit a fresh copy, so that nothing learnt in one fold reaches another."""
     sklearn = sys.modules.get("sklearn")
     fresh = copy.deepcopy(estimator) if sklearn is None else sklearn.clone(estimator, safe=False)
-    options = {} if weight is None else {_weight_keyword(fresh): weight.to_numpy(writable=True)}
-    fresh.fit(X, y.to_numpy(writable=True), **options)
+    guard(fresh, X)
+    if weight is None:
+        fresh.fit(X, y.to_numpy(writable=True))
+    else:
+        fit_with_weights(fresh, X, y.to_numpy(writable=True), weight.to_numpy(writable=True))
     return fresh
 
 
-def predict(fitted: Any, X: pl.DataFrame, classes: Classes) -> object:
+def predict(fitted: Any, X: Any, classes: Classes) -> object:
     """Probabilities if there are any, else a score for the positive class, else `predict`."""
     if hasattr(fitted, "predict_proba"):
         return _probabilities(fitted, X, classes)
+    if kind_of(fitted) == "outlier_detector" and classes.outlier_and_inlier:
+        return _outlier_scores(fitted, X, classes)
     is_binary = len(getattr(fitted, "classes_", ())) == 2 == len(classes.labels)
     if is_binary and hasattr(fitted, "decision_function") and classes.positive is not None:
         margins = np.asarray(fitted.decision_function(X))  # these speak for the second class
@@ -72,6 +124,26 @@ def predict(fitted: Any, X: pl.DataFrame, classes: Classes) -> object:
     return fitted.predict(X)
 
 
+def predict_labels(fitted: Any, X: Any, classes: Classes) -> object:
+    """Its own decisions, as labels of the truth."""
+    labels = fitted.predict(X)
+    if kind_of(fitted) == "outlier_detector" and classes.outlier_and_inlier:
+        labels = np.array(classes.outlier_and_inlier)[(np.asarray(labels) == 1).astype(np.intp)]
+    return classes.as_column(labels)
+
+
+def _outlier_scores(fitted: Any, X: Any, classes: Classes) -> object:
+    if classes.positive is None:
+        return predict_labels(fitted, X, classes)
+    outlier, _ = classes.outlier_and_inlier or (None, None)
+    if not hasattr(fitted, "decision_function"):
+        return ((np.asarray(fitted.predict(X)) == -1) == (outlier == classes.positive)).astype(
+            float
+        )
+    normality = np.asarray(fitted.decision_function(X))
+    return -normality if outlier == classes.positive else normality
+
+
 def callers_settings() -> Callable[[], AbstractContextManager[object]]:
     """Scikit-learn's settings belong to one thread; this carries the caller's over to workers."""
     if (sklearn := sys.modules.get("sklearn")) is None:
@@ -80,7 +152,7 @@ def callers_settings() -> Callable[[], AbstractContextManager[object]]:
     return lambda: sklearn.config_context(**settings)
 
 
-def _probabilities(fitted: Any, X: pl.DataFrame, classes: Classes) -> object:
+def _probabilities(fitted: Any, X: Any, classes: Classes) -> object:
     matrix = np.asarray(fitted.predict_proba(X), dtype=np.float64)
     by_label = dict(zip(_seen_labels(fitted, classes), matrix.T, strict=True))
     unseen = np.zeros(len(matrix))
@@ -98,14 +170,3 @@ def _seen_labels(fitted: Any, classes: Classes) -> list[object]:
             f"its classes_ are {listing(seen)}, but the truth has {listing(classes.labels)}"
         )
     return seen
-
-
-def _weight_keyword(estimator: Any) -> str:
-    """A pipeline takes the weights under its last step's name, unless it routes metadata."""
-    sklearn = sys.modules.get("sklearn")
-    if sklearn is not None and sklearn.get_config()["enable_metadata_routing"]:
-        return "sample_weight"
-    if hasattr(estimator, "steps"):
-        name, last_step = estimator.steps[-1]
-        return f"{name}__{_weight_keyword(last_step)}"
-    return "sample_weight"

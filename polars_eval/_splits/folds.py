@@ -41,6 +41,11 @@ class Folds:
     def __len__(self) -> int:
         return len(self.labels)
 
+    def trains_on_all_others(self) -> bool:
+        """Whether a fold column says all that there is to say."""
+        sides = () if self.trains_on is None else map(self.rows, range(len(self)))
+        return all(len(np.union1d(*rows)) == len(self.tested_in) for rows in sides)
+
     def rows(self, fold: int) -> tuple[Integers, Integers]:
         """The fold's training and test row numbers. The test rows are in ascending order."""
         is_test = self.tested_in == fold

@@ -1,28 +1,31 @@
 """`cross_predict`: a prediction for each row from a model that never saw that row."""
 
-import os
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from typing import Any, TypeAlias
+from collections.abc import Mapping
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
 
-from polars_eval._inputs.arguments import is_integer
 from polars_eval._inputs.columns import IntoColumn
-from polars_eval._inputs.errors import InputError
-from polars_eval._inputs.frames import Frame, as_eager
-from polars_eval._progress import counter, is_watched
-from polars_eval._splits.columns import IntoColumns, read_one
-from polars_eval._splits.estimators import callers_settings, is_estimator
-from polars_eval._splits.folds import Folds, check_name_is_free, with_fold_columns
-from polars_eval._splits.predictions import as_predictions, in_row_order
-from polars_eval._splits.scheme import Scheme
+from polars_eval._inputs.frames import Frame
+from polars_eval._splits.columns import Integers, IntoColumns
+from polars_eval._splits.division import IntoFolds, divide
+from polars_eval._splits.estimators import is_estimator, kind_of, predict, predict_labels
+from polars_eval._splits.features import FeaturesAs
+from polars_eval._splits.folds import check_name_is_free, with_fold_columns
+from polars_eval._splits.own_thresholds import own_threshold, warn_of_thresholds
+from polars_eval._splits.predictions import as_predictions, in_row_order, stacked
+from polars_eval._splits.running import run_fits
+from polars_eval._splits.source import Source
+from polars_eval._splits.splitters import is_splitter
 from polars_eval._splits.time_folds import TimeFolds
-from polars_eval._splits.training import Training
-from polars_eval._splits.verbs import as_scheme
+from polars_eval._splits.training import Training, blaming
 
-Fit: TypeAlias = tuple[int, int, str]  # a repeat, a fold and a model's name
+
+class _Predicted(NamedTuple):
+    rows: Integers  # in the result
+    values: pl.Series
+    threshold: float | None
 
 
 def cross_predict(
@@ -31,9 +34,11 @@ def cross_predict(
     *,
     truth: IntoColumn,
     features: IntoColumns | None = None,
-    cv: int | str | Scheme = 10,
+    cv: IntoFolds = 10,
+    group: IntoColumns | None = None,
     weight: IntoColumn | None = None,
     positive: object = None,
+    features_as: FeaturesAs = "polars",
     n_jobs: int = 1,
     progress: bool = True,
 ) -> pl.DataFrame:
@@ -51,14 +56,22 @@ def cross_predict(
     truth
         The column or expression to predict.
     features
-        The columns, expressions or selectors that estimators get, as a Polars DataFrame.
+        The columns, expressions or selectors that estimators get.
     cv
-        A scheme, a number of folds (short for `KFold(cv)`), or the name of a fold column.
+        A scheme, a number of folds (short for `KFold(cv)`), the name of a fold column, or a
+        scikit-learn splitter. If it tests a row more than once, the rows come back once for each
+        `repeat`, with their position in the input as `row`.
+    group
+        Columns or expressions; rows that agree on them stay together. A splitter's `groups`.
     weight
-        Passed to `fit` as `sample_weight`; in a pipeline, to the last step.
+        Passed to `fit` as `sample_weight`; in a pipeline, to the last step. A search or a
+        calibrator around it is weighted too.
     positive
         The class whose probability classifiers give. It is known for Boolean, 0/1 and -1/1
         truth. Otherwise, without it, they give a Struct with a field for each class.
+    features_as
+        What estimators get: a "polars" or "pandas" DataFrame, or a "numpy" array. With "pandas",
+        the columns of a pandas frame keep their own types, such as categories.
     n_jobs
         How many fits run at once, in threads; -1 for one on each core.
     progress
@@ -88,89 +101,51 @@ def cross_predict(
     │ 3   ┆ 9.0 ┆ 2    ┆ 3.0  │
     └─────┴─────┴──────┴──────┘
     """
-    rows = as_eager(frame)
-    _check_models(models, [*rows.columns, "fold"], has_features=features is not None)
-    training = Training(rows, truth, features, weight, positive)
-    repeats, folded = _read_folds(rows, cv)
-    _check_models(models, folded.columns, has_features=True)
-
-    def run(fit: Fit) -> pl.Series:
-        repeat, fold, name = fit
-        folds = repeats[repeat]
-        source = f"Model {name!r} in fold {folds.labels[fold]!r}"
-        train, test = folds.rows(fold)
-        try:
-            returned = training.fit_and_predict(models[name], train, test)
-        except Exception as error:
-            raise RuntimeError(f"{source} failed: {type(error).__name__}: {error}") from error
-        return as_predictions(returned, len(test), source)
-
-    fits = [(r, f, m) for r, folds in enumerate(repeats) for f in range(len(folds)) for m in models]
-    results = _run_all(run, fits, _thread_count(n_jobs))
-    done = list(_progress_bar(results, len(fits)) if progress else results)
-    tested_in = np.concatenate(
-        [np.where(f.tested_in < 0, -1, f.tested_in + r * len(f)) for r, f in enumerate(repeats)]
-    )
-    predictions = [
-        in_row_order(done[nth :: len(models)], tested_in, name) for nth, name in enumerate(models)
-    ]
-    return folded.with_columns(predictions)
-
-
-def _check_models(models: object, taken: Sequence[str], has_features: bool) -> None:
-    if not (isinstance(models, Mapping) and models and all(isinstance(n, str) for n in models)):
-        raise InputError(
-            "models must be a dict that names each model's column, such as {'logit': model}."
-        )
-    for name, model in models.items():
-        check_name_is_free(name, taken, fix="give the model another name")
-        if isinstance(model, type) or not (is_estimator(model) or callable(model)):
-            raise InputError(
-                f"Model {name!r} is {model!r}; pass an estimator instance with fit and predict, "
-                "or a function (train, test) -> predictions."
-            )
-        if is_estimator(model) and not has_features:
-            raise InputError(f"Model {name!r} is an estimator; list its columns in features=.")
-
-
-def _read_folds(rows: pl.DataFrame, cv: int | str | Scheme) -> tuple[list[Folds], pl.DataFrame]:
-    """The folds, and the rows with their fold."""
+    source = Source(frame)
+    training = Training(source, models, truth, features, features_as, weight, positive)
     if not (isinstance(cv, str) and cv == "fold"):
         # A bare fold column would train on the future.
-        fix = "rename it" if isinstance(cv, TimeFolds) else "use its folds with cv='fold'"
-        check_name_is_free("fold", rows.columns, fix=fix)
-    if isinstance(cv, str):
-        column = read_one(rows, cv, "cv")
-        return [Folds.from_column(column)], rows.with_columns(column.alias("fold"))
-    repeats = as_scheme(cv)._repeats(rows)
-    return repeats, with_fold_columns(rows, repeats, "fold")
+        is_own_kind = isinstance(cv, TimeFolds) or is_splitter(cv)
+        fix = "rename it" if is_own_kind else "use its folds with cv='fold'"
+        check_name_is_free("fold", source.names, fix=fix)
+    division = divide(source, cv, group, training.truth, training.table)
+    if division.column is None:
+        folded = with_fold_columns(source.rows, division.repeats, "fold")
+    else:
+        folded = source.rows.with_columns(division.column.alias("fold"))
+    for name in models:
+        check_name_is_free(name, folded.columns, fix="give the model another name")
+    source.warn_of_losses()
+    rows_per_repeat = source.height if folded.height > source.height else 0
+
+    def run(fit: tuple[int, int, str]) -> _Predicted:
+        repeat, fold, name = fit
+        culprit = f"Model {name!r} in {division.describe(repeat, fold)}"
+        train, test = division.repeats[repeat].rows(fold)
+        with blaming(culprit):
+            returned, threshold = _predict(training, models[name], training.teachable(train), test)
+        values = as_predictions(returned, len(test), culprit)
+        return _Predicted(test + repeat * rows_per_repeat, values, threshold)
+
+    fits = [(*fold, name) for fold in division.folds() for name in models]
+    done = list(run_fits(run, fits, n_jobs, "cross_predict", progress))
+    for nth, name in enumerate(models):
+        rows, values, thresholds = zip(*done[nth :: len(models)], strict=True)
+        column = in_row_order(stacked(values, name), np.concatenate(rows), folded.height)
+        folded = folded.with_columns(column)
+        warn_of_thresholds(name, thresholds, training.classes)
+    return folded
 
 
-def _thread_count(n_jobs: int) -> int:
-    if not is_integer(n_jobs) or not (n_jobs > 0 or n_jobs == -1):
-        raise InputError(f"n_jobs={n_jobs!r} is not a count; pass 1 or more, or -1 for all cores.")
-    return n_jobs if n_jobs > 0 else os.cpu_count() or 1
-
-
-def _run_all(
-    run: Callable[[Fit], pl.Series], fits: Sequence[Fit], threads: int
-) -> Iterator[pl.Series]:
-    """The results in order. After a failure, the fits that have not begun are cancelled."""
-    if threads == 1:
-        yield from map(run, fits)
-        return
-    settings = callers_settings()
-
-    def run_in_worker(fit: Fit) -> pl.Series:
-        with settings():
-            return run(fit)
-
-    with ThreadPoolExecutor(threads) as pool:
-        yield from pool.map(run_in_worker, fits)
-
-
-def _progress_bar(results: Iterator[pl.Series], total: int) -> Iterator[pl.Series]:
-    with counter("cross_predict", total, unit="fit", disable=not is_watched()) as bar:
-        for result in results:
-            yield result
-            bar.update()
+def _predict(
+    training: Training, model: Any, train: Integers, test: Integers
+) -> tuple[object, float | None]:
+    """What the model says of the test rows, and the threshold that it has of its own."""
+    if not is_estimator(model):
+        return training.call(model, train, test), None
+    classes = training.classes
+    fitted = training.fit(model, training.inputs(model, train), train)
+    # Where the truth is coded as an outlier detector's labels are, they serve as they stand.
+    keeps_labels = kind_of(fitted) == "outlier_detector" and classes.are_bare_signs
+    ask = predict_labels if keeps_labels else predict
+    return ask(fitted, training.inputs(model, test), classes), own_threshold(fitted, classes)

@@ -8,7 +8,6 @@ import polars as pl
 from polars_eval._inputs.errors import InputError
 from polars_eval._inputs.frames import as_eager
 from polars_eval._splits.columns import Integers
-from polars_eval._splits.folds import NEVER_TESTED
 
 
 def as_predictions(returned: object, n_rows: int, source: str) -> pl.Series:
@@ -22,8 +21,8 @@ def as_predictions(returned: object, n_rows: int, source: str) -> pl.Series:
     return predictions
 
 
-def in_row_order(per_fold: Sequence[pl.Series], tested_in: Integers, name: str) -> pl.Series:
-    """The folds' predictions as one column, null where a row was never tested."""
+def stacked(per_fold: Sequence[pl.Series], name: str) -> pl.Series:
+    """The folds' predictions, one after another, in one type."""
     if all(isinstance(part.dtype, pl.Struct) for part in per_fold):
         per_fold = _with_all_classes(per_fold)
     if len(kinds := {_kind(part) for part in per_fold if part.dtype != pl.Null}) > 1:
@@ -31,12 +30,13 @@ def in_row_order(per_fold: Sequence[pl.Series], tested_in: Integers, name: str) 
             f"Model {name!r} returned {' and '.join(sorted(kinds))} in different folds; return "
             "one type."
         )
-    stacked = pl.concat([part.to_frame(name) for part in per_fold], how="vertical_relaxed")
-    tested_rows = np.argsort(tested_in, kind="stable")[
-        np.count_nonzero(tested_in == NEVER_TESTED) :
-    ]
-    places = pl.repeat(None, len(tested_in), dtype=pl.Int64, eager=True)
-    return stacked[name].gather(places.scatter(tested_rows, np.arange(len(tested_rows))))
+    return pl.concat([part.to_frame(name) for part in per_fold], how="vertical_relaxed").to_series()
+
+
+def in_row_order(predictions: pl.Series, rows: Integers, height: int) -> pl.Series:
+    """Each prediction in its row, and null where a row was never tested."""
+    places = pl.repeat(None, height, dtype=pl.Int64, eager=True)
+    return predictions.gather(places.scatter(rows, np.arange(len(rows))))
 
 
 def _as_series(returned: object, source: str) -> pl.Series:

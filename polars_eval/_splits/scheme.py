@@ -10,7 +10,6 @@ import polars as pl
 
 from polars_eval._inputs.arguments import is_integer, whole
 from polars_eval._inputs.errors import InputError, listing
-from polars_eval._inputs.frames import as_eager
 from polars_eval._splits.columns import (
     Integers,
     IntoColumns,
@@ -22,6 +21,7 @@ from polars_eval._splits.columns import (
     refuse_nan,
 )
 from polars_eval._splits.folds import Folds
+from polars_eval._splits.source import Source
 
 _CONTRADICTIONS = {
     ("key", "stratify"): "with a key, a row's side cannot depend on other rows; drop one of them",
@@ -74,6 +74,15 @@ class Scheme(ABC):
     def get_n_splits(self, X: Any = None, y: Any = None, groups: Any = None) -> int:
         """The number of folds."""
 
+    def get_metadata_routing(self) -> Any:
+        """Asks scikit-learn for `groups`, as `GroupKFold` does, where metadata routing is on."""
+        from sklearn.utils.metadata_routing import MetadataRequest
+
+        request = MetadataRequest(owner=type(self).__name__)
+        if hasattr(self, "group"):
+            request.split.add_request(param="groups", alias=True)
+        return request
+
     @abstractmethod
     def _folds(self, frame: pl.DataFrame) -> Folds:
         """Divide the frame's rows."""
@@ -91,13 +100,19 @@ class Scheme(ABC):
         return {name: columns for name, columns in options.items() if columns is not None}
 
     def _repeats_of_arrays(self, X: Any, y: Any, groups: Any) -> list[Folds]:
+        groups = None if _is_placeholder(X, groups) else groups
         scheme = self._grouped_by(groups)
         options = scheme._column_options()
-        frame = _as_frame(X) if options else _blank_frame(X)
+        is_frame = isinstance(X, pl.LazyFrame) or hasattr(X, "columns")
+        source = Source(X if is_frame and options else _blank_frame(X))
+        supplied: list[pl.Series] = []
         for option, values in (("stratify", y), ("group", groups)):
             if option in options and values is not None:
-                frame = _supply(frame, options[option], option, values)
-        return scheme._repeats(frame)
+                named = named_in(options[option], option)
+                missing = [name for name in named if not source.has(name)]
+                if len(missing) == 1 and missing[0] not in [column.name for column in supplied]:
+                    supplied.append(_as_column(values, missing[0], option, source.height))
+        return scheme._repeats(source.seen_by(supplied, **options))
 
     def _grouped_by(self, groups: Any) -> Self:
         """Groups that a caller passes are never ignored: that would be a silent leak."""
@@ -130,9 +145,15 @@ def read_groups(frame: pl.DataFrame, group: IntoColumns, fewest: int) -> Integer
     return groups
 
 
-def _as_frame(X: Any) -> pl.DataFrame:
-    is_frame = isinstance(X, pl.LazyFrame) or hasattr(X, "columns")
-    return as_eager(X) if is_frame else _blank_frame(X)
+def _is_placeholder(X: Any, groups: Any) -> bool:
+    """Where there are no groups, `lightgbm.cv` passes zeros for them, and a vector for `X`."""
+    is_vector = isinstance(X, np.ndarray) and X.ndim == 1
+    return (
+        is_vector
+        and isinstance(groups, np.ndarray)
+        and groups.dtype == np.int32
+        and not groups.any()
+    )
 
 
 def _blank_frame(X: Any) -> pl.DataFrame:
@@ -142,18 +163,23 @@ def _blank_frame(X: Any) -> pl.DataFrame:
     return pl.DataFrame(height=X.shape[0] if hasattr(X, "shape") else len(X))
 
 
-def _supply(frame: pl.DataFrame, columns: IntoColumns, option: str, values: Any) -> pl.DataFrame:
-    """Add `values` as the one column that the option names and the frame lacks."""
-    missing = [name for name in named_in(columns, option) if name not in frame.columns]
-    if len(missing) != 1:
-        return frame
-    array = np.asarray(values)
-    if array.shape not in ((frame.height,), (frame.height, 1)):
+def _as_column(values: Any, name: str, option: str, height: int) -> pl.Series:
+    """In an array, as in pandas, NaN means missing."""
+    if (shape := np.shape(values)) not in ((height,), (height, 1)):
         raise InputError(
-            f"The values for the {option} column {missing[0]!r} have the shape {array.shape}; "
-            f"pass one for each of the {frame.height} rows."
+            f"The values for the {option} column {name!r} have the shape {shape}; pass one for "
+            f"each of the {height} rows."
         )
-    flat = array.ravel()
-    return frame.with_columns(
-        pl.Series(missing[0], flat.tolist() if flat.dtype == object else flat)
-    )
+    if isinstance(values, pl.Series):
+        return values.alias(name)
+    import pyarrow as pa  # slow to import
+
+    # NumPy would turn a list of texts and NaN into texts.
+    flat = np.asarray(values, dtype=object if isinstance(values, list | tuple) else None).ravel()
+    try:
+        return pl.Series(name, pa.array(flat, from_pandas=True))
+    except (pa.ArrowException, OverflowError):
+        raise InputError(
+            f"The values for the {option} column {name!r} are of mixed types; convert them to one, "
+            "such as text."
+        ) from None

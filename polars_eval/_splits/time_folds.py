@@ -28,6 +28,9 @@ class TimeFolds(Scheme):
         The number of folds.
     time
         A Date, Datetime or numeric column or expression.
+    test_size
+        The length of each test block, in place of equal numbers of rows: a duration or number, as
+        for `gap`. The last block ends at the latest time.
     gap
         How long before a test block training stops, such as the time a label takes to arrive: a
         Polars duration (`"7d"`, `"1mo"`), a timedelta, or a number if `time` is numeric.
@@ -49,6 +52,7 @@ class TimeFolds(Scheme):
     k: int = 5
     _: KW_ONLY
     time: IntoColumn
+    test_size: Duration | None = None
     gap: Duration | None = None
     window: Duration | None = None
 
@@ -56,8 +60,8 @@ class TimeFolds(Scheme):
         super().__post_init__()
         check_fold_count(self.k, fewest=1)
         expressions(self.time, "time")
-        for argument, duration in (("gap", self.gap), ("window", self.window)):
-            if duration is not None:
+        for argument in ("test_size", "gap", "window"):
+            if (duration := getattr(self, argument)) is not None:
                 parse_duration(duration, argument)
 
     def get_n_splits(self, X: Any = None, y: Any = None, groups: Any = None) -> int:
@@ -66,8 +70,11 @@ class TimeFolds(Scheme):
 
     def _folds(self, frame: pl.DataFrame) -> Folds:
         timeline = Timeline(read_one(frame, self.time, "time"))
-        block = frame.height // (self.k + 1)
-        starts = timeline.cuts([frame.height - left * block for left in range(self.k, 0, -1)])
+        if self.test_size is None:
+            block = frame.height // (self.k + 1)
+            starts = timeline.cuts([frame.height - left * block for left in range(self.k, 0, -1)])
+        else:
+            starts = timeline.last_blocks(self.k, self.test_size)
         until = starts if self.gap is None else timeline.step_back(starts, self.gap, "gap")
         since = [-math.inf] * self.k
         if self.window is not None:

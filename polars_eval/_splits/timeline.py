@@ -1,5 +1,6 @@
 """A time column as plain numbers: where to cut it, and how to step back along it."""
 
+import math
 import re
 from collections.abc import Sequence
 from datetime import timedelta
@@ -27,7 +28,8 @@ class Timeline:
         if not (dtype.is_numeric() or isinstance(dtype, pl.Date | pl.Datetime)):
             raise InputError(
                 f"The time column {column.name!r} is {dtype}; convert it to a Date, a Datetime "
-                "or a number (text converts with str.to_datetime())."
+                "or a number (text converts with str.to_datetime(), pandas periods with "
+                "dt.to_timestamp())."
             )
         refuse_nulls(column, "time")
         refuse_nan(column, "time")
@@ -44,12 +46,7 @@ class Timeline:
 
         A cut falls between distinct times, and leaves rows between itself and its neighbours.
         """
-        times, counts = np.unique(self.ticks, return_counts=True)
-        if len(times) <= len(rows_before):
-            raise InputError(
-                f"The time column {self.name!r} has {len(times)} distinct values, but this split "
-                f"needs {len(rows_before) + 1}; use fewer folds or a finer time."
-            )
+        times, counts = self._distinct(len(rows_before) + 1)
         earlier = counts.cumsum() - counts
         chosen = [0]
         for nth, wanted in enumerate(rows_before):
@@ -59,8 +56,62 @@ class Timeline:
             chosen.append(min(max(nearest, chosen[-1] + 1), latest))
         return list(times[chosen[1:]].tolist())
 
+    def last_blocks(self, count: int, length: Duration) -> list[float]:
+        """The ticks at which blocks of this length start, so that the last ends at the latest."""
+        times, _ = self._distinct(count + 1)
+        step = self._step(length, "test_size")
+        end = self._just_after(times, step)
+        starts: list[float] = []
+        for back in range(1, count + 1):
+            # Each from the end, or 31 March would lead through 28 February to 28 January.
+            (start,) = self.step_back([end], _times(step, back), "test_size")
+            start = start if self.dtype.is_float() else math.ceil(start)
+            if start <= times[0]:
+                raise InputError(
+                    f"{count} blocks of test_size={length!r} leave no rows of the time column "
+                    f"{self.name!r} to train on; shorten it or use fewer folds."
+                )
+            following = starts[-1] if starts else end
+            if start > times[-1] or times[np.searchsorted(times, start)] >= following:
+                raise InputError(
+                    f"With test_size={length!r}, fold {count - back} has no rows in the time "
+                    f"column {self.name!r}; lengthen it: it is a length of time, not a share."
+                )
+            starts.append(start)
+        return starts[::-1]
+
     def step_back(self, ticks: list[float], duration: Duration, argument: str) -> list[float]:
         """The ticks that lie `duration` earlier, by the calendar if the column has one."""
+        step = self._step(duration, argument)
+        if not isinstance(step, str):
+            return [tick - step for tick in ticks]
+        return self._moments(ticks).dt.offset_by(f"-{step}").to_physical().to_list()
+
+    def _just_after(self, times: NDArray[Any], step: str | float) -> float:
+        """Where the latest time is over. A date lasts a day, so that months stay whole."""
+        latest: float = times[-1].item()
+        if not isinstance(step, str):
+            if self.dtype.is_float():  # a margin, so that rounding moves no time across a start
+                return latest + max(step * 1e-9, 4 * math.ulp(latest))
+            return latest + 1
+        moments = self._moments(times)
+        if (moments == moments.dt.truncate("1d")).all():
+            return int(moments.tail(1).dt.offset_by("1d").to_physical().item())
+        return latest + 1
+
+    def _distinct(self, fewest: int) -> tuple[NDArray[Any], NDArray[Any]]:
+        times, counts = np.unique(self.ticks, return_counts=True)
+        if len(times) < fewest:
+            raise InputError(
+                f"The time column {self.name!r} has {len(times)} distinct values, but this split "
+                f"needs {fewest}; use fewer folds or a finer time."
+            )
+        return times, counts
+
+    def _moments(self, ticks: Any) -> pl.Series:
+        return pl.Series(ticks, dtype=pl.Int64).cast(self.dtype)
+
+    def _step(self, duration: Duration, argument: str) -> str | float:
         step = parse_duration(duration, argument)
         if isinstance(step, str) != self.dtype.is_temporal():
             example = "a duration such as '7d'" if self.dtype.is_temporal() else "a number"
@@ -68,10 +119,13 @@ class Timeline:
                 f"{argument}={duration!r} does not suit the time column {self.name!r}; pass "
                 f"{example}."
             )
-        if not isinstance(step, str):
-            return [tick - step for tick in ticks]
-        moments = pl.Series(ticks, dtype=pl.Int64).cast(self.dtype)
-        return moments.dt.offset_by(f"-{step}").to_physical().to_list()
+        return step
+
+
+def _times(step: str | float, factor: int) -> str | float:
+    if isinstance(step, str):
+        return re.sub(r"\d+", lambda number: str(int(number[0]) * factor), step)
+    return step * factor
 
 
 def parse_duration(duration: object, argument: str) -> str | float:

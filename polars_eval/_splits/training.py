@@ -1,90 +1,119 @@
-"""What models learn from, checked once, and one model's round on one fold."""
+"""What models learn from, checked once, and a model that has learnt from some of the rows."""
 
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import polars as pl
 
+from polars_eval._inputs.arguments import checked
 from polars_eval._inputs.columns import IntoColumn
 from polars_eval._inputs.errors import InputError, listing
-from polars_eval._splits.columns import (
-    Integers,
-    IntoColumns,
-    expressions,
-    read,
-    read_one,
-    refuse_nan,
-)
-from polars_eval._splits.estimators import Classes, fit_copy, is_estimator, predict
+from polars_eval._splits.columns import Integers, IntoColumns, refuse_nan, sources_of
+from polars_eval._splits.estimators import Classes, fit_copy, is_estimator
+from polars_eval._splits.features import Features, FeaturesAs
+from polars_eval._splits.lightgbm_guard import WouldAbort
+from polars_eval._splits.source import Source
 
 
 class Training:
-    """The rows with their truth, features and weights."""
+    """The models, and the rows with their truth, features and weights."""
 
     def __init__(
         self,
-        rows: pl.DataFrame,
+        source: Source,
+        models: Mapping[str, Any],
         truth: IntoColumn,
         features: IntoColumns | None,
+        features_as: FeaturesAs,
         weight: IntoColumn | None,
         positive: object,
     ) -> None:
-        self.rows = rows
-        self.truth = _read_truth(rows, truth)
-        self.rows_without_truth = rows.drop(_sources(rows, truth, "truth"))
-        self.features = pl.DataFrame() if features is None else self._read_features(features)
-        self.weight = None if weight is None else _read_weight(rows, weight)
+        _check_models(models, has_features=features is not None)
+        checked("features_as", features_as, FeaturesAs)
+        self.source = source
+        self.truth = _read_truth(source, truth)
+        self._truth_sources = sources_of(source.seen_by(truth=truth), truth, "truth")
+        self.weight = None if weight is None else _read_weight(source, weight)
         self.classes = Classes(self.truth, positive)
-        self.can_teach = self.truth.is_not_null().to_numpy()
+        self._can_teach = self.truth.is_not_null().to_numpy()
         if self.weight is not None:
-            self.can_teach = self.can_teach & self.weight.is_not_null().to_numpy()
+            self._can_teach = self._can_teach & self.weight.is_not_null().to_numpy()
 
-    def fit_and_predict(self, model: Any, train: Integers, test: Integers) -> object:
-        train = train[self.can_teach[train]]
-        if not is_estimator(model):
-            return model(self.rows[train], self.rows_without_truth[test])
+        self.features = None if features is None else Features(source, features, features_as)
+        if self.features is not None:
+            if leaked := [name for name in self.features.sources if name in self._truth_sources]:
+                raise InputError(
+                    f"The truth column {listing(leaked)} is among the features, so a model would "
+                    "be given the answer; remove it from features=."
+                )
+            estimators = {name: model for name, model in models.items() if is_estimator(model)}
+            for name, estimator in estimators.items():
+                self.features.check_model(name, estimator)
+            if estimators:
+                self.features.warn_of_lost_categories()
+
+    @property
+    def table(self) -> Any:
+        """All features as estimators get them, if there are any."""
+        return None if self.features is None else self.features.table
+
+    def teachable(self, train: Integers) -> Integers:
+        """Without the rows whose truth or weight is null."""
+        return np.compress(self._can_teach[train], train)
+
+    def inputs(self, estimator: Any, rows: Integers) -> Any:
+        assert self.features is not None
+        return self.features.for_model(estimator, rows)
+
+    def fit(self, estimator: Any, X: Any, train: Integers) -> Any:
         weight = None if self.weight is None else self.weight[train]
-        fitted = fit_copy(model, self.features[train], self.truth[train], weight)
-        return predict(fitted, self.features[test], self.classes)
+        return fit_copy(estimator, X, self.truth[train], weight)
 
-    def _read_features(self, features: IntoColumns) -> pl.DataFrame:
-        columns = read(self.rows, features, "features")
-        allowed = self.rows_without_truth.columns
-        sources = _sources(self.rows, features, "features")
-        if leaked := [name for name in sources if name not in allowed]:
+    def call(self, function: Any, train: Integers, test: Integers) -> object:
+        return function(self.source.rows[train], self._rows_without_truth[test])
+
+    @cached_property
+    def _rows_without_truth(self) -> pl.DataFrame:
+        return self.source.rows.drop(self._truth_sources, strict=False)
+
+
+@contextmanager
+def blaming(culprit: str) -> Iterator[None]:
+    """Says which model failed, and where."""
+    try:
+        yield
+    except WouldAbort:
+        raise
+    except Exception as error:
+        raise RuntimeError(f"{culprit} failed: {type(error).__name__}: {error}") from error
+
+
+def _check_models(models: object, has_features: bool) -> None:
+    if not (isinstance(models, Mapping) and models and all(isinstance(n, str) for n in models)):
+        raise InputError(
+            "models must be a dict that names each model's column, such as {'logit': model}."
+        )
+    for name, model in models.items():
+        if isinstance(model, type) or not (is_estimator(model) or callable(model)):
             raise InputError(
-                f"The truth column {listing(leaked)} is among the features, so a model would be "
-                "given the answer; remove it from features=."
+                f"Model {name!r} is {model!r}; pass an estimator instance with fit and predict, "
+                "or a function (train, test) -> predictions."
             )
-        names = pl.Series([column.name for column in columns])
-        if repeated := names.filter(~names.is_first_distinct()).to_list():
-            raise InputError(
-                f"features= has the column {listing(repeated)} twice; drop one, or alias it."
-            )
-        return pl.DataFrame(columns)
+        if is_estimator(model) and not has_features:
+            raise InputError(f"Model {name!r} is an estimator; list its columns in features=.")
 
 
-def _sources(rows: pl.DataFrame, columns: IntoColumns, argument: str) -> list[str]:
-    """The frame's columns that the expressions read, by name or through a selector."""
-    sources: set[str] = set()
-    pending = expressions(columns, argument)
-    while pending:
-        expression = pending.pop()
-        if inputs := expression.meta.pop(schema=rows.schema):
-            pending += inputs
-        elif expression.meta.is_column_selection():
-            sources.update(rows.lazy().select(expression).collect_schema())
-    return [name for name in rows.columns if name in sources]
-
-
-def _read_truth(rows: pl.DataFrame, truth: IntoColumn) -> pl.Series:
-    column = read_one(rows, truth, "truth")
+def _read_truth(source: Source, truth: IntoColumn) -> pl.Series:
+    column = source.read_one(truth, "truth")
     refuse_nan(column, "truth")
     return column.cast(pl.Float64) if column.dtype.is_decimal() else column
 
 
-def _read_weight(rows: pl.DataFrame, weight: IntoColumn) -> pl.Series:
-    column = read_one(rows, weight, "weight")
+def _read_weight(source: Source, weight: IntoColumn) -> pl.Series:
+    column = source.read_one(weight, "weight")
     if not (column.dtype.is_numeric() or column.dtype == pl.Boolean):
         raise InputError(
             f"The weight column {column.name!r} is {column.dtype}; cast it to a number."

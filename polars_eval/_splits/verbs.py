@@ -4,16 +4,17 @@ from typing import overload
 
 import polars as pl
 
-from polars_eval._inputs.arguments import is_integer
 from polars_eval._inputs.columns import IntoColumn
 from polars_eval._inputs.errors import InputError
-from polars_eval._inputs.frames import EagerFrame, Frame, as_eager
+from polars_eval._inputs.frames import EagerFrame, Frame
 from polars_eval._splits.columns import IntoColumns
+from polars_eval._splits.division import as_scheme, divide
 from polars_eval._splits.folds import NEVER_TESTED, check_name_is_free, with_fold_columns
 from polars_eval._splits.holdout import Holdout
-from polars_eval._splits.kfold import KFold
 from polars_eval._splits.lazy import with_lazy_folds
 from polars_eval._splits.scheme import Scheme
+from polars_eval._splits.source import Source
+from polars_eval._splits.splitters import Splitter, is_splitter
 from polars_eval._splits.time_folds import TimeFolds
 
 _SIDE = "__polars_eval_side__"
@@ -93,17 +94,31 @@ def train_test_split(
         folded = with_lazy_folds(frame, holdout, _SIDE)
         is_train = pl.col(_SIDE).is_null()
         return folded.filter(is_train).drop(_SIDE), folded.filter(~is_train).drop(_SIDE)
-    rows = as_eager(frame)
-    is_test = pl.Series(holdout._folds(rows).tested_in != NEVER_TESTED)
-    return rows.filter(~is_test), rows.filter(is_test)
+    source = Source(frame)
+    folds = holdout._folds(source.seen_by(**holdout._column_options()))
+    is_test = pl.Series(folds.tested_in != NEVER_TESTED)
+    source.warn_of_losses()
+    return source.rows.filter(~is_test), source.rows.filter(is_test)
 
 
 @overload
-def with_folds(frame: pl.LazyFrame, cv: int | Scheme = ..., *, name: str = ...) -> pl.LazyFrame: ...
-@overload
-def with_folds(frame: EagerFrame, cv: int | Scheme = ..., *, name: str = ...) -> pl.DataFrame: ...
 def with_folds(
-    frame: Frame, cv: int | Scheme = 10, *, name: str = "fold"
+    frame: pl.LazyFrame, cv: int | Scheme = ..., *, group: IntoColumns | None = ..., name: str = ...
+) -> pl.LazyFrame: ...
+@overload
+def with_folds(
+    frame: EagerFrame,
+    cv: int | Scheme | Splitter = ...,
+    *,
+    group: IntoColumns | None = ...,
+    name: str = ...,
+) -> pl.DataFrame: ...
+def with_folds(
+    frame: Frame,
+    cv: int | Scheme | Splitter = 10,
+    *,
+    group: IntoColumns | None = None,
+    name: str = "fold",
 ) -> pl.LazyFrame | pl.DataFrame:
     """Add an Int32 column with the fold that tests each row: 0, 1, …, or null if none does.
 
@@ -112,8 +127,11 @@ def with_folds(
     frame
         A LazyFrame gives a LazyFrame, guarded as in `train_test_split`.
     cv
-        A number of folds, or a `KFold`, `Holdout` or `LeaveOneOut`. With repeats, the rows come
-        back once for each, with the columns `repeat` and `row` (the position in the input).
+        A number of folds, a `KFold`, `Holdout` or `LeaveOneOut`, or a scikit-learn splitter that
+        needs no truth. With repeats, the rows come back once for each, with the columns `repeat`
+        and `row` (the position in the input).
+    group
+        Columns or expressions; rows that agree on them stay together. A splitter's `groups`.
     name
         The new column's name.
 
@@ -125,26 +143,27 @@ def with_folds(
     >>> pe.with_folds(df, pe.KFold(2, group="patient"))["fold"].to_list()
     [0, 0, 1, 1, 1, 0]
     """
-    scheme = as_scheme(cv)
-    if isinstance(scheme, TimeFolds):
-        raise InputError(
-            "with_folds cannot take TimeFolds, because a bare fold column would later train on "
-            "the future; pass it as cv= to cross_predict, or use its split() method."
-        )
+    if isinstance(cv, TimeFolds):
+        raise _only_for_fitting("TimeFolds")
     if isinstance(frame, pl.LazyFrame):
+        if is_splitter(cv):
+            raise InputError(
+                f"The columns that {type(cv).__name__} adds depend on the rows; collect the frame "
+                "first, or use pe.KFold."
+            )
         check_name_is_free(name, frame.collect_schema().names(), fix="pass another name=")
-        return with_lazy_folds(frame, scheme, name)
-    rows = as_eager(frame)
-    check_name_is_free(name, rows.columns, fix="pass another name=")
-    return with_fold_columns(rows, scheme._repeats(rows), name)
+        return with_lazy_folds(frame, as_scheme(cv, group), name)
+    source = Source(frame)
+    check_name_is_free(name, source.names, fix="pass another name=")
+    repeats = divide(source, cv if is_splitter(cv) else as_scheme(cv), group).repeats
+    if not all(folds.trains_on_all_others() for folds in repeats):
+        raise _only_for_fitting(type(cv).__name__)
+    source.warn_of_losses()
+    return with_fold_columns(source.rows, repeats, name)
 
 
-def as_scheme(cv: int | Scheme) -> Scheme:
-    if isinstance(cv, Scheme):
-        return cv
-    if is_integer(cv):
-        return KFold(cv)
-    raise InputError(
-        f"cv={cv!r} is not a scheme; pass a number of folds, or pe.KFold(...), pe.Holdout(...), "
-        "pe.LeaveOneOut(...) or pe.TimeFolds(...)."
+def _only_for_fitting(scheme: str) -> InputError:
+    return InputError(
+        f"with_folds cannot take {scheme}, because a bare fold column would later train on the "
+        "future, and all other rows; pass it as cv= to cross_predict, or use its split() method."
     )

@@ -280,7 +280,7 @@ assert "sklearn" not in sys.modules
         ({"positive": "spam"}, "choose from 1.0, 2.0, 4.0, 8.0"),
         ({"n_jobs": 0}, "n_jobs=0"),
         ({"cv": 5}, "5 folds from 4 rows"),
-        ({"cv": PredefinedSplit([0, 0, 1, 1])}, "is not a scheme"),
+        ({"cv": PredefinedSplit}, "is not a scheme"),
         ({"cv": pl.col("half")}, "is not a scheme"),
         ({"frame": ROWS.with_columns(fold=0)}, "'fold' is already taken"),
         ({"frame": ROWS.with_columns(fold=0), "cv": "fold"}, "'fold' does not divide the rows"),

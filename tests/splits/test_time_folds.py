@@ -86,3 +86,46 @@ def test_nanoseconds_are_not_rounded():
 def test_bad_input_is_explained(options, message):
     with pytest.raises(pe.InputError, match=message):
         pe.TimeFolds(**options).split(DAYS)
+
+
+@pytest.mark.parametrize(
+    ("times", "unit"),
+    [
+        (pl.Series(range(20), dtype=pl.UInt8), lambda n: n),
+        (pl.Series(range(20)) / 10, lambda n: n / 10),
+        (pl.Series(range(19800, 19820)).cast(pl.Date), "{}d".format),
+        (pl.Series(range(20)).cast(pl.Datetime("ms")), "{}ms".format),
+    ],
+)
+def test_blocks_of_a_given_length_are_scikit_learns_on_even_times(times, unit):
+    ours = pe.TimeFolds(4, time="t", test_size=unit(3), gap=unit(1), window=unit(5))
+    theirs = TimeSeriesSplit(4, test_size=3, gap=1, max_train_size=5)
+    assert [(list(a), list(b)) for a, b in ours.split(times.to_frame("t"))] == [
+        (list(a), list(b)) for a, b in theirs.split(times)
+    ]
+
+
+@pytest.mark.parametrize("dtype", [pl.Date, pl.Datetime("us")])
+@pytest.mark.parametrize("last_month", [3, 4])
+def test_monthly_blocks_are_whole_months(dtype, last_month):
+    last = pl.date(2023, last_month, 1).dt.month_end()
+    days = pl.select(t=pl.date_range(pl.date(2022, 11, 1), last).cast(dtype))
+    folds = pe.TimeFolds(3, time="t", test_size="1mo").split(days)
+    months = [days["t"][test].dt.month().unique().item() for _, test in folds]
+    assert months == [last_month - 2, last_month - 1, last_month]
+
+
+@pytest.mark.parametrize(
+    ("test_size", "message"),
+    [
+        (5, "leave no rows of the time column 't' to train on"),
+        (2, "fold 0 has no rows"),
+        (0.2, "a length of time, not a share"),
+        (0, "has no rows"),
+        ("1d", "does not suit the time column"),
+        (-1, "not a duration"),
+    ],
+)
+def test_a_test_size_that_does_not_fit_is_explained(test_size, message):
+    with pytest.raises(pe.InputError, match=message):
+        pe.TimeFolds(2, time="t", test_size=test_size).split(pl.DataFrame({"t": [0, 1, 2, 8, 9]}))

@@ -1,0 +1,158 @@
+"""The arguments `cv` and `group`, resolved into repeats of folds."""
+
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any, TypeAlias
+
+import numpy as np
+import polars as pl
+
+from polars_eval._inputs.arguments import is_integer
+from polars_eval._inputs.errors import InputError
+from polars_eval._splits.columns import Integers, IntoColumns, codes_of, is_whole
+from polars_eval._splits.folds import NEVER_TESTED, REPEAT_COLUMNS, Folds
+from polars_eval._splits.kfold import KFold
+from polars_eval._splits.scheme import Scheme, read_groups
+from polars_eval._splits.source import Source
+from polars_eval._splits.splitters import Splitter, is_splitter, repeats_of
+
+IntoFolds: TypeAlias = int | str | Scheme | Splitter
+
+
+@dataclass(frozen=True)
+class Division:
+    """How the rows are divided.
+
+    Attributes
+    ----------
+    options
+        The columns that it goes by: `stratify`, `group`, `key` and `time`.
+    column
+        The user's own fold column, if that is what divides them.
+    follows_row_order
+        Whether a splitter takes the order of the rows for time.
+    """
+
+    repeats: list[Folds]
+    options: dict[str, Any]
+    seed: int = 0
+    column: pl.Series | None = None
+    follows_row_order: bool = False
+
+    def folds(self) -> list[tuple[int, int]]:
+        """Each repeat's number, with each of its folds'."""
+        return [(r, fold) for r, folds in enumerate(self.repeats) for fold in range(len(folds))]
+
+    def describe(self, repeat: int, fold: int) -> str:
+        of_repeat = f" of repeat {repeat}" if len(self.repeats) > 1 else ""
+        return f"fold {self.repeats[repeat].labels[fold]!r}{of_repeat}"
+
+
+def divide(
+    source: Source,
+    cv: IntoFolds,
+    group: IntoColumns | None,
+    truth: pl.Series | None = None,
+    features: Any = None,
+) -> Division:
+    """Only a scikit-learn splitter looks at the `truth` and `features`."""
+    repeat_of = None if truth is None else _repeats_in(source, truth)
+    grouped = {} if group is None else {"group": group}
+    if isinstance(cv, str):
+        column = source.read_one(cv, "cv")
+        folds = Folds.from_column(column)
+        repeats = [folds] if repeat_of is None else _within_repeats(folds, repeat_of)
+        if group is not None:
+            _check_groups_are_whole(repeats, read_groups(source.seen_by(group=group), group, 2), cv)
+        return Division(repeats, grouped, column=column)
+    if is_splitter(cv):
+        groups = None if group is None else _group_values(source, group)
+        repeats = repeats_of(cv, source.height, features, _labels(truth), groups)
+        division = Division(repeats, grouped, follows_row_order=_trains_on_earlier_rows(repeats))
+    else:
+        scheme = as_scheme(cv, group)
+        options = scheme._column_options()
+        repeats = scheme._repeats(source.seen_by(**options))
+        division = Division(repeats, options, getattr(scheme, "seed", 0))
+    if repeat_of is not None and not division.options.keys() & {"group", "key", "time"}:
+        raise InputError(
+            "The frame holds each `row` once per `repeat`, so new folds would train on copies of "
+            "their test rows; pass its fold column as cv=, or the frame without the repeats."
+        )
+    return division
+
+
+def as_scheme(cv: object, group: IntoColumns | None = None) -> Scheme:
+    scheme: Any = KFold(cv) if is_integer(cv) else cv  # type: ignore[arg-type]
+    if not isinstance(scheme, Scheme):
+        raise InputError(
+            f"cv={cv!r} is not a scheme; pass a number of folds, pe.KFold(...), pe.Holdout(...), "
+            "pe.LeaveOneOut(...), pe.TimeFolds(...) or a scikit-learn splitter."
+        )
+    if group is None:
+        return scheme
+    if "group" in scheme._column_options():
+        raise InputError("The scheme names its groups already; drop group=.")
+    if not hasattr(scheme, "group"):
+        raise InputError(f"{type(scheme).__name__} cannot keep groups together; drop group=.")
+    changes: dict[str, Any] = {"group": group}
+    return replace(scheme, **changes)
+
+
+def _repeats_in(source: Source, truth: pl.Series) -> Integers | None:
+    """Each row's repeat, if the frame holds copies of rows, as `with_folds` gives for repeats."""
+    if not all(source.names.count(name) == 1 for name in REPEAT_COLUMNS):
+        return None
+    numbers = source.seen_by(cv=list(REPEAT_COLUMNS)).select(*REPEAT_COLUMNS)
+    if not all(dtype.is_integer() for dtype in numbers.dtypes) or numbers.is_duplicated().any():
+        return None
+    n_rows = numbers["row"].n_unique()
+    are_copies = n_rows == numbers.with_columns(repeat=truth).n_unique() < numbers.height
+    return codes_of(numbers["repeat"]) if are_copies else None
+
+
+def _within_repeats(folds: Folds, repeat_of: Integers) -> list[Folds]:
+    """A fold must not train on its own rows' copies in the other repeats."""
+
+    def trains_on(tested_in: Integers, repeat: int, fold: int) -> Integers:
+        return np.flatnonzero((repeat_of == repeat) & (tested_in != fold))
+
+    repeats = []
+    for repeat in range(repeat_of.max() + 1):
+        is_tested = (repeat_of == repeat) & (folds.tested_in != NEVER_TESTED)
+        tested_in = np.full(len(repeat_of), NEVER_TESTED)
+        present, tested_in[is_tested] = np.unique(folds.tested_in[is_tested], return_inverse=True)
+        labels = [folds.labels[fold] for fold in present]
+        repeats.append(Folds(tested_in, labels, partial(trains_on, tested_in, repeat)))
+    return repeats
+
+
+def _check_groups_are_whole(repeats: list[Folds], groups: Integers, name: str) -> None:
+    for folds in repeats:
+        for train, test in map(folds.rows, range(len(folds))):
+            if np.isin(groups[test], groups[train]).any():
+                raise InputError(
+                    f"The cv column {name!r} parts a group of group=; pass cv=pe.KFold(...), or "
+                    "drop group=."
+                )
+
+
+def _group_values(source: Source, group: IntoColumns) -> Any:
+    """As they are where a splitter can sort them, and else numbered. Nulls are one group."""
+    frame = source.seen_by(group=group)
+    codes = read_groups(frame, group, fewest=2)
+    first, *others = source.read(group, "group")
+    return codes if others or first.has_nulls() or first.dtype.is_nested() else first.to_numpy()
+
+
+def _labels(truth: pl.Series | None) -> Any:
+    """Nulls would stop a stratified splitter, so they become a class."""
+    if truth is None:
+        return None
+    has_gaps = truth.has_nulls() and not (truth.dtype.is_float() and not is_whole(truth))
+    return codes_of(truth) if has_gaps else truth.to_numpy()
+
+
+def _trains_on_earlier_rows(repeats: list[Folds]) -> bool:
+    sides = (folds.rows(fold) for folds in repeats for fold in range(len(folds)))
+    return all(train.max() < test.min() for train, test in sides)

@@ -1,0 +1,76 @@
+"""The frame that a split is given, of any library, and what each argument sees of it."""
+
+import warnings
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any
+
+import polars as pl
+
+from polars_eval._inputs.arguments import require_columns
+from polars_eval._inputs.errors import listing
+from polars_eval._inputs.frames import Frame, as_eager, as_foreign, names_in
+from polars_eval._splits.columns import IntoColumns, expressions, read, read_one
+
+
+class Source:
+    """A level of a pandas index can be used by name, but no selector matches it."""
+
+    def __init__(self, frame: Frame) -> None:
+        is_polars = isinstance(frame, pl.DataFrame | pl.LazyFrame)
+        self._frame = frame
+        self._foreign = None if is_polars else as_foreign(frame)
+        self.pandas: Any = frame if hasattr(frame, "itertuples") else None
+
+    @cached_property
+    def rows(self) -> pl.DataFrame:
+        """All columns."""
+        return self._foreign.whole() if self._foreign else as_eager(self._frame)
+
+    @property
+    def names(self) -> list[str]:
+        return self._foreign.names if self._foreign else self.rows.columns
+
+    @property
+    def height(self) -> int:
+        return self._foreign.height if self._foreign else self.rows.height
+
+    def has(self, name: str) -> bool:
+        return name in self.names or bool(self._foreign and name in self._foreign.levels)
+
+    def seen_by(self, added: Sequence[pl.Series] = (), /, **arguments: IntoColumns) -> pl.DataFrame:
+        """A frame on which these arguments can be evaluated, converted no further than that."""
+        if (foreign := self._foreign) is None:
+            return self.rows.with_columns(added) if added else self.rows
+        known = [*foreign.names, *foreign.levels, *(column.name for column in added)]
+        has_selector = False
+        for argument, columns in arguments.items():
+            for expression in expressions(columns, argument):
+                require_columns(expression.meta.root_names(), known, argument)
+                has_selector |= expression.meta.has_multiple_outputs()
+        named = (name for name in dict.fromkeys(names_in(arguments)) if self.has(name))
+        found = [*(foreign.column(name).kept() for name in named), *added]
+        if has_selector:
+            return self.rows.with_columns(found)
+        return pl.DataFrame(found or None, height=foreign.height)
+
+    def read(self, columns: IntoColumns, argument: str) -> list[pl.Series]:
+        return read(self.seen_by(**{argument: columns}), columns, argument)
+
+    def read_one(self, column: Any, argument: str) -> pl.Series:
+        return read_one(self.seen_by(**{argument: column}), column, argument)
+
+    def warn_of_losses(self) -> None:
+        """For a verb that returns the rows: what a Polars frame cannot keep."""
+        if self._foreign and (levels := self._foreign.levels):
+            warnings.warn(
+                f"The result drops the index {listing(levels)}; call reset_index() first to keep "
+                "it as columns.",
+                stacklevel=3,
+            )
+        if self._foreign and (repeated := self._foreign.repeated):
+            warnings.warn(
+                f"Several columns are named {listing(repeated)}, so the result numbers them, as "
+                f"in '{repeated[0]}_duplicated_0'; rename them first to choose their names.",
+                stacklevel=3,
+            )

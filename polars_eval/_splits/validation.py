@@ -1,0 +1,196 @@
+"""`cross_validate`: training beside test scores for each fold, and learning curves."""
+
+from collections.abc import Mapping, Sequence
+from contextlib import closing
+from time import perf_counter
+from typing import Any, NamedTuple
+
+import polars as pl
+
+from polars_eval._inputs.columns import IntoColumn
+from polars_eval._inputs.errors import InputError
+from polars_eval._inputs.frames import Frame
+from polars_eval._jobs.metric_set import Metrics, metric_set
+from polars_eval._jobs.notes import join_notes
+from polars_eval._splits.columns import Integers, IntoColumns
+from polars_eval._splits.division import Division, IntoFolds, divide
+from polars_eval._splits.estimators import is_estimator, kind_of, predict, predict_labels
+from polars_eval._splits.features import FeaturesAs
+from polars_eval._splits.fold_scores import FoldScores, Output
+from polars_eval._splits.predictions import as_predictions
+from polars_eval._splits.running import run_fits
+from polars_eval._splits.smaller_training import TrainingSets, read_shares
+from polars_eval._splits.source import Source
+from polars_eval._splits.training import Training, blaming
+
+
+class _Fit(NamedTuple):
+    repeat: int
+    fold: int
+    share: float
+    model: str
+
+
+class _Fitted(NamedTuple):
+    train: tuple[Integers, dict[Output, pl.Series]]
+    test: tuple[Integers, dict[Output, pl.Series]]
+    seconds: float
+
+
+def cross_validate(
+    frame: Frame,
+    models: Mapping[str, Any],
+    *,
+    truth: IntoColumn,
+    metrics: Metrics,
+    features: IntoColumns | None = None,
+    cv: IntoFolds = 10,
+    train_sizes: int | Sequence[float] | None = None,
+    group: IntoColumns | None = None,
+    weight: IntoColumn | None = None,
+    positive: object = None,
+    features_as: FeaturesAs = "polars",
+    n_jobs: int = 1,
+    progress: bool = True,
+) -> pl.DataFrame:
+    """Score each model on the training and the test rows of each fold. Runs at once.
+
+    A training score far above the test score shows overfitting. A test score that still rises
+    with `train_sizes` shows that more rows would help.
+
+    Parameters
+    ----------
+    metrics
+        As in `report`. A metric of labels, such as `f1`, judges a classifier's own `predict`,
+        unless it is a `Metric` with a `threshold`. The others get what `cross_predict` gives.
+    train_sizes
+        Shares of each fold's training rows, or a count: 4 means 0.25, 0.5, 0.75 and 1. Smaller sets
+        lie within larger ones, and keep class shares and whole groups, or else the latest times.
+    weight
+        Weighs the fits and the metrics.
+    frame, models, truth, features, cv, group, positive, features_as, n_jobs, progress
+        As in `cross_predict`. A function is called twice for each fold: for the test rows, and for
+        the training rows.
+
+    Returns
+    -------
+    A row for each `model`, `train_size`, `repeat`, `fold` and `metric`, with `n_train`, the
+    scores `train` and `test`, `fit_seconds`, and a `note` that says why a score is null.
+
+    Examples
+    --------
+    >>> import polars as pl
+    >>> import polars_eval as pe
+    >>> def mean(train, test):
+    ...     return [train["y"].mean()] * test.height
+    >>> df = pl.DataFrame({"half": [0, 0, 1, 1], "y": [1.0, 3.0, 6.0, 10.0]})
+    >>> scores = pe.cross_validate(df, {"mean": mean}, truth="y", metrics="mae", cv="half")
+    >>> scores.select("fold", "n_train", "train", "test").rows()
+    [(0, 2, 2.0, 6.0), (1, 2, 1.0, 6.0)]
+    """
+    source, shares = Source(frame), read_shares(train_sizes)
+    if not metric_set(metrics):
+        raise InputError("`metrics` is empty; name at least one, or a preset such as 'binary'.")
+    training = Training(source, models, truth, features, features_as, weight, positive)
+    division = divide(source, cv, group, training.truth, training.table)
+    kinds = {name: kind_of(model) for name, model in models.items()}
+    has_classes = "classifier" in kinds.values() or (
+        set(kinds.values()) != {"regressor"} and training.classes.are_evident
+    )
+    sets = TrainingSets(training, division, has_classes)
+    sets.check(shares[0])
+    scores = {
+        name: FoldScores(training, name, metrics, kind in ("classifier", "outlier_detector"))
+        for name, kind in kinds.items()
+    }
+
+    def run(fit: _Fit) -> _Fitted:
+        culprit = f"Model {fit.model!r} in {division.describe(fit.repeat, fit.fold)}"
+        culprit += f" at train_size {fit.share:g}" if fit.share < 1 else ""
+        train, test = sets.rows(fit.repeat, fit.fold, fit.share)
+        if not len(train):
+            raise InputError(f"{culprit} has no training row with a truth; use fewer folds.")
+        return _fit(training, models[fit.model], train, test, scores[fit.model].outputs, culprit)
+
+    fits = [
+        _Fit(*at, share, name) for at in division.folds() for share in shares for name in models
+    ]
+    facts = []
+    with closing(run_fits(run, fits, n_jobs, "cross_validate", progress)) as results:
+        for fit, fitted in zip(fits, results, strict=True):
+            scores[fit.model].add(fitted.train, fitted.test)
+            facts.append((len(fitted.train[0]), fitted.seconds))
+
+    described = _describe(fits, facts, division)
+    return pl.concat(
+        _beside_scores(described.filter(model=name), scores[name].result()) for name in models
+    )
+
+
+def _fit(
+    training: Training,
+    model: Any,
+    train: Integers,
+    test: Integers,
+    outputs: Sequence[Output],
+    culprit: str,
+) -> _Fitted:
+    returned: list[dict[Output, object]]
+    with blaming(culprit):
+        if is_estimator(model):
+            X_train = training.inputs(model, train)
+            start = perf_counter()
+            fitted = training.fit(model, X_train, train)
+            seconds = perf_counter() - start
+            ask = {"score": predict, "label": predict_labels}
+            # The fit may have scaled its input in place.
+            X_train = (
+                X_train if isinstance(X_train, pl.DataFrame) else training.inputs(model, train)
+            )
+            returned = [
+                {output: ask[output](fitted, X, training.classes) for output in outputs}
+                for X in (X_train, training.inputs(model, test))
+            ]
+        else:
+            start = perf_counter()
+            on_test = training.call(model, train, test)
+            seconds = perf_counter() - start
+            returned = [{"score": training.call(model, train, train)}, {"score": on_test}]
+    on_train, on_test = (
+        (rows, {output: as_predictions(each, len(rows), culprit) for output, each in own.items()})
+        for rows, own in zip((train, test), returned, strict=True)
+    )
+    return _Fitted(on_train, on_test, seconds)
+
+
+def _describe(
+    fits: Sequence[_Fit], facts: Sequence[tuple[int, float]], division: Division
+) -> pl.DataFrame:
+    """A row for each fit."""
+    labels = [division.repeats[fit.repeat].labels[fit.fold] for fit in fits]
+    n_train, seconds = zip(*facts, strict=True)
+    return pl.DataFrame(
+        [
+            pl.Series("model", [fit.model for fit in fits]),
+            pl.Series("train_size", [fit.share for fit in fits], pl.Float64),
+            pl.Series("repeat", [fit.repeat for fit in fits], pl.Int32),
+            pl.Series(
+                "fold", labels, pl.Int32 if division.column is None else division.column.dtype
+            ),
+            pl.Series("n_train", n_train, pl.Int64),
+            pl.Series("fit_seconds", seconds, pl.Float64),
+        ]
+    )
+
+
+def _beside_scores(fits: pl.DataFrame, scores: pl.DataFrame) -> pl.DataFrame:
+    """Each fit added its training rows as an even set, and its test rows as the next."""
+    train, test = (scores.filter(pl.col("set") % 2 == side) for side in (0, 1))
+    notes = (
+        pl.lit(f"{name}: ") + side["note"] for name, side in (("train", train), ("test", test))
+    )
+    rows = fits[train["set"] // 2].with_columns(
+        metric=train["metric"], train=train["value"], test=test["value"], note=join_notes(notes)
+    )
+    last = ("fit_seconds", "note")
+    return rows.select(pl.exclude(last), *last).sort("train_size", maintain_order=True)
