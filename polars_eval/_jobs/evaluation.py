@@ -1,12 +1,13 @@
 """A verb's metrics, bound to its models."""
 
+import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
 import polars as pl
 
-from polars_eval._inputs.columns import Column
+from polars_eval._inputs.columns import Column, is_text
 from polars_eval._inputs.errors import InputError, UnfitPrediction, listing
 from polars_eval._inputs.predictions import RETRIEVED, Inputs
 from polars_eval._inputs.rows import Rows
@@ -16,6 +17,11 @@ from polars_eval._jobs.request import Request
 from polars_eval._metrics.mechanism.binding import BoundMetric, as_read_by, bind, result_type
 from polars_eval._metrics.mechanism.views import Totals
 from polars_eval._statistics.summary import Summary
+
+_UNIT_NAMES = {
+    "query": r"(query|topic|user|question)(_?id)?|q_?id",
+    "question": r"(question|problem|prompt)(_?id)?|task_?id|q_?id",
+}
 
 
 @dataclass(frozen=True)
@@ -51,6 +57,10 @@ class Evaluation:
         }
         self.only = [c.values.is_not_null() for own in self.columns.values() for c in own.values()]
         self.is_retrieval = _check_retrieval(self.members, request)
+        units = {member.metric._declared.family.unit for member in self.members.values()}
+        self.unit_columns = {
+            unit: _likely_unit(request, unit) for unit in sorted(filter(None, units))
+        }
 
     def scorecards(self, *only: pl.Expr) -> dict[str | None, "Scorecard"]:
         """Of each model, on the rows that meet these conditions."""
@@ -70,6 +80,19 @@ class Evaluation:
         among = " and ".join(sorted(map(str, models)))
         where = f" on the rows of {among}"
         return [Scorecard(self, model, [shared], where, rivals) for model in models]
+
+
+def _likely_unit(request: Request, unit: str) -> Column | None:
+    """The column that should have been `per`: a `cluster`, or else one with the unit's name."""
+    if "per" in request.by_argument:
+        return None
+    for cluster in request.by_argument.get("cluster", ()):
+        return cluster
+    for name, dtype in request.source.collect_schema().items():
+        is_key = dtype.is_integer() or is_text(dtype)
+        if is_key and re.fullmatch(_UNIT_NAMES[unit], name.lower()) and name not in request.by:
+            return request.column(name, unit)
+    return None
 
 
 def _check_retrieval(members: Mapping[str, Member], request: Request) -> bool:
@@ -116,6 +139,12 @@ class Scorecard:
                 self._unfit[name] = error
             else:
                 self.bound[name] = bound
+                if column := evaluation.unit_columns.get(unit := bound.declared.family.unit or ""):
+                    bound.view.warn(
+                        bound.view.varies(column.values.hash().cast(pl.Float64)),
+                        f"takes all rows as one {unit}; "
+                        f"for the mean over many, pass per={column.name!r}",
+                    )
                 if member.preset:
                     plan.may_be_unfit.add(bound.view.asker)
                 if bound.positives is not None:

@@ -61,6 +61,7 @@ class Selection:
     def __init__(self, source: pl.LazyFrame) -> None:
         self.source = source
         self.selected: list[pl.Expr] = []
+        self.by_argument: dict[str, list[Column]] = {}
 
     def column(self, column: IntoColumn, argument: str) -> Column:
         """Adds one column to those that are read."""
@@ -97,7 +98,9 @@ class Selection:
         prefix = f"_{argument}{len(self.selected)}_"
         only = expr.alias(prefix + schema.names()[0]) if len(schema) == 1 else None
         self.selected.append(expr.name.prefix(prefix) if only is None else only)
-        return [Column(pl.col(prefix + name), dtype, name) for name, dtype in schema.items()]
+        found = [Column(pl.col(prefix + name), dtype, name) for name, dtype in schema.items()]
+        self.by_argument.setdefault(argument, []).extend(found)
+        return found
 
 
 class Request(Selection):

@@ -1,6 +1,6 @@
 """Tables of rows that have several labels each."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -14,6 +14,7 @@ from polars_eval._statistics.units import Units
 
 CELLS = ("tp", "fp", "fn")
 _ROW = "_row"
+_BATCH_ENTRIES = 1 << 22
 
 
 @dataclass(frozen=True)
@@ -84,34 +85,85 @@ def _read(counts: pl.DataFrame, readings: Mapping[str, pl.Expr], n_groups: int) 
 
 
 @dataclass(frozen=True)
-class PooledRanking(Table[Term]):
-    """One ranking of every pair of row and label, from `scores` and the `actual` positions."""
+class OverLabels:
+    """A reading: the sum over rankings of `of_label`, an expression over the named `terms`."""
 
-    def read(self, entries: Entries, readings: Mapping[str, Term]) -> pl.DataFrame:
-        pairs, size = pairs_of(entries.frame)
+    terms: Mapping[str, Term]
+    of_label: pl.Expr
+
+
+@dataclass(frozen=True)
+class LabelRankings(Table[OverLabels]):
+    """Entries with `scores` and `actual` positions. Each label has a ranking, or all share one."""
+
+    is_pooled: bool
+
+    def read(self, entries: Entries, readings: Mapping[str, OverLabels]) -> pl.DataFrame:
+        pairs, rows, offsets = self._rankings(entries.frame, entries.offsets)
         if entries.weight is not None:
-            pairs = pairs.with_columns(pl.Series(WEIGHT, entries.weight.repeat(size)))
-        return pl.DataFrame(Ranking.of(Entries(pairs, entries.offsets * size)).read(readings))
+            pairs = pairs.with_columns(pl.Series(WEIGHT, entries.weight[rows()]))
+        terms = Ranking.of(Entries(pairs, offsets)).read(_terms(readings))
+        return _over_labels(terms, readings, 1, entries.n_groups)
 
     def reweighted(
-        self, units: Units, fields: pl.DataFrame, readings: Mapping[str, Term]
+        self, units: Units, fields: pl.DataFrame, readings: Mapping[str, OverLabels]
     ) -> ReadingsOfTimes:
-        pairs, size = pairs_of(fields)
-        of_pairs = _of_rows(units, np.arange(fields.height).repeat(size))
-        of_pairs = replace(of_pairs, offsets=units.offsets * size)
-        return RankingTable({}, None).reweighted(of_pairs, pairs, readings)
+        pairs, rows, offsets = self._rankings(fields, units.offsets)
+        of_pairs = replace(_of_rows(units, rows()), offsets=offsets)
+        terms_of = RankingTable({}, None).reweighted(of_pairs, pairs, _terms(readings))
+        # A resample has an entry for each positive, and one for the negatives before it.
+        at_once = max(1, _BATCH_ENTRIES // int(2 * pairs["positive"].sum() + len(offsets)))
+
+        def read(times: Floats) -> dict[str, Floats]:
+            pieces = np.array_split(times, range(at_once, times.shape[1], at_once), axis=1)
+            found = [terms_of(np.ascontiguousarray(piece)) for piece in pieces]
+            terms = {name: np.concatenate([each[name] for each in found]) for name in found[0]}
+            columns = _over_labels(terms, readings, times.shape[1], units.n_parts)
+            return {column.name: column.to_numpy() for column in columns}
+
+        return read
+
+    def _rankings(
+        self, rows: pl.DataFrame, offsets: Ints
+    ) -> tuple[pl.DataFrame, Callable[[], Ints], Ints]:
+        """The pairs by label and group, the row of each on demand, and the rankings' offsets."""
+        (score, positive), n = matrices(rows), rows.height
+        size = score.shape[1]
+        if self.is_pooled:
+            return pairs_of(score, positive), lambda: np.arange(n).repeat(size), offsets * size
+        offsets = np.append(np.add.outer(np.arange(size) * n, offsets[:-1]), size * n)
+        return pairs_of(score.T, positive.T), lambda: np.tile(np.arange(n), size), offsets
 
 
-def pairs_of(rows: pl.DataFrame) -> tuple[pl.DataFrame, int]:
-    """The `score` and `positive` of each row's each label, and the number of labels."""
+def _terms(readings: Mapping[str, OverLabels]) -> dict[str, Term]:
+    return {name: term for each in readings.values() for name, term in each.terms.items()}
+
+
+def _over_labels(
+    terms: Mapping[str, Floats], readings: Mapping[str, OverLabels], n_resamples: int, n_groups: int
+) -> pl.DataFrame:
+    """From the terms by resample, label and group, a row for each resample and group."""
+    per_label, size = pl.DataFrame(terms), n_resamples * n_groups
+    groups = np.arange(size).reshape(n_resamples, 1, n_groups)
+    group = groups.repeat(per_label.height // max(1, size), axis=1).ravel()
+    sums = {name: reading.of_label.sum() for name, reading in readings.items()}
+    return _read(per_label.with_columns(pl.Series(GROUP, group, pl.UInt32)), sums, size)
+
+
+def matrices(rows: pl.DataFrame) -> tuple[Floats, Bools]:
+    """The `scores`, and whether a label is among the `actual`, by row and label."""
     scores, actual = rows["scores"], rows["actual"]
     assert isinstance(scores.dtype, pl.Array)
-    size = scores.dtype.size
-    starts = np.repeat(np.arange(rows.height) * size, actual.list.len().to_numpy())
+    score = scores.explode(empty_as_null=False).to_numpy().reshape(-1, scores.dtype.size)
+    positive = np.zeros(score.shape, dtype=np.bool_)
+    row = np.repeat(np.arange(rows.height), actual.list.len().to_numpy())
     # A label that is not known has a null position, which the value checks refuse later.
-    positive: Bools = np.zeros(rows.height * size, dtype=np.bool_)
-    positive[starts + actual.explode(empty_as_null=False).fill_null(0).to_numpy()] = True
-    return pl.DataFrame({"score": scores.explode(empty_as_null=False), "positive": positive}), size
+    positive[row, actual.explode(empty_as_null=False).fill_null(0).to_numpy()] = True
+    return score, positive
+
+
+def pairs_of(score: Floats, positive: Bools) -> pl.DataFrame:
+    return pl.DataFrame({"score": score.ravel(), "positive": positive.ravel()})
 
 
 def _of_rows(units: Units, rows: Ints) -> Units:

@@ -20,7 +20,10 @@ MERGEABLE = [
     for case in CASES
     if not UNMERGEABLE & {*str(case).split("-")}
     and case.kind != "results"
-    and (case.declared.family.task, case.options.get("average")) != ("ranking", "micro")
+    and not (
+        (case.kind, case.declared.family.task) == ("label scores", "ranking")
+        and case.options["average"] != "samples"
+    )
 ]
 RANKING = {
     str(case): case

@@ -90,6 +90,21 @@ def test_auc_leaves_out_what_has_one_class():
     assert "macro: labels for which it is undefined are left out" in found["note"]
 
 
+def test_binned_rankings_bound_their_error_and_streaming_works():
+    df = pl.DataFrame({"y": TRUTH[:, :4], "p": CHANCES[:, :4]})
+    given = {"truth": "y", "pred": "p", "metrics": pe.Metric("roc_auc", average="macro")}
+    value, error = df.eval.report(**given, approx_bins=6).select("roc_auc", "roc_auc_error").row(0)
+    assert 0 < abs(value - sk.roc_auc_score(TRUTH[:, :4], CHANCES[:, :4])) <= error
+    f1 = df.eval.intervals(
+        **given | {"metrics": pe.Metric("f1", average="macro")}, method="streaming"
+    )
+    assert (
+        f1["lower"][0]
+        < sk.f1_score(TRUTH[:, :4], CHANCES[:, :4] > 0.5, average="macro")
+        < f1["upper"][0]
+    )
+
+
 def test_class_report():
     df = pl.DataFrame({"y": listed(TRUTH), "p": fields(CHANCES)})
     found = df.eval.class_report(truth="y", pred="p")

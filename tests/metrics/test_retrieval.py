@@ -58,7 +58,7 @@ def results():
 def test_published_values(published_data):
     run, judgments = (pl.read_csv(published_data / f"trec_{n}.csv") for n in ("run", "qrels"))
     df = run.join(judgments, on=["query", "doc"], how="full", coalesce=True)
-    found = per_query(df.rename({"relevance": "grade"})).select(MEASURES.keys()).mean()
+    found = df.eval.report(truth="relevance", pred="score", per="query", metrics=MEASURES)
     published = pl.read_csv(published_data / "published_next.csv").filter(capability="retrieval")
     assert set(published["metric"]) == set(MEASURES)
     for name, value, tolerance in published.select("metric", "value", "tolerance").iter_rows():
@@ -120,6 +120,17 @@ def test_without_the_option_a_relevant_row_with_no_score_gets_a_note(name):
     noted, plain = per_query(df, pe.Metric(name, k=1))["note"]
     assert "retrieval=True" in noted
     assert plain is None
+
+
+def test_pooled_queries_get_a_note(results):
+    def notes(df, verb=pe.report, **more):
+        return verb(df, truth="grade", pred="score", metrics="reciprocal_rank", **more)["note"][0]
+
+    assert "as one query; for the mean over many, pass per='query'" in notes(results)
+    assert "per='s'" in notes(
+        results.rename({"query": "s"}), pe.intervals, cluster="s", resamples=2
+    )
+    assert notes(results, per="query") is notes(results.filter(query=0)) is None
 
 
 def test_there_is_no_baseline(results):

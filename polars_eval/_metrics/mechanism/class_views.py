@@ -91,8 +91,8 @@ class Ranked:
     read: Callable[[Term], pl.Expr]
 
     @classmethod
-    def of(cls, table: Table[Term], totals: Totals) -> Self:
-        return cls(partial(totals.read, table, "ranking"))
+    def of(cls, table: Table[Term], totals: Totals, name: str = "ranking") -> Self:
+        return cls(partial(totals.read, table, name))
 
     def sum(self, of_steps: Callable[..., Floats], *arguments: float) -> pl.Expr:
         return self.read(Term(of_steps, "sum", arguments))
@@ -137,7 +137,7 @@ def ranked(formula: Callable[[Ranked], pl.Expr], totals: Totals, average: str | 
         table: Table[Term] = ranking_table(read.of(position), read.actual == position, totals)
         if average == "hand_till":
             table = _EvenClassesTable({**table.fields, "actual": read.actual}, rows.weight)
-        one_class = Ranked.of(table, totals)
+        one_class = Ranked.of(table, totals, f"ranking of {read.names[position]}")
         present = one_class.positives > 0
         weight = one_class.positives if average == "weighted" else present.cast(pl.Float64)
         terms.append(pl.when(present).then(weight * formula(one_class)).otherwise(0.0))

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from functools import partial
-from typing import Literal, NoReturn
+from typing import Literal, NoReturn, TypeAlias
 
 import numpy as np
 import polars as pl
@@ -11,9 +11,18 @@ from polars_eval._inputs.label_sets import LabelSets
 from polars_eval._metrics.mechanism.class_views import OfCounts, Ranked, ranking_table
 from polars_eval._metrics.mechanism.views import Totals
 from polars_eval._statistics.class_table import Counts
-from polars_eval._statistics.entries import Entries
-from polars_eval._statistics.label_tables import CELLS, LabelTable, PooledRanking, pairs_of
+from polars_eval._statistics.entries import Entries, offsets_of
+from polars_eval._statistics.label_tables import (
+    CELLS,
+    LabelRankings,
+    LabelTable,
+    OverLabels,
+    matrices,
+    pairs_of,
+)
 from polars_eval._statistics.ranking import Ranking, Term
+
+_Parts: TypeAlias = Callable[[Ranked], list[pl.Expr]]
 
 _NO_TN = pl.lit(None, pl.Float64)  # no metric that takes a multilabel truth reads it
 
@@ -81,55 +90,80 @@ def ranked_labels(
     if_undefined: Literal["count as 0", "are left out"],
 ) -> pl.Expr:
     sets, average = LabelSets(totals.rows), average or _needs_average(totals)
-    scores, stage = sets.scores, totals.rows.stage
     if average == "hand_till":
         raise totals.rows.truth.error("has several labels a row; use average='macro'.")
-    if average == "micro":
-        table = PooledRanking({"scores": scores, "actual": sets.actual}, totals.rows.weight)
-        return formula(Ranked.of(table, totals))
+
+    def parts(one: Ranked) -> list[pl.Expr]:
+        value = formula(one).fill_nan(None)
+        weight = one.positives if average == "weighted" else pl.lit(1.0, pl.Float64)
+        return [
+            (value * weight).fill_null(0.0),
+            value.is_not_null() * weight,
+            value.is_null() * weight,
+        ]
 
     if average == "samples":
-        terms: dict[str, Term] = {}
-        of_row = formula(Ranked(partial(_collect, terms))).fill_nan(None)
-        of_rows = partial(_of_each_row, of_row, terms)
-        rows = pl.struct(scores=scores, actual=sets.actual)
-        value = stage(rows.map_batches(of_rows, pl.Float64, is_elementwise=True))
-        total, whole = totals.sum(value), totals.total
-        defined = totals.count(value.is_not_null(), "defined")
-        is_short = totals.n(totals.rows.counted & value.is_null(), "undefined") > 0
+        total, defined, undefined = _over_rows(parts, sets, totals)
+    elif totals.plan.approx_bins and average != "micro":
+        total, defined, undefined = _over_binned_labels(parts, sets, totals)
     else:
-        assert sets.known is not None
-        values, weights = [], []
-        for at in range(len(sets.known)):
-            score = totals.rows.masked(scores.arr.get(at))  # Polars 2.0 reads through nulls
-            one = Ranked.of(ranking_table(score, sets.actual.list.contains(at), totals), totals)
-            values.append(formula(one).fill_nan(None))
-            weights.append(one.positives if average == "weighted" else pl.lit(1.0))
-        pairs = list(zip(values, weights, strict=True))
-        total, whole = pl.sum_horizontal(v * w for v, w in pairs), pl.sum_horizontal(weights)
-        defined = pl.sum_horizontal(v.is_not_null() * w for v, w in pairs)
-        is_short = pl.any_horizontal(v.is_null() & (w > 0) for v, w in pairs)
+        total, defined, undefined = _over_labels(parts, sets, totals, is_pooled=average == "micro")
     things = "rows" if average == "samples" else "labels"
-    totals.warn(is_short, f"{things} for which it is undefined {if_undefined}")
-    return pl.when(defined > 0).then(total / (whole if if_undefined == "count as 0" else defined))
+    totals.warn(undefined > 0, f"{things} for which it is undefined {if_undefined}")
+    whole = defined + undefined if if_undefined == "count as 0" else defined
+    return pl.when(defined > 0).then(total / whole)
 
 
-def _collect(terms: dict[str, Term], term: Term) -> pl.Expr:
-    """Reads a ranking that is no group of the summary."""
-    name = f"term {len(terms)}"
-    terms[name] = term
-    return pl.col(name)
+def _over_labels(
+    parts: _Parts, sets: LabelSets, totals: Totals, *, is_pooled: bool
+) -> list[pl.Expr]:
+    fields, (terms, each) = {"scores": sets.scores, "actual": sets.actual}, _over_terms(parts)
+    table = LabelRankings(fields, totals.rows.weight, is_pooled)
+    return [totals.read(table, "rankings", OverLabels(terms, part)) for part in each]
+
+
+def _over_binned_labels(parts: _Parts, sets: LabelSets, totals: Totals) -> list[pl.Expr]:
+    """A table for each label, since only a plain ranking can be binned."""
+    scores, per_label = sets.scores, []
+    assert sets.known is not None
+    for at, label in enumerate(sets.known):
+        score = totals.rows.masked(scores.arr.get(at))  # Polars 2.0 reads through nulls
+        table = ranking_table(score, sets.actual.list.contains(at), totals)
+        per_label.append(parts(Ranked.of(table, totals, f"ranking of {label}")))
+    return [pl.sum_horizontal(part) for part in zip(*per_label, strict=True)]
+
+
+def _over_rows(parts: _Parts, sets: LabelSets, totals: Totals) -> list[pl.Expr]:
+    """Each row ranks its own labels, so these are plain totals."""
+    terms, each = _over_terms(parts)
+    rows = pl.struct(scores=sets.scores, actual=sets.actual)
+    of_rows = partial(_of_each_row, pl.concat_arr(each), terms)
+    found = rows.map_batches(of_rows, pl.Array(pl.Float64, len(each)), is_elementwise=True)
+    found = totals.rows.stage(found)
+    return [totals.sum(totals.rows.masked(found.arr.get(at))) for at in range(len(each))]
+
+
+def _over_terms(parts: _Parts) -> tuple[dict[str, Term], list[pl.Expr]]:
+    """The terms that the parts read from a ranking, and the parts over columns of those."""
+    terms: dict[str, Term] = {}
+
+    def read(term: Term) -> pl.Expr:
+        name = f"{term.combine} of {term.of_steps.__name__}{term.arguments}"
+        terms[name] = term
+        return pl.col(name)
+
+    return terms, parts(Ranked(read))
 
 
 def _of_each_row(value: pl.Expr, terms: Mapping[str, Term], rows: pl.Series) -> pl.Series:
     frame = rows.struct.unnest()
     counts = frame["actual"].is_not_null()
-    pairs, size = pairs_of(frame.filter(counts))
-    offsets = np.append(0, np.cumsum(counts.to_numpy())) * size
+    score, positive = matrices(frame.filter(counts))
     # A score that is not finite is refused later, by the value checks.
-    pairs = pairs.with_columns(score=np.nan_to_num(pairs["score"].to_numpy()))
-    readings = Ranking.of(Entries(pairs, offsets)).read(terms)
-    return pl.DataFrame(readings).select(value).to_series()
+    pairs = Entries(
+        pairs_of(np.nan_to_num(score), positive), offsets_of(counts.to_numpy()) * score.shape[1]
+    )
+    return pl.DataFrame(Ranking.of(pairs).read(terms)).select(value).to_series()
 
 
 def _needs_average(totals: Totals) -> NoReturn:
