@@ -145,9 +145,6 @@ def interval_rows(trials: int) -> Iterator[Row]:
     for world, metrics in CASES:
         truths = true_values(world, metrics)
         yield world.name, {m: coverage(world, m, truths[m], trials) for m in metrics}
-        if world is RARE:
-            share = coverage(world, "roc_auc", truths["roc_auc"], trials, method="bootstrap")
-            yield f"{world.name}, bootstrap", {"roc_auc": share}
 
 
 def compare_rows(trials: int) -> Iterator[Row]:

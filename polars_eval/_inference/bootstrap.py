@@ -1,28 +1,27 @@
 """Intervals and tests from resamples."""
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from functools import cached_property, partial
 
 import numpy as np
 import polars as pl
 
-from polars_eval._inference import resampling
-from polars_eval._inference.estimate import DOMINATED, FEW_DEGREES, Estimate, as_frame
-from polars_eval._inference.reweighting import Reweighted, row_inputs
+from polars_eval._inference.estimate import BIASED, DOMINATED, FEW_DEGREES, Estimate, as_frame
+from polars_eval._inference.hard_cases.doubts import Doubts
+from polars_eval._inference.resampler import Resampled, Resampler
+from polars_eval._inference.reweighting import row_inputs
 from polars_eval._inference.sample import Sample
 from polars_eval._progress import Progress
 from polars_eval._statistics.entries import Floats
 from polars_eval._statistics.units import Units
 
 MOST_UNDEFINED = 0.1  # share of the resamples
-_ENOUGH_FOR_SHAPE = 200  # fewer resamples tell the spread, but not the tails
-_RESAMPLES_PER_BLOCK = 5  # keeps the jackknife's cost to a fifth of the bootstrap's
 _NOTABLE_BIAS = 0.75  # in standard errors
 _ROUNDING = 1e-12
 
 _EXTREME = "a bootstrap is not valid for a maximum, since no resample can exceed it"
-_BIASED = "the metric is biased at this sample size, so the interval is rough"
 
 
 @dataclass(frozen=True)
@@ -41,7 +40,7 @@ class Replicates:
     influence: Floats
     n_units: int
 
-    @property
+    @cached_property
     def spread(self) -> float:
         return float(self.draws.std(ddof=1))
 
@@ -50,7 +49,7 @@ class Replicates:
         """A bootstrap's variance is too small by (n − 1) / n."""
         return math.sqrt(self.n_units / (self.n_units - 1))
 
-    @property
+    @cached_property
     def degrees(self) -> float:
         """Satterthwaite's degrees of freedom: heavy tails make the spread itself uncertain."""
         blocks = len(self.influence)
@@ -93,7 +92,7 @@ class Replicates:
         n = len(self.draws)
         by_chance = stdtrit(n - 1, 0.99) / math.sqrt(n)
         if abs(self.draws.mean() - self.value) / self.spread > _NOTABLE_BIAS + by_chance:
-            return _BIASED
+            return BIASED
         return DOMINATED if self.degrees < FEW_DEGREES else None
 
 
@@ -106,46 +105,36 @@ class Bootstrap:
     seed: int
 
     def estimate(self, sample: Sample, wanted: Iterable[bool], progress: Progress) -> pl.DataFrame:
-        inputs = list(row_inputs(*sample.metrics))
+        found, groups = [Estimate()] * sample.n_groups, np.flatnonzero(list(wanted))
+        if sample.metrics[0].declared.form == "maximum":
+            for group in groups:
+                found[group] = Estimate(caveat=_EXTREME)
+        elif len(groups):
+            units_of = Units.by_group(sample.rows, list(row_inputs(*sample.metrics)))
+            resampled, doubts = Resampler(self.resamples, self.seed, sample.metrics), Doubts(sample)
+            for bundle in progress.over(resampled.bundles(groups, np.diff(sample.offsets))):
+                each = resampled([units_of(group) for group in bundle], progress)
+                for group, own in zip(bundle, each, strict=True):
+                    found[group] = self._from(own, partial(doubts.about, group))
+        return as_frame(found)
 
-        def of_group(rows: pl.DataFrame) -> Estimate:
-            if sample.metrics[0].declared.form == "maximum":
-                return Estimate(caveat=_EXTREME)
-            units = Units.of(rows, inputs)
-            return self._of_units(units, Reweighted(units, *sample.metrics), progress)
-
-        groups = progress.over(list(zip(sample.groups(), wanted, strict=True)))
-        return as_frame(of_group(rows) if is_wanted else Estimate() for rows, is_wanted in groups)
-
-    def _of_units(self, units: Units, metrics: Reweighted, progress: Progress) -> Estimate:
-        def batches() -> Iterator[Floats]:
-            yield from resampling.as_observed(units)
-            for times in resampling.with_replacement(units, self.resamples, rng):
-                yield times
-                progress.advance(times.shape[1] / self.resamples)
-            if blocks:
-                yield from resampling.leaving_out(units, blocks, rng)
-
-        # Every group starts from the seed, so that none depends on which others exist.
-        rng, n_units = np.random.default_rng(self.seed), int(units.copies.sum())
-        has_shape = self.resamples >= _ENOUGH_FOR_SHAPE
-        blocks = min(n_units, self.resamples // _RESAMPLES_PER_BLOCK) if has_shape else 0
-        each = metrics(batches())[:, :, 0]
-        is_difference = len(each) == 2
-        values = each[0] - each[1] if is_difference else each[0]
-        [value], draws, left_out = np.split(values, [1, 1 + self.resamples])
-
+    def _from(self, each: Resampled, doubt: Callable[[Floats, Floats], str | None]) -> Estimate:
+        is_difference = len(each.values) == 2
+        value, draws, left_out = (
+            own[0] - own[1] if is_difference else own[0]
+            for own in (each.values, each.draws, each.left_out)
+        )
         draws = draws[~np.isnan(draws)]
         undefined = self.resamples - len(draws)
         if undefined > MOST_UNDEFINED * self.resamples:
             return Estimate(caveat=f"undefined in {undefined} of {self.resamples} resamples")
-        noise = _ROUNDING * abs(each[:, 0]).max()
+        noise = _ROUNDING * abs(each.values).max()
         if np.ptp(draws) <= noise:
             return Estimate.without_spread(is_zero=abs(value) <= noise)
-        replicates = Replicates(value, draws, _influence(left_out, noise), n_units)
-        if has_shape and not is_difference:
-            return replicates.bca(self.level)
-        return replicates.student(self.level)
+        replicates = Replicates(value, draws, _influence(left_out, noise), each.n_units)
+        has_shape = len(left_out) > 0 and not is_difference
+        found = replicates.bca(self.level) if has_shape else replicates.student(self.level)
+        return found._replace(caveat=found.caveat or doubt(each.values, each.draws))
 
 
 def _influence(left_out: Floats, noise: float) -> Floats:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import polars as pl
 
 NO_SPREAD = "the data shows no variation to base an interval on"
+BIASED = "the metric is biased at this sample size, so the interval is rough"
 DOMINATED = "a few rows decide the result, so the interval is likely too narrow"
 FEW_DEGREES = 6  # of freedom, below which that is said
 COLUMNS = {"lower": pl.Float64, "upper": pl.Float64, "p_value": pl.Float64, "caveat": pl.String}

@@ -7,11 +7,25 @@ from typing import Literal, TypeAlias
 import polars as pl
 
 from polars_eval._inference.delong import delong
+from polars_eval._inference.hard_cases.kolmogorov import kolmogorov
+from polars_eval._inference.hard_cases.newcombe import newcombe
+from polars_eval._inference.hard_cases.per_bin import per_bin
+from polars_eval._inference.hard_cases.per_class import is_mean_of_rates, per_class
 from polars_eval._inference.proportions import mcnemar, wilson
 from polars_eval._inference.sample import Sample
 from polars_eval._metrics.mechanism.binding import BoundMetric
 
-IntervalMethod: TypeAlias = Literal["auto", "wilson", "delong", "bootstrap", "streaming"]
+IntervalMethod: TypeAlias = Literal[
+    "auto",
+    "wilson",
+    "delong",
+    "newcombe",
+    "kolmogorov",
+    "per_bin",
+    "per_class",
+    "bootstrap",
+    "streaming",
+]
 CompareMethod: TypeAlias = Literal[
     "auto", "mcnemar", "delong", "bootstrap", "streaming", "corrected_t"
 ]
@@ -19,10 +33,22 @@ CompareMethod: TypeAlias = Literal[
 
 @dataclass(frozen=True)
 class ClosedForm:
+    """A method, for the metrics that it `fits`.
+
+    Attributes
+    ----------
+    estimate
+        Some of the COLUMNS, for each group. With a column `is_apt`, "auto" leaves the groups where
+        that is false to the next method.
+    holds_from
+        How much of what the metric needs it takes. Below "two" there are no bounds, and below
+        "many" there is a note.
+    """
+
     serves: str
     fits: Callable[[BoundMetric], bool]
     estimate: Callable[[Sample, float], pl.DataFrame]
-    suits_small_samples: bool
+    holds_from: Literal["one", "two", "many"]
     takes_weights: bool = True
 
 
@@ -38,12 +64,27 @@ def _is_plain_auc(metric: BoundMetric) -> bool:
     return metric.declared.closed_form == "auc" and metric.positives is not None
 
 
-_DELONG = ClosedForm("the whole roc_auc of two classes", _is_plain_auc, delong, False)
+def _is_ks(metric: BoundMetric) -> bool:
+    return metric.declared.closed_form == "ks"
+
+
+def _is_ece(metric: BoundMetric) -> bool:
+    return metric.declared.closed_form == "ece"
+
+
+_AUC = "the whole roc_auc of two classes"
+_MEANS = "balanced_accuracy and the macro average of recall or f1"
+_DELONG = ClosedForm(_AUC, _is_plain_auc, delong, "many")
+# In the order in which "auto" tries them.
 FOR_INTERVALS = {
-    "wilson": ClosedForm("proportions", _is_proportion, wilson, True),
+    "wilson": ClosedForm("proportions", _is_proportion, wilson, "one"),
     "delong": _DELONG,
+    "newcombe": ClosedForm(_AUC, _is_plain_auc, newcombe, "two"),
+    "kolmogorov": ClosedForm("ks", _is_ks, kolmogorov, "two"),
+    "per_bin": ClosedForm("ece", _is_ece, per_bin, "two"),
+    "per_class": ClosedForm(_MEANS, is_mean_of_rates, per_class, "two"),
 }
 FOR_DIFFERENCES = {
-    "mcnemar": ClosedForm("unweighted accuracy", _is_accuracy, mcnemar, True, takes_weights=False),
+    "mcnemar": ClosedForm("unweighted accuracy", _is_accuracy, mcnemar, "one", takes_weights=False),
     "delong": _DELONG,
 }

@@ -2,21 +2,36 @@
 
 import math
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from functools import lru_cache
 
 import numpy as np
+import polars as pl
 from numpy.typing import NDArray
 
 from polars_eval._statistics.entries import Floats, Ints
 from polars_eval._statistics.units import Units
 
 _BATCH_VALUES = 1 << 18
+_WORTH_A_THREAD = 1 << 23  # values in all
 _SHORTFALL = 5  # in standard deviations
 
 
 def batches(total: int, values_each: int) -> Iterator[range]:
     size = max(1, _BATCH_VALUES // max(1, values_each))
     return (range(start, min(start + size, total)) for start in range(0, total, size))
+
+
+def ahead(drawn: Iterator[Floats], values: int) -> Iterator[Floats]:
+    """In a long run, a second thread draws the next batch while this one is in use."""
+    if values < _WORTH_A_THREAD or pl.thread_pool_size() == 1:
+        yield from drawn
+        return
+    with ThreadPoolExecutor(1) as thread:
+        coming = thread.submit(next, drawn, None)
+        while (times := coming.result()) is not None:
+            coming = thread.submit(next, drawn, None)
+            yield times
 
 
 def as_observed(units: Units) -> Iterator[Floats]:

@@ -1,7 +1,9 @@
 """Chooses among the methods that look at the rows, and applies the rules that hold for all."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from functools import cache, partial
 
+import numpy as np
 import polars as pl
 
 from polars_eval._inference.bootstrap import Bootstrap
@@ -34,9 +36,10 @@ class RowMethods:
         self._method, self._bootstrap, self._counts = method, bootstrap, counts
 
     def method_for(self, name: str, metrics: Sequence[BoundMetric]) -> str:
-        return self._method_for(name, metrics, counts=self._counts)
+        """The first that is tried. "auto" may leave some groups to another."""
+        return self._in_turn(name, metrics, counts=self._counts)[0]
 
-    def _method_for(self, name: str, metrics: Sequence[BoundMetric], *, counts: bool) -> str:
+    def _in_turn(self, name: str, metrics: Sequence[BoundMetric], *, counts: bool) -> list[str]:
         is_weighted = metrics[0].rows.weight is not None and not counts
         fitting = [
             method
@@ -44,37 +47,60 @@ class RowMethods:
             if all(map(form.fits, metrics)) and (form.takes_weights or not is_weighted)
         ]
         if self._method == "auto":
-            return next(iter(fitting), "bootstrap")
+            return [*fitting, "bootstrap"]
         if self._method not in (*fitting, "bootstrap"):
             raise InputError(
                 f"method={self._method!r} serves {self._closed_forms[self._method].serves}, "
                 f"not {name!r}; use method='auto'."
             )
-        return self._method
+        return [self._method]
 
     def estimate(
         self, name: str, sample: Sample, is_defined: pl.Series, progress: Progress
     ) -> pl.DataFrame:
         """The COLUMNS and the `method`, for each group."""
-        method = self._method_for(name, sample.metrics, counts=COPIES in sample.rows)
+        methods = self._in_turn(name, sample.metrics, counts=COPIES in sample.rows)
+        lacking = cache(partial(shortage, sample))
+
+        def in_turn(methods: Sequence[str], wanted: pl.Series) -> pl.DataFrame:
+            found = self._by(methods[0], sample, wanted, lacking, progress)
+            is_left = wanted & ~found.drop_in_place("is_apt")
+            if len(methods) == 1 or not is_left.any():
+                return found
+            later = in_turn(methods[1:], is_left)
+            return found.select(pl.when(is_left).then(c).otherwise(c.name) for c in later)
+
+        return in_turn(methods, is_defined)
+
+    def _by(
+        self,
+        method: str,
+        sample: Sample,
+        wanted: pl.Series,
+        shortage: Callable[[], pl.DataFrame],
+        progress: Progress,
+    ) -> pl.DataFrame:
         form = self._closed_forms.get(method)
-        is_safe = form and form.suits_small_samples
-        lacking = pl.select(too_few=NO_NOTE, few=NO_NOTE) if is_safe else shortage(sample)
-        wanted = is_defined & lacking["too_few"].is_null()
+        holds_from = form.holds_from if form else "many"
+        too_few = NO_NOTE if holds_from == "one" else pl.lit(shortage()["too_few"])
+        few = pl.lit(shortage()["few"]) if holds_from == "many" else NO_NOTE
+        wanted = pl.select(pl.lit(wanted) & too_few.is_null()).to_series()
         if form:
-            found = form.estimate(sample, self._bootstrap.level)
+            with np.errstate(divide="ignore", invalid="ignore"):
+                found = form.estimate(sample, self._bootstrap.level)
         else:
             found = self._bootstrap.estimate(sample, wanted, progress)
-        found = pl.concat([as_frame([]), found], how="diagonal")
+        blank = as_frame([]).with_columns(pl.Series("is_apt", [], pl.Boolean))
+        found = pl.concat([blank, found], how="diagonal")
 
         low, high = sample.metrics[0].declared.bounds
         if len(sample.metrics) == 2:
             low, high = low - high, high - low
-        found = found.select(
+        few = pl.when(pl.lit(wanted) & pl.col("lower").is_not_null()).then(few)
+        return found.select(
             pl.when(wanted).then(pl.col("lower", "upper").clip(low, high)),
             pl.when(wanted).then("p_value"),
-            "caveat",
+            caveat=pl.coalesce(too_few, few, "caveat"),
+            method=pl.lit(method),
+            is_apt=pl.col("is_apt").fill_null(True),
         )
-        few = pl.when(pl.col("lower").is_not_null()).then(lacking["few"])
-        caveat = pl.coalesce(lacking["too_few"], few, "caveat")
-        return found.with_columns(caveat=caveat, method=pl.lit(method))

@@ -16,12 +16,13 @@ from polars_eval._statistics.entries import GROUP, WEIGHT, Entries, Ints
 from polars_eval._statistics.gather import staged
 from polars_eval._statistics.summary import Summary
 from polars_eval._statistics.tables import Listing
-from polars_eval._statistics.units import CLUSTER, COPIES
+from polars_eval._statistics.units import CLUSTER, COPIES, copies_in
 
 POSITIVE = "_is_positive"
 CLASS = "_class"
 OF_ROW = "_of_row"
 COUNTED = "_counted"
+SQUARES = "_squares"
 
 
 @dataclass(frozen=True)
@@ -41,8 +42,20 @@ class Sample:
     def offsets(self) -> Ints:
         return np.searchsorted(self.rows[GROUP].to_numpy(), np.arange(self.n_groups + 1))
 
+    @property
+    def weights(self) -> dict[str, pl.Expr]:
+        """The WEIGHT of all a row's copies, and the sum of their SQUARES."""
+        weight = pl.col(WEIGHT) * copies_in(self.rows)
+        return {WEIGHT: weight, SQUARES: weight * pl.col(WEIGHT)}
+
     def groups(self) -> Iterator[pl.DataFrame]:
         return (self.rows[start:stop] for start, stop in pairwise(self.offsets.tolist()))
+
+
+def table_fields(metric: BoundMetric) -> dict[str, pl.Expr]:
+    """Among a sample's rows, the fields of the metric's one table."""
+    [(name, (table, _))] = metric.tables.items()
+    return {field: pl.col(f"{name}.{field}") for field in table.fields}
 
 
 class RetainedRows:

@@ -2,14 +2,18 @@
 
 from dataclasses import dataclass
 
+import numpy as np
 import polars as pl
 
 from polars_eval._inference.sample import CLASS, OF_ROW, POSITIVE, Sample
 from polars_eval._metrics.mechanism.binding import BoundMetric
-from polars_eval._statistics.entries import GROUP, WEIGHT, per_group
+from polars_eval._statistics.entries import GROUP, WEIGHT, Bools, Floats, per_group
 from polars_eval._statistics.units import CLUSTER, copies_in
 
 FEW = 30
+NEAR_THE_END = "the AUC is near 0 or 1 for so few rows, so the interval is likely too narrow"
+_FEW_MISRANKED = 5  # rows' worth, of the rarer class
+_ROUNDING = 1e-6
 
 
 @dataclass(frozen=True)
@@ -51,6 +55,26 @@ def effective_count(weight: pl.Expr, copies: pl.Expr | float = 1.0) -> pl.Expr:
     return ((weight * copies).sum() ** 2 / (weight**2 * copies).sum()).fill_nan(0.0)
 
 
+def is_few(worth: Floats) -> Bools:
+    return worth < FEW - _ROUNDING
+
+
+def is_near_end(aucs: Floats, rarer: Floats) -> Bools:
+    """There the variance rests on a few misranked rows, and shrinks as they go unseen.
+
+    `aucs` has a row per metric, and `rarer` is what the rarer class's rows are worth.
+    """
+    misranked: Floats = rarer * np.minimum(aucs, 1 - aucs).max(axis=0)
+    return misranked < _FEW_MISRANKED - _ROUNDING
+
+
+def rarer_class(sample: Sample) -> Floats:
+    """Per group, what the rows, or the clusters, of the rarer of two classes are worth."""
+    sizes = _size(sample.rows, Need("rows", ANY_ROW.where, in_each=(POSITIVE,)), "size")
+    found = per_group(sizes.collect(engine="in-memory"), sample.n_groups)
+    return found["size"].struct.field("worth").to_numpy()
+
+
 def shortage(sample: Sample) -> pl.DataFrame:
     """Per group: `too_few`, why there can be no interval, and `few`, why it may be too narrow."""
     kinds = needs(*sample.metrics)
@@ -73,7 +97,7 @@ def shortage(sample: Sample) -> pl.DataFrame:
         in_effect = pl.format("{} in effect", worth.floor().cast(pl.Int64))
         size = pl.when(count < FEW).then(count.cast(pl.String)).otherwise(in_effect)
         warning = pl.format(f"few {noun} ({{}}), so the interval is likely too narrow", size)
-        few.append(pl.when(worth < FEW - 1e-6).then(warning))
+        few.append(pl.when(worth < FEW - _ROUNDING).then(warning))
     if (k := sample.metrics[0].declared.top_rows) and k < FEW:
         few.append(pl.lit(f"few rows in the top k ({k}), so the interval is likely too narrow"))
     found = sizes.select(GROUP, too_few=pl.coalesce(too_few), few=pl.coalesce(few))

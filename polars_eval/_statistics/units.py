@@ -12,7 +12,7 @@ from typing import Self, TypeAlias
 import numpy as np
 import polars as pl
 
-from polars_eval._statistics.entries import WEIGHT, Floats, Ints
+from polars_eval._statistics.entries import GROUP, WEIGHT, Bools, Floats, Ints, offsets_of
 
 OfTimes: TypeAlias = Callable[[Floats], Floats]
 
@@ -56,27 +56,57 @@ class Units:
 
         Rows with COPIES give the same units as those rows repeated.
         """
-        keys = [*(key for key in (PART, CLUSTER) if key in rows), *inputs, WEIGHT]
+        return cls.by_group(rows.with_columns(pl.lit(0).alias(GROUP)), inputs, n_parts)(0)
+
+    @classmethod
+    def by_group(
+        cls, rows: pl.DataFrame, inputs: Sequence[str], n_parts: int = 1
+    ) -> Callable[[int], Self]:
+        """The units `of` any GROUP of the rows, which are sorted once for all."""
+        keys = [GROUP, *(key for key in (PART, CLUSTER) if key in rows), *inputs, WEIGHT]
         rows = rows.select(*keys, *([COPIES] if COPIES in rows else [])).sort(keys)
-        rows, each = rows.select(keys), copies_of(rows)
-        total = int(each.sum())
+        group, copies, rows = rows[GROUP].to_numpy(), copies_of(rows), rows.select(keys)
+        alike = pl.col(GROUP, CLUSTER) if CLUSTER in rows else pl.all()
+        is_new = rows.select(pl.any_horizontal(alike.ne_missing(alike.shift()))).to_series()
+        begins, rows = is_new.to_numpy(), rows.drop(GROUP)
+        offsets = np.searchsorted(group, np.arange(int(group[-1]) + 2))
+
+        def of_group(number: int) -> Self:
+            own = slice(*offsets[number : number + 2].tolist())
+            return cls._of_sorted(rows[own], n_parts, begins[own], copies[own])
+
+        return of_group
+
+    @classmethod
+    def _of_sorted(cls, rows: pl.DataFrame, n_parts: int, is_new: Bools, copies: Ints) -> Self:
+        """`is_new` marks the first row of each cluster, or else of each run of alike rows."""
+        starts, total = np.flatnonzero(is_new), int(copies.sum())
         can_be_listed = total <= max(_MOST_LISTED, rows.height)
         if CLUSTER in rows:
-            rows = rows.with_columns(pl.col(WEIGHT) * each)
-            unit = rows[CLUSTER].rle_id().to_numpy().astype(np.int64)
-            clusters = cls._of(rows, n_parts, unit, np.ones(unit[-1] + 1, dtype=np.int64))
-            return replace(clusters, height=total) if can_be_listed else clusters
-        is_new = pl.any_horizontal(pl.all().ne_missing(pl.all().shift()))
-        starts = rows.select(is_new.arg_true()).to_series().to_numpy().astype(np.int64)
+            unit = np.cumsum(is_new, dtype=np.int64) - 1
+            clusters = cls._of(rows, n_parts, unit, np.ones_like(starts))
+            height = total if can_be_listed else rows.height
+            return replace(clusters, weight=clusters.weight * copies, height=height)
         if len(starts) * _WORTH_MERGING > total:
-            is_plain = total == rows.height
-            return cls.in_order(
-                rows if is_plain else rows[np.arange(rows.height).repeat(each)], n_parts
-            )
-        merged = cls._of(
-            rows[starts], n_parts, np.arange(len(starts)), np.add.reduceat(each, starts)
+            if total > rows.height:
+                rows = rows[np.arange(rows.height).repeat(copies)]
+            return cls.in_order(rows, n_parts)
+        unit, copies = np.arange(len(starts)), np.add.reduceat(copies, starts)
+        return replace(cls._of(rows[starts], n_parts, unit, copies), can_be_listed=can_be_listed)
+
+    @classmethod
+    def side_by_side(cls, groups: Sequence["Units"]) -> Self:
+        """Each group as a part, with units of its own."""
+        first_units = offsets_of(np.array([len(each.copies) for each in groups]))
+        frame = pl.concat([each.frame for each in groups], rechunk=True)
+        return cls(
+            frame,
+            offsets_of(np.array([len(each.unit) for each in groups])),
+            np.concatenate([each.weight for each in groups]),
+            np.concatenate([each.unit + first_units[at] for at, each in enumerate(groups)]),
+            np.concatenate([each.copies for each in groups]),
+            frame.height,
         )
-        return replace(merged, can_be_listed=can_be_listed)
 
     @classmethod
     def in_order(cls, rows: pl.DataFrame, n_parts: int) -> Self:

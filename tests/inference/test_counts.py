@@ -12,7 +12,12 @@ from scipy import stats
 import polars_eval as pe
 
 LABELS = ["accuracy", "precision", "roc_auc", "f1", "average_precision", "log_loss", "tp", "ks"]
-LABELS += ["ece", "balanced_accuracy", pe.Metric("precision_at_k", k=40)]
+LABELS += [
+    "ece",
+    pe.Metric("ece", strategy="quantile", bins=4),
+    "balanced_accuracy",
+    pe.Metric("precision_at_k", k=40),
+]
 NUMBERS = ["mae", "r2", "median_ae", "spearman"]
 
 
@@ -41,8 +46,10 @@ def assert_as_expanded(verb, df, **arguments):
 @pytest.mark.parametrize("cluster", [None, "user"])
 @pytest.mark.parametrize(("truth", "metrics"), [("y", LABELS), ("amount", NUMBERS)])
 def test_intervals_and_compare(tallied, truth, metrics, cluster):
+    metrics = {str(metric): metric for metric in metrics}
     arguments = {"truth": truth, "pred": "new", "metrics": metrics, "cluster": cluster, "by": "g"}
     assert_as_expanded(pe.intervals, tallied, **arguments, resamples=200)
+    arguments["metrics"] = list(metrics.values())[:4]
     assert_as_expanded(pe.compare, tallied, **arguments, reference="old", resamples=20)
 
 

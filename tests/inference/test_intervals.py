@@ -107,7 +107,7 @@ PERFECT = pl.DataFrame({"y": [0, 1] * 40, "new": [0.2, 0.8] * 40})
         (ONE_POSITIVE.head(1), "mae", {}, "too few rows"),
         (ONE_POSITIVE, "brier", {"cluster": pl.col("y") * 0}, "too few clusters"),
         (PERFECT, "roc_auc", {"cluster": "y"}, "too few clusters with positives"),
-        (PERFECT, "roc_auc", {}, "no variation"),
+        (PERFECT, "roc_auc", {"method": "delong"}, "no variation"),
         (PERFECT, "f1", {}, "no variation"),
         (PERFECT, "mae", {}, "no variation"),
         (ONE_POSITIVE, "r2", {}, "of 1000 resamples"),
@@ -124,7 +124,10 @@ def test_too_little_data_gives_null_bounds_and_a_note(df, metric, options, note)
 def test_little_data_gives_a_warning(scores, metric):
     rare = pl.concat([scores.filter(~pl.col("y")), scores.filter("y").head(8)])
     for row, note in [
-        (interval(rare, metric), "few positives (8)"),
+        (
+            interval(rare, metric, method="delong" if metric == "roc_auc" else "auto"),
+            "few positives (8)",
+        ),
         (interval(scores, metric, cluster=pl.col("user") % 10), "few clusters (10)"),
     ]:
         assert row["lower"] < row["upper"]
@@ -142,7 +145,7 @@ def test_an_outlier_or_a_biased_metric_gives_a_warning():
     assert "a few rows decide" in interval(errors, "mse")["note"]
     chance = rng.random(1000)
     calibrated = pl.DataFrame({"y": rng.random(1000) < chance, "new": chance})
-    assert "biased" in interval(calibrated, pe.Metric("ece", bins=20))["note"]
+    assert "biased" in interval(calibrated, pe.Metric("ece", bins=20), method="bootstrap")["note"]
 
 
 def test_an_undefined_group_spoils_no_other(scores):
@@ -216,9 +219,12 @@ def test_an_auc_near_an_end_needs_more_rows(positives, is_warned, sign):
     """A fifth of the positives rank below a tenth of the negatives: the AUC is 0.98."""
     new = np.r_[np.arange(1000), np.tile([899.5, 1000, 1000, 1000, 1000], positives // 5)]
     df = pl.DataFrame({"y": np.arange(len(new)) >= 1000, "new": sign * new})
+    for method in ("delong", "bootstrap"):
+        row = interval(df, "roc_auc", method=method, resamples=50)
+        assert row["lower"] < 0.5 + sign * 0.48 < row["upper"]
+        assert ("near 0 or 1" in row["note"]) if is_warned else (row["note"] is None)
     row = interval(df, "roc_auc")
-    assert row["lower"] < 0.5 + sign * 0.48 < row["upper"]
-    assert ("near 0 or 1" in row["note"]) if is_warned else (row["note"] is None)
+    assert (row["method"], row["note"]) == ("newcombe" if is_warned else "delong", None)
 
 
 def test_a_rare_class_gives_a_warning_where_it_has_an_equal_say():
@@ -230,6 +236,7 @@ def test_a_rare_class_gives_a_warning_where_it_has_an_equal_say():
 
     def notes(metric, **options):
         arguments = {"truth": "y", "pred": "new", "by": "g", "resamples": 50}
+        arguments["method"] = "bootstrap"
         return pe.intervals(df, metrics=metric, **arguments, **options)["note"].to_list()
 
     for metric in (pe.Metric("f1", average="macro"), "balanced_accuracy", "roc_auc"):

@@ -3,6 +3,7 @@ import tracemalloc
 import numpy as np
 import polars as pl
 import pytest
+from polars.testing import assert_frame_equal
 from scipy import stats
 
 import polars_eval as pe
@@ -39,3 +40,20 @@ def test_memory_does_not_grow_with_the_resamples():
         return used
 
     assert peak(1000) < 1.5 * peak(200)
+
+
+@pytest.mark.parametrize("cluster", [None, "user"])
+def test_small_groups_that_share_a_pass_get_what_they_get_alone(scores, cluster):
+    """Two of the groups are equally large, and so share their draws."""
+    df = scores.head(200).with_columns(g=np.repeat([3, 0, 2, 1], [40, 25, 40, 95]))
+    metrics = ["f1", "average_precision", "r2", "median_ae"]
+    arguments = {"truth": "y", "pred": "new", "metrics": metrics, "by": "g", "cluster": cluster}
+    alone = [pe.intervals(df.filter(g=group), **arguments, resamples=300) for group in range(4)]
+    assert_frame_equal(pe.intervals(df, **arguments, resamples=300), pl.concat(alone), rel_tol=1e-9)
+
+
+def test_drawing_ahead_changes_nothing(scores, monkeypatch):
+    arguments = {"truth": "y", "pred": "new", "metrics": "gini"}
+    expected = pe.intervals(scores, **arguments)
+    monkeypatch.setattr(resampling, "_WORTH_A_THREAD", 0)
+    assert pe.intervals(scores, **arguments).equals(expected)

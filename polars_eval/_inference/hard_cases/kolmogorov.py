@@ -1,0 +1,50 @@
+"""The largest gap between two classes' scores, which noise can only inflate."""
+
+import math
+
+import numpy as np
+import polars as pl
+
+from polars_eval._inference.proportions import score_bounds, share_and_size, wilson_bounds
+from polars_eval._inference.sample import Sample, table_fields
+from polars_eval._statistics.entries import GROUP, Entries, Floats, per_group
+from polars_eval._statistics.ranking import Ranking, running_sum
+
+_ROUNDING = 1e-12
+
+
+def kolmogorov(sample: Sample, level: float) -> pl.DataFrame:
+    """Below, the most that noise adds at any cut. Above, Newcombe's bound at the best cut."""
+    fields = sample.rows.select(**table_fields(sample.metrics[0]))
+    ranking, order, _ = Ranking.with_order(Entries(fields, sample.offsets))
+    group = sample.rows[GROUP].to_numpy()
+    own = [column.to_numpy()[order] for column in sample.rows.select(**sample.weights)]
+    classes = (ranking.positive, ~ranking.positive)
+    # Indexed by weights or their squares, then by class, then by row.
+    above = np.array([[running_sum(w * side, sample.offsets) for side in classes] for w in own])
+    last = sample.offsets[1:][group] - 1
+
+    gaps = abs(above[0, 0] / above[0, 0, last] - above[0, 1] / above[0, 1, last])
+    gaps[~ranking.ends_step] = 0.0
+    largest = np.zeros(sample.n_groups)
+    np.maximum.at(largest, group, gaps)
+    best = np.flatnonzero(ranking.ends_step & (gaps >= largest[group] - _ROUNDING))
+
+    above, totals = above[:, :, best], above[:, :, last[best]]
+    below, ks = totals - above, largest[group[best]]
+    rates, sizes = share_and_size(above[0], below[0], above[1], below[1])
+    low, high = wilson_bounds(rates, sizes, level)
+    outward = np.where(rates > rates[::-1], high - rates, rates - low)
+    size = 1 / (totals[1] / totals[0] ** 2).sum(axis=0)
+    cuts = {GROUP: group[best], "lower": _lower(ks, size, level), "upper": ks + np.hypot(*outward)}
+    return per_group(pl.DataFrame(cuts).group_by(GROUP).max(), sample.n_groups)
+
+
+def _lower(ks: Floats, size: Floats, level: float) -> Floats:
+    """Kolmogorov's critical value holds for rates that vary as much as a rate of ½ does.
+
+    A gap above ½ keeps both rates at least as far from ½ as it is itself, so they vary less.
+    """
+    critical = math.sqrt(-math.log((1 - level) / 2) / 2)
+    lower = ks - critical / np.sqrt(size)
+    return np.where(lower > 0.5, score_bounds(ks, size, 2 * critical)[0], lower)
