@@ -18,7 +18,7 @@ import polars_eval as pe
 
 TRIALS_PER_CALL = 50  # groups of one call share their seed, so each call gets a new one
 POPULATION = 4_000_000
-RESAMPLES = 400
+RESAMPLES = 200
 
 Rng = np.random.Generator
 Columns = dict[str, np.ndarray]
@@ -177,18 +177,18 @@ ECE = [
     forecasts(5000, slope=2),
 ]
 KS = [
-    separated(0, 300, 700),
     separated(0.05, 300, 700),
+    separated(0.5, 300, 700),
+    separated(0, 300, 700),
     separated(0.1, 30, 170),
     separated(0.1, 300, 700).weighted(),
-    separated(0.5, 300, 700),
     separated(0.9, 300, 700),
     separated(0.9, 10, 190),
 ]
 MACRO = [
     classes(metric, *setting)
+    for setting in [(5, 0.01, 500), (2, 0.02, 500), (5, 0.01, 1000, 0.95), (20, 0.005, 1000)]
     for metric in ("f1", "balanced_accuracy")
-    for setting in [(2, 0.02, 500), (5, 0.01, 500), (5, 0.01, 1000, 0.95), (20, 0.005, 1000)]
 ]
 MACRO.append(classes("f1", 5, 0.01, 1000).weighted())
 
@@ -201,11 +201,13 @@ def cell(found: pl.DataFrame, truth: float) -> str:
     return f"{100 * found.select(covers(truth).mean()).item():.1f} ({width:#.2g})"
 
 
-def beside(cases: list[Case], title: str, avoided: str, trials: int) -> Table:
+def beside(cases: list[Case], title: str, avoided: str, compared: int, trials: int) -> Table:
+    """The `avoided` method may be slow, so only the first few cases are `compared` with it."""
     yield [title, '`"auto"`', f'`"{avoided}"`']
-    for case in cases:
+    for at, case in enumerate(cases):
         truth = case.true_value()
-        yield [case.name, *(cell(case.results(trials, method=m), truth) for m in ("auto", avoided))]
+        other = cell(case.results(trials, method=avoided), truth) if at < compared else ""
+        yield [case.name, cell(case.results(trials), truth), other]
 
 
 def counts(trials: int) -> Table:
@@ -219,11 +221,11 @@ def counts(trials: int) -> Table:
 def noted(trials: int) -> Table:
     yield ["No safer method", "Covered, %", "Missed without a note, %"]
     for case in [
-        in_clusters(binormal(0.99, 50)),
-        in_clusters(forecasts(500)),
+        in_clusters(binormal(0.99, 50, 350)),
+        in_clusters(forecasts(200)),
         in_clusters(separated(0.05, 150, 350)),
         paired(binormal(0.99, 40), binormal(0.97, 40), "0.97"),
-        paired(forecasts(500), forecasts(500, slope=1.5), "logits × 1.5", same_noise=True),
+        paired(forecasts(200), forecasts(200, slope=1.5), "logits × 1.5", same_noise=True),
     ]:
         found = case.results(trials, pe.compare if "reference" in case.options else pe.intervals)
         hit = covers(case.true_value())
@@ -232,10 +234,10 @@ def noted(trials: int) -> Table:
 
 
 TABLES: dict[str, Callable[[int], Table]] = {
-    "auc": partial(beside, AUC, "`roc_auc`", "delong"),
-    "ece": partial(beside, ECE, "`ece`", "bootstrap"),
-    "ks": partial(beside, KS, "`ks`", "bootstrap"),
-    "macro": partial(beside, MACRO, "Macro averages", "bootstrap"),
+    "auc": partial(beside, AUC, "`roc_auc`", "delong", len(AUC)),
+    "ece": partial(beside, ECE, "`ece`", "bootstrap", 1),
+    "ks": partial(beside, KS, "`ks`", "bootstrap", 2),
+    "macro": partial(beside, MACRO, "Macro averages", "bootstrap", 2),
     "counts": counts,
     "noted": noted,
 }

@@ -105,11 +105,12 @@ class Bootstrap:
     seed: int
 
     def estimate(self, sample: Sample, wanted: Iterable[bool], progress: Progress) -> pl.DataFrame:
-        found, groups = [Estimate()] * sample.n_groups, np.flatnonzero(list(wanted))
+        found = [Estimate()] * sample.n_groups
+        groups = [group for group, is_wanted in enumerate(wanted) if is_wanted]
         if sample.metrics[0].declared.form == "maximum":
             for group in groups:
                 found[group] = Estimate(caveat=_EXTREME)
-        elif len(groups):
+        elif groups:
             units_of = Units.by_group(sample.rows, list(row_inputs(*sample.metrics)))
             resampled, doubts = Resampler(self.resamples, self.seed, sample.metrics), Doubts(sample)
             for bundle in progress.over(resampled.bundles(groups, np.diff(sample.offsets))):

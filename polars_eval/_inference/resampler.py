@@ -34,11 +34,11 @@ class Resampler:
         self._resamples, self._seed, self._metrics = resamples, seed, metrics
         self._last_drawn: dict[tuple[bytes, int], Floats] = {}
 
-    def bundles(self, groups: Ints, heights: Ints) -> list[list[int]]:
+    def bundles(self, groups: Sequence[int], heights: Ints) -> list[list[int]]:
         """The groups to pass together. Those of one height follow each other, and share draws."""
         bundles: list[list[int]] = []
         room = 0
-        for group in sorted(groups.tolist(), key=heights.__getitem__):
+        for group in sorted(groups, key=heights.__getitem__):
             if heights[group] > room:
                 bundles.append([])
                 room = _BUNDLE_VALUES // self._resamples

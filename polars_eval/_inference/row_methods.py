@@ -15,7 +15,6 @@ from polars_eval._inputs.errors import InputError
 from polars_eval._jobs.notes import NO_NOTE
 from polars_eval._metrics.mechanism.binding import BoundMetric
 from polars_eval._progress import Progress
-from polars_eval._statistics.units import COPIES
 
 
 class RowMethods:
@@ -37,10 +36,10 @@ class RowMethods:
 
     def method_for(self, name: str, metrics: Sequence[BoundMetric]) -> str:
         """The first that is tried. "auto" may leave some groups to another."""
-        return self._in_turn(name, metrics, counts=self._counts)[0]
+        return self._in_turn(name, metrics)[0]
 
-    def _in_turn(self, name: str, metrics: Sequence[BoundMetric], *, counts: bool) -> list[str]:
-        is_weighted = metrics[0].rows.weight is not None and not counts
+    def _in_turn(self, name: str, metrics: Sequence[BoundMetric]) -> list[str]:
+        is_weighted = metrics[0].rows.weight is not None and not self._counts
         fitting = [
             method
             for method, form in self._closed_forms.items()
@@ -59,7 +58,7 @@ class RowMethods:
         self, name: str, sample: Sample, is_defined: pl.Series, progress: Progress
     ) -> pl.DataFrame:
         """The COLUMNS and the `method`, for each group."""
-        methods = self._in_turn(name, sample.metrics, counts=COPIES in sample.rows)
+        methods = self._in_turn(name, sample.metrics)
         lacking = cache(partial(shortage, sample))
 
         def in_turn(methods: Sequence[str], wanted: pl.Series) -> pl.DataFrame:
@@ -77,13 +76,13 @@ class RowMethods:
         method: str,
         sample: Sample,
         wanted: pl.Series,
-        shortage: Callable[[], pl.DataFrame],
+        lacking: Callable[[], pl.DataFrame],
         progress: Progress,
     ) -> pl.DataFrame:
         form = self._closed_forms.get(method)
         holds_from = form.holds_from if form else "many"
-        too_few = NO_NOTE if holds_from == "one" else pl.lit(shortage()["too_few"])
-        few = pl.lit(shortage()["few"]) if holds_from == "many" else NO_NOTE
+        too_few = NO_NOTE if holds_from == "one" else pl.lit(lacking()["too_few"])
+        few = pl.lit(lacking()["few"]) if holds_from == "many" else NO_NOTE
         wanted = pl.select(pl.lit(wanted) & too_few.is_null()).to_series()
         if form:
             with np.errstate(divide="ignore", invalid="ignore"):

@@ -51,7 +51,7 @@ class Units:
     can_be_listed: bool = True
 
     @classmethod
-    def of(cls, rows: pl.DataFrame, inputs: Sequence[str], n_parts: int = 1) -> Self:
+    def of(cls, rows: pl.DataFrame, inputs: Sequence[str], n_parts: int = 1) -> "Units":
         """From rows with the `inputs`, a WEIGHT, and perhaps a CLUSTER, a PART or COPIES.
 
         Rows with COPIES give the same units as those rows repeated.
@@ -61,7 +61,7 @@ class Units:
     @classmethod
     def by_group(
         cls, rows: pl.DataFrame, inputs: Sequence[str], n_parts: int = 1
-    ) -> Callable[[int], Self]:
+    ) -> Callable[[int], "Units"]:
         """The units `of` any GROUP of the rows, which are sorted once for all."""
         keys = [GROUP, *(key for key in (PART, CLUSTER) if key in rows), *inputs, WEIGHT]
         rows = rows.select(*keys, *([COPIES] if COPIES in rows else [])).sort(keys)
@@ -71,7 +71,7 @@ class Units:
         begins, rows = is_new.to_numpy(), rows.drop(GROUP)
         offsets = np.searchsorted(group, np.arange(int(group[-1]) + 2))
 
-        def of_group(number: int) -> Self:
+        def of_group(number: int) -> Units:
             own = slice(*offsets[number : number + 2].tolist())
             return cls._of_sorted(rows[own], n_parts, begins[own], copies[own])
 

@@ -7,16 +7,14 @@ from polars_eval._inference.proportions import normal_quantile, share_and_size, 
 from polars_eval._inference.sample import POSITIVE, SQUARES, Sample, table_fields
 from polars_eval._inference.support import is_few
 from polars_eval._metrics.mechanism.binding import BoundMetric
-from polars_eval._statistics.entries import GROUP, WEIGHT, Floats, Ints
+from polars_eval._statistics.entries import GROUP, WEIGHT, Bools, Floats, Ints
 
 _LABELS = ("actual", "predicted")
 
 
 def is_mean_of_rates(metric: BoundMetric) -> bool:
-    declared = metric.declared
-    if declared.class_weighting != "equal" or metric.rows.truth.is_nested:
-        return False
-    return declared.closed_form in ("recall", "mean recall", "f1")
+    is_rate = metric.declared.closed_form in ("recall", "mean recall", "f1")
+    return is_rate and metric.declared.class_weighting == "equal"
 
 
 def per_class(sample: Sample, level: float) -> pl.DataFrame:
@@ -43,7 +41,7 @@ def per_class(sample: Sample, level: float) -> pl.DataFrame:
     variance = eased * (1 - eased) / size.clip(min=1)
     counted = is_seen | (form != "mean recall")
 
-    def of_group(values: Floats) -> Floats:
+    def of_group(values: Floats | Bools) -> Floats:
         return np.bincount(group, values * counted, sample.n_groups).astype(np.float64)
 
     shared = bias = np.zeros(sample.n_groups)
