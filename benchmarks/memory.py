@@ -19,6 +19,7 @@ import polars_eval as pe
 CAP_MB = 12_000
 ROWS_PER_FILE = 2_000_000
 BINARY = {"truth": "y", "pred": "p"}
+PRESET = {**BINARY, "metrics": "binary", "approx_bins": 1024}
 CASES = {
     "report of totals, 100 groups": lambda rows: pe.report(
         rows, **BINARY, metrics=["log_loss", "brier", "accuracy", "f1"], by="g"
@@ -33,6 +34,10 @@ CASES = {
     "sweep at 101 thresholds": lambda rows: pe.threshold_sweep(rows, **BINARY, thresholds=101),
     "roc_auc, approx_bins=4096": lambda rows: pe.report(
         rows, **BINARY, metrics="roc_auc", approx_bins=4096
+    ),
+    "binary preset, approx_bins=1024: report": lambda rows: pe.report(rows, **PRESET),
+    "binary preset, approx_bins=1024: streaming intervals": lambda rows: pe.intervals(
+        rows, **PRESET, method="streaming"
     ),
     "exact roc_auc": lambda rows: pe.report(rows, **BINARY, metrics="roc_auc"),
     "exact roc_auc, 100 groups": lambda rows: pe.report(rows, **BINARY, metrics="roc_auc", by="g"),
@@ -79,7 +84,7 @@ def run_case(case: str, files: list[str]) -> None:
     print(time.perf_counter() - start)
 
 
-def main(*millions: int) -> None:
+def main(*millions: int, only: str = "") -> None:
     sizes = millions or (2, 20, 200)
     with tempfile.TemporaryDirectory() as folder:
         files = [Path(folder, f"{at}.parquet") for at in range(max(sizes) // 2)]
@@ -87,7 +92,7 @@ def main(*millions: int) -> None:
             write_file(path, seed)
         print("| Work | " + " | ".join(f"{size}M rows" for size in sizes) + " |")
         print("|---|" + "--:|" * len(sizes))
-        for case in CASES:
+        for case in (case for case in CASES if only in case):
             cells = [measure(case, files[: size // 2]) for size in sizes]
             print(f"| {case} | {' | '.join(cells)} |", flush=True)
 

@@ -45,8 +45,8 @@ class Job:
         self.request.check_positives(summary, distinct)
         return summary
 
-    def finish(self, summary: Summary, distinct: Distinct | None = None) -> pl.DataFrame:
-        result = self.from_summary(self.check(summary, distinct))
+    def finish(self, summary: Summary) -> pl.DataFrame:
+        result = self.from_summary(self.check(summary))
         schema = self.request.schema(self.columns)
         # By position, since a name such as "*" is a pattern to pl.col.
         return result.select(pl.nth(result.columns.index(n)).cast(t) for n, t in schema.items())

@@ -1,5 +1,6 @@
 """Metrics per group and model."""
 
+from collections.abc import Iterable
 from typing import Any, Unpack
 
 import polars as pl
@@ -7,7 +8,7 @@ import polars as pl
 from polars_eval._inputs.arguments import flag
 from polars_eval._inputs.errors import InputError
 from polars_eval._jobs.baseline import BASELINE, Baseline
-from polars_eval._jobs.evaluation import Evaluation, Outcome
+from polars_eval._jobs.evaluation import Evaluation, Outcome, Scorecard
 from polars_eval._jobs.job import Job, verb
 from polars_eval._jobs.metric_set import Metrics
 from polars_eval._jobs.notes import join_notes, note
@@ -82,16 +83,15 @@ def report(
     taken = ["n", "n_missing", "n_positive", "note", *(["n_units"] if units else [])]
     evaluation = Evaluation(request, metrics, taken)
     cards = evaluation.scorecards()
-    bound = [each for card in cards.values() for each in card.bound.values()]
-    positives = next((each.positives for each in bound if each.positives is not None), None)
-    sizes = {name: _sizes(card.view, positives) for name, card in cards.items()}
+    positives = positive_rows(cards.values())
+    sizes = {name: row_counts(card.view, positives) for name, card in cards.items()}
 
     constant = None
     if flag("baseline", baseline, "; to compare with a column, add that column to `pred`"):
         if BASELINE in cards:
             raise InputError(f"A model is named {BASELINE!r}; rename it, pred={{name: column, …}}.")
         constant = Baseline(evaluation, list(cards.values()))
-        sizes[BASELINE] = _sizes(constant.view, positives)
+        sizes[BASELINE] = row_counts(constant.view, positives)
 
     columns: dict[str, Any] = dict.fromkeys(next(iter(sizes.values())), pl.Int64)
     columns |= {"n_units": pl.Int64} if units else {}
@@ -159,7 +159,13 @@ def _over_units(
     return summary.roll_up_values(keys, own, **aggregates, n_units=has_value.sum()), means
 
 
-def _sizes(view: Totals, positives: pl.Expr | None) -> dict[str, pl.Expr]:
+def positive_rows(cards: Iterable[Scorecard]) -> pl.Expr | None:
+    """Those of the first metric that has a positive class."""
+    bound = [each for card in cards for each in card.bound.values()]
+    return next((each.positives for each in bound if each.positives is not None), None)
+
+
+def row_counts(view: Totals, positives: pl.Expr | None) -> dict[str, pl.Expr]:
     used = view.rows.used
     counted = {"n": used, "n_missing": ~used}
     if positives is not None:

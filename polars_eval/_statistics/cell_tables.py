@@ -8,6 +8,7 @@ import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -26,6 +27,7 @@ from polars_eval._statistics.entries import (
 from polars_eval._statistics.hashing import Words
 from polars_eval._statistics.ranking import Ranking, Term
 from polars_eval._statistics.ranking_table import RankingTable
+from polars_eval._statistics.tables import Table
 
 _CELLS_PER_BIN = 4
 _BITS_PER_DOUBLING = 51  # of a grid position
@@ -38,18 +40,21 @@ def hiding_shift(bins: int) -> int:
     return _BITS_PER_DOUBLING - min(19, math.ceil(math.log2(bins)))
 
 
+def without_scores(table: Table[Any], bins: int) -> Table[Any]:
+    """The table as a stored summary keeps it."""
+    if BUCKET in table.fields:
+        return BucketTable(table.fields, table.weight, _MOST_NODES, hiding_shift(bins))
+    if table.ranks_scores:
+        return CellTable(table.fields, table.weight, bins * _CELLS_PER_BIN, hiding_shift(bins))
+    return table
+
+
 @dataclass(frozen=True)
 class CellTable(RankingTable):
     """Compact entries are `cell`, `shift`, `positive` and the weight, in that order of rows."""
 
     most_cells: int
     least_shift: int
-
-    @classmethod
-    def for_bins(
-        cls, fields: Mapping[str, pl.Expr], weight: pl.Expr | None, bins: int
-    ) -> "CellTable":
-        return cls(fields, weight, bins * _CELLS_PER_BIN, hiding_shift(bins))
 
     @property
     def compacts(self) -> bool:
@@ -129,9 +134,9 @@ class BucketTable(CellTable):
     """
 
     @classmethod
-    def beside(cls, table: RankingTable, least_shift: int) -> "BucketTable":
+    def beside(cls, table: Table[Any]) -> "BucketTable":
         fields = {**table.fields, BUCKET: pl.col(BUCKET)}
-        return cls(fields, table.weight, _MOST_NODES, least_shift)
+        return cls(fields, table.weight, _MOST_NODES, least_shift=0)
 
     def leaving_out(self, entries: Entries, readings: Mapping[str, Term]) -> dict[str, Floats]:
         """For each group in turn: the readings without each bucket, and then with all."""

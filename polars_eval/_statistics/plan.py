@@ -17,7 +17,6 @@ from polars_eval._inputs.errors import UnfitPrediction
 from polars_eval._inputs.predictions import Inputs
 from polars_eval._inputs.rows import Rows
 from polars_eval._statistics.binned_ranking import BinnedRankingTable
-from polars_eval._statistics.cell_tables import CellTable
 from polars_eval._statistics.ranking_table import RankingTable
 from polars_eval._statistics.tables import Reading, Table
 from polars_eval._statistics.totals import Max, Min, Sum, Total
@@ -34,8 +33,6 @@ class Plan:
         The arguments that give the statistics their meaning, beside their names.
     columns
         The summary's column for each name of a statistic.
-    hides_scores
-        Whether binned rankings keep only the numbers of cells, as a stored summary must.
     may_be_unfit
         The askers for which a prediction of the wrong kind is no error.
     """
@@ -47,7 +44,6 @@ class Plan:
         self.tables: dict[str, Table[Any]] = {}
         self.readings: dict[str, dict[str, Any]] = {}  # by table
         self.columns: dict[str, str] = {}
-        self.hides_scores = False
         self.may_be_unfit: set[str] = set()
         self._checks: list[tuple[str, list[Check]]] = []
         self._known: dict[Hashable, str] = {}
@@ -66,8 +62,6 @@ class Plan:
         """The kind of table that this plan ranks scores in."""
         if self.approx_bins is None:
             return RankingTable(fields, weight)
-        if self.hides_scores:
-            return CellTable.for_bins(fields, weight, self.approx_bins)
         return BinnedRankingTable(fields, weight, self.approx_bins)
 
     def stage(self, values: pl.Expr) -> pl.Expr:

@@ -9,7 +9,9 @@ except ImportError as _error:
     ) from _error
 
 import polars_eval as _pe
+from polars_eval._monitoring.summarize import summarize as _summarize
 from polars_eval.distributed._verbs import on_cluster as _on_cluster
+from polars_eval.distributed._verbs import summarize_on_cluster as _summarize_on_cluster
 
 report = _on_cluster(_pe.report)
 confusion_matrix = _on_cluster(_pe.confusion_matrix)
@@ -20,6 +22,7 @@ pr_curve = _on_cluster(_pe.pr_curve)
 gain_curve = _on_cluster(_pe.gain_curve)
 intervals = _on_cluster(_pe.intervals, method="streaming")
 compare = _on_cluster(_pe.compare, method="streaming")
+summarize = _summarize_on_cluster(_summarize)
 
 __all__ = [
     "class_report",
@@ -30,5 +33,6 @@ __all__ = [
     "pr_curve",
     "report",
     "roc_curve",
+    "summarize",
     "threshold_sweep",
 ]

@@ -1,5 +1,6 @@
 """Partitions: a file, or some row groups of a large one, with the user's `prepare` applied."""
 
+import copy
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -42,6 +43,12 @@ class Reader:
             self._stored = first.stored_schema()
             self._scanned = first.scan(range(0)).collect_schema()
             self.schema = self._prepared(pl.LazyFrame(schema=self._scanned)).collect_schema()
+
+    def followed_by(self, step: Prepare) -> "Reader":
+        reader = copy.copy(self)
+        reader._prepare = lambda rows: step(self._prepared(rows))
+        reader.schema = step(pl.LazyFrame(schema=self.schema)).collect_schema()
+        return reader
 
     def divide(self, file: File) -> list[Partition]:
         """At least one partition, from the footer alone."""

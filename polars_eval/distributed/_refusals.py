@@ -10,6 +10,7 @@ from polars_eval._inputs.columns import is_row_by_row
 from polars_eval._inputs.errors import InputError, listing
 from polars_eval._jobs.job import Job
 from polars_eval._jobs.metric_set import metric_set
+from polars_eval._metrics.mechanism.declaration import Metric
 
 
 def distributable_job(
@@ -18,13 +19,7 @@ def distributable_job(
     no_rows = pl.LazyFrame(schema=schema)
     job = job_of(no_rows, **arguments)
     job.request.schema(job.columns)  # raises if a `by` column clashes with the result
-    for argument, given in arguments.items():
-        for expr in _expressions(given):
-            if not is_row_by_row(expr, schema):
-                raise InputError(
-                    f"`{argument}` has an expression that looks beyond its own row, so it would "
-                    f"differ between partitions; store it as a column first.\nIt is: {expr}"
-                )
+    check_row_by_row(arguments, schema)
     if "method" in inspect.signature(job_of).parameters:
         return _streaming(job)
     if _merges(job):
@@ -45,6 +40,16 @@ def distributable_job(
         "Cannot merge the baseline of a regression metric across partitions, since that takes all "
         "of a group's rows at once; leave out baseline=True, or add a model such as pl.lit(3.5)."
     )
+
+
+def check_row_by_row(arguments: Mapping[str, Any], schema: pl.Schema) -> None:
+    for argument, given in arguments.items():
+        for expr in _expressions(given):
+            if not is_row_by_row(expr, schema):
+                raise InputError(
+                    f"`{argument}` has an expression that looks beyond its own row, so it would "
+                    f"differ between partitions; store it as a column first.\nIt is: {expr}"
+                )
 
 
 def _streaming(job: Job) -> Job:
@@ -72,6 +77,8 @@ def _merges(job: Job) -> bool:
 def _expressions(given: object) -> Iterator[pl.Expr]:
     if isinstance(given, pl.Expr):
         yield given
+    elif isinstance(given, Metric):
+        yield from _expressions(given._columns)
     elif isinstance(given, Mapping | list | tuple):
         for item in given.values() if isinstance(given, Mapping) else given:
             yield from _expressions(item)

@@ -25,7 +25,8 @@ class Run:
         divided = tasks.fetch("Checking files", footers, footers)
         self._partitions = [partition for of_file in divided for partition in of_file]
 
-    def result(self) -> pl.DataFrame:
+    def summary(self) -> Summary:
+        """Of all partitions, and checked."""
         tasks, work = self._tasks, self._work
         parts = [
             tasks.add(work.read, partition=partition, seed=at)
@@ -34,11 +35,10 @@ class Run:
         summaries = [tasks.add(_summary, part) for part in parts]
         merged = tasks.tree(work.merge, summaries)
         if not work.shuffled:
-            [frame] = tasks.fetch("Reading", [merged], summaries)
-            return self._job.finish(self._summary(frame), self._distinct)
+            return self._checked(*tasks.fetch("Reading", [merged], summaries))
         return self._with_rankings(*tasks.keep("Reading", [merged, *parts], summaries))
 
-    def _with_rankings(self, merged: Kept, *parts: Kept) -> pl.DataFrame:
+    def _with_rankings(self, merged: Kept, *parts: Kept) -> Summary:
         tasks, work = self._tasks, self._work
         fewest = min(len(parts), _FEWEST_RANGES)
         choices = [
@@ -47,9 +47,7 @@ class Run:
         ]
         totals = tasks.add(work.without_samples, merged)
         summary, *all_cuts = tasks.fetch("Choosing ranges", [totals, *choices], choices)
-        self._job.check(
-            self._summary(summary), self._distinct
-        )  # bad values must not cost a shuffle
+        self._checked(summary)  # bad values must not cost a shuffle
 
         groups = tasks.add(work.groups, merged)
         readings: list[Task] = []
@@ -63,10 +61,12 @@ class Run:
             ranges += its_ranges
         for values in tasks.fetch("Ranking", readings, ranges):
             summary = summary.hstack(per_group(values, summary.height))
-        return self._job.finish(self._summary(summary.drop(work.shuffled)), self._distinct)
+        return self._checked(summary.drop(work.shuffled))
 
-    def _summary(self, frame: pl.DataFrame) -> Summary:
-        return Summary(self._job.request.plan, self._job.keys, frame)
+    def _checked(self, frame: pl.DataFrame) -> Summary:
+        return self._job.check(
+            Summary(self._job.request.plan, self._job.keys, frame), self._distinct
+        )
 
     def _distinct(self, values: pl.Expr) -> pl.Series:
         tasks = self._tasks

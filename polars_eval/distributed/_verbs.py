@@ -1,22 +1,28 @@
 """Makes the cluster's version of a frame verb."""
 
 import inspect
+from collections.abc import Callable, Mapping
 from contextlib import nullcontext
-from typing import Any, ParamSpec, Protocol, cast
+from typing import Any, Concatenate, ParamSpec, Protocol, TypeAlias, TypeVar, cast
 
 import polars as pl
 from distributed import Client
 
 from polars_eval._inputs.errors import InputError
-from polars_eval._jobs.job import Verb
+from polars_eval._jobs.job import Job, Verb
+from polars_eval._monitoring.summarize import Summarizing
+from polars_eval._statistics.summary import Summary
 from polars_eval.distributed._cluster import local_client
 from polars_eval.distributed._listing import Source, list_files
 from polars_eval.distributed._partitions import Prepare, Reader
-from polars_eval.distributed._refusals import distributable_job
+from polars_eval.distributed._refusals import check_row_by_row, distributable_job
 from polars_eval.distributed._run import Run
 from polars_eval.distributed._tasks import Tasks
 
 P = ParamSpec("P")
+R = TypeVar("R")
+R_co = TypeVar("R_co", covariant=True)
+_Work: TypeAlias = tuple[Job, Reader, Callable[[Summary], R]]
 
 _DOC = """`pe.{name}` of Parquet files, computed by the workers of a Dask cluster.
 
@@ -38,11 +44,11 @@ progress
 
 Returns
 -------
-The DataFrame that `pe.{name}` gives for all the rows.
+What `pe.{name}` gives for all the rows.
 """
 
 
-class ClusterVerb(Protocol[P]):
+class ClusterVerb(Protocol[P, R_co]):
     __name__: str
 
     def __call__(
@@ -53,12 +59,42 @@ class ClusterVerb(Protocol[P]):
         progress: bool = True,
         *args: P.args,
         **kwargs: P.kwargs,
-    ) -> pl.DataFrame: ...
+    ) -> R_co: ...
 
 
-def on_cluster(verb: Verb[P], **defaults: Any) -> ClusterVerb[P]:
+def on_cluster(verb: Verb[P], **defaults: Any) -> ClusterVerb[P, pl.DataFrame]:
     """`defaults` are those that differ from the verb's own."""
 
+    def prepare_job(reader: Reader, arguments: dict[str, Any]) -> _Work[pl.DataFrame]:
+        job = distributable_job(verb._job, reader.schema, defaults | arguments)
+        return job, reader, job.finish
+
+    return cast(
+        ClusterVerb[P, pl.DataFrame], _cluster_verb(verb, prepare_job, pl.DataFrame, defaults)
+    )
+
+
+def summarize_on_cluster(summarize: Callable[Concatenate[Any, P], R]) -> ClusterVerb[P, R]:
+    def prepare_job(reader: Reader, arguments: dict[str, Any]) -> _Work[Any]:
+        given = inspect.signature(summarize).bind(None, **arguments)
+        given.apply_defaults()
+        _, *names = given.arguments
+        shared: Any = {name: given.arguments[name] for name in names}
+        own = [shared.pop(name) for name in ("metrics", "cluster", "approx_bins")]
+        check_row_by_row(arguments, reader.schema)
+        run = Summarizing(pl.LazyFrame(schema=reader.schema), shared, *own)
+        return run.job, reader.followed_by(run.select), run.finish
+
+    result = inspect.signature(summarize).return_annotation
+    return cast(ClusterVerb[P, R], _cluster_verb(summarize, prepare_job, result, {}))
+
+
+def _cluster_verb(
+    verb: Any,
+    prepare_job: Callable[[Reader, dict[str, Any]], _Work[R]],
+    result: type[R],
+    defaults: Mapping[str, Any],
+) -> Any:
     def run(
         source: Source,
         client: Client | None = None,
@@ -66,23 +102,22 @@ def on_cluster(verb: Verb[P], **defaults: Any) -> ClusterVerb[P]:
         prepare: Prepare | None = None,
         progress: bool = True,
         **arguments: Any,
-    ) -> pl.DataFrame:
+    ) -> R:
         if client is not None and (not isinstance(client, Client) or client.asynchronous):
             raise InputError(
                 f"`client` must be a blocking Dask client, got {type(client).__name__}; "
                 "pass distributed.Client(address or cluster)."
             )
         files = list_files(source)
-        reader = Reader(files[0], prepare)
-        job = distributable_job(verb._job, reader.schema, defaults | arguments)
+        job, reader, finish = prepare_job(Reader(files[0], prepare), arguments)
         connection = local_client() if client is None else nullcontext(client)
         with connection as connected, Tasks(connected, progress) as tasks:
-            return Run(job, files, reader, tasks).result()
+            return finish(Run(job, files, reader, tasks).summary())
 
     *own, _ = inspect.signature(run).parameters.values()
     _, *shared = inspect.signature(verb).parameters.values()
     shared = [p.replace(default=defaults.get(p.name, p.default)) for p in shared]
     run.__name__ = run.__qualname__ = verb.__name__
     run.__module__, run.__doc__ = "polars_eval.distributed", _DOC.format(name=verb.__name__)
-    run.__dict__["__signature__"] = inspect.Signature(own + shared, return_annotation=pl.DataFrame)
-    return cast(ClusterVerb[P], run)
+    run.__dict__["__signature__"] = inspect.Signature(own + shared, return_annotation=result)
+    return run

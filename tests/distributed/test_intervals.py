@@ -42,3 +42,13 @@ def test_small_files_fill_different_buckets(client, write, df):
 def test_what_needs_the_rows_is_refused(no_cluster, write, df, change, message):
     with pytest.raises(pe.InputError, match=message):
         pe.distributed.intervals(write([df]), **ASKED | change)
+
+
+def test_a_summary_of_files_merges_with_one_made_here(client, write, df):
+    asked = {**ASKED, "pred": ["p", "old"], "by": "g", "cluster": "user"}
+    source, prepare = write(df.iter_slices(1500)), lambda rows: rows.filter(pl.col("g") > 0)
+    parts = [
+        pe.distributed.summarize(source, client, prepare=prepare, **asked),
+        pe.summarize(df.filter(g=0), **asked),
+    ]
+    assert_frame_equal(pe.Summary.merge(parts).intervals(), pe.summarize(df, **asked).intervals())

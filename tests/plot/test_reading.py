@@ -3,7 +3,6 @@
 import datetime as dt
 import re
 
-import altair as alt
 import polars as pl
 import pytest
 import vl_convert

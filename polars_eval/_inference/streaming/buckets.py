@@ -1,5 +1,6 @@
 """Deals rows, or whole clusters, into buckets at random."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 
@@ -18,6 +19,7 @@ class Buckets:
 
     cluster: Column | None
     seed: int
+    within: Sequence[str] = ()  # keys whose groups count positions apart; that holds the rows
 
     def __post_init__(self) -> None:
         if self.cluster and (isinstance(self.cluster.dtype, pl.List | pl.Array | pl.Object)):
@@ -27,6 +29,10 @@ class Buckets:
         """Each partition deals its positions anew, or small ones would fill the same buckets."""
         if self.cluster is None:
             rows, ids = rows.with_row_index(PLACE), pl.col(PLACE)
+            if self.within:
+                start = pl.struct(self.within).hash() // 2
+                ids = start + pl.int_range(pl.len(), dtype=pl.UInt64).over(self.within)
+                rows, ids = rows.with_columns(ids.alias(PLACE)), pl.col(PLACE)
             seed = self.seed + (partition << 32)
         else:
             is_short_integer = self.cluster.dtype.is_integer() and self.cluster.dtype not in (

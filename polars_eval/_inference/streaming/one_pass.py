@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -12,17 +13,17 @@ from polars_eval._inference.methods import FOR_DIFFERENCES, FOR_INTERVALS
 from polars_eval._inference.proportions import mcnemar_of_counts, wilson_of_sums
 from polars_eval._inference.streaming.buckets import PLACE
 from polars_eval._inference.streaming.jackknife import Jackknife, Spread
+from polars_eval._inference.streaming.scale import Scale
 from polars_eval._inputs.columns import Column
 from polars_eval._inputs.errors import InputError
 from polars_eval._jobs.notes import NO_NOTE, join_notes
 from polars_eval._metrics.mechanism.binding import BoundMetric
 from polars_eval._statistics.binned_ranking import binning_error
-from polars_eval._statistics.cell_tables import BucketTable, hiding_shift
+from polars_eval._statistics.cell_tables import BucketTable
 from polars_eval._statistics.entries import WEIGHT, Bools, Floats
 from polars_eval._statistics.plan import Plan
-from polars_eval._statistics.ranking_table import RankingTable
 from polars_eval._statistics.summary import Summary
-from polars_eval._statistics.tables import Tally
+from polars_eval._statistics.tables import Table, Tally
 from polars_eval._statistics.totals import Min, Sum
 
 _ROUNDING = 1e-11
@@ -56,16 +57,13 @@ class OnePass:
         self._plan, self._cluster = plan, cluster
         self._coarse: dict[str, str] = {}
 
-    def expect(
-        self, name: str, metrics: Sequence[BoundMetric], *, buckets: bool = False
-    ) -> Estimand:
-        """Asks for what the estimate needs. With `buckets`, it takes no closed form."""
-        if not (self._cluster or buckets) and (method := closed_form(metrics)):
+    def expect(self, name: str, metrics: Sequence[BoundMetric]) -> Estimand:
+        """Asks the plan for what the estimate needs, or refuses."""
+        if not self._cluster and (method := closed_form(metrics)):
             return Estimand(metrics, method, self._sums(metrics))
         for metric in metrics:
             for column, (table, _) in metric.tables.items():
                 if table.ranks_scores:
-                    assert isinstance(table, RankingTable)
                     self._keep_coarse(column, table)
                 elif not table.compacts:
                     raise InputError(
@@ -92,11 +90,10 @@ class OnePass:
             method=pl.lit(estimand.method)
         )
 
-    def _keep_coarse(self, column: str, table: RankingTable) -> None:
+    def _keep_coarse(self, column: str, table: Table[Any]) -> None:
         plan = self._plan
-        shift = hiding_shift(plan.approx_bins) if plan.approx_bins and plan.hides_scores else 0
         for name in [name for name, its in plan.columns.items() if its == column]:
-            coarse = plan.table(BucketTable.beside(table, shift), f"{name[1:]} by bucket")
+            coarse = plan.table(BucketTable.beside(table), f"{name[1:]} by bucket")
         self._coarse[column] = coarse
 
     def _sums(self, metrics: Sequence[BoundMetric]) -> dict[str, pl.Expr]:
@@ -162,7 +159,7 @@ class OnePass:
         with np.errstate(all="ignore"):
             margin = spread.error * stdtrit(degrees, (1 + level) / 2)
             p_value = 2 * stdtr(degrees, -abs(value) / spread.error)
-            lower, upper = _bounds(value, margin, *(_ANY if second else first.declared.bounds))
+            lower, upper = Scale(*(_ANY if second else first.declared.bounds)).bounds(value, margin)
             is_crowded = abs(spread.rough - value) > np.fmax(margin, 0.05 * np.abs(own).max(axis=0))
         p_value[is_flat & ~is_short & (abs(value) <= noise)] = 1.0
 
@@ -221,21 +218,6 @@ class OnePass:
 def _refuse_nulls(cluster: Column, has_null: bool) -> None:
     if has_null:
         raise cluster.error("has rows with no cluster; drop them, or give each an id of its own.")
-
-
-def _bounds(value: Floats, margin: Floats, low: float, high: float) -> tuple[Floats, Floats]:
-    """Symmetric on the scale where the metric has no ends: the logit, the log, or its own."""
-    from scipy.special import expit
-
-    above, below, reach = value - low, high - value, np.array([-margin, margin])
-    if np.isfinite(low) and np.isfinite(high):
-        ends = low + (high - low) * expit(np.log(above / below) + reach * (1 / above + 1 / below))
-    elif np.isfinite(low):
-        ends = low + above * np.exp(reach / above)
-    else:
-        ends = high - below * np.exp(-reach / below) if np.isfinite(high) else value + reach
-    lower, upper = np.where(np.isfinite(ends), ends, value + reach)
-    return lower, upper
 
 
 def _degrees(spread: Spread) -> Floats:

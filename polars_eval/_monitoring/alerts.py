@@ -1,0 +1,65 @@
+"""The alert rule, for one metric of many series at once.
+
+Arrays have a row per series and a column per period, in order. NaN stands for no value.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from polars_eval._inference.streaming.scale import Scale
+from polars_eval._metrics.mechanism.declaration import Better, merit
+from polars_eval._statistics.entries import Bools, Floats
+
+WINDOW = 4
+
+
+@dataclass(frozen=True)
+class Measured:
+    """`variance` is on the rule's scale. `floor` is how far noise alone raises the value."""
+
+    value: Floats
+    variance: Floats
+    degrees: Floats | float = np.inf
+    floor: Floats | float = 0.0
+
+
+@dataclass(frozen=True)
+class Rule:
+    """`chance` is that of a false alarm in one test."""
+
+    scale: Scale
+    better: Better
+    margin: float
+    chance: float
+
+    def excess(self, periods: Measured) -> tuple[Floats, Floats]:
+        """How much the reference's periods vary beyond their sampling, and how many show it."""
+        scaled = self.scale.to(periods.value)
+        is_known = np.isfinite(scaled) & np.isfinite(periods.variance)
+        n = is_known.sum(axis=1, keepdims=True).astype(np.float64)
+
+        def mean(values: Floats) -> Floats:
+            means: Floats = np.where(is_known, values, 0).sum(axis=1, keepdims=True) / n
+            return means
+
+        between = mean((scaled - mean(scaled)) ** 2) * n / (n - 1)
+        return np.fmax(between - mean(periods.variance), 0.0), n
+
+    def test(
+        self, tested: Measured, reference: Measured, excess: Floats
+    ) -> tuple[Floats, Floats, Bools]:
+        """Bounds on the difference from the reference, and whether all between them is too bad."""
+        from scipy.special import stdtrit
+
+        has_target = self.better not in ("higher", "lower")
+        quantile = -stdtrit(np.minimum(tested.degrees, 1e9), self.chance / (2 if has_target else 1))
+        reach = quantile * np.sqrt(tested.variance + reference.variance + excess)
+        scaled = self.scale.to(tested.value)
+        lower, upper = self.scale.back(scaled - reach), self.scale.back(scaled + reach)
+        lower = np.maximum(np.minimum(lower, tested.value) - tested.floor, self.scale.low)
+        upper = np.maximum(upper, tested.value)
+        ideal = {"higher": np.inf, "lower": -np.inf, "zero": 0.0, "one": 1.0}[self.better]
+        at_best = merit(self.better, np.clip(ideal, lower, upper))
+        is_worse = at_best < merit(self.better, reference.value) - self.margin
+        return lower - reference.value, upper - reference.value, is_worse

@@ -1,0 +1,117 @@
+"""What a stored summary holds: all that its verbs ask for, by key, bucket and models present."""
+
+from dataclasses import dataclass
+from itertools import permutations
+from typing import Any
+
+import polars as pl
+
+from polars_eval._inference.streaming.buckets import Buckets
+from polars_eval._inference.streaming.one_pass import OnePass, closed_form
+from polars_eval._inputs.columns import Column
+from polars_eval._inputs.rows import Rows
+from polars_eval._jobs.counts import hint_at_counts
+from polars_eval._jobs.evaluation import Evaluation
+from polars_eval._jobs.request import Request
+from polars_eval._monitoring.recipe import Recipe
+from polars_eval._reports.report import positive_rows, row_counts
+from polars_eval._statistics.cell_tables import CellTable, hiding_shift, without_scores
+from polars_eval._statistics.entries import BUCKET
+from polars_eval._statistics.plan import Plan
+from polars_eval._statistics.tables import Table, Tally
+from polars_eval._statistics.totals import count
+
+# A bit for each model that has the row, in order of their names. Rows that two models both have
+# are then a filter, and need no statistics of their own.
+PRESENT = "_present"
+_MOST_FIELDS, _DRIFT_CELLS = 20, 1024
+
+
+@dataclass(frozen=True)
+class Distribution:
+    """A prediction's values in all rows, with a truth or without: a table, and a count of nulls."""
+
+    table: str
+    nulls: pl.Expr
+    is_number: bool
+
+
+class Contents:
+    """The request and the finer keys that summarise `rows`, which have the recipe's columns."""
+
+    def __init__(self, recipe: Recipe, rows: pl.LazyFrame, seed: int = 0) -> None:
+        by = {name: f"_key {name}" for name in recipe.keys}
+        request = self.request = Request(rows, **recipe.arguments(), by=by)
+        given = recipe.column("cluster")
+        cluster = None if given is None else request.column(given, "cluster")
+        evaluation, one_pass = Evaluation(request, recipe.metrics()), OnePass(request.plan, cluster)
+        cards = evaluation.scorecards()
+        self.distributions: dict[str, Distribution] = {}
+        for model, card in cards.items():
+            row_counts(card.view, positive_rows(cards.values()))
+            hint_at_counts(card.view)
+            request.plan.total(
+                count(card.inputs.pred.values.is_not_null()), f"{model}: predictions"
+            )
+            for name, bound in card.bound.items():
+                one_pass.expect(name, [bound])
+            for name, column in _plain_columns(model or recipe.models[0], card.inputs.pred).items():
+                self.distributions[name] = _distribution(name, column, request.plan)
+        for pair in permutations(cards.values(), 2):
+            for name in pair[0].bound.keys() & pair[1].bound.keys():
+                metrics = [card.bound[name] for card in pair]
+                if closed_form(metrics) or closed_form(metrics[:1]):  # others have what they need
+                    one_pass.expect(name, metrics)
+        hide_scores(request.plan)
+
+        in_order = [cards[model].view.rows.inputs for model in sorted(cards, key=str)]
+        bits = [Rows(inputs).used.cast(pl.UInt32) * 2**at for at, inputs in enumerate(in_order)]
+        present = pl.sum_horizontal(bits) if len(bits) > 1 else pl.lit(1)
+        self.prepare = _Prepare(Buckets(cluster, seed), present.cast(pl.UInt32).alias(PRESENT))
+        self.names = dict(zip(request.keys, [*request.by, "model"], strict=False))
+        self.keys = [*request.keys, PRESENT, BUCKET]
+
+
+@dataclass(frozen=True)
+class _Prepare:
+    buckets: Buckets
+    present: pl.Expr
+
+    def __call__(self, rows: pl.LazyFrame, partition: int) -> pl.LazyFrame:
+        return self.buckets(rows, partition).with_columns(self.present)
+
+
+def hide_scores(plan: Plan) -> None:
+    """Turns a complete plan's rankings into those that hold only the numbers of cells."""
+    assert plan.approx_bins is not None
+    bins = plan.approx_bins
+    plan.tables |= {
+        name: without_scores(table, bins)
+        for name, table in plan.tables.items()
+        if name in plan.readings or BUCKET in table.fields
+    }
+
+
+def _plain_columns(name: str, pred: Column) -> dict[str, Column]:
+    if not isinstance(pred.dtype, pl.Struct):
+        return {} if pred.is_nested else {name: pred}
+    fields = pred.dtype.fields if len(pred.dtype.fields) <= _MOST_FIELDS else []
+    return {
+        f"{name}.{field.name}": Column(pred.values.struct[at], dtype, field.name)
+        for at, field in enumerate(fields)
+        if isinstance(dtype := field.dtype, pl.DataType) and not dtype.is_nested()
+    }
+
+
+def _distribution(name: str, column: Column, plan: Plan) -> Distribution:
+    assert plan.approx_bins is not None
+    table: Table[Any]
+    if column.is_number:
+        values = column.values.cast(pl.Float64).fill_nan(None)
+        fields = {"score": values.clip(-1e308, 1e308), "positive": values.is_null()}
+        table = CellTable(fields, None, _DRIFT_CELLS, hiding_shift(plan.approx_bins))
+    else:
+        values = column.values.cast(pl.String)
+        table = Tally({"value": values}, None, pl.DataFrame.clone, ("value",))
+    nulls = plan.total(count(values.is_null()), f"{name}: nulls")
+    return Distribution(plan.table(table, f"{name}: distribution"), nulls, column.is_number)

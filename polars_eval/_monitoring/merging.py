@@ -1,0 +1,131 @@
+"""Merges stored summaries, and refuses whatever would count rows twice or mix unlike things."""
+
+import json
+from collections.abc import Iterable
+from dataclasses import replace
+
+import polars as pl
+
+from polars_eval._inputs.errors import InputError
+from polars_eval._monitoring.contents import Contents
+from polars_eval._monitoring.recipe import Recipe
+from polars_eval._monitoring.stored import Stored
+from polars_eval._statistics.entries import BUCKET
+from polars_eval._statistics.gather import summarise_batch
+from polars_eval._statistics.summary import Summary
+
+_BYTES_AT_ONCE = 1 << 24
+
+
+def contents_of(recipe: Recipe) -> Contents:
+    keys = {f"_key {name}": dtype for name, dtype in recipe.keys.items()}
+    return Contents(recipe, pl.LazyFrame(schema=keys | recipe.input_types()))
+
+
+def merged(summaries: Iterable[Stored], overlap: bool) -> Stored:
+    """Takes one at a time, so that files can be read as they are needed."""
+    parts: list[Stored] = []
+    made_by: dict[str, str] = {}
+    alike: set[str] = set()
+    for part in summaries:
+        first = parts[0] if parts else part
+        if (text := json.dumps(part.recipe.data)) not in alike:
+            _check_alike(first, part)
+            alike.add(text)
+        if not parts:
+            contents, schema = _expected(first)
+        for run in part.runs:
+            if run in made_by:
+                raise InputError(
+                    f"{made_by[run]} and {part.origin} hold the same run of summarize, whose rows "
+                    "would count twice; leave one out."
+                )
+            made_by[run] = part.origin
+        parts.append(replace(part, frame=_in_terms_of(schema, part, first)))
+    if not parts:
+        raise InputError("There are no summaries to merge; pass at least one.")
+
+    frame = pl.concat([part.frame for part in parts], rechunk=False)
+    if len(parts) > 1 and (problem := _overlap(parts)):
+        if not overlap:
+            raise InputError(problem)
+        private = frame.rename({name: key for key, name in contents.names.items()})
+        rolled = rolled_up(
+            Summary(contents.request.plan, contents.keys, private, {}), contents.keys
+        )
+        frame = rolled.frame.rename(contents.names).select(pl.selectors.by_name(frame.columns))
+    unfit = {asker: why for part in parts for asker, why in part.unfit.items()}
+    return Stored(first.recipe, frame, contents.request.plan.columns, unfit, list(made_by))
+
+
+def rolled_up(summary: Summary, keys: list[str], *changes: pl.Expr) -> Summary:
+    """A slice at a time, since a roll-up copies its tables a few times. `changes` come first."""
+    frame, size = summary.frame, summary.frame.estimated_size()
+    slices = frame.iter_slices(max(1, int(frame.height * _BYTES_AT_ONCE / (size + 1))))
+    parts = [
+        replace(summary, frame=rows.with_columns(changes)).roll_up(keys)
+        for rows in [*slices] or [frame]
+    ]
+    return Summary.merge(*parts) if len(parts) > 1 else parts[0]
+
+
+def _check_alike(first: Stored, part: Stored) -> None:
+    try:
+        difference = first.recipe.difference(part.recipe)
+    except InputError as error:
+        raise InputError(f"{part.origin}: {error}") from None
+    if difference:
+        raise InputError(
+            f"{first.origin} and {part.origin} cannot be merged: {difference}; summarise both "
+            "with the same arguments and types."
+        )
+
+
+def _expected(first: Stored) -> tuple[Contents, pl.Schema]:
+    contents = contents_of(first.recipe)
+    request = contents.request
+    no_rows = contents.prepare(request.select(request.source), 0).collect()
+    frame = summarise_batch(request.plan, no_rows, contents.keys).checked().frame
+    return contents, frame.rename(contents.names).schema
+
+
+def _in_terms_of(schema: pl.Schema, part: Stored, first: Stored) -> pl.DataFrame:
+    """The frame with this plan's columns. The order of the metrics decided their names."""
+    columns = []
+    for name, dtype in schema.items():
+        own = part.columns.get(name, name)
+        if own not in part.frame or part.frame[own].dtype != dtype:
+            types = {k: v["type"] for k, v in part.recipe.data["inputs"].items()}
+            wanted = {k: v["type"] for k, v in first.recipe.data["inputs"].items()}
+            for role in (role for role in types if types[role] != wanted[role]):
+                raise InputError(
+                    f"{first.origin} and {part.origin} cannot be merged: {role} is {wanted[role]} "
+                    f"in the first and {types[role]} in the second; cast it, and summarise again."
+                )
+            raise InputError(
+                f"{part.origin} is damaged: it lacks {name!r}; summarise those rows again."
+            )
+        columns.append(part.frame[own].alias(name))
+    return pl.DataFrame(columns)
+
+
+def _overlap(parts: list[Stored]) -> str | None:
+    names = list(parts[0].recipe.keys)
+    keys = pl.concat(
+        part.frame.select(
+            pl.selectors.by_name(names), _part=pl.col(BUCKET).cast(pl.Int64) * 0 + at
+        ).unique()
+        for at, part in enumerate(parts)
+    )
+    key = pl.struct(pl.selectors.by_name(names)) if names else pl.col("_part") * 0
+    repeated = keys.filter(key.is_duplicated())
+    if repeated.is_empty():
+        return None
+    same = repeated.filter(key.eq_missing(key.first()))
+    where = ", ".join(f"{name} = {same[name][0]}" for name in names) or "the whole of the data"
+    first, second = (parts[at].origin for at in same["_part"][:2])
+    return (
+        f"{first} and {second} both cover {where}, so "
+        "rows may count twice; remove the older one, or pass overlap=True if they are shards that "
+        "hold different rows."
+    )

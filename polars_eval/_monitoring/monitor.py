@@ -1,0 +1,267 @@
+"""Has a model become worse than it was in a reference period?"""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Unpack
+
+import numpy as np
+import polars as pl
+
+from polars_eval._inference.streaming.buckets import Buckets
+from polars_eval._inference.streaming.one_pass import Estimand, OnePass
+from polars_eval._inference.streaming.scale import Arcsine, Scale, Untransformed
+from polars_eval._inference.verdict import Margin, margins
+from polars_eval._inputs.arguments import Count, Fraction, checked
+from polars_eval._inputs.columns import Column, IntoColumn
+from polars_eval._inputs.errors import InputError
+from polars_eval._jobs.evaluation import Evaluation, Outcome
+from polars_eval._jobs.job import Job, verb
+from polars_eval._jobs.metric_set import Metrics
+from polars_eval._jobs.notes import join_notes, note
+from polars_eval._jobs.request import ForMetrics, Request
+from polars_eval._metrics.mechanism.declaration import Declaration
+from polars_eval._monitoring.alerts import WINDOW, Rule
+from polars_eval._monitoring.periods import check_periods
+from polars_eval._monitoring.series import SEGMENT, STEP, Grid, windows
+from polars_eval._reports.report import row_counts
+from polars_eval._statistics.entries import BUCKET, GROUP
+from polars_eval._statistics.summary import Summary
+
+_FEW_PERIODS, _FEW_ROWS, _FEW_BUCKETS = 6, 100, 20
+_MORE_MISSING = 0.1  # of the rows, beyond the reference's share
+_NUMBERS = ("value", "reference_value", "diff", "lower", "upper")
+
+
+@verb
+def monitor(
+    frame: pl.LazyFrame,
+    *,
+    metrics: Metrics,
+    period: IntoColumn,
+    reference_rows: IntoColumn,
+    margin: Margin = 0,
+    horizon: int = 52,
+    level: float = 0.95,
+    cluster: IntoColumn | None = None,
+    approx_bins: int | None = None,
+    **shared: Unpack[ForMetrics],
+) -> Job:
+    """Each period against the reference, with an alert where a metric is clearly worse.
+
+    It holds the columns that it reads in memory. For long logs, `summarize` each day and call
+    `Summary.monitor`.
+
+    Parameters
+    ----------
+    period
+        What tells the periods apart and sorts them, such as `pl.col("day").dt.truncate("1w")`.
+    reference_rows
+        A condition that picks whole periods, in which the model was as it should be.
+    margin
+        How much worse a metric may become, in its own units; or {metric: number}.
+    horizon, level
+        Over `horizon` periods, a stable model raises no alert at all as often as `level` says.
+
+    Returns
+    -------
+    The keys, `period`, `metric`, `value`, `reference_value`, their `diff` with its `lower` and
+    `upper` bound, `alert`, `n`, `n_missing` and `note`. `alert` is true if the period, or it and
+    the three before it together, is worse by more than `margin`.
+
+    Examples
+    --------
+    >>> import polars as pl, polars_eval as pe
+    >>> right = [1] * 90 + [0] * 10
+    >>> df = pl.DataFrame({"week": [1] * 100 + [2] * 100 + [3] * 100, "y": 1})
+    >>> df = df.with_columns(p=pl.Series(right + right + [0, 1] * 50))
+    >>> before = pl.col("week") == 1
+    >>> found = df.eval.monitor(
+    ...     truth="y", pred="p", metrics="accuracy", period="week", reference_rows=before
+    ... )
+    >>> found.select("period", "value", "alert").rows()
+    [(2, 0.9, False), (3, 0.5, True)]
+    """
+    request = Request(frame, **shared, approx_bins=approx_bins)
+    periods, reference = (
+        request.column(period, "period"),
+        request.column(reference_rows, "reference_rows"),
+    )
+    if not reference.is_boolean:
+        raise reference.wrong_type(
+            "a condition for `reference_rows`, such as pl.col('day') < launch"
+        )
+    clusters = None if cluster is None else request.column(cluster, "cluster")
+    evaluation, one_pass = Evaluation(request, metrics), OnePass(request.plan, clusters)
+    for name, member in evaluation.members.items():
+        if member.metric._declared.depends_on_size:
+            raise InputError(
+                f"{name!r} depends on the number of rows, so a period cannot be compared with the "
+                "reference; name a rate or a mean in `metrics`, or give k= as a share."
+            )
+    cards, allowed = evaluation.scorecards(), margins(margin, evaluation.members)
+    sizes = {model: row_counts(card.view, None) for model, card in cards.items()}
+    estimands = {
+        (model, name): one_pass.expect(name, [bound])
+        for model, card in cards.items()
+        for name, bound in card.bound.items()
+    }
+    # Two tests in each period: of the period, and of its window.
+    chance = (1 - checked("level", level, Fraction)) / (2 * checked("horizon", horizon, Count))
+
+    def finish(summary: Summary) -> pl.DataFrame:
+        history = _History(summary, request.keys, periods, reference, one_pass)
+        n_series = history.n_known_segments * len(cards) * len(allowed)
+        parts = []
+        for model, card in cards.items():
+            for name, outcome in card.outcomes(summary).items():
+                rows = history.values(outcome, sizes[model])
+                if estimand := estimands.get((model, name)):
+                    declared = estimand.metrics[0].declared
+                    rule = Rule(_scale(declared), declared.better, allowed[name], chance / n_series)
+                    rows = history.tested(rows, estimand, rule)
+                parts.append((model, _finished(rows, name)))
+        rows = request.assemble(history.segments, parts)
+        series = pl.struct(pl.nth(rows.columns.index(n)) for n in (*request.by, "model")).rle_id()
+        return rows.sort(series, STEP, maintain_order=True)
+
+    columns = {"period": periods.dtype, "metric": pl.String, **dict.fromkeys(_NUMBERS, pl.Float64)}
+    columns |= {"alert": pl.Boolean, "n": pl.Int64, "n_missing": pl.Int64, "note": pl.String}
+    # Positions count within a period, so that a later one cannot move a row to another bucket.
+    buckets = Buckets(clusters, 0, within=[*request.keys, periods.key])
+    if all(estimand.method != "streaming" for estimand in estimands.values()):
+        return Job(request, columns, finish, [periods.key, reference.key])
+    return Job(request, columns, finish, [periods.key, reference.key, BUCKET], buckets)
+
+
+def _scale(declared: Declaration) -> Scale:
+    if declared.form == "proportion":
+        return Arcsine(*declared.bounds)
+    return (Untransformed if declared.closed_form == "ece" else Scale)(*declared.bounds)
+
+
+class _History:
+    """The reference as a whole and period by period, and the other periods alone and in windows."""
+
+    def __init__(
+        self,
+        summary: Summary,
+        keys: list[str],
+        period: Column,
+        reference: Column,
+        one_pass: OnePass,
+    ) -> None:
+        check_periods(summary.frame.select(period=period.values, is_reference=reference.values))
+        segment = pl.struct(keys).rank("dense") - 1 if keys else pl.lit(0)
+        step = period.values.rank("dense").over(reference.values) - 1
+        frame = summary.frame.with_columns(
+            segment.cast(pl.Int64).alias(SEGMENT), step.cast(pl.Int64).alias(STEP)
+        )
+        self.segments = frame.unique(SEGMENT).sort(SEGMENT).select(SEGMENT, *keys)
+        before, after = frame.filter(reference.values), frame.filter(~reference.values)
+        self.n_known_segments = before[SEGMENT].n_unique()
+        self._periods = after.unique(STEP).sort(STEP)[period.key]
+
+        def grid(rows: pl.DataFrame) -> Grid:
+            shape = self.segments.height, rows[STEP].n_unique()
+            return Grid(replace(summary, frame=rows), shape, one_pass)
+
+        self._reference = grid(before.with_columns(pl.lit(0, pl.Int64).alias(STEP)))
+        self._before, self._after = grid(before), grid(after)
+        self._windows = grid(windows(self._after.pooled, len(self._periods)).frame)
+
+    def values(self, outcome: Outcome, sizes: Mapping[str, pl.Expr]) -> pl.DataFrame:
+        """A row per segment and later period that has rows, with all that needs no test."""
+        own = {"value": outcome.number, "reason": outcome.reason, "caveat": outcome.caveat, **sizes}
+        rows, reference = (
+            grid.pooled.values.with_columns(**own).select(SEGMENT, STEP, *own)
+            for grid in (self._after, self._reference)
+        )
+        reference = reference.drop(STEP).rename(
+            lambda name: name if name == SEGMENT else f"reference_{name}"
+        )
+        return rows.join(reference, on=SEGMENT, how="left").with_columns(
+            pl.col(SEGMENT).cast(pl.UInt32).alias(GROUP),
+            period=pl.lit(self._periods).gather(pl.col(STEP)),
+            **dict.fromkeys(("lower", "upper"), pl.lit(None, pl.Float64)),
+            **dict.fromkeys(("alone", "together", "is_small"), pl.lit(None, pl.Boolean)),
+            n_periods=pl.lit(None, pl.Int64),
+        )
+
+    def tested(self, rows: pl.DataFrame, estimand: Estimand, rule: Rule) -> pl.DataFrame:
+        metric, scale = estimand.metrics[0], rule.scale
+        bins = metric.metric._settings["bins"] if metric.declared.closed_form == "ece" else 0
+        with np.errstate(all="ignore"):
+            whole, periods = self._reference.sampled(estimand), self._after.sampled(estimand)
+            excess, n_periods = rule.excess(self._before.sampled(estimand).on(scale))
+            reference, of_mean = whole.on(scale), excess / np.fmax(n_periods, 1)
+            reference = replace(reference, value=whole.value)
+            lower, upper, alone = rule.test(
+                periods.on(scale, whole, bins), reference, excess + of_mean
+            )
+            joint = periods.over_windows(self._windows.of(metric.value)).on(scale, whole, bins)
+            *_, together = rule.test(joint, reference, excess / WINDOW + of_mean)
+        together[:, : WINDOW - 1] = False
+        is_small = np.zeros_like(alone)
+        if periods.n_buckets is not None:
+            is_small = (periods.size < _FEW_ROWS) | (periods.n_buckets < _FEW_BUCKETS)
+        found = {"lower": lower, "upper": upper, "alone": alone, "together": together}
+        found |= {"is_small": is_small, "n_periods": np.broadcast_to(n_periods, alone.shape)}
+        at = rows[SEGMENT].to_numpy(), rows[STEP].to_numpy()
+        return rows.with_columns(pl.Series(n, v[at], nan_to_null=True) for n, v in found.items())
+
+
+def _finished(rows: pl.DataFrame, name: str) -> pl.DataFrame:
+    def missing(prefix: str) -> pl.Expr:
+        return pl.col(f"{prefix}n_missing") / (pl.col(f"{prefix}n") + pl.col(f"{prefix}n_missing"))
+
+    def percent(share: pl.Expr) -> pl.Expr:
+        return (100 * share).round().cast(pl.Int64, strict=False)
+
+    diff, has_bounds = pl.col("value") - pl.col("reference_value"), pl.col("lower").is_not_null()
+    n_periods = pl.col("n_periods").cast(pl.Int64)
+    reason = pl.coalesce(
+        pl.when(pl.col("reference_n").is_null()).then(pl.lit("the reference lacks this segment")),
+        "reason",
+        pl.col("reference_reason") + " (reference)",
+        pl.when(~has_bounds).then(pl.lit("too few rows for a test")),
+    )
+    warnings = [
+        pl.when(pl.col("together") & ~pl.col("alone")).then(
+            pl.lit("the alert is for this period and the three before it together")
+        ),
+        reason,
+        pl.when(missing("") > missing("reference_") + _MORE_MISSING).then(
+            pl.format(
+                "{}% of the rows lack a label or a prediction, against {}% in the reference, so "
+                "the rest may not be typical",
+                percent(missing("")),
+                percent(missing("reference_")),
+            )
+        ),
+        pl.when(has_bounds & pl.col("is_small")).then(
+            pl.lit("few rows or clusters, so the test is rough")
+        ),
+        pl.when(has_bounds & (n_periods < _FEW_PERIODS)).then(
+            pl.format(
+                "the reference has few periods ({}), so their usual variation is poorly known",
+                n_periods,
+            )
+        ),
+        pl.when(diff.is_not_null()).then(pl.col("caveat")),
+    ]
+    return rows.select(
+        GROUP,
+        STEP,
+        "period",
+        "value",
+        "reference_value",
+        "n",
+        "n_missing",
+        pl.when(diff.is_not_null()).then(pl.col("lower", "upper")),
+        metric=pl.lit(name),
+        diff=diff,
+        alert=pl.when(reason.is_null() | pl.col("together")).then(
+            pl.col("alone") | pl.col("together")
+        ),
+        note=note({name: join_notes(warnings)}),
+    )

@@ -1,0 +1,243 @@
+"""The arguments of a summary as plain data, from which any verb's plan can be built again."""
+
+import json
+import math
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any, Self
+
+import polars as pl
+
+from polars_eval._inputs.columns import Column, IntoColumn
+from polars_eval._inputs.errors import InputError, did_you_mean, listing
+from polars_eval._jobs.metric_set import Metrics, is_preset, metric_set
+from polars_eval._jobs.request import MODEL, ForMetrics, Request
+from polars_eval._metrics.mechanism.declaration import BUILT_IN, DECLARED, Metric, built_in
+from polars_eval._metrics.mechanism.expression import expression
+from polars_eval._monitoring.types import read_type, write_type
+
+MOST_MODELS = 32
+_COLUMNS = ("truth", "pred", "by", "weight")
+_TRIAL_ROWS = {"truth": [1.0, 0.0, 1.0, 0.0], "pred": [0.125, 0.25, 0.875, 0.625]}
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """`data` is what the file holds as JSON; docs/summary-format.md describes it."""
+
+    data: Mapping[str, Any]
+
+    @classmethod
+    def of(
+        cls,
+        frame: pl.LazyFrame,
+        shared: ForMetrics,
+        metrics: Metrics,
+        cluster: IntoColumn | None,
+        approx_bins: int,
+    ) -> tuple[Self, Callable[[pl.LazyFrame], pl.LazyFrame]]:
+        """The recipe, and what gives the user's rows the columns that it names."""
+        request, members = Request(frame, **shared), metric_set(metrics)
+        inputs = next(iter(request.models.values()))
+        if len(request.models) > MOST_MODELS:
+            raise InputError(
+                f"`pred` names {len(request.models)} models, and a summary holds {MOST_MODELS}; "
+                "make several."
+            )
+        keys = {**request.by, **({MODEL: request.long_form} if request.long_form else {})}
+        for name in keys:
+            if name.startswith("_"):
+                raise InputError(
+                    f"The `by` column {name!r} starts with _, as a summary's own do; rename it."
+                )
+        columns = {
+            f"pred {model or inputs.pred.name}": own.pred for model, own in request.models.items()
+        }
+        further = {"truth": inputs.truth, "weight": inputs.weight}
+        further["cluster"] = None if cluster is None else request.column(cluster, "cluster")
+        columns |= {role: column for role, column in further.items() if column}
+
+        described: dict[str, dict[str, Any]] = {}
+        for name, member in members.items():
+            metric = member.metric
+            for option, given in metric._columns.items():
+                columns[f"{option} of {name}"] = request.column(given, option)
+            own = {k: v for k, v in metric.options.items() if k not in metric._columns}
+            described[name] = {
+                "metric": metric.name,
+                "options": own,
+                "columns": list(metric._columns),
+            }
+            described[name] |= {"preset": member.preset, "custom": metric._is_custom}
+            described[name]["trial"] = _trial(metric)
+        data = {
+            "keys": {name: write_type(column.dtype, name) for name, column in keys.items()},
+            "inputs": {
+                r: {"name": c.name, "type": write_type(_plain_type(c), c.name)}
+                for r, c in columns.items()
+            },
+            "metrics": described,
+            "options": {k: v for k, v in shared.items() if k not in _COLUMNS and v is not None},
+            "approx_bins": approx_bins,
+        }
+        selected = request.selected
+        named = [column.values.alias(f"_key {name}") for name, column in keys.items()]
+        named += [
+            column.values.cast(_plain_type(column)).alias(f"_{role}")
+            for role, column in columns.items()
+        ]
+        recipe = cls(json.loads(json.dumps(data, default=_as_json)))
+        return recipe, lambda rows: rows.select(selected).select(named)
+
+    @property
+    def keys(self) -> pl.Schema:
+        return pl.Schema({name: read_type(kind) for name, kind in self.data["keys"].items()})
+
+    @property
+    def models(self) -> list[str]:
+        return [
+            role.removeprefix("pred ") for role in self.data["inputs"] if role.startswith("pred ")
+        ]
+
+    @property
+    def is_long_form(self) -> bool:
+        return MODEL in self.data["keys"] and len(self.models) == 1
+
+    def input_types(self, picked: Metrics | None = None) -> dict[str, pl.DataType]:
+        types = {f"_{role}": read_type(each["type"]) for role, each in self.data["inputs"].items()}
+        if picked is not None and {m["preset"] for m in self.data["metrics"].values()} == {
+            "multiclass"
+        }:
+            # That preset took floats for labels, and its members must do so when named alone.
+            floats = [
+                name for name, t in types.items() if name.startswith("_pred ") and t.is_float()
+            ]
+            types |= dict.fromkeys(floats, pl.Int64())
+        return types
+
+    def column(self, role: str) -> pl.Expr | None:
+        """Under the user's name for it, so that errors use that."""
+        found = self.data["inputs"].get(role)
+        return pl.col(f"_{role}").alias(found["name"]) if found else None
+
+    def arguments(self) -> dict[str, Any]:
+        """Those that every verb of metrics takes."""
+        return {
+            "truth": self.column("truth"),
+            "pred": {model: self.column(f"pred {model}") for model in self.models},
+            "weight": self.column("weight"),
+            "approx_bins": self.data["approx_bins"],
+            **self.data["options"],
+        }
+
+    def metrics(self, picked: Metrics | None = None) -> Metrics:
+        """All that are stored, or some: by their names in a result, as a preset, or as a Metric."""
+        stored = {name: self._metric(name) for name in self.data["metrics"]}
+        presets = {name: each["preset"] for name, each in self.data["metrics"].items()}
+        if picked is None and any(presets.values()):
+            return list(dict.fromkeys(presets[name] or metric for name, metric in stored.items()))
+        if picked is None:
+            return stored
+        if isinstance(picked, str) and picked in presets.values():
+            return picked
+        items = picked if isinstance(picked, list | tuple) else [picked]
+        found: dict[str, Metric] = {}
+        for item in items:
+            if isinstance(item, str) and item in stored:
+                found[item] = stored[item]
+                continue
+            if isinstance(item, str) and item not in DECLARED and not is_preset(item):
+                raise InputError(
+                    f"The summary has no metric {item!r}.{did_you_mean(item, stored)} "
+                    f"It holds {listing(stored)}."
+                )
+            for name, member in metric_set(item).items():
+                if not (same := [metric for metric in stored.values() if metric == member.metric]):
+                    raise InputError(
+                        f"The summary has no {member.metric!r}; it holds {listing(stored)}. "
+                        "Summarise the rows again with that metric."
+                    )
+                found[name] = same[0]
+        return found
+
+    def difference(self, other: Self) -> str | None:
+        """Why the summaries of two recipes cannot be merged, if they cannot."""
+        others = other._terms()
+        for what, ours in self._terms().items():
+            theirs = others[what]
+            for name in {**ours, **theirs}:
+                if (a := ours.get(name, "absent")) != (b := theirs.get(name, "absent")):
+                    return f"{what} {name!r} is {a} in the first and {b} in the second"
+        return None
+
+    def _terms(self) -> dict[str, dict[str, Any]]:
+        def described(each: Mapping[str, Any]) -> str:
+            dtype = read_type(each["type"])  # a Struct's fields say which class is which
+            return repr(each["name"]) + (f" ({dtype})" if dtype.is_nested() else "")
+
+        inputs = self.data["inputs"]
+        return {
+            "the key": dict(self.keys),
+            "the model": dict.fromkeys(self.models, "present"),
+            "the metric": {name: self._metric(name)._call for name in self.data["metrics"]},
+            "the definition of": {
+                n: "yours" if m["custom"] else "built in" for n, m in self.data["metrics"].items()
+            },
+            "the argument": {**self.data["options"], "approx_bins": self.data["approx_bins"]},
+            "the column for": {role: described(each) for role, each in inputs.items()},
+            "the type of": {"cluster": inputs["cluster"]["type"]} if "cluster" in inputs else {},
+        }
+
+    def _metric(self, name: str) -> Metric:
+        stored = self.data["metrics"][name]
+        own, options = stored["metric"], dict(stored["options"])
+        if not stored["custom"]:
+            if own not in BUILT_IN:
+                raise InputError(f"The metric {own!r} is unknown here; upgrade polars_eval.")
+            return built_in(own, **options, **{o: f"_{o} of {name}" for o in stored["columns"]})
+        if own not in DECLARED or not DECLARED[own].is_custom:
+            raise InputError(
+                f"The custom metric {own!r} is not defined; call pe.define_metric for it first."
+            )
+        metric = Metric(own, **options, **{o: pl.col(f"_{o} of {name}") for o in stored["columns"]})
+        then, now = stored["trial"], _trial(metric)
+        if then is not None and (now is None or not math.isclose(then, now, rel_tol=1e-9)):
+            raise InputError(
+                f"The custom metric {own!r} was defined differently when the summary was made; "
+                "define it as it was, or summarise the rows again."
+            )
+        return metric
+
+
+def _trial(metric: Metric) -> float | None:
+    """A user's mean loss on four fixed rows, which shows whether its formula has changed."""
+    if not metric._is_custom or metric._declared.form != "mean" or metric._columns:
+        return None
+    plain = metric._without("positive", "classes")
+    try:
+        value: float | None = (
+            pl.DataFrame(_TRIAL_ROWS).select(expression(plain, "pred", "truth", None)).item()
+        )
+    except (InputError, pl.exceptions.PolarsError):  # it takes other things than numbers
+        return None
+    return value
+
+
+def _plain_type(column: Column) -> pl.DataType:
+    """So that days merge whose labels were read with other widths, or as categories."""
+    if column.dtype.is_integer() and column.dtype not in (pl.UInt64, pl.Int128, pl.UInt128):
+        return pl.Int64()
+    return pl.String() if isinstance(column.dtype, pl.Categorical) else column.dtype
+
+
+def _as_json(value: Any) -> Any:
+    if isinstance(value, Mapping):
+        return dict(value)
+    for convert in ("tolist", "to_list"):
+        if hasattr(value, convert):
+            return getattr(value, convert)()
+    if isinstance(value, range):
+        return list(value)
+    raise InputError(
+        f"A summary cannot store the option {value!r}; pass numbers, text or lists of them."
+    )

@@ -1,0 +1,115 @@
+"""A summary's state, and its file. docs/summary-format.md describes format 1."""
+
+import json
+import os
+import uuid
+import zlib
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+import polars as pl
+
+from polars_eval._inputs.errors import InputError
+from polars_eval._monitoring.recipe import Recipe
+
+FORMAT = 1
+_METADATA, _CHECKSUM = b"polars_eval", b"polars_eval_crc32"
+
+
+@dataclass(frozen=True)
+class Stored:
+    """The statistics of some runs of one recipe.
+
+    Attributes
+    ----------
+    frame
+        The keys under their own names, the finer keys, and the statistics.
+    columns
+        The frame's column for each name of a statistic.
+    unfit
+        For each model and metric that could not use the prediction, why.
+    runs
+        The id of each call of `summarize` that went into it.
+    origin
+        What an error calls it.
+    """
+
+    recipe: Recipe
+    frame: pl.DataFrame
+    columns: Mapping[str, str]
+    unfit: Mapping[str, str]
+    runs: Sequence[str]
+    origin: str = ""
+
+    def write(self, path: str | os.PathLike[str]) -> None:
+        import pyarrow.parquet as pq
+
+        about = {"format": FORMAT, "arguments": self.recipe.data, "statistics": self.columns}
+        text = json.dumps({**about, "unfit": self.unfit, "runs": self.runs}).encode()
+        table = self.frame.to_arrow(compat_level=pl.CompatLevel.oldest())
+        table = table.replace_schema_metadata({_METADATA: text, _CHECKSUM: str(zlib.crc32(text))})
+        target = Path(path).expanduser()
+        # No glob of summaries matches this name, so a reader never meets half a file.
+        draft = target.with_name(f".{uuid.uuid4().hex}.tmp")
+        try:
+            with draft.open("wb") as file:
+                pq.write_table(table, file, compression="zstd", write_page_checksum=True)
+                file.flush()
+                os.fsync(file.fileno())
+            draft.replace(target)
+        except OSError as error:
+            raise type(error)(error.errno, error.strerror, str(target)) from error
+        finally:
+            draft.unlink(missing_ok=True)
+
+    @classmethod
+    def read(cls, path: Path) -> Self:
+        import pyarrow as pa
+        import pyarrow.parquet as pq
+
+        try:
+            with pq.ParquetFile(path, page_checksum_verification=True) as file:
+                metadata = file.metadata.metadata or {}
+                if _METADATA not in metadata:
+                    raise InputError(
+                        "is no summary; make one with summarize(...).write_parquet(path)"
+                    )
+                about = json.loads(metadata[_METADATA])
+                _check_format(about["format"])
+                if str(zlib.crc32(metadata[_METADATA])).encode() != metadata.get(_CHECKSUM):
+                    raise ValueError("its metadata fails the checksum")
+                recipe = Recipe(about["arguments"])
+                frame = pl.DataFrame(file.read())
+            keys = [frame[name].cast(dtype) for name, dtype in recipe.keys.items()]
+            return cls(
+                recipe,
+                frame.with_columns(keys),
+                about["statistics"],
+                about["unfit"],
+                about["runs"],
+                str(path),
+            )
+        except InputError as error:
+            raise InputError(f"{path} {error}.") from None
+        except (
+            OSError,
+            ValueError,
+            LookupError,
+            TypeError,
+            pa.ArrowException,
+            pl.exceptions.PolarsError,
+        ) as error:
+            cause = str(error).strip().partition("\n")[0].rstrip(".")
+            raise InputError(
+                f"{path} is damaged, or no summary ({cause}); summarise those rows again, "
+                "or leave it out."
+            ) from error
+
+
+def _check_format(number: int) -> None:
+    if number > FORMAT:
+        raise InputError(
+            f"has format {number}, and this version reads up to {FORMAT}; upgrade polars_eval"
+        )

@@ -1,0 +1,140 @@
+"""Making a summary of rows, and reading summaries from files."""
+
+import glob
+import os
+import uuid
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Unpack
+
+import polars as pl
+
+from polars_eval._inputs.arguments import Count, checked, flag
+from polars_eval._inputs.columns import IntoColumn
+from polars_eval._inputs.errors import InputError
+from polars_eval._inputs.frames import Frame, as_lazy
+from polars_eval._jobs.job import Job, spelt_out
+from polars_eval._jobs.metric_set import Metrics
+from polars_eval._jobs.request import ForMetrics
+from polars_eval._monitoring.contents import Contents
+from polars_eval._monitoring.merging import merged
+from polars_eval._monitoring.recipe import Recipe
+from polars_eval._monitoring.stored import Stored
+from polars_eval._monitoring.summary import Summary
+from polars_eval._statistics import summary as statistics
+from polars_eval._statistics.gather import summarise
+
+Paths = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
+
+
+@spelt_out
+def summarize(
+    frame: Frame,
+    *,
+    metrics: Metrics,
+    cluster: IntoColumn | None = None,
+    approx_bins: int = 1024,
+    **shared: Unpack[ForMetrics],
+) -> Summary:
+    """All that these metrics, their intervals and their monitoring need of the rows.
+
+    It runs at once, in one pass, and its size does not grow with the rows. Put the day and the
+    segments in `by`: any roll-up of those keys can be evaluated later. A metric that needs all rows
+    at once, such as `median_ae`, is refused.
+
+    Parameters
+    ----------
+    cluster
+        Rows that share this value (a user, a patient) stay one cluster, also across days.
+    approx_bins
+        How finely scores are told apart. A ranking metric's `_error` shows what that costs.
+
+    Returns
+    -------
+    A `pe.Summary`, to save with `write_parquet` and to read with `pe.read_summary`.
+
+    Examples
+    --------
+    >>> import polars as pl, polars_eval as pe
+    >>> df = pl.DataFrame({"day": [1, 1, 2, 2], "y": [0, 1, 0, 1], "p": [0.1, 0.4, 0.5, 0.8]})
+    >>> summary = df.eval.summarize(truth="y", pred="p", metrics="roc_auc", by="day")
+    >>> summary.report(by="day")["roc_auc"].to_list(), summary.report()["roc_auc"].item()
+    ([1.0, 1.0], 0.75)
+    """
+    run = Summarizing(as_lazy(frame), shared, metrics, cluster, approx_bins)
+    request = run.job.request
+    rows = run.job.prepare(request.select(request.source), 0)
+    return run.finish(run.job.check(summarise(request.plan, rows, run.job.keys)))
+
+
+class Summarizing:
+    """One run: its job reads `select(rows)`, and `finish` takes the job's checked summary."""
+
+    def __init__(
+        self,
+        frame: pl.LazyFrame,
+        shared: ForMetrics,
+        metrics: Metrics,
+        cluster: IntoColumn | None,
+        approx_bins: int,
+    ) -> None:
+        bins = checked("approx_bins", approx_bins, Count)
+        self._recipe, self.select = Recipe.of(frame, shared, metrics, cluster, bins)
+        self._id = uuid.uuid4()
+        # A cluster has the same bucket in every run. Positions must not: small runs would clash.
+        seed = self._id.int % 2**32 if cluster is None else 0
+        contents = self._contents = Contents(self._recipe, self.select(frame), seed)
+        finer = contents.keys[len(contents.request.keys) :]
+        self.job = Job(contents.request, {}, lambda summary: summary.frame, finer, contents.prepare)
+
+    def finish(self, summary: statistics.Summary) -> Summary:
+        frame = summary.sorted().frame.rename(self._contents.names)
+        unfit = {asker: str(why) for asker, why in (summary.unfit or {}).items()}
+        return Summary(Stored(self._recipe, frame, summary.plan.columns, unfit, [self._id.hex]))
+
+
+def read_summary(paths: Paths, *, overlap: bool = False) -> Summary:
+    """The summaries in these files, merged. Reading runs no code from a file.
+
+    Parameters
+    ----------
+    paths
+        A file, a glob, or a list of them.
+    overlap
+        Equal keys in two files are an error, since a day may have been summarised twice. Pass True
+        if the files are shards, which hold different rows.
+
+    Examples
+    --------
+    >>> year = pe.read_summary("summaries/*.parquet")  # doctest: +SKIP
+    >>> year.intervals(by=pl.col("day").dt.truncate("1mo"))  # doctest: +SKIP
+    """
+    files = [file for pattern in _patterns(paths) for file in _matches(pattern)]
+    stored = merged(map(Stored.read, files), flag("overlap", overlap))
+    return Summary(replace(stored, origin=str(files[0]) if len(files) == 1 else ""))
+
+
+def _patterns(paths: Paths) -> list[Path]:
+    given = (
+        [paths]
+        if isinstance(paths, str | os.PathLike) or not isinstance(paths, Iterable)
+        else list(paths)
+    )
+    if not all(isinstance(path, str | os.PathLike) for path in given):
+        raise InputError(
+            "`paths` must be a file, a glob or a list of them; for summaries, use Summary.merge."
+        )
+    return [Path(path).expanduser() for path in given]
+
+
+def _matches(pattern: Path) -> list[Path]:
+    if pattern.is_dir():
+        raise InputError(
+            f"{pattern} is a folder; name its files, as in {str(pattern / '*.parquet')!r}."
+        )
+    if pattern.exists():
+        return [pattern]
+    if not (found := glob.glob(str(pattern), recursive=True)):  # noqa: PTH207 (may be absolute)
+        raise InputError(f"No file matches {pattern}; check the path.")
+    return sorted(map(Path, found))

@@ -1,0 +1,222 @@
+"""`pe.Summary`: a day's rows in a few hundred kilobytes, and the verbs over any roll-up of days."""
+
+import os
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from typing import Any
+
+import polars as pl
+
+from polars_eval._inference.compare import compare
+from polars_eval._inference.intervals import intervals
+from polars_eval._inference.verdict import Margin
+from polars_eval._inputs.arguments import flag
+from polars_eval._inputs.columns import IntoColumn, as_expr
+from polars_eval._inputs.errors import InputError, UnfitPrediction, listing
+from polars_eval._jobs.job import Verb
+from polars_eval._jobs.metric_set import Metrics
+from polars_eval._jobs.request import MODEL, Columns, Request
+from polars_eval._monitoring.contents import PRESENT, hide_scores
+from polars_eval._monitoring.merging import merged, rolled_up
+from polars_eval._monitoring.monitor import monitor
+from polars_eval._monitoring.stored import Stored
+from polars_eval._monitoring.stored_drift import drift_of_stored
+from polars_eval._reports.report import report
+from polars_eval._statistics import summary as statistics
+from polars_eval._statistics.entries import BUCKET
+
+
+class Summary:
+    """What `summarize` keeps of some rows. Save it, merge it, and evaluate any roll-up of its keys.
+
+    Its methods give the verbs' columns, as DataFrames. `by`, `period` and `reference_rows` are
+    expressions over its keys, and without `by` everything is rolled up. `metrics` picks among those
+    that are stored.
+
+    Examples
+    --------
+    >>> import polars as pl, polars_eval as pe
+    >>> df = pl.DataFrame({"day": [1, 1, 1, 2], "y": [1, 2, 3, 4], "p": [1, 2, 5, 8]})
+    >>> days = [rows.eval.summarize(truth="y", pred="p", metrics="mae", by="day")
+    ...         for rows in df.partition_by("day")]
+    >>> pe.Summary.merge(days).report().row(0)
+    ('p', 4, 0, 1.5, None)
+    """
+
+    __module__ = "polars_eval"
+
+    def __init__(self, stored: Stored) -> None:
+        self._stored = stored
+
+    def __repr__(self) -> str:
+        recipe, groups = self._stored.recipe, max(self._keys().unique().height, 1)
+        keys = f"{groups:,} groups by {listing(recipe.keys)}" if recipe.keys else "one group"
+        return f"<Summary of {listing(recipe.models)}: {listing(recipe.data['metrics'])}; {keys}>"
+
+    @staticmethod
+    def merge(summaries: Iterable["Summary"], *, overlap: bool = False) -> "Summary":
+        """The summary of all their rows.
+
+        Equal keys in two of them are an error, since a day may have been summarised twice. Pass
+        `overlap=True` if they are shards, which hold different rows.
+        """
+        given = list(summaries) if isinstance(summaries, Iterable) else [summaries]
+        if isinstance(summaries, str) or not all(isinstance(each, Summary) for each in given):
+            raise InputError("Pass a list of summaries; for files, use pe.read_summary(paths).")
+        named = (
+            replace(each._stored, origin=each._stored.origin or f"summary {at + 1}")
+            for at, each in enumerate(given)
+        )
+        return Summary(merged(named, flag("overlap", overlap)))
+
+    def write_parquet(self, path: str | os.PathLike[str]) -> None:
+        """Saves it for `read_summary`. If that fails, a file already there is left as it was."""
+        self._stored.write(path)
+
+    def filter(self, expr: pl.Expr) -> "Summary":
+        """The groups whose keys meet a condition."""
+        [keep] = self._evaluated(expr, "expr").values()
+        if keep.dtype != pl.Boolean:
+            raise InputError(
+                "`expr` must be a condition on the keys, such as pl.col('day') > start."
+            )
+        return Summary(replace(self._stored, frame=self._stored.frame.filter(keep)))
+
+    def report(self, *, metrics: Metrics | None = None, by: Columns | None = None) -> pl.DataFrame:
+        """As `pe.report`. A ranking metric is within its `_error` of that of the rows."""
+        return self._run(report, metrics, by, {})
+
+    def intervals(
+        self, *, metrics: Metrics | None = None, by: Columns | None = None, level: float = 0.95
+    ) -> pl.DataFrame:
+        """As `pe.intervals` with `method="streaming"`."""
+        return self._run(
+            intervals, metrics, by, {}, **self._cluster(), level=level, method="streaming"
+        )
+
+    def compare(
+        self,
+        *,
+        reference: str,
+        metrics: Metrics | None = None,
+        by: Columns | None = None,
+        level: float = 0.95,
+        margin: Margin | None = None,
+    ) -> pl.DataFrame:
+        """As `pe.compare` with `method="streaming"`: on the rows that both models have."""
+        own = {"reference": reference, "level": level, "margin": margin, "method": "streaming"}
+        return self._run(compare, metrics, by, {}, **self._cluster(), **own)
+
+    def monitor(
+        self,
+        *,
+        period: IntoColumn,
+        reference_rows: IntoColumn,
+        metrics: Metrics | None = None,
+        by: Columns | None = None,
+        margin: Margin = 0,
+        horizon: int = 52,
+        level: float = 0.95,
+    ) -> pl.DataFrame:
+        """As `pe.monitor`."""
+        keys = {"period": period, "reference_rows": reference_rows}
+        own = {"margin": margin, "horizon": horizon, "level": level}
+        return self._run(monitor, metrics, by, keys, **self._cluster(), **own)
+
+    def drift(
+        self,
+        *,
+        period: IntoColumn,
+        reference_rows: IntoColumn,
+        by: Columns | None = None,
+        bins: int = 10,
+    ) -> pl.DataFrame:
+        """As `pe.drift`, of each model's predictions, in rows with no truth too."""
+        [periods] = self._evaluated(as_expr(period, "period"), "period").values()
+        [reference] = self._evaluated(
+            as_expr(reference_rows, "reference_rows"), "reference_rows"
+        ).values()
+        return drift_of_stored(self._stored, self._evaluated(by, "by"), periods, reference, bins)
+
+    def _keys(self) -> pl.DataFrame:
+        return pl.DataFrame([self._stored.frame[name] for name in self._stored.recipe.keys])
+
+    def _cluster(self) -> dict[str, Any]:
+        return {"cluster": self._stored.recipe.column("cluster")}
+
+    def _evaluated(self, given: Columns | None, argument: str) -> dict[str, pl.Series]:
+        """Expressions over the keys, for each row of the stored frame."""
+        if given is None:
+            return {}
+        keys = self._keys()
+        request = Request(keys.lazy(), pred=pl.lit(0))
+        columns = request.columns(given, argument)
+        rows = keys if keys.width else self._stored.frame.select(BUCKET)
+        found = rows.with_columns(request.selected[1:])
+        return {name: found[column.key] for name, column in columns.items()}
+
+    def _run(
+        self,
+        verb: Verb[...],
+        metrics: Metrics | None,
+        by: Columns | None,
+        more_keys: Mapping[str, IntoColumn],
+        **own: Any,
+    ) -> pl.DataFrame:
+        """Plans the verb on no rows, and fills its summary with the statistics of those names."""
+        stored, recipe = self._stored, self._stored.recipe
+        groups = self._evaluated(by, "by")
+        if recipe.is_long_form:
+            groups.setdefault(MODEL, stored.frame[MODEL])
+        keys = {f"_key {name}": values for name, values in groups.items()}
+        for argument, given in more_keys.items():
+            [keys[f"_{argument}"]] = self._evaluated(as_expr(given, argument), argument).values()
+        types = {name: values.dtype for name, values in keys.items()} | recipe.input_types(metrics)
+        job = verb._job(
+            pl.LazyFrame(schema=types),
+            **recipe.arguments(),
+            metrics=recipe.metrics(metrics),
+            by={name: f"_key {name}" for name in groups},
+            **{argument: pl.col(f"_{argument}").alias(argument) for argument in more_keys},
+            **own,
+        )
+        plan = job.request.plan
+        hide_scores(plan)
+
+        selected = [e for e in job.request.selected if e.meta.output_name() in job.keys]
+        columns = [
+            *pl.DataFrame(keys).select(selected),
+            stored.frame[BUCKET],
+            stored.frame[PRESENT],
+        ]
+        unfit, masks = {asker: UnfitPrediction(why) for asker, why in stored.unfit.items()}, []
+        pairs = self._pairs(own.get("reference"))
+        for name in [*plan.totals, *plan.tables]:
+            where = max((where for where in pairs if where + ": " in name), key=len, default="")
+            columns.append(stored.frame[stored.columns[name.replace(where, "")]].alias(name))
+            if where:
+                masks.append(
+                    pl.when((pl.col(PRESENT) & pairs[where]) == pairs[where]).then(pl.col(name))
+                )
+        for model in recipe.models:
+            own_unfit = {a: why for a, why in unfit.items() if a.startswith(f"{model}: ")}
+            unfit |= {
+                model + where + a[len(model) :]: why
+                for a, why in own_unfit.items()
+                for where in pairs
+            }
+        summary = statistics.Summary(plan, job.keys, pl.DataFrame(columns), unfit)
+        return job.finish(rolled_up(summary, job.keys, *masks))
+
+    def _pairs(self, reference: str | None) -> dict[str, int]:
+        """For each compared pair: how its statistics' names say so, and its models' bits."""
+        bits = {model: 1 << at for at, model in enumerate(sorted(self._stored.recipe.models))}
+        return {
+            on_the_rows_of([model, reference]): bit | bits[reference]
+            for model, bit in bits.items()
+            if reference is not None and model != reference
+        }
+
+
+def on_the_rows_of(models: Iterable[str]) -> str:
+    return " on the rows of " + " and ".join(sorted(models))

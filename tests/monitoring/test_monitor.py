@@ -1,0 +1,140 @@
+import numpy as np
+import polars as pl
+import pytest
+from polars.testing import assert_frame_equal
+from scipy import stats
+from scipy.special import expit
+
+import polars_eval as pe
+
+WATCH = {"period": "week", "reference_rows": pl.col("week") < 8}
+METRICS = ["accuracy", "log_loss", "roc_auc"]
+
+
+@pytest.fixture(scope="module")
+def rows():
+    """Segment b has no signal from week 11 on. Segment c is new in week 12."""
+    rng, n = np.random.default_rng(0), 14 * 2 * 600
+    week, g, y = rng.integers(14, size=n), rng.choice(["a", "b"], n), rng.random(n) < 0.4
+    p = expit(rng.normal(size=n) + 2 * (y - 0.5) * ~((g == "b") & (week >= 11)))
+    g[(week >= 12) & (rng.random(n) < 0.1)] = "c"
+    return pl.DataFrame({"week": week, "g": g, "y": y, "p": p, "user": rng.integers(3000, size=n)})
+
+
+def monitor(df, **more):
+    return pe.monitor(df, **{"truth": "y", "pred": "p", "metrics": METRICS, **WATCH, **more})
+
+
+@pytest.mark.parametrize("cluster", [None, "user"])
+def test_alerts_where_the_model_decayed(rows, cluster):
+    found = monitor(rows, by="g", margin=0.01, cluster=cluster)
+    assert found.columns == [
+        *("g", "model", "period", "metric", "value", "reference_value", "diff", "lower", "upper"),
+        *("alert", "n", "n_missing", "note"),
+    ]
+    assert found.filter("alert").select("g", "period", "metric").rows() == [
+        ("b", week, name) for week in (11, 12, 13) for name in METRICS
+    ]
+    new = found.filter(g="c")
+    assert new["alert"].is_null().all()
+    assert new["note"].str.ends_with("the reference lacks this segment").all()
+    expected = pe.report(
+        rows.filter(g="a"), truth="y", pred="p", metrics=METRICS, by=pl.col("week").clip(7)
+    )
+    values, own = expected[METRICS].to_numpy(), found.filter(g="a")
+    assert own["value"].to_numpy() == pytest.approx(values[1:].ravel())
+    assert own["diff"].to_numpy() == pytest.approx((values[1:] - values[0]).ravel())
+
+
+def test_a_later_period_never_changes_an_earlier_row(rows):
+    earlier = monitor(rows.filter(pl.col("week") < 12), by="g")
+    assert_frame_equal(
+        monitor(rows.lazy(), by="g").collect().filter(pl.col("period") < 12), earlier
+    )
+
+
+def test_a_summary_gives_the_rows_result(rows):
+    summary = pe.summarize(
+        rows, truth="y", pred="p", metrics=METRICS, by=["week", "g"], cluster="user"
+    )
+    found = summary.monitor(**WATCH, by="g")
+    assert_frame_equal(found, monitor(rows, by="g", cluster="user"), abs_tol=5e-3)
+
+
+def with_accuracy(*shares, n=1000):
+    weeks = [
+        pl.DataFrame({"week": at, "y": True, "p": np.arange(n) < s * n})
+        for at, s in enumerate(shares)
+    ]
+    return pl.concat(weeks)
+
+
+def test_the_bounds_of_a_proportion():
+    row = monitor(with_accuracy(*[0.8] * 8, 0.75), metrics="accuracy", horizon=10).row(
+        0, named=True
+    )
+    reach = stats.norm.isf(0.05 / 20) * np.sqrt(1 / 4000 + 1 / 32000)
+    expected = np.sin(np.arcsin(np.sqrt(0.75)) + np.array([-reach, reach])) ** 2 - 0.8
+    assert (row["lower"], row["upper"]) == pytest.approx(expected)
+    assert (row["alert"], row["note"]) == (True, None)
+
+
+def test_a_small_lasting_drop_alerts_in_its_fourth_period():
+    found = monitor(with_accuracy(*[0.8] * 8, *[0.76] * 4), metrics="accuracy")
+    assert found["alert"].to_list() == [False, False, False, True]
+    assert "this period and the three before it together" in found["note"][3]
+    assert not monitor(with_accuracy(*[0.8] * 8, *[0.76] * 4), metrics="accuracy", margin=0.02)[
+        "alert"
+    ].any()
+
+
+def test_a_reference_that_varies_widens_the_bounds():
+    calm, wild = (with_accuracy(*shares * 4, 0.72) for shares in ([0.8, 0.8], [0.75, 0.85]))
+    assert [monitor(df, metrics="accuracy")["alert"].item() for df in (calm, wild)] == [True, False]
+
+
+def test_a_target_is_missed_to_either_side():
+    noise = np.random.default_rng(0).normal(size=11 * 500)
+    week = np.arange(len(noise)) // 500
+    df = pl.DataFrame({"week": week, "y": 0.0, "p": noise + np.array([1] * 8 + [0, -2, 2])[week]})
+    assert monitor(df, metrics="bias")["alert"].to_list() == [False, True, True]
+
+
+def test_the_ece_of_small_periods_raises_no_alarm():
+    rng = np.random.default_rng(0)
+    p, week = rng.random(60_000), np.append(np.arange(50_000) % 8, 8 + np.arange(10_000) % 20)
+    df = pl.DataFrame({"week": week, "y": rng.random(len(p)) < p, "p": p})
+    assert not monitor(df, metrics="ece")["alert"].any()
+    spoilt = df.with_columns(p=pl.when(week=27).then(pl.col("p") / 3).otherwise("p"))
+    assert monitor(spoilt, metrics="ece")["alert"][-1]
+
+
+def test_notes_on_late_labels_and_a_short_reference():
+    df = with_accuracy(0.8, 0.8, 0.8).with_columns(
+        y=pl.when((pl.col("week") < 2) | (pl.int_range(pl.len()) % 2 == 0)).then("y")
+    )
+    first, second = monitor(df, metrics="accuracy", reference_rows=pl.col("week") == 0)["note"]
+    assert (
+        first
+        == "accuracy: the reference has few periods (1), so their usual variation is poorly known"
+    )
+    assert "50% of the rows lack a label or a prediction, against 0% in the reference" in second
+
+
+def test_no_later_period(rows):
+    assert monitor(rows.filter(pl.col("week") < 8), by="g").is_empty()
+
+
+@pytest.mark.parametrize(
+    ("more", "message"),
+    [
+        ({"reference_rows": pl.col("user") < 9}, "partly"),
+        ({"reference_rows": "week"}, "a condition for `reference_rows`"),
+        ({"metrics": "tp"}, "'tp' depends on the number of rows"),
+        ({"metrics": "median_ae"}, "'median_ae' needs all of a group's rows"),
+        ({"margin": {"f1": 0.1}}, "`margin` names 'f1'"),
+    ],
+)
+def test_bad_input(rows, more, message):
+    with pytest.raises(pe.InputError, match=message):
+        monitor(rows, **more)
