@@ -3,6 +3,8 @@
 Run: python benchmarks/units.py
 """
 
+from functools import partial
+
 import numpy as np
 import polars as pl
 import pytrec_eval
@@ -21,7 +23,7 @@ MEASURES = {
 
 
 def retrieval():
-    """A fifth of the documents are judged. The peer's dicts are built before the clock starts."""
+    """A fifth of the documents are judged."""
     rng, row = np.random.default_rng(0), np.arange(N_QUERIES * N_DOCUMENTS)
     grade = rng.integers(0, 4, len(row))
     df = pl.DataFrame({"query": row // N_DOCUMENTS, "doc": row, "grade": grade}).with_columns(
@@ -35,7 +37,8 @@ def retrieval():
         lists = df.drop_nulls(column).group_by("query").agg("doc", column)
         return {query: dict(zip(docs, values, strict=True)) for query, docs, values in lists.rows()}
 
-    judgments, run = nested("grade"), nested("score")
+    def dicts():
+        return nested("grade"), nested("score")
 
     def ours():
         report = df.eval.report(
@@ -43,11 +46,15 @@ def retrieval():
         )
         return report.select(MEASURES.keys()).row(0)
 
-    def peer():
+    def peer(judgments, run):
         found = pytrec_eval.RelevanceEvaluator(judgments, set(MEASURES)).evaluate(run).values()
         return [np.mean([query[name] for query in found]) for name in MEASURES]
 
-    return f"nDCG, AP and RR of {N_QUERIES:,} queries", "pytrec_eval", ours, peer
+    peers = {
+        "pytrec_eval, from the frame": lambda: peer(*dicts()),
+        "pytrec_eval, from ready dicts": partial(peer, *dicts()),
+    }
+    return f"nDCG, AP and RR of {N_QUERIES:,} queries", ours, peers
 
 
 def forecasts():
@@ -70,13 +77,15 @@ def forecasts():
     def peer():
         return losses.mase(ahead, ["forecast"], SEASON, history)["forecast"].mean()
 
-    return f"MASE of {N_SERIES:,} series", "utilsforecast", ours, peer
+    return f"MASE of {N_SERIES:,} series", ours, {"utilsforecast": peer}
 
 
 if __name__ == "__main__":
     print("| Job | polars_eval | Peer | Its time | Ratio |\n|---|--:|---|--:|--:|")
     for job in (retrieval, forecasts):
-        name, peer_name, ours, peer = job()
-        np.testing.assert_allclose(ours(), peer(), rtol=1e-6)
-        own, other = best_times(ours, peer)
-        print(f"| {name} | {own:.3f} s | {peer_name} | {other:.3f} s | {other / own:.1f}× |")
+        name, ours, peers = job()
+        for peer in peers.values():
+            np.testing.assert_allclose(ours(), peer(), rtol=1e-6)
+        own, *others = best_times(ours, *peers.values())
+        for peer, other in zip(peers, others, strict=True):
+            print(f"| {name} | {own:.3f} s | {peer} | {other:.3f} s | {other / own:.1f}× |")

@@ -159,15 +159,16 @@ def _first_is_in_top(t: Ties, k: float) -> Floats:
 
 def _reciprocal_of_first(t: Ties, k: float) -> Floats:
     """Sums over the places of the first tie where its first relevant row can be."""
-    reach = np.minimum(t.within(k), np.minimum(t.size - t.relevant + 1, _DEEPEST_IN_A_TIE))
-    n_places = (np.ceil(reach) * _is_first(t)).astype(np.int64)
-    tie = np.repeat(np.arange(len(n_places)), n_places)
-    before = (np.arange(len(tie)) - offsets_of(n_places)[tie]).astype(np.float64)
+    first = np.flatnonzero(_is_first(t))
+    reach = np.minimum(k - t.ahead[first], t.size[first] - t.relevant[first] + 1)
+    n_places = np.ceil(reach.clip(0, _DEEPEST_IN_A_TIE)).astype(np.int64)
+    tie = first.repeat(n_places)
+    before = (np.arange(len(tie)) - offsets_of(n_places)[:-1].repeat(n_places)).astype(np.float64)
     none_before, none_yet = (
         _none_among(drawn, t.size[tie], t.relevant[tie]) for drawn in (before, before + 1)
     )
     terms = (none_before - none_yet) / (t.ahead[tie] + before + 1)
-    return np.bincount(tie, terms, len(n_places)).astype(np.float64)
+    return np.bincount(tie, terms, len(t.group)).astype(np.float64)
 
 
 def _none_among(drawn: Floats, size: Floats, relevant: Floats) -> Floats:
@@ -189,7 +190,10 @@ def _discounted_gain(t: Ties, k: float) -> Floats:
 
 def _discounts_up_to(position: Floats) -> Floats:
     listed = np.arange(min(math.ceil(position.max(initial=0.0)), _LISTED_POSITIONS) + 1)
-    sums: Floats = np.interp(position, listed, np.append(0, np.cumsum(1 / np.log2(listed[1:] + 1))))
+    discounts, whole = 1 / np.log2(listed + 2), np.minimum(position, listed[-1]).astype(np.int64)
+    sums: Floats = np.append(0, discounts.cumsum()).take(whole)
+    if (position != whole).any():
+        sums += (np.minimum(position, listed[-1]) - whole) * discounts.take(whole)
     beyond = position > _LISTED_POSITIONS
     if beyond.any():
         from scipy.special import expi

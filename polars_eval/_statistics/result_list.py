@@ -38,36 +38,43 @@ class Ties:
     all_relevant: Floats
 
     @classmethod
-    def of(cls, entries: Entries, ranked_by: str) -> Self:
-        offsets, weight = entries.offsets, entries.weight
-        order, score = sort_order(entries.frame[ranked_by].to_numpy(), offsets)
-        gain = entries.frame["gain"].to_numpy()[order]
-        is_edge = np.ones(len(score) + 1, dtype=np.bool_)
-        np.not_equal(score[1:], score[:-1], out=is_edge[1:-1])
-        is_edge[offsets] = True
-        edges, rows = np.flatnonzero(is_edge), np.flatnonzero(gain > 0)
+    def of(cls, score: Floats, gain: Floats, weight: Floats | None, offsets: Ints) -> Self:
+        order, score = sort_order(score, offsets)
+        begins = np.ones(len(score) + 1, dtype=np.bool_)
+        np.not_equal(score[1:], score[:-1], out=begins[1:-1])
+        begins[offsets] = True
 
-        tie_of_row = np.searchsorted(edges, rows, side="right") - 1
-        firsts = np.flatnonzero(np.diff(tie_of_row, prepend=-1))
-        start, stop = edges[tie_of_row[firsts]], edges[tie_of_row[firsts] + 1]
-        group = np.searchsorted(offsets, start, side="right") - 1
+        # From here on, only the relevant rows, which are few.
+        rows = np.flatnonzero((gain > 0).take(order))
+        start, stop = rows.copy(), rows + 1
+        if (is_tied := ~(begins[start] & begins[stop])).any():
+            edges = np.flatnonzero(begins)
+            after = np.searchsorted(edges, rows[is_tied], side="right")
+            start[is_tied], stop[is_tied] = edges[after - 1], edges[after]
+        firsts = np.flatnonzero(np.diff(start, prepend=-1))
+        start, stop, of_rows = start[firsts], stop[firsts], order[rows]
+        ties_of_groups = np.searchsorted(start, offsets)
+        group = np.repeat(np.arange(len(offsets) - 1), np.diff(ties_of_groups))
+
         if weight is None:
-            own = np.ones(len(rows))
+            relevant = np.diff(firsts, append=len(rows)).astype(np.float64)
+            gains = np.add.reduceat(gain[of_rows], firsts)
             size, ahead = (stop - start) * 1.0, (start - offsets[group]) * 1.0
         else:
+            relevant = np.add.reduceat(weight[of_rows], firsts)
+            gains = np.add.reduceat(weight[of_rows] * gain[of_rows], firsts)
             weight = weight[order]
-            own, size = weight[rows], np.add.reduceat(weight, edges[:-1])[tie_of_row[firsts]]
+            size = np.add.reduceat(np.append(weight, 0.0), np.ravel([start, stop], "F"))[::2]
             ahead = np.where(start > offsets[group], running_sum(weight, offsets)[start - 1], 0.0)
 
-        relevant, gains = (np.add.reduceat(values, firsts) for values in (own, own * gain[rows]))
-        ties_of_groups = np.searchsorted(group, np.arange(len(offsets)))
         found = np.empty(0)
         if len(group):
             found = running_sum(relevant, ties_of_groups, whole=weight is None)
         all_relevant = found[ties_of_groups[group + 1] - 1]
         columns = size, relevant, gains, ahead, found - relevant, all_relevant
         is_retrieved = score[start] > NOT_RETRIEVED
-        return cls(group[is_retrieved], *(column[is_retrieved] for column in columns))
+        kept = slice(None) if is_retrieved.all() else is_retrieved
+        return cls(group[kept], *(column[kept] for column in columns))
 
     def within(self, k: float | Floats) -> Floats:
         """How much of each run lies in the top `k`."""
@@ -88,12 +95,13 @@ class ResultList(Table[OverTies]):
     """Entries with a `gain` of 0 or more, and a `score` that may be NOT_RETRIEVED."""
 
     def read(self, entries: Entries, readings: Mapping[str, OverTies]) -> pl.DataFrame:
-        orders = {
-            is_ideal: Ties.of(entries.filter(entries.frame["gain"] > 0), "gain")
-            if is_ideal
-            else Ties.of(entries, "score")
-            for is_ideal in {reading.is_ideal for reading in readings.values()}
-        }
+        score, gain = (entries.frame[name].to_numpy() for name in ("score", "gain"))
+        weight, offsets = entries.weight, entries.offsets
+        orders = {False: Ties.of(score, gain, weight, offsets)}
+        if any(reading.is_ideal for reading in readings.values()):
+            rows = np.flatnonzero(gain > 0)
+            gain, weight = gain[rows], None if weight is None else weight[rows]
+            orders[True] = Ties.of(gain, gain, weight, np.searchsorted(rows, offsets))
 
         def summed(reading: OverTies) -> Floats:
             ties = orders[reading.is_ideal]
