@@ -81,7 +81,7 @@ class Classes:
     @cached_property
     def _is_binary(self) -> bool:
         # Listing a measurement's values as labels would be slow.
-        return self._truth.drop_nulls().n_unique() <= 2 and binary_coding(self.labels) is not None
+        return self._truth.head(100).n_unique() <= 3 and binary_coding(self.labels) is not None
 
 
 def is_estimator(model: object) -> bool:

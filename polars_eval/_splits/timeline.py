@@ -85,7 +85,13 @@ class Timeline:
         step = self._step(duration, argument)
         if not isinstance(step, str):
             return [tick - step for tick in ticks]
-        return self._moments(ticks).dt.offset_by(f"-{step}").to_physical().to_list()
+        try:
+            return self._moments(ticks).dt.offset_by(f"-{step}").to_physical().to_list()
+        except pl.exceptions.ComputeError as error:
+            raise InputError(
+                f"{argument}={duration!r} leads out of the calendar of the time column "
+                f"{self.name!r}; shorten it, or convert the column to UTC."
+            ) from error
 
     def _just_after(self, times: NDArray[Any], step: str | float) -> float:
         """Where the latest time is over. A date lasts a day, so that months stay whole."""

@@ -97,6 +97,7 @@ def cross_validate(
     has_classes = "classifier" in kinds.values() or (
         set(kinds.values()) != {"regressor"} and training.classes.are_evident
     )
+    _check_scores_exist(models, metrics, training)
     sets = TrainingSets(training, division, has_classes)
     sets.check(shares[0])
     scores = {
@@ -125,6 +126,20 @@ def cross_validate(
     return pl.concat(
         _beside_scores(described.filter(model=name), scores[name].result()) for name in models
     )
+
+
+def _check_scores_exist(models: Mapping[str, Any], metrics: Metrics, training: Training) -> None:
+    """Without probabilities, a classifier has a score only for a class that is named."""
+    members = metric_set(metrics).items()
+    ranking = [n for n, m in members if m.metric._declared.family.bins_scores and not m.preset]
+    if not ranking or training.classes.positive is not None:
+        return
+    for name, model in models.items():
+        if kind_of(model) == "classifier" and not hasattr(model, "predict_proba"):
+            raise InputError(
+                f"Model {name!r} has no predict_proba, so {ranking[0]} needs to know which class "
+                f"of {training.truth.name!r} to score; pass positive=."
+            )
 
 
 def _fit(

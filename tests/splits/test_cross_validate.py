@@ -226,6 +226,7 @@ class Leaky:
         ({"train_sizes": [0.001]}, "is no row at all"),
         ({"train_sizes": [50, 100]}, "`train_sizes` must be above 0 and at most 1"),
         *(({"train_sizes": bad}, "a list of shares") for bad in (0, 0.5, [], 10**9, True, "5")),
+        ({"truth": "grade"}, "no predict_proba.*pass positive="),
         ({"metrics": []}, "`metrics` is empty"),
         ({"metrics": "aucc"}, "no metric 'aucc'"),
         ({"cv": ms.GroupKFold()}, "name their column with group="),
@@ -240,4 +241,4 @@ class Leaky:
 def test_bad_input_is_explained(options, message):
     options = {"truth": "y", **AB, "metrics": "roc_auc", "cv": 3, **options}
     with pytest.raises(pe.InputError, match=message):
-        pe.cross_validate(ROWS, {"m": GaussianNB()}, **options)
+        pe.cross_validate(ROWS, {"m": RidgeClassifier()}, **options)

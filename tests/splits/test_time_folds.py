@@ -129,3 +129,9 @@ def test_monthly_blocks_are_whole_months(dtype, last_month):
 def test_a_test_size_that_does_not_fit_is_explained(test_size, message):
     with pytest.raises(pe.InputError, match=message):
         pe.TimeFolds(2, time="t", test_size=test_size).split(pl.DataFrame({"t": [0, 1, 2, 8, 9]}))
+
+
+@pytest.mark.parametrize("argument", ["test_size", "gap"])
+def test_a_duration_beyond_the_calendar_is_explained(argument):
+    with pytest.raises(pe.InputError, match="out of the calendar"):
+        pe.TimeFolds(2, time="day", **{argument: "9999999y"}).split(DAYS)
