@@ -22,14 +22,19 @@ models = {
     "tree": DecisionTreeClassifier(max_depth=3, random_state=0),
 }
 
-out_of_fold = pe.cross_predict(
-    tumours, models, truth="malignant", features=features, cv=pe.KFold(10, stratify="malignant")
+cv = pe.KFold(5, stratify="malignant", repeats=2)
+out_of_fold = pe.cross_predict(tumours, models, truth="malignant", features=features, cv=cv)
+
+# Naming the fold and repeat columns says that these predictions are out-of-fold.
+scoring = {"truth": "malignant", "pred": list(models), "folds": "fold", "repeats": "repeat"}
+print(pe.table(pe.cv_summary(out_of_fold, **scoring, metrics=["roc_auc", "f1"])))
+print(pe.table(pe.compare(out_of_fold, **scoring, metrics="roc_auc", reference="tree")))
+
+# A training score far above the test score is overfitting.
+scores = pe.cross_validate(
+    tumours, models, truth="malignant", features=features, metrics="roc_auc", cv=cv
 )
-summary = pe.cv_summary(
-    out_of_fold, truth="malignant", pred=list(models), metrics=["roc_auc", "log_loss", "f1"]
-)
-with pl.Config(float_precision=3):
-    print(summary.select("model", "metric", "pooled", "mean", "std"))
+print(pe.table(scores.group_by("model", maintain_order=True).agg(pl.mean("train", "test"))))
 
 # The models of the folds are thrown away. The estimate is for this one, fitted on all rows.
 final = models["logit"].fit(tumours.select(features), tumours["malignant"])
