@@ -87,7 +87,8 @@ def test_better_and_bounds(case):
     low, high = declared.bounds
     assert low <= case.expected(df) <= high  # the reference is not clipped, as our value is
     # A perfect model has no false positives to divide by, and flags as many as are positive.
-    if case.name not in ("positive_likelihood_ratio", "flag_rate"):
+    is_fitted = case.name in ("calibration_slope", "calibration_intercept")  # it separates the fit
+    if case.name not in ("positive_likelihood_ratio", "flag_rate") and not is_fitted:
         assert merit(declared.better, ideal) > merit(declared.better, ordinary)
 
 
