@@ -11,6 +11,10 @@ __all__ = [
     "balanced_accuracy",
     "bias",
     "brier",
+    "brier_discrimination",
+    "brier_miscalibration",
+    "calibration_intercept",
+    "calibration_slope",
     "cohen_kappa",
     "coverage",
     "cross_entropy",
@@ -218,6 +222,120 @@ def brier(pred: str | Expr, *, truth: str | Expr, weight: str | Expr | None = No
     -------
     An expression with one value per group, from 0 to 2; lower is better. It is null without
     rows.
+    """
+
+def brier_discrimination(pred: str | Expr, *, truth: str | Expr, weight: str | Expr | None = None, positive: str | int | float | bool | None = None, classes: Sequence[str | int | float | bool] | None = None) -> Expr:
+    """How far the Brier score, after an isotonic recalibration, lies below the baseline's.
+
+    brier = brier_miscalibration − brier_discrimination + the baseline's brier.
+
+    Parameters
+    ----------
+    pred
+        The positive class's probability, or a Struct, List or Array with each class's: a column
+        or expression.
+    truth
+        The actual values: a column or expression.
+    weight
+        A column or expression. A weight of 2 counts as two such rows, and 0 as none.
+    positive
+        The positive class, which a score speaks for; all others are negative. It is known for
+        Boolean, 0/1 and -1/1 labels.
+    classes
+        The class of each position in a List or Array prediction. A Struct's fields are matched
+        to the classes by name.
+
+    Returns
+    -------
+    An expression with one value per group, from 0 to 1; higher is better. It is null without
+    rows.
+    """
+
+def brier_miscalibration(pred: str | Expr, *, truth: str | Expr, weight: str | Expr | None = None, positive: str | int | float | bool | None = None, classes: Sequence[str | int | float | bool] | None = None) -> Expr:
+    """How far the Brier score falls if an isotonic fit to these rows recalibrates the prediction.
+
+    The fit also follows noise, so even a calibrated model scores above 0.
+
+    Parameters
+    ----------
+    pred
+        The positive class's probability, or a Struct, List or Array with each class's: a column
+        or expression.
+    truth
+        The actual values: a column or expression.
+    weight
+        A column or expression. A weight of 2 counts as two such rows, and 0 as none.
+    positive
+        The positive class, which a score speaks for; all others are negative. It is known for
+        Boolean, 0/1 and -1/1 labels.
+    classes
+        The class of each position in a List or Array prediction. A Struct's fields are matched
+        to the classes by name.
+
+    Returns
+    -------
+    An expression with one value per group, from 0 to 2; lower is better. It is null without
+    rows.
+    """
+
+def calibration_intercept(pred: str | Expr, *, truth: str | Expr, weight: str | Expr | None = None, eps: float = 2.220446049250313e-16, positive: str | int | float | bool | None = None, classes: Sequence[str | int | float | bool] | None = None) -> Expr:
+    """The shift of logit(p) that best fits the truth; below 0, predictions are too high.
+
+    The slope is held at 1. Probabilities are clipped to [`eps`, 1 − `eps`].
+
+    Parameters
+    ----------
+    pred
+        The positive class's probability, or a Struct, List or Array with each class's: a column
+        or expression.
+    truth
+        The actual values: a column or expression.
+    weight
+        A column or expression. A weight of 2 counts as two such rows, and 0 as none.
+    eps
+        Probabilities are clipped to [eps, 1 − eps], so that their logarithms are finite.
+    positive
+        The positive class, which a score speaks for; all others are negative. It is known for
+        Boolean, 0/1 and -1/1 labels.
+    classes
+        The class of each position in a List or Array prediction. A Struct's fields are matched
+        to the classes by name.
+
+    Returns
+    -------
+    An expression with one value per group, from −∞ to ∞; nearer to 0 is better. It is null
+    without rows, or if undefined (the logistic fit does not converge, as when there is one
+    class).
+    """
+
+def calibration_slope(pred: str | Expr, *, truth: str | Expr, weight: str | Expr | None = None, eps: float = 2.220446049250313e-16, positive: str | int | float | bool | None = None, classes: Sequence[str | int | float | bool] | None = None) -> Expr:
+    """Slope of the logistic fit of the truth on logit(p); below 1, predictions are too extreme.
+
+    Probabilities are clipped to [`eps`, 1 − `eps`].
+
+    Parameters
+    ----------
+    pred
+        The positive class's probability, or a Struct, List or Array with each class's: a column
+        or expression.
+    truth
+        The actual values: a column or expression.
+    weight
+        A column or expression. A weight of 2 counts as two such rows, and 0 as none.
+    eps
+        Probabilities are clipped to [eps, 1 − eps], so that their logarithms are finite.
+    positive
+        The positive class, which a score speaks for; all others are negative. It is known for
+        Boolean, 0/1 and -1/1 labels.
+    classes
+        The class of each position in a List or Array prediction. A Struct's fields are matched
+        to the classes by name.
+
+    Returns
+    -------
+    An expression with one value per group, from −∞ to ∞; nearer to 1 is better. It is null
+    without rows, or if undefined (the logistic fit does not converge, as when there is one
+    class, the prediction is constant, or it separates the classes).
     """
 
 def cohen_kappa(pred: str | Expr, *, truth: str | Expr, weight: str | Expr | None = None, penalty: Literal["linear", "quadratic"] | None = None, positive: str | int | float | bool | None = None, classes: Sequence[str | int | float | bool] | None = None, threshold: float | None = None) -> Expr:

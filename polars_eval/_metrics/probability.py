@@ -18,7 +18,7 @@ from polars_eval._metrics.mechanism.views import Probabilities
 from polars_eval._statistics.entries import GROUP, WEIGHT
 from polars_eval._statistics.order import uniform_bin, with_quantile_bins
 
-_EPS = sys.float_info.epsilon
+EPS = sys.float_info.epsilon
 _CERTAIN_AND_WRONG = "a true class has probability 0, with eps=0"
 
 
@@ -27,7 +27,7 @@ def _surprise(probability: pl.Expr, eps: float) -> pl.Expr:
 
 
 @metric(PROBABILITIES, "lower", NON_NEGATIVE, undefined=_CERTAIN_AND_WRONG, form="mean")
-def log_loss(rows: Probabilities, *, eps: Epsilon = _EPS) -> pl.Expr:
+def log_loss(rows: Probabilities, *, eps: Epsilon = EPS) -> pl.Expr:
     """Mean of −log(probability of the true class), in nats.
 
     Probabilities are clipped to [`eps`, 1 − `eps`].
@@ -39,25 +39,25 @@ cross_entropy = alias("cross_entropy", log_loss)
 
 
 @metric(PROBABILITIES, "higher", (-math.inf, 0.0), undefined=_CERTAIN_AND_WRONG, form="sum")
-def log_likelihood(rows: Probabilities, *, eps: Epsilon = _EPS) -> pl.Expr:
+def log_likelihood(rows: Probabilities, *, eps: Epsilon = EPS) -> pl.Expr:
     """Sum of log(probability of the true class)."""
     return -rows.sum(_surprise(rows.of_true_class, eps))
 
 
 @metric(PROBABILITIES, "lower", NON_NEGATIVE, undefined=_CERTAIN_AND_WRONG, form="sum")
-def deviance(rows: Probabilities, *, eps: Epsilon = _EPS) -> pl.Expr:
+def deviance(rows: Probabilities, *, eps: Epsilon = EPS) -> pl.Expr:
     """−2 × the log likelihood."""
     return 2 * rows.sum(_surprise(rows.of_true_class, eps))
 
 
 @metric(PROBABILITIES, "lower", (1.0, math.inf), undefined=_CERTAIN_AND_WRONG)
-def perplexity(rows: Probabilities, *, eps: Epsilon = _EPS) -> pl.Expr:
+def perplexity(rows: Probabilities, *, eps: Epsilon = EPS) -> pl.Expr:
     """exp(log loss): the number of equally likely classes that would surprise as much."""
     return rows.mean(_surprise(rows.of_true_class, eps)).exp()
 
 
 @metric(SOFT_PROBABILITIES, "lower", NON_NEGATIVE, undefined=_CERTAIN_AND_WRONG, form="mean")
-def kl_divergence(rows: Probabilities, *, eps: Epsilon = _EPS) -> pl.Expr:
+def kl_divergence(rows: Probabilities, *, eps: Epsilon = EPS) -> pl.Expr:
     """Mean Kullback–Leibler divergence from the truth, which may be any number in [0, 1].
 
     For a truth of labels it equals the log loss.
@@ -75,12 +75,21 @@ def kl_divergence(rows: Probabilities, *, eps: Epsilon = _EPS) -> pl.Expr:
 @metric(PROBABILITIES, "lower", (0.0, 2.0), form="mean")
 def brier(rows: Probabilities) -> pl.Expr:
     """Mean squared error of the probability; summed over classes if there are more than two."""
+    return brier_score(rows)
+
+
+def brier_score(rows: Probabilities) -> pl.Expr:
     if not rows.rows.has_many_classes:
         forecast, outcome = rows.forecast_and_outcome()
         return rows.mean((forecast - outcome) ** 2)
     read = rows.rows.class_probabilities
     summed = (read.values * read.values).arr.sum() - 2 * rows.of_true_class + 1
-    return rows.mean(summed) / (2 if len(read.classes) == 2 else 1)
+    return over_classes(rows, rows.mean(summed))
+
+
+def over_classes(rows: Probabilities, summed: pl.Expr) -> pl.Expr:
+    """Two classes mirror each other, so their sum counts each error twice."""
+    return summed / (2 if len(rows.rows.class_probabilities.classes) == 2 else 1)
 
 
 @metric(CLASS_PROBABILITIES, "higher", UNIT, form="mean")

@@ -1,0 +1,129 @@
+"""Metrics from a fit of the truth on the predicted probability."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+import polars as pl
+
+from polars_eval._inputs.arguments import Epsilon
+from polars_eval._inputs.errors import UnfitPrediction
+from polars_eval._metrics.mechanism.families import PROBABILITIES
+from polars_eval._metrics.mechanism.functions import ANY, UNIT, metric
+from polars_eval._metrics.mechanism.views import Probabilities
+from polars_eval._metrics.probability import EPS, brier_score, over_classes
+from polars_eval._statistics.entries import Entries
+from polars_eval._statistics.isotonic import fit_isotonic
+from polars_eval._statistics.logistic import fit_intercept, fit_slope
+from polars_eval._statistics.tables import Table
+
+_CLIPPED = "probabilities of 0 or 1 are clipped to eps, and the value may depend on that"
+_BIASED = "the value and any bounds are biased upwards, so even a calibrated model scores above 0"
+_CACHED_ENTRIES = 1 << 14
+
+
+@dataclass(frozen=True)
+class _Fitted(Table[str]):
+    """A reading is a column of what `fit` gives."""
+
+    fit: Callable[[Entries], pl.DataFrame]
+
+    def read(self, entries: Entries, readings: Mapping[str, str]) -> pl.DataFrame:
+        """A few groups at a time, since a fit passes over its entries again and again."""
+        offsets = entries.offsets
+        cuts = np.flatnonzero(np.diff(offsets[:-1] // _CACHED_ENTRIES)) + 1
+        spans = (offsets[a : b + 1] for a, b in pairwise([0, *cuts, entries.n_groups]))
+        parts = (Entries(entries.frame[own[0] : own[-1]], own - own[0]) for own in spans)
+        return pl.concat(map(self.fit, parts)).select(**readings)
+
+
+@metric(
+    PROBABILITIES,
+    "one",
+    ANY,
+    undefined="the logistic fit does not converge, as when there is one class, "
+    "the prediction is constant, or it separates the classes",
+)
+def calibration_slope(rows: Probabilities, *, eps: Epsilon = EPS) -> pl.Expr:
+    """Slope of the logistic fit of the truth on logit(p); below 1, predictions are too extreme.
+
+    Probabilities are clipped to [`eps`, 1 − `eps`].
+    """
+    return _logistic(rows, fit_slope, "slope", eps)
+
+
+@metric(
+    PROBABILITIES,
+    "zero",
+    ANY,
+    undefined="the logistic fit does not converge, as when there is one class",
+)
+def calibration_intercept(rows: Probabilities, *, eps: Epsilon = EPS) -> pl.Expr:
+    """The shift of logit(p) that best fits the truth; below 0, predictions are too high.
+
+    The slope is held at 1. Probabilities are clipped to [`eps`, 1 − `eps`].
+    """
+    return _logistic(rows, fit_intercept, "intercept", eps)
+
+
+@metric(PROBABILITIES, "lower", (0.0, 2.0))
+def brier_miscalibration(rows: Probabilities) -> pl.Expr:
+    """How far the Brier score falls if an isotonic fit to these rows recalibrates the prediction.
+
+    The fit also follows noise, so even a calibrated model scores above 0.
+    """
+    value = brier_score(rows) - _isotonic(rows, "within")
+    if rows.explains:
+        chance = _isotonic(rows, "noise") / _rows_in_effect(rows)
+        # The variance is about 4 × value × chance / blocks, so this is half a standard error.
+        rows.warn(value < _isotonic(rows, "blocks") * chance, _BIASED)
+    return value
+
+
+@metric(PROBABILITIES, "higher", UNIT)
+def brier_discrimination(rows: Probabilities) -> pl.Expr:
+    """How far the Brier score, after an isotonic recalibration, lies below the baseline's.
+
+    brier = brier_miscalibration − brier_discrimination + the baseline's brier.
+    """
+    return _isotonic(rows, "between")
+
+
+def _logistic(
+    view: Probabilities, fit: Callable[[Entries], pl.DataFrame], reading: str, eps: float
+) -> pl.Expr:
+    rows = view.rows
+    if rows.has_many_classes:
+        raise rows.pred.error(
+            f"holds class probabilities, and a calibration {reading} judges one class; "
+            "name it with positive=.",
+            UnfitPrediction,
+        )
+    pred = rows.probability()
+    if view.explains:
+        view.warn(view.max((pred * (1 - pred) == 0).cast(pl.Float64)) > 0, _CLIPPED)
+    logit = pred.clip(eps, 1 - eps).log() - (1 - pred).clip(eps, 1 - eps).log()
+    table = _Fitted({"logit": logit, "positive": rows.is_positive()}, rows.weight, fit)
+    return view.read(table, "logits", reading)
+
+
+def _isotonic(view: Probabilities, reading: str) -> pl.Expr:
+    """Among many classes, each is fitted against the rest, and they add up as in `brier`."""
+    rows = view.rows
+
+    def of(score: pl.Expr, positive: pl.Expr) -> pl.Expr:
+        table = _Fitted({"score": score, "positive": positive}, rows.weight, fit_isotonic)
+        return view.read(table, "probabilities", reading)
+
+    if not rows.has_many_classes:
+        return of(rows.probability(), rows.is_positive())
+    read = rows.class_probabilities
+    each = [of(read.of(at), read.actual == at) for at in range(len(read.classes))]
+    return over_classes(view, pl.sum_horizontal(each, ignore_nulls=False))
+
+
+def _rows_in_effect(view: Probabilities) -> pl.Expr:
+    """Kish's number."""
+    weight = view.rows.weight
+    return view.total if weight is None else view.total / view.mean(weight)
