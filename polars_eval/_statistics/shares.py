@@ -15,7 +15,12 @@ def normal_quantile(level: float) -> float:
 
 
 def wilson_bounds(share: Floats, n: Floats, level: float) -> tuple[Floats, Floats]:
-    pull = normal_quantile(level) ** 2 / n
+    return score_bounds(share, n, normal_quantile(level))
+
+
+def score_bounds(share: Floats, n: Floats, z: float) -> tuple[Floats, Floats]:
+    """The true shares that are `z` of their own standard errors away."""
+    pull = z**2 / n
     centre, margin = share + pull / 2, np.sqrt(pull * (share * (1 - share) + pull / 4))
     lower, upper = (centre - margin) / (1 + pull), (centre + margin) / (1 + pull)
     return np.where(share == 0, 0.0, lower), np.where(share == 1, 1.0, upper)
