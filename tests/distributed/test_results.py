@@ -15,6 +15,8 @@ from polars_eval._metrics.mechanism.declaration import DECLARED
 from tests.references import CASES, CLASSES, sample
 
 UNMERGEABLE = {"median_ae", "spearman", "ndcg", "quantile", "hand_till"}
+UNMERGEABLE |= {"calibration_slope", "calibration_intercept"}
+UNMERGEABLE |= {"brier_miscalibration", "brier_discrimination"}
 MERGEABLE = [
     case
     for case in CASES

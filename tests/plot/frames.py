@@ -69,6 +69,11 @@ def calibration_curve(**keys):
     return keyed(pl.DataFrame(bins), keys)
 
 
+def decision_curve(**keys):
+    rows = {"threshold": [0.2, 0.5], "net_benefit": [0.3, 0.1], "flag_all": [0.25, -0.2]}
+    return keyed(pl.DataFrame(rows), keys)
+
+
 def report(**keys):
     return keyed(
         pl.DataFrame({"n": 50, "n_missing": 0, "mae": 2.5, "r2": 0.75, "note": None}), keys

@@ -22,6 +22,7 @@ RESULTS = {
     plot.threshold_explorer: partial(frames.sweep, *SAMPLE),
     plot.confusion_matrix: partial(frames.confusion_matrix, [[5, 1], [2, 3]]),
     plot.calibration: frames.calibration_curve,
+    plot.decision_curve: frames.decision_curve,
     plot.report: frames.report,
     plot.intervals: frames.intervals,
     plot.compare: frames.compare,
