@@ -8,7 +8,7 @@ from functools import lru_cache
 import polars as pl
 
 from polars_eval._inputs import labels
-from polars_eval._inputs.columns import Column
+from polars_eval._inputs.columns import Column, is_text
 from polars_eval._inputs.errors import listing
 from polars_eval._inputs.labels import Label
 from polars_eval._inputs.numbers import check_finite, within_unit
@@ -43,7 +43,9 @@ def is_complete(pred: Column) -> pl.Expr:
     """False where the row, or one of its probabilities, is null."""
     if isinstance(pred.dtype, pl.Struct):
         return _across_fields(pred, _all_present, pl.Boolean())
-    lists = pred.values.arr.to_list() if isinstance(pred.dtype, pl.Array) else pred.values
+    if isinstance(pred.dtype, pl.Array):
+        return pred.values.is_not_null() & (pred.values.arr.count_matches(None) == 0)
+    lists = pred.values
     return (lists.list.drop_nulls().list.len() == lists.list.len()).fill_null(False)
 
 
@@ -75,6 +77,11 @@ def read(
 def classes_of(truth: Column, pred: Column, classes: Sequence[Label] | None) -> dict[str, Label]:
     """Each class's name, and its label as the truth would hold it."""
     labels.check_type(truth)
+    if not isinstance(pred.dtype, pl.Struct) and is_text(pred.inner_types[0]):
+        raise pred.error(
+            f"holds several labels a row, and {truth.name!r} one; for multilabel metrics, make "
+            f"the truth a List too, as in truth=pl.concat_list({truth.name!r})."
+        )
     names = names_of(pred, classes)
     known = [name if truth.is_text else as_number(name, truth, pred) for name in names]
     if len(set(known)) < max(2, len(known)):

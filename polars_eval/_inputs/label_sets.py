@@ -8,7 +8,7 @@ import polars as pl
 
 from polars_eval._inputs import class_probabilities, labels, numbers
 from polars_eval._inputs.arguments import is_integer
-from polars_eval._inputs.columns import Column
+from polars_eval._inputs.columns import Column, is_text
 from polars_eval._inputs.errors import InputError, UnfitPrediction, listing
 from polars_eval._inputs.rows import Rows
 
@@ -55,7 +55,7 @@ class LabelSets:
         if not has_threshold and all(dtype.is_integer() for dtype in pred.inner_types):
             return self._as_set(pred)
         threshold = self._rows.threshold(self.scores.arr.min(), self.scores.arr.max())
-        return self._rows.stage(_positions_above_zero(self.scores - threshold))
+        return self._rows.stage(self._positions_above_zero(self.scores - threshold))
 
     @cached_property
     def scores(self) -> pl.Expr:
@@ -91,10 +91,11 @@ class LabelSets:
             )
 
     def _is_listed(self, column: Column) -> bool:
-        """A List of floats or Booleans has a value for each label, as an Array does."""
+        """A List of floats or Booleans has a value for each label, as an Array of numbers does."""
         [inner, *_] = column.inner_types
-        is_value = inner.is_float() or inner == pl.Boolean
-        return isinstance(column.dtype, pl.List) and not is_value
+        if isinstance(column.dtype, pl.Array):
+            return is_text(inner)
+        return isinstance(column.dtype, pl.List) and not (inner.is_float() or inner == pl.Boolean)
 
     def _holds_booleans(self, column: Column) -> bool:
         return all(dtype == pl.Boolean for dtype in column.inner_types)
@@ -154,17 +155,25 @@ class LabelSets:
         read = self._from_list if self._is_listed(column) else self._from_indicators
         return self._rows.stage(read(column))
 
+    def _positions_above_zero(self, values: pl.Expr) -> pl.Expr:
+        """Elementwise steps, since `arg_true` would take a call for each row."""
+        assert self.known is not None
+        size = len(self.known)
+        from_one = pl.int_range(1, size + 1, dtype=pl.Int32, eager=True).reshape((1, size))
+        marked = values.arr.eval((_item > 0).cast(pl.Int32)) * pl.lit(from_one).first()
+        return marked.arr.to_list().list.filter(_item > 0).list.eval(_item.cast(pl.Int64) - 1)
+
     def _from_indicators(self, column: Column) -> pl.Expr:
         values = self._as_array(column)
         if not self._holds_booleans(column):
             advice = "pass threshold= for scores" if column is self._pred else "compare them first"
-            stray = (values * (values - 1)).arr.to_list().list.eval(_item.abs()).list.arg_max()
+            stray = values.arr.eval((_item * (_item - 1)).abs()).arr.arg_max()
             example = replace(column, values=values.arr.get(stray, null_on_oob=True))
             example.forbid(
                 ~example.values.is_in([0.0, 1.0]) & self._rows.counted,
                 f"holds {{}}, but an indicator is 0 or 1; {advice}.",
             )
-        positions, own = _positions_above_zero(values), self._names_of(column)
+        positions, own = self._positions_above_zero(values), self._names_of(column)
         if self._names is None or own == self._names:
             return positions
         place = {name: at for at, name in enumerate(self._names)}
@@ -174,7 +183,7 @@ class LabelSets:
         given = self._rows.masked(column.values).cast(pl.List(self.label_type))
         distinct = self._rows.stage(given.list.unique())
         if self.label_type == pl.Int64:
-            _refuse_indicators(column, given, distinct)
+            _refuse_indicators(column, given, distinct, is_truth=column is self._truth)
         else:
             replace(column, values=pl.lit(""), dtype=pl.String()).forbid(
                 distinct.list.contains(""),
@@ -211,10 +220,6 @@ def _listed_type(columns: Sequence[Column]) -> pl.DataType | None:
     return next(iter(types), None)
 
 
-def _positions_above_zero(values: pl.Expr) -> pl.Expr:
-    return values.arr.to_list().list.eval((_item > 0).arg_true().cast(pl.Int64))
-
-
 def _recoded(lists: pl.Expr, known: pl.Series) -> pl.Expr:
     """Each item's position in `known`, or null."""
     positions = pl.int_range(len(known), eager=True)
@@ -223,15 +228,18 @@ def _recoded(lists: pl.Expr, known: pl.Series) -> pl.Expr:
     )
 
 
-def _refuse_indicators(column: Column, given: pl.Expr, distinct: pl.Expr) -> None:
-    """[0, 1, 1, 0] would pass for the labels 0 and 1."""
+def _refuse_indicators(
+    column: Column, given: pl.Expr, distinct: pl.Expr, *, is_truth: bool
+) -> None:
+    """[0, 1, 1, 0] would pass for the labels 0 and 1, and so would both [0, 1] and [1, 0]."""
 
-    def judge(low: int, high: int, repeats: bool) -> None:
-        if low >= 0 and high <= 1 and repeats:
+    def judge(low: int, shortest: int, high: int, repeats: bool) -> None:
+        if low >= 0 and high <= 1 and (repeats or (is_truth and shortest == 2)):
             raise column.error(
-                "is a List, so it holds labels, yet it repeats 0 and 1 as indicators do; "
+                "is a List, so it holds labels, yet its rows of 0 and 1 look like indicators; "
                 "make it an Array with list.to_array(number of labels)."
             )
 
-    repeats = distinct.list.len() < given.list.len()
-    column.check(judge, lowest=[distinct.list.min()], highest=[distinct.list.max(), repeats])
+    length = distinct.list.len()
+    lowest, highest = distinct.list.min(), distinct.list.max()
+    column.check(judge, lowest=[lowest, length], highest=[highest, length < given.list.len()])

@@ -58,7 +58,7 @@ class Evaluation:
         self.only = [c.values.is_not_null() for own in self.columns.values() for c in own.values()]
         self.is_retrieval = _check_retrieval(self.members, request)
         units = {member.metric._declared.family.unit for member in self.members.values()}
-        self.unit_columns = {
+        self.unit_columns: dict[str, Column | None] = {
             unit: _likely_unit(request, unit) for unit in sorted(filter(None, units))
         }
 

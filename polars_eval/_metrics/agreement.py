@@ -1,25 +1,29 @@
 """Metrics of decisions among any number of classes."""
 
 import math
+from collections.abc import Mapping
 from typing import Any, Literal
 
 import polars as pl
 
 from polars_eval._inputs.predictions import Inputs
 from polars_eval._metrics.mechanism.class_views import AllClasses, ManyClasses
-from polars_eval._metrics.mechanism.families import ALL_CLASSES, LABEL_SETS, or_multilabel
+from polars_eval._metrics.mechanism.families import ALL_CLASSES, or_multilabel
 from polars_eval._metrics.mechanism.functions import SIGNED_UNIT, UNIT, metric
-from polars_eval._metrics.mechanism.label_views import ManyLabels
+from polars_eval._metrics.mechanism.label_views import ManyLabels, over_labels
 from polars_eval._statistics.class_table import Counts
 
-
-def _or_single_label(inputs: Inputs, _: object) -> dict[str, Any]:
-    as_classes = {"family": ALL_CLASSES, "formula": _share_wrong, "form": "proportion"}
-    return {} if inputs.is_multilabel else as_classes
+_OR_MULTILABEL = or_multilabel(ALL_CLASSES, over_labels)
 
 
-def _share_wrong(classes: AllClasses) -> pl.Expr:
-    return 1 - classes.share_correct
+def _or_wrong_labels(inputs: Inputs, options: Mapping[str, Any]) -> dict[str, Any]:
+    facts = _OR_MULTILABEL(inputs, options)
+    return facts and {
+        **facts,
+        "formula": ManyLabels.share_wrong,
+        "form": None,
+        "undefined": "no labels",
+    }
 
 
 @metric(
@@ -28,15 +32,15 @@ def _share_wrong(classes: AllClasses) -> pl.Expr:
     UNIT,
     form="proportion",
     closed_form="accuracy",
-    with_inputs=or_multilabel(ALL_CLASSES, LABEL_SETS.over_rows),
+    with_inputs=_OR_MULTILABEL,
 )
 def accuracy(classes: AllClasses) -> pl.Expr:
     """Share of the rows that are predicted correctly; of a multilabel truth, in every label."""
     return classes.share_correct
 
 
-@metric(LABEL_SETS, "lower", UNIT, undefined="no labels", with_inputs=_or_single_label)
-def hamming_loss(labels: ManyLabels) -> pl.Expr:
+@metric(ALL_CLASSES, "lower", UNIT, form="proportion", with_inputs=_or_wrong_labels)
+def hamming_loss(classes: AllClasses) -> pl.Expr:
     """Share of all decisions on a multilabel truth that are wrong: (FP + FN) / (rows × labels).
 
     If both columns are Lists, `classes` declares the labels; by default they are those that occur.
@@ -49,11 +53,7 @@ def hamming_loss(labels: ManyLabels) -> pl.Expr:
     >>> df.select(pe.hamming_loss("p", truth="y")).item()
     0.25
     """
-    totals = labels.totals
-    if labels.sets.known is None and totals.explains:
-        made_up = labels.sum(lambda c: c.positives == 0)
-        totals.warn(made_up > 0, "labels that are never true lower it; declare all with classes=")
-    return totals.mean(labels.of_row.fp + labels.of_row.fn) / labels.n_labels
+    return 1 - classes.share_correct
 
 
 @metric(ALL_CLASSES, "higher", UNIT, class_weighting="equal", closed_form="mean recall")

@@ -125,6 +125,13 @@ def test_lists_are_sets_and_an_empty_one_is_not_missing():
     assert report([["a"], []], [[], []], pe.Metric("recall", average="micro"))["recall"].item() == 0
 
 
+def test_an_array_of_text_holds_labels():
+    top_two = pl.Series([["a", "c"], ["a", "b"]], dtype=pl.Array(pl.String, 2))
+    assert report([["a"], ["b"]], top_two, "hamming_loss")["hamming_loss"].item() == pytest.approx(
+        1 / 3
+    )
+
+
 def test_each_model_in_long_form_has_its_threshold():
     df = pl.DataFrame({"y": TRUTH, "p": CHANCES}).join(
         pl.DataFrame({"model": ["a", "b"]}), how="cross"
@@ -162,7 +169,16 @@ def test_a_thousand_labels_with_intervals():
         (TRUTH, CHANCES * 9, {}, "pass threshold="),
         (CHANCES, CHANCES, {}, "'y' holds 0.\\d+, but an indicator is 0 or 1"),
         (TRUTH, TRUTH * 3, {}, "'p' holds 3.0, but an indicator is 0 or 1; pass threshold="),
-        ((TRUTH * 1).tolist(), (TRUTH * 1).tolist(), {}, "repeats 0 and 1 as indicators do"),
+        ((TRUTH * 1).tolist(), (TRUTH * 1).tolist(), {}, "look like indicators"),
+        ([[1, 0], [0, 1]], [[0, 1], [0, 1]], {}, "look like indicators"),
+        (["a", "b"], [["a"], ["a", "b"]], {}, "make the truth a List too"),
+        (CHANCES, CHANCES, {"metrics": "mae"}, "give each output a row of its own"),
+        (
+            [["a"], ["b"]],
+            [[0.1, 0.2], [0.3]],
+            {"classes": ["a", "b"], "metrics": pe.Metric("roc_auc", average="samples")},
+            "has a row of 1 values for 2 labels",
+        ),
         (listed(TRUTH), CHANCES, {}, "name the class of each position with classes="),
         (
             listed(TRUTH),

@@ -11,7 +11,6 @@ from polars_eval._inputs.errors import InputError
 from polars_eval._inputs.predictions import DECISIONS, SCORES, Inputs, Kind
 from polars_eval._inputs.rows import Rows
 from polars_eval._metrics.mechanism.class_views import TwoClasses, all_classes, ranked
-from polars_eval._metrics.mechanism.label_views import ManyLabels
 from polars_eval._metrics.mechanism.query_view import Query, warn_of_unscored
 from polars_eval._metrics.mechanism.views import (
     Forecast,
@@ -77,7 +76,7 @@ def or_multilabel(
 ) -> Callable[[Inputs, Mapping[str, Any]], dict[str, Any]]:
     """A `with_inputs` under which a multilabel truth is read by `over_rows`."""
     switched = replace(
-        family, kinds=LABEL_SETS.kinds, over_rows=over_rows, has_positive=LABEL_SETS.has_positive
+        family, kinds=[predictions.LABEL_SET], over_rows=over_rows, has_positive=lambda *_: False
     )
 
     def facts(inputs: Inputs, options: Mapping[str, Any]) -> dict[str, Any]:
@@ -157,12 +156,6 @@ AVERAGED_RANKING = RANKING.averaging(
 )
 PAIRWISE_RANKING = AVERAGED_RANKING.averaging(
     Literal["macro", "weighted", "micro", "samples", "hand_till"]
-)
-LABEL_SETS = Family(
-    "decision",
-    _CUT,
-    [predictions.LABEL_SET],
-    lambda formula, totals, _: formula(ManyLabels(totals)),
 )
 RETRIEVAL = Family("ranking", {}, [predictions.RETRIEVED], _view(Query), unit="query")
 GRADED_RANKING = replace(RETRIEVAL, kinds=[predictions.SCORE]).retrieving(is_graded=True)

@@ -41,6 +41,16 @@ class ManyLabels:
         is_exact = self.of_row.fp + self.of_row.fn == 0
         return self.totals.count(is_exact, "correct") / self.totals.total
 
+    def share_wrong(self) -> pl.Expr:
+        """Of the decisions, one for each row and label."""
+        totals = self.totals
+        if self.sets.known is None and totals.explains:
+            made_up = self.sum(lambda c: c.positives == 0)
+            totals.warn(
+                made_up > 0, "labels that are never true lower it; declare all with classes="
+            )
+        return totals.mean(self.of_row.fp + self.of_row.fn) / self.n_labels
+
     @property
     def n_labels(self) -> pl.Expr:
         """Those that are declared, or else those in the group's truth or predictions."""
@@ -78,6 +88,10 @@ def _occurs(counts: Counts) -> pl.Expr:
     return (counts.positives + counts.fp > 0).cast(pl.Float64)
 
 
+def over_labels(formula: Callable[[ManyLabels], pl.Expr], totals: Totals, _: str | None) -> pl.Expr:
+    return formula(ManyLabels(totals))
+
+
 def counts_of_labels(formula: OfCounts, totals: Totals, average: str | None) -> pl.Expr:
     return ManyLabels(totals).average(formula, average or _needs_average(totals))
 
@@ -107,14 +121,16 @@ def ranked_labels(
     elif totals.plan.approx_bins and average != "micro":
         total, defined, undefined = _over_binned_labels(parts, sets, totals)
     else:
-        total, defined, undefined = _over_labels(parts, sets, totals, is_pooled=average == "micro")
+        total, defined, undefined = _over_exact_labels(
+            parts, sets, totals, is_pooled=average == "micro"
+        )
     things = "rows" if average == "samples" else "labels"
     totals.warn(undefined > 0, f"{things} for which it is undefined {if_undefined}")
     whole = defined + undefined if if_undefined == "count as 0" else defined
     return pl.when(defined > 0).then(total / whole)
 
 
-def _over_labels(
+def _over_exact_labels(
     parts: _Parts, sets: LabelSets, totals: Totals, *, is_pooled: bool
 ) -> list[pl.Expr]:
     fields, (terms, each) = {"scores": sets.scores, "actual": sets.actual}, _over_terms(parts)
@@ -157,7 +173,7 @@ def _over_terms(parts: _Parts) -> tuple[dict[str, Term], list[pl.Expr]]:
 
 def _of_each_row(value: pl.Expr, terms: Mapping[str, Term], rows: pl.Series) -> pl.Series:
     frame = rows.struct.unnest()
-    counts = frame["actual"].is_not_null()
+    counts = frame["actual"].is_not_null() & frame["scores"].is_not_null()
     score, positive = matrices(frame.filter(counts))
     # A score that is not finite is refused later, by the value checks.
     pairs = Entries(

@@ -113,7 +113,10 @@ class Numbers(Totals):
         if self.rows.kind is QUANTILES:
             return self.quantiles.at(0.5, "a metric of one number", UnfitPrediction)
         if pred.is_nested and QUANTILES in self.rows.inputs.kinds:
-            raise pred.wrong_type("numbers; if these are quantiles, name them with quantiles=")
+            advice = "if these are quantiles, name them with quantiles="
+            if self.rows.inputs.is_multilabel:
+                advice = "give each output a row of its own, and name its column with per="
+            raise pred.wrong_type(f"numbers; {advice}")
         return numbers.number(pred)
 
     @property
