@@ -806,7 +806,7 @@ def hamming_loss(pred: str | Expr, *, truth: str | Expr, weight: str | Expr | No
     Returns
     -------
     An expression with one value per group, from 0 to 1; lower is better. It is null without
-    rows, or if undefined (no labels).
+    rows.
     """
 
 def hit_rate(pred: str | Expr, *, truth: str | Expr, weight: str | Expr | None = None, k: int) -> Expr:
