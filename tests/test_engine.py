@@ -230,4 +230,4 @@ def test_a_struct_of_many_classes():
     assert df.select(pe.log_loss(**YP)).item() == pytest.approx(expected)
     job = pe.report._job(df.lazy(), **YP, metrics=["log_loss", "brier", "accuracy"])
     assert len(job.request.plan.stages) == 3  # complete rows, the probabilities, the true class
-    assert job.run(lazily=False).select("n", "log_loss").row(0) == (599, pytest.approx(expected))
+    assert job.run(df.lazy()).select("n", "log_loss").row(0) == (599, pytest.approx(expected))

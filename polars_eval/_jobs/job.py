@@ -2,6 +2,7 @@
 
 import functools
 import inspect
+import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import (
@@ -20,6 +21,7 @@ import polars as pl
 
 from polars_eval._inputs.frames import EagerFrame, Frame, as_lazy
 from polars_eval._jobs.request import Distinct, Request
+from polars_eval._metrics.mechanism.remembered import Remembered
 from polars_eval._statistics.gather import summarise, summarise_lazily
 from polars_eval._statistics.summary import Summary
 
@@ -45,19 +47,28 @@ class Job:
         self.request.check_positives(summary, distinct)
         return summary
 
-    def finish(self, summary: Summary) -> pl.DataFrame:
-        result = self.from_summary(self.check(summary))
-        schema = self.request.schema(self.columns)
-        # By position, since a name such as "*" is a pattern to pl.col.
-        return result.select(pl.nth(result.columns.index(n)).cast(t) for n, t in schema.items())
+    def finish(self, summary: Summary, distinct: Distinct | None = None) -> pl.DataFrame:
+        result = self.from_summary(self.check(summary, distinct))
+        columns = ((result[name], dtype) for name, dtype in self.schema.items())
+        return pl.DataFrame([c if c.dtype == dtype else c.cast(dtype) for c, dtype in columns])
 
-    def run(self, *, lazily: bool) -> pl.LazyFrame | pl.DataFrame:
-        request = self.request
-        rows = self.prepare(request.select(request.source), 0)
-        schema = request.schema(self.columns)
-        if lazily:
-            return summarise_lazily(request.plan, rows, self.keys, self.finish, schema)
-        return self.finish(summarise(request.plan, rows, self.keys))
+    @functools.cached_property
+    def schema(self) -> pl.Schema:
+        return self.request.schema(self.columns)
+
+    def lazy(self) -> pl.LazyFrame:
+        rows = self.prepare(self.request.select(self.request.source), 0)
+        return summarise_lazily(self.request.plan, rows, self.keys, self.finish, self.schema)
+
+    def run(self, source: pl.LazyFrame, n_rows: float = math.inf) -> pl.DataFrame:
+        """At once, on any source with the columns of the request's own."""
+        selected, _ = self.request.select(source), self.schema  # which may refuse a key
+
+        def distinct(values: pl.Expr) -> pl.Series:
+            return selected.select(values.drop_nulls().unique()).collect().to_series()
+
+        summary = summarise(self.request.plan, self.prepare(selected, 0), self.keys, n_rows)
+        return self.finish(summary, distinct)
 
 
 class Verb(Protocol[P]):
@@ -75,11 +86,19 @@ class Verb(Protocol[P]):
 
 
 def verb(job_of: Callable[Concatenate[pl.LazyFrame, P], Job]) -> Verb[P]:
-    job_of = spelt_out(job_of)
+    job_of, planned = spelt_out(job_of), Remembered[Job]()
 
     @functools.wraps(job_of)
     def run(frame: Frame, *args: P.args, **kwargs: P.kwargs) -> pl.LazyFrame | pl.DataFrame:
-        return job_of(as_lazy(frame), *args, **kwargs).run(lazily=isinstance(frame, pl.LazyFrame))
+        source = as_lazy(frame)
+        if isinstance(frame, pl.LazyFrame):
+            return job_of(source, *args, **kwargs).lazy()
+        if not isinstance(frame, pl.DataFrame):
+            return job_of(source, *args, **kwargs).run(source)
+        # In a loop over small frames, planning would take as long as the work.
+        key = args, tuple(frame.schema.items()), kwargs
+        job = planned(key, lambda: job_of(pl.LazyFrame(schema=frame.schema), *args, **kwargs))
+        return job.run(source, frame.height)
 
     frame, *arguments = inspect.signature(job_of).parameters.values()
     run.__dict__["_job"] = job_of

@@ -54,6 +54,7 @@ class Sweeper:
         self._is_even_grid = arguments.is_integer(thresholds)
         self._thresholds = None if thresholds is None else threshold_grid(thresholds)
         self._folds = None if folds is None else request.column(folds, "folds")
+        self.is_exact = thresholds is None
         self.has_cost = cost is not None
         self._fixed_costs: dict[str, float] = {}
         self._row_costs: dict[str, Column] = {}

@@ -26,6 +26,8 @@ class Entries:
     @classmethod
     def from_lists(cls, lists: pl.Series) -> Self:
         """From a List of Structs."""
+        if len(lists) == 1 and (only := lists[0]) is not None:
+            return cls(only.struct.unnest(), np.array([0, len(only)]))
         lengths = lists.list.len().fill_null(0).to_numpy()
         frame = lists.explode(empty_as_null=False, keep_nulls=False).struct.unnest()
         return cls(frame, offsets_of(lengths))
@@ -72,6 +74,8 @@ class Entries:
         return per_group(self.grouped().group_by(GROUP).agg(aggregates), self.n_groups)
 
     def to_lists(self) -> pl.Series:
+        if self.n_groups == 1:
+            return self.frame.to_struct().implode()
         return self.aggregated([pl.struct(self.frame.columns).implode()]).to_series().fill_null([])
 
 

@@ -1,5 +1,6 @@
 """From rows to their summary: by one Polars query, batch by batch, or in memory."""
 
+import math
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
@@ -15,7 +16,11 @@ _BATCH_ROWS = 250_000
 _ROWS_PER_GROUP = 20  # with fewer, a batch's summary is no smaller than the batch
 
 
-def summarise(plan: Plan, rows: pl.LazyFrame, keys: Sequence[str]) -> Summary:
+def summarise(
+    plan: Plan, rows: pl.LazyFrame, keys: Sequence[str], n_rows: float = math.inf
+) -> Summary:
+    if n_rows <= _BATCH_ROWS // 10:  # too few to be worth starting the streaming engine
+        return summarise_batch(plan, rows.collect(engine="in-memory"), keys)
     if _is_one_query(plan, keys):
         return Summary(plan, keys, _query(plan, rows, keys).collect())
     return _summarise_in_batches(plan, rows, keys)

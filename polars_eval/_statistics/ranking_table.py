@@ -8,6 +8,7 @@ import polars as pl
 
 from polars_eval._statistics.entries import WEIGHT, Entries, Floats
 from polars_eval._statistics.ranking import Ranking, Term
+from polars_eval._statistics.shortcuts import fewer_entries
 from polars_eval._statistics.tables import ReadingsOfTimes, Table
 from polars_eval._statistics.units import Units, with_weight
 
@@ -25,7 +26,7 @@ class RankingTable(Table[Term]):
         return not self.compacts
 
     def read(self, entries: Entries, readings: Mapping[str, Term]) -> pl.DataFrame:
-        return pl.DataFrame(Ranking.of(entries).read(readings))
+        return pl.DataFrame(Ranking.of(fewer_entries(entries)).read(readings))
 
     def reweighted(
         self, units: Units, fields: pl.DataFrame, readings: Mapping[str, Term]

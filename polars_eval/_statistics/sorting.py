@@ -5,8 +5,10 @@ score (its label, or its row number) is packed into the score's low bits.
 """
 
 import math
+import timeit
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import cache, partial
 from itertools import pairwise
 from typing import Any, TypeVar
 
@@ -19,7 +21,8 @@ from polars_eval._statistics.entries import Bools, Floats, Ints
 BLOCK = 1 << 16  # work in pieces that stay in the processor's cache
 _THREADS = pl.thread_pool_size()
 _WORTH_A_THREAD = 1 << 18
-_MAGNITUDE = np.uint64((1 << 63) - 1)
+_WORTH_A_RACE = 1 << 20
+_RACE_SIZE = 1 << 16
 
 T = TypeVar("T")
 
@@ -51,24 +54,14 @@ def sort_labels(score: Floats, positive: Bools, offsets: Ints) -> tuple[Bools, B
     Scaled to below 1, a float has a spare exponent bit; shifting it out makes room for the label.
     Returns None if the scores span so wide a range that scaling would round some.
     """
-    n = len(score)
-    exponent = math.frexp(max(score.max(initial=0.0), -score.min(initial=0.0)))[1]
-    scale = -math.ldexp(1.0, -max(exponent, 0))
-    packed = np.empty(n)
-    bits = packed.view(np.uint64)
-
-    def pack(rows: slice) -> None:
-        with np.errstate(under="raise"):
-            np.multiply(score[rows], scale, out=packed[rows])
-        packed[rows] += 0.0  # -0.0 becomes 0.0
-        bits[rows] += bits[rows] & _MAGNITUDE
-        bits[rows] |= positive[rows]
-
-    try:
-        in_blocks(pack, n)
-    except FloatingPointError:
+    n, few = len(score), score[:: len(score) // 256 + 1]
+    packed = None
+    with np.errstate(over="ignore"):
+        if n >= _WORTH_A_THREAD and (few.astype(np.float32) == few).all():
+            packed = _with_labels(score, positive, np.float32)  # half the bytes to sort
+    if packed is None and (packed := _with_labels(score, positive, np.float64)) is None:
         return None
-    _sort_groups(packed, offsets)
+    bits = _sort_groups(packed, offsets).view(f"u{packed.itemsize}")
 
     labels, differs = np.empty(n, dtype=np.bool_), np.ones(n, dtype=np.bool_)
 
@@ -80,6 +73,32 @@ def sort_labels(score: Floats, positive: Bools, offsets: Ints) -> tuple[Bools, B
 
     in_blocks(unpack, n)
     return labels, differs
+
+
+def _with_labels(score: Floats, positive: Bools, width: type[np.floating]) -> NDArray[Any] | None:
+    """Floats that rise as the scores fall, with the label in the last bit; None if that rounds."""
+    exponent = math.frexp(max(score.max(initial=0.0), -score.min(initial=0.0)))[1]
+    scale, packed = -math.ldexp(1.0, -max(exponent, 0)), np.empty(len(score), dtype=width)
+    bits = packed.view(f"u{packed.itemsize}")
+    magnitude = np.iinfo(bits.dtype).max >> 1
+
+    def pack(rows: slice) -> None:
+        with np.errstate(under="raise"):
+            if width is np.float64:
+                np.multiply(score[rows], scale, out=packed[rows])
+            else:
+                packed[rows] = scaled = score[rows] * scale
+                if (packed[rows] != scaled).any():
+                    raise FloatingPointError
+        packed[rows] += 0.0  # -0.0 becomes 0.0
+        bits[rows] += bits[rows] & magnitude
+        bits[rows] |= positive[rows]
+
+    try:
+        in_blocks(pack, len(score))
+    except FloatingPointError:
+        return None
+    return packed
 
 
 def sort_order(score: Floats, offsets: Ints) -> tuple[Ints, Floats]:
@@ -97,7 +116,7 @@ def sort_order(score: Floats, offsets: Ints) -> tuple[Ints, Floats]:
         packed[rows] = leading | np.arange(rows.start, rows.stop, dtype=np.uint64)
 
     in_blocks(pack, n)
-    _sort_groups(packed, offsets)
+    packed = _sort_groups(packed, offsets)
 
     # Row numbers took the last bits, so scores that differ only there are not yet in order.
     alike = np.zeros(n, dtype=np.bool_)
@@ -138,7 +157,45 @@ def even_cuts(n: int) -> list[int]:
     return [n * part // parts for part in range(parts + 1)]
 
 
-def _sort_groups(values: NDArray[Any], offsets: Ints) -> None:
+@cache
+def numpy_sorts_faster() -> bool:
+    """With vector code it does, by far. Without, or where that is slow (AMD Zen 4), Polars does."""
+    words = np.random.default_rng(0).integers(1 << 62, size=_RACE_SIZE)
+
+    def seconds(sort: Callable[[], object]) -> float:
+        return min(timeit.repeat(sort, number=1, repeat=5))
+
+    on_one_thread = partial(pl.Series(words).sort, multithreaded=False)
+    return seconds(partial(np.sort, words)) < seconds(on_one_thread)
+
+
+def _sort_groups(values: NDArray[Any], offsets: Ints) -> NDArray[Any]:
+    """The sorted values, which may be in the same memory. Either sorter gives the same bits."""
+    is_large = len(values) >= _WORTH_A_RACE
+    if is_large and len(values) >= _RACE_SIZE * len(offsets) and not numpy_sorts_faster():
+        _sort_with_polars(values, offsets)
+    else:
+        _sort_with_numpy(values, offsets)
+    return values
+
+
+def _sort_with_polars(values: NDArray[Any], offsets: Ints) -> None:
+    """It sorts integers faster than floats, so floats become integers of the same order."""
+    is_float = values.dtype.kind == "f"
+    keys = values.view(f"i{values.itemsize}") if is_float else values
+
+    def flip_negatives(rows: slice) -> None:
+        keys[rows] ^= (keys[rows] >> (8 * keys.itemsize - 1)) & np.iinfo(keys.dtype).max
+
+    if is_float:
+        in_blocks(flip_negatives, len(keys))
+    for first, last in pairwise(offsets.tolist()):
+        keys[first:last] = pl.Series(keys[first:last]).sort().to_numpy()
+    if is_float:
+        in_blocks(flip_negatives, len(keys))
+
+
+def _sort_with_numpy(values: NDArray[Any], offsets: Ints) -> None:
     # Partition a group that straddles a cut, so that threads sort its sides apart.
     cuts = even_cuts(len(values))
     for cut in cuts[1:-1]:

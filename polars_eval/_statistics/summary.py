@@ -41,9 +41,12 @@ class Summary:
         if self.unfit is not None:
             return self
         probes = self.plan.probes
-        overall = self.frame.select(total.merge(pl.col(name)) for name, total in probes.items())
-        unfit = self.plan.judge(overall.row(0, named=True) if probes else {})
-        return replace(self, frame=self.frame.drop(probes), unfit=unfit)
+        overall = self.frame
+        if probes and len(self) != 1:
+            overall = overall.select(total.merge(pl.col(name)) for name, total in probes.items())
+        unfit = self.plan.judge({name: overall[name][0] for name in probes})
+        rest = pl.DataFrame([column for column in self.frame if column.name not in probes])
+        return replace(self, frame=rest, unfit=unfit)
 
     def errors(self) -> list[InputError | None]:
         """For each group, why its rows alone fail the checks."""
@@ -66,7 +69,9 @@ class Summary:
         frame, plan = self.checked().frame, self.plan
         unread = [name for name in frame.columns if name in plan.readings]
         read = [plan.tables[name].read(self.entries(name), plan.readings[name]) for name in unread]
-        columns = [column for part in (frame.drop(unread), *read) for column in part]
+        columns = [
+            column for part in (frame, *read) for column in part if column.name not in unread
+        ]
         return pl.DataFrame(columns).with_row_index(GROUP)
 
     def entries(self, table: str) -> Entries:

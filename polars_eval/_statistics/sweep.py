@@ -62,9 +62,8 @@ def at_every_threshold(entries: Entries, score_type: pl.DataType) -> pl.DataFram
     threshold[lasts] = -np.inf
     classes = (ranking.positive, ~ranking.positive)
     (tp, fn), (fp, tn) = side_by_side(above_and_below, classes, len(order))
-    sweep = pl.DataFrame({GROUP: np.repeat(groups, rows_per_group)}).with_columns(
-        threshold=threshold, tp=tp, fp=fp, fn=fn, tn=tn
-    )
+    columns = {"threshold": threshold, "tp": tp, "fp": fp, "fn": fn, "tn": tn}
+    sweep = pl.DataFrame({GROUP: np.repeat(groups, rows_per_group), **columns})
     if IF_FLAGGED not in entries.frame:
         return sweep
     flagged, passed = (
@@ -101,17 +100,24 @@ def at_grid(entries: Entries, shown: Floats, grid: Floats) -> pl.DataFrame:
 
 
 def _below_each(low: Floats, high: Floats, score_type: pl.DataType) -> Floats:
-    """Halfway from each entry's `low` to the next one's `high`, in the scores' own type.
-
-    If no number lies between them, it is the lower score.
-    """
-    own_type = pl.Series(dtype=score_type).to_numpy().dtype
-    thresholds = np.empty(len(high))
+    """The threshold between each entry's `low` and the next one's `high`."""
+    own_type, thresholds = pl.Series(dtype=score_type).to_numpy().dtype, np.empty(len(high))
 
     def fill(rows: slice) -> None:
-        upper, lower = low[rows], high[rows.start + 1 : rows.stop + 1]
-        middle = lower.astype(own_type, copy=False) / 2 + upper.astype(own_type, copy=False) / 2
-        thresholds[rows] = np.where((lower < middle) & (middle < upper), middle, lower)
+        thresholds[rows] = _halfway(low[rows], high[rows.start + 1 : rows.stop + 1], own_type)
 
     in_blocks(fill, len(high) - 1)
     return thresholds
+
+
+def between(upper: Floats, lower: Floats, score_type: pl.DataType) -> Floats:
+    """The threshold between two scores. Infinity stands for no score on that side."""
+    with np.errstate(invalid="ignore"):
+        middle = _halfway(upper, lower, pl.Series(dtype=score_type).to_numpy().dtype)
+    return np.where(np.isinf(upper), upper, middle)
+
+
+def _halfway(upper: Floats, lower: Floats, own_type: np.dtype[np.floating]) -> Floats:
+    """In the scores' own type. If no number lies between them, it is the lower score."""
+    middle = lower.astype(own_type, copy=False) / 2 + upper.astype(own_type, copy=False) / 2
+    return np.where((lower < middle) & (middle < upper), middle, lower)

@@ -18,7 +18,7 @@ def distributable_job(
 ) -> Job:
     no_rows = pl.LazyFrame(schema=schema)
     job = job_of(no_rows, **arguments)
-    job.request.schema(job.columns)  # raises if a `by` column clashes with the result
+    _ = job.schema  # raises if a `by` column clashes with the result
     check_row_by_row(arguments, schema)
     if "method" in inspect.signature(job_of).parameters:
         return _streaming(job)

@@ -174,3 +174,34 @@ def test_a_constraint_may_use_selectors(df):
 def test_folds_of_any_type(df):
     for folds in (pl.struct("fold", pl.lit("a")), pl.concat_list("fold")):
         assert best(df, folds=folds) == best(df, folds="fold")
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {},
+        {"maximize": "accuracy", "by": "g"},
+        {"maximize": "recall", "where": pl.col("precision") >= 0.6},
+        {"maximize": "precision", "weight": "w"},
+        {"minimize": "cost", "cost": {"fp": 1, "fn": 30}},
+        {"minimize": "cost", "cost": {"fp": 30, "fn": 1}},
+        {"thresholds": 11},
+    ],
+)
+@pytest.mark.parametrize("digits", [1, 6])
+def test_leave_one_out_takes_a_shortcut_to_the_same_value(options, digits, monkeypatch):
+    rng = np.random.default_rng(digits)
+    y = rng.random(40) < 0.5
+    p = (1 / (1 + np.exp(-rng.normal(size=40) - y))).round(digits)
+    df = pl.DataFrame({"y": y, "p": p, "g": np.arange(40) % 2, "w": rng.choice([0.1, 0.3], 40)})
+
+    def held_out():
+        return pe.best_threshold(
+            df.with_row_index(), truth="y", pred="p", folds="index", **options
+        )["held_out"].to_list()
+
+    with monkeypatch.context() as patched:
+        patched.setattr("polars_eval._reports.held_out._fold_by_fold", None)
+        found = held_out()
+    monkeypatch.setattr("polars_eval._reports.held_out._is_leave_one_out", lambda *_: False)
+    assert found == pytest.approx(held_out())

@@ -62,3 +62,39 @@ def test_rankings_that_span_blocks_and_threads(decimals, weight):
         fpr, tpr, _ = sk.roc_curve(**given)
         expected = [sk.auc(fpr, tpr), sk.average_precision_score(**given), abs(tpr - fpr).max()]
         assert found == pytest.approx(expected, rel=1e-10)
+
+
+SHAPES = {
+    "plain": (0.3, lambda p: p),
+    "rare": (0.01, lambda p: p),
+    "rare, with ties and extremes": (0.01, lambda p: np.append(p[2:].round(5), [1e300, -1e300])),
+    "rare, with an outlying positive": (
+        0.01,
+        lambda p: np.where(np.arange(len(p)) < 999, p * 1e9, p),
+    ),
+    "few scores": (0.3, lambda p: p.round(2) * np.where(np.arange(len(p)) % 999, 1, -1.001)),
+    "Float32": (0.3, lambda p: p.astype(np.float32)),
+    "nearly Float32": (0.3, lambda p: p.astype(np.float32) + 1e-12 * (np.arange(len(p)) == 1)),
+    "Float32 of a wide range": (0.3, lambda p: np.sinh(p * 15).astype(np.float32) ** -1),
+}
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+def test_shortcuts_and_either_sorter_keep_the_readings(shape, monkeypatch):
+    rng, n, (share, change) = np.random.default_rng(0), 1 << 18, SHAPES[shape]
+    y = rng.random(n) < share
+    df = pl.DataFrame({"y": y, "p": change(rng.normal(size=n) + y), "w": 1.0})
+    metrics = ["roc_auc", "average_precision", "ks", pe.Metric("precision_at_k", k=999)]
+    monkeypatch.setattr("polars_eval._statistics.sorting._WORTH_A_RACE", 1)
+
+    def values(with_numpy, **more):
+        monkeypatch.setattr(
+            "polars_eval._statistics.sorting.numpy_sorts_faster", lambda: with_numpy
+        )
+        return pe.report(df, truth="y", pred="p", metrics=metrics, **more).row(0)[4:-1]
+
+    found, weighted = values(True), values(True, weight="w")  # weights take no shortcut
+    assert (values(False), values(False, weight="w")) == (found, weighted)
+    assert found == pytest.approx(weighted, rel=1e-12)
+    expected = [f(y, df["p"]) for f in (sk.roc_auc_score, sk.average_precision_score)]
+    assert found[:2] == pytest.approx(expected, rel=1e-12)
