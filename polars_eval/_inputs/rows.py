@@ -166,7 +166,9 @@ class Rows:
             self.pred.check(self._refuse_logits, lowest=[lowest], highest=[highest])
             threshold = DEFAULT_THRESHOLD
         if isinstance(threshold, pl.Expr):
-            self.pred.forbid(threshold.is_null(), "has a model with no `threshold`; list them all.")
+            replace(self.pred, values=lowest).forbid(
+                threshold.is_null(), "has a model with no `threshold`; list them all."
+            )
         else:
             threshold = pl.lit(float(threshold), pl.Float64)
         return numbers.comparable_threshold(threshold, self.score_type)

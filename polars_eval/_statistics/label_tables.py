@@ -28,8 +28,8 @@ class LabelTable(Table[pl.Expr]):
     def compact(self, entries: Entries) -> Entries:
         """An entry for each label and cell, whose other lists are empty."""
         cells = _tallied(entries).sort(GROUP, "label", "cell")
-        alone = pl.concat_list("label")
-        lists = {c: alone.list.head(pl.col("cell") == at) for at, c in enumerate(CELLS)}
+        times = {c: (pl.col("cell") == at).cast(pl.UInt32) for at, c in enumerate(CELLS)}
+        lists = {cell: pl.col("label").repeat_by(n) for cell, n in times.items()}
         frame = cells.select(GROUP, **lists, **{WEIGHT: WEIGHT})
         return Entries.from_grouped(frame, entries.n_groups)
 
