@@ -282,3 +282,16 @@ def test_a_formula_that_grows_with_the_counts_is_refused(scores):
     with pytest.raises(pe.InputError, match="'profit' depends on the number of rows"):
         weak(scores.lazy(), profit, "g")
     assert weak(scores, profit_per_row, "g")["p_adjusted"].count() == 3
+
+
+def test_a_metric_that_is_best_at_one_is_weak_on_either_side():
+    """Against a target of 1, ratios of 0.5 and 1.6 are both worse than the rest's."""
+
+    @pe.define_metric(better="one")
+    def ratio(truth, pred):
+        return pred / truth
+
+    means = np.repeat([0.5, 1.6, 1, 1, 1, 1, 1, 1], 100)
+    df = pl.DataFrame({"y": 1.0, "new": np.random.default_rng(0).normal(means, 0.3), "s": means})
+    found = pe.weak_segments(df, truth="y", pred="new", metric=ratio, over="s")
+    assert found.filter(pl.col("p_adjusted") < 0.05)["segment"].to_list() == ["s = 1.6", "s = 0.5"]
