@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from functools import lru_cache
+from typing import TypeAlias
 
 import numpy as np
 import polars as pl
@@ -11,6 +12,8 @@ from numpy.typing import NDArray
 
 from polars_eval._statistics.entries import Floats, Ints
 from polars_eval._statistics.units import Units
+
+_Block: TypeAlias = tuple[Ints, Floats | float]  # its units, and how many copies of each
 
 _BATCH_VALUES = 1 << 18
 _WORTH_A_THREAD = 1 << 23  # values in all
@@ -51,23 +54,26 @@ def with_replacement(units: Units, resamples: int, rng: np.random.Generator) -> 
 def leaving_out(units: Units, blocks: int, rng: np.random.Generator) -> Iterator[Floats]:
     """The jackknife: the units are dealt into blocks at random, and each block is left out once."""
     dealt = (_dealt_in_turn if units.can_be_listed else _dealt_by_chance)(units.copies, blocks, rng)
+    [observed] = as_observed(units)
     for batch in batches(blocks, len(units.unit)):
-        yield np.stack([units.copies - next(dealt) for _ in batch], axis=1, dtype=np.float64)
+        times = observed.repeat(len(batch), axis=1)
+        for column in times.T:
+            np.subtract.at(column, *next(dealt))
+        yield times
 
 
-def _dealt_in_turn(copies: Ints, blocks: int, rng: np.random.Generator) -> Iterator[Ints]:
-    """The copies of each unit that each block gets."""
+def _dealt_in_turn(copies: Ints, blocks: int, rng: np.random.Generator) -> Iterator[_Block]:
     pack = np.repeat(np.arange(len(copies)), copies)
     rng.shuffle(pack)
-    return (np.bincount(pack[block::blocks], minlength=len(copies)) for block in range(blocks))
+    return ((pack[block::blocks], 1.0) for block in range(blocks))
 
 
-def _dealt_by_chance(copies: Ints, blocks: int, rng: np.random.Generator) -> Iterator[Ints]:
+def _dealt_by_chance(copies: Ints, blocks: int, rng: np.random.Generator) -> Iterator[_Block]:
     """Each copy picks its block. With so many, the blocks come out all but equal."""
     for blocks_left in range(blocks, 0, -1):
         taken = rng.binomial(copies, 1 / blocks_left)
         copies = copies - taken
-        yield taken
+        yield np.arange(len(copies)), taken.astype(np.float64)
 
 
 def _evenly(n: int, resamples: int, rng: np.random.Generator) -> Floats:

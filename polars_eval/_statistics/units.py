@@ -141,7 +141,10 @@ class Units:
         if self.n_parts > 1:
             return self.adder(values, self.part, self.n_parts)
         # Unlike a BLAS product, einsum adds in the same order at any thread count.
-        return partial(np.einsum, "u,ur->r", np.bincount(self.unit, self.weight * values))
+        of_unit = np.bincount(self.unit, self.weight * values)
+        if (of_unit == 1).all():  # a count of the rows, which most metrics ask for
+            return partial(np.einsum, "ur->r")
+        return partial(np.einsum, "u,ur->r", of_unit)
 
 
 def copies_of(rows: pl.DataFrame) -> Ints:
