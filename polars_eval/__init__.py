@@ -1,14 +1,15 @@
 """Model evaluation for Polars. Importing it adds `.eval` to expressions and frames."""
 
 import importlib as _importlib
-import pkgutil as _pkgutil
 import typing as _typing
 
 from polars_eval import _metrics
 from polars_eval._dashboard import dashboard
+from polars_eval._forecasts.naive_scale import naive_scale
 from polars_eval._inference.compare import compare
 from polars_eval._inference.disparity import disparity
 from polars_eval._inference.intervals import intervals
+from polars_eval._inference.leaderboard import leaderboard
 from polars_eval._inference.sample_size import required_test_size
 from polars_eval._inference.weak_segments import weak_segments
 from polars_eval._inputs.errors import InputError
@@ -17,6 +18,10 @@ from polars_eval._metrics import *  # noqa: F403 (every built-in metric)
 from polars_eval._metrics.mechanism.custom import define_metric
 from polars_eval._metrics.mechanism.declaration import Metric
 from polars_eval._metrics.mechanism.functions import catalog
+from polars_eval._monitoring.drift import drift
+from polars_eval._monitoring.monitor import monitor
+from polars_eval._monitoring.summarize import read_summary, summarize
+from polars_eval._monitoring.summary import Summary
 from polars_eval._namespace import register as _register
 from polars_eval._page import save_html
 from polars_eval._reports.best_threshold import best_threshold
@@ -24,6 +29,7 @@ from polars_eval._reports.calibration_curve import calibration_curve
 from polars_eval._reports.classes import class_report, confusion_matrix
 from polars_eval._reports.curves import gain_curve, pr_curve, roc_curve
 from polars_eval._reports.cv_summary import cv_summary
+from polars_eval._reports.decision_curve import decision_curve
 from polars_eval._reports.report import report
 from polars_eval._reports.threshold_sweep import threshold_sweep
 from polars_eval._scoring import score, scorer
@@ -36,6 +42,7 @@ from polars_eval._splits import (
     train_test_split,
     with_folds,
 )
+from polars_eval._splits.validation import cross_validate
 from polars_eval._tables import table
 
 if _typing.TYPE_CHECKING:
@@ -59,6 +66,7 @@ __all__ = [
     "KFold",
     "LeaveOneOut",
     "Metric",
+    "Summary",
     "TimeFolds",
     "best_threshold",
     "calibration_curve",
@@ -67,19 +75,27 @@ __all__ = [
     "compare",
     "confusion_matrix",
     "cross_predict",
+    "cross_validate",
     "cv_summary",
     "dashboard",
+    "decision_curve",
     "define_metric",
     "disparity",
+    "drift",
     "gain_curve",
     "intervals",
+    "leaderboard",
+    "monitor",
+    "naive_scale",
     "pr_curve",
+    "read_summary",
     "report",
     "required_test_size",
     "roc_curve",
     "save_html",
     "score",
     "scorer",
+    "summarize",
     "table",
     "threshold_sweep",
     "train_test_split",
@@ -98,21 +114,21 @@ _register(
     threshold_sweep,
     best_threshold,
     calibration_curve,
+    decision_curve,
     cv_summary,
     dashboard,
     intervals,
     compare,
+    leaderboard,
     weak_segments,
     disparity,
+    naive_scale,
+    summarize,
+    monitor,
+    drift,
     train_test_split,
     with_folds,
     cross_predict,
+    cross_validate,
     table,
 )
-
-# Each module `_exports_*` adds its `__all__`, and registers its verbs.
-for _module in _pkgutil.iter_modules(__path__):  # noqa: F405
-    if _module.name.startswith("_exports_"):
-        _added = _importlib.import_module(f"{__name__}.{_module.name}")
-        globals().update({_name: getattr(_added, _name) for _name in _added.__all__})
-        __all__ += _added.__all__

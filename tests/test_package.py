@@ -93,7 +93,7 @@ LAYERS += (
 def test_imports_point_one_way():
     """Only the cluster and the command line, which the root does not load, import the root."""
     layers, root = LAYERS.split(), Path(pe.__file__).parent
-    for path in set(root.rglob("*.py")) - {root / "__init__.py", *root.glob("_exports_*")}:
+    for path in set(root.rglob("*.py")) - {root / "__init__.py"}:
         own = path.relative_to(root).parts[0].removesuffix(".py")
         pattern = r"^ *(?:from|import) polars_eval(?:\.(\w+)| import (\w+))?"
         for found in re.findall(pattern, path.read_text(encoding="utf-8"), re.M):

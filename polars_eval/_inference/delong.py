@@ -7,12 +7,12 @@ import numpy as np
 import polars as pl
 
 from polars_eval._inference.estimate import DOMINATED, FEW_DEGREES, NO_SPREAD
-from polars_eval._inference.proportions import normal_quantile
 from polars_eval._inference.sample import POSITIVE, Sample, table_fields
 from polars_eval._inference.support import NEAR_THE_END, is_few, is_near_end
 from polars_eval._metrics.mechanism.binding import BoundMetric
 from polars_eval._statistics.entries import GROUP, WEIGHT, Bools, Entries, Floats
 from polars_eval._statistics.ranking import Ranking, running_sum
+from polars_eval._statistics.shares import normal_quantile
 from polars_eval._statistics.units import copies_of
 
 _ROUNDING = 1e-12

@@ -16,7 +16,6 @@ from polars_eval._inference.from_buckets import FromBuckets
 from polars_eval._inference.from_folds import FromFolds
 from polars_eval._inference.from_units import FromUnits
 from polars_eval._inference.methods import ClosedForm
-from polars_eval._inference.proportions import normal_quantile
 from polars_eval._inference.row_methods import RowMethods
 from polars_eval._inference.streaming.one_pass import closed_form
 from polars_eval._inputs.arguments import Fraction, Resamples, Seed, checked
@@ -26,6 +25,7 @@ from polars_eval._jobs.notes import NO_NOTE, join_notes, note
 from polars_eval._jobs.repeats import mean_if_all
 from polars_eval._progress import Progress
 from polars_eval._statistics.entries import GROUP
+from polars_eval._statistics.shares import normal_quantile
 from polars_eval._statistics.summary import Summary
 from polars_eval._statistics.totals import count
 

@@ -43,8 +43,10 @@ def intervals(
     level
         How often such an interval should hold the true value.
     method
-        "auto" takes a closed form where one holds, and otherwise "bootstrap". "streaming" takes one
-        pass in flat memory; give it `approx_bins` for ranking metrics.
+        "auto" takes "wilson" for proportions; "delong" for roc_auc, or "newcombe" if it is scarce
+        or extreme; "per_bin" for ece, "kolmogorov" for ks, "per_class" for macro averages with rare
+        classes; and otherwise "bootstrap". "streaming" takes one pass in flat memory; give it
+        `approx_bins` for ranking metrics.
     cluster
         Rows that share this value (a user, a patient) are resampled together.
     counts

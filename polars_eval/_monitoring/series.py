@@ -6,11 +6,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 import polars as pl
 
-from polars_eval._inference.proportions import share_and_size
 from polars_eval._inference.streaming.one_pass import Estimand, OnePass
 from polars_eval._inference.streaming.scale import Scale
 from polars_eval._monitoring.alerts import WINDOW, Measured
 from polars_eval._statistics.entries import BUCKET, GROUP, N_BUCKETS, Floats
+from polars_eval._statistics.shares import share_and_size
 from polars_eval._statistics.summary import Summary
 
 SEGMENT, STEP = "_segment", "_step"

@@ -5,7 +5,7 @@ import pytest
 from sklearn import metrics as sk
 
 import polars_eval as pe
-from tests.references import CASES, sample
+from tests.references import CASES, Case, sample
 
 INF = float("inf")
 COST = {"tp": 1, "fp": 5, "fn": "amount", "tn": -pl.col("amount") / 100}
@@ -49,6 +49,7 @@ def test_every_decision_metric_works_in_a_sweep(df):
         for c in CASES
         if c.name in decisions and c.kind == "scores" and "threshold" not in c.options
     ]
+    cases.append(Case("hamming_loss", "scores", lambda y, p: np.mean(y != (p > 0.5))))
     assert {case.name for case in cases} == set(decisions)
     row = sweep(df, thresholds=[0.5], metrics=[case.metric for case in cases])
     for case in cases:

@@ -5,10 +5,10 @@ import math
 import numpy as np
 import polars as pl
 
-from polars_eval._inference.proportions import score_bounds, share_and_size, wilson_bounds
 from polars_eval._inference.sample import Sample, table_fields
 from polars_eval._statistics.entries import GROUP, Entries, Floats, per_group
 from polars_eval._statistics.ranking import Ranking, running_sum
+from polars_eval._statistics.shares import score_bounds, share_and_size, wilson_bounds
 
 _ROUNDING = 1e-12
 

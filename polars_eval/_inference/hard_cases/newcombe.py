@@ -4,9 +4,9 @@ import numpy as np
 import polars as pl
 
 from polars_eval._inference.delong import Placements
-from polars_eval._inference.proportions import normal_quantile
 from polars_eval._inference.sample import Sample
 from polars_eval._statistics.entries import Floats
+from polars_eval._statistics.shares import normal_quantile
 
 _HALVINGS = 60
 

@@ -3,11 +3,11 @@
 import numpy as np
 import polars as pl
 
-from polars_eval._inference.proportions import normal_quantile, share_and_size, wilson_bounds
 from polars_eval._inference.sample import POSITIVE, SQUARES, Sample, table_fields
 from polars_eval._inference.support import is_few
 from polars_eval._metrics.mechanism.binding import BoundMetric
 from polars_eval._statistics.entries import GROUP, WEIGHT, Bools, Floats, Ints
+from polars_eval._statistics.shares import normal_quantile, share_and_size, wilson_bounds
 
 _LABELS = ("actual", "predicted")
 

@@ -9,11 +9,11 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from polars_eval._inference.proportions import share_and_size, wilson_bounds
 from polars_eval._inference.sample import OF_ROW
 from polars_eval._inference.segments.partition import Partition
 from polars_eval._metrics.mechanism.declaration import Better, merit
 from polars_eval._statistics.entries import WEIGHT, Floats
+from polars_eval._statistics.shares import share_and_size, wilson_bounds
 
 LEVEL = 0.95
 _TARGETS = {"zero": 0.0, "one": 1.0}
