@@ -6,7 +6,7 @@ import polars as pl
 
 from polars_eval import plot
 from polars_eval._dashboard.draft import Draft
-from polars_eval._dashboard.effort import HUGE
+from polars_eval._dashboard.effort import Effort
 from polars_eval._dashboard.headline import decision_rules
 from polars_eval._dashboard.model import Model
 from polars_eval._dashboard.study import Study
@@ -14,6 +14,8 @@ from polars_eval._dashboard.wording import joined, quoted
 from polars_eval._reports.calibration_curve import calibration_curve
 from polars_eval._reports.classes import class_report, confusion_matrix
 from polars_eval._reports.curves import roc_curve
+from polars_eval.plot._regression import actual_chart, residual_chart
+from polars_eval.plot._scatter import Scatter
 
 MAX_CLASSES_LISTED = 20
 MAX_CLASSES_WITH_CURVES = 10
@@ -30,18 +32,19 @@ def add_decisions(draft: Draft, study: Study) -> None:
             {False: "negative", True: "positive"}, return_dtype=pl.Enum(["negative", "positive"])
         )
         chart = plot.confusion_matrix(study.stack(matrices).with_columns(sides))
-        draft.section("Decisions", decision_rules(models, in_full=True), chart)
+        draft.section("Decisions", decision_rules(models), chart)
 
 
-def add_calibration(draft: Draft, study: Study) -> None:
+def add_calibration(draft: Draft, study: Study, effort: Effort) -> None:
     if not (models := [model for model in study.models if model.gives_probabilities]):
         return
     bins: dict[str, Any] = {"bins": 10, "strategy": "quantile"}
     each = "about a tenth of the data"
-    if study.size > HUGE:
-        highest = max(0.001, *(model.highest_score for model in models))
+    if effort.is_huge:
+        highest = max(0.001, *(float(model.cuts.scores[-1]) for model in models))
         bins, each = {"bins": round(20 / highest), "strategy": "uniform"}, "a band of scores"
-    curves = [model.run(calibration_curve, **bins) for model in models]
+    n = pl.col("n") // study.design.n_repeats
+    curves = [model.run(calibration_curve, **bins).with_columns(n) for model in models]
     draft.section(
         "Calibration",
         "Can the scores be taken as probabilities? On the dashed line they can; below it a model "
@@ -51,7 +54,10 @@ def add_calibration(draft: Draft, study: Study) -> None:
 
 
 def add_classes(draft: Draft, study: Study) -> None:
-    classes = study.stack([model.run(class_report) for model in study.models])
+    classes = pl.concat(
+        (_in_order(model.run(class_report), study, "label") for model in study.models),
+        how="diagonal_relaxed",
+    )
     for (name,), ignored in classes.filter(pl.col("precision").is_null()).group_by(
         "model", maintain_order=True
     ):
@@ -69,18 +75,42 @@ def add_classes(draft: Draft, study: Study) -> None:
         introduction += (
             f" These are the {MAX_CLASSES_LISTED} of {count:,} classes with the lowest F1."
         )
-    draft.section("Classes", introduction, plot.report(classes, color="model", title="Each class"))
+    draft.section(
+        "Classes",
+        introduction,
+        plot.report(study.stack([classes]), color="model", title="Each class"),
+    )
 
     if count**2 * len(study.models) > MAX_CELLS:
         draft.methods.append(f"With {count:,} classes, no confusion matrix is drawn.")
     else:
-        matrices = [model.run(confusion_matrix) for model in study.models]
+        matrices = [
+            _in_order(model.run(confusion_matrix), study, "actual", "predicted")
+            for model in study.models
+        ]
         draft.section(
             "Confusions",
             "Cells on the diagonal are correct; the others show which classes are mixed up.",
-            *(plot.confusion_matrix(matrix) for matrix in matrices),
+            *(plot.confusion_matrix(study.stack([matrix])) for matrix in matrices),
         )
     _add_class_curves(draft, study, count)
+
+
+def _in_order(rows: pl.DataFrame, study: Study, *labels: str) -> pl.DataFrame:
+    """Sorted as `classes` lists the classes, or else as the fields of a Struct do."""
+    dtype = study.inputs.pred.dtype
+    fields = [field.name for field in dtype.fields] if isinstance(dtype, pl.Struct) else []
+    order = [
+        str(label).lower() if isinstance(label, bool) else str(label)
+        for label in study.inputs.classes or fields
+    ]
+    if not order or not all(name in rows for name in labels):
+        return rows
+    places = (
+        pl.col(name).cast(pl.String).replace_strict(order, range(len(order)), default=len(order))
+        for name in labels
+    )
+    return rows.sort(*places, maintain_order=True)
 
 
 def _add_class_curves(draft: Draft, study: Study, n_classes: int) -> None:
@@ -92,26 +122,36 @@ def _add_class_curves(draft: Draft, study: Study, n_classes: int) -> None:
     draft.section(
         "Ranking",
         "Each class against all the others. Higher curves are better; the dashed line is chance.",
-        *(plot.roc(model.run(roc_curve)) for model in models),
-    )
-
-
-def add_errors(draft: Draft, study: Study) -> None:
-    rows = study.stack([_pairs(model) for model in study.models])
-    unweighted = " Here every row counts once, whatever its weight." if study.inputs.weight else ""
-    draft.section(
-        "Errors",
-        f"Darker cells hold more rows. A good model keeps close to the dashed lines.{unweighted}",
         *(
-            chart(rows, truth="actual", pred="predicted", facet="model", max_points=0)
-            for chart in (plot.predicted_vs_actual, plot.residuals)
+            plot.roc(study.stack([_in_order(model.run(roc_curve), study, "label")]))
+            for model in models
         ),
     )
 
 
-def _pairs(model: Model) -> pl.DataFrame:
+def add_errors(draft: Draft, study: Study) -> None:
+    rows = pl.concat(_pairs(model, study) for model in study.models)
+    scatter = Scatter.of(rows, "actual", "predicted", "model", "n")
+    remarks = ["Darker cells hold more rows. A good model keeps close to the dashed lines."]
+    if study.inputs.weight and not study.design.has_counts:
+        remarks.append("Here every row counts once, whatever its weight.")
+    if study.design.repeats:
+        remarks.append("These are the predictions of one repeat.")
+    draft.section(
+        "Errors",
+        " ".join(remarks),
+        actual_chart(scatter, 0, "Predicted against actual"),
+        residual_chart(scatter, 0, "Residuals"),
+    )
+
+
+def _pairs(model: Model, study: Study) -> pl.DataFrame:
     truth, pred, weight = model.inputs.truth, model.inputs.pred, model.inputs.weight
     assert truth is not None
     rows = model.rows.filter(weight.values.cast(pl.Float64) > 0) if weight else model.rows
+    if repeats := model.design.repeats:
+        rows = rows.filter(repeats.values == repeats.values.first())
     values = {"actual": truth.values.cast(pl.Float64), "predicted": pred.values.cast(pl.Float64)}
-    return rows.select(model=pl.lit(model.name, pl.Categorical), **values)
+    n = weight.values if weight and model.design.has_counts else pl.lit(1)
+    name = pl.lit(study.short_names[model.name], pl.Enum(study.short_names.values()))
+    return rows.select(model=name, **values, n=n.cast(pl.Int64))

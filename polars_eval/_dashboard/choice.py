@@ -1,115 +1,119 @@
-"""Each model's best threshold, and with costs, what it saves."""
+"""Each model's sweep, its best threshold and what its decisions cost."""
 
 import math
-from collections.abc import Mapping
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, Self, TypeAlias
 
+import numpy as np
 import polars as pl
 
-from polars_eval._dashboard.draft import Draft
+from polars_eval._dashboard.effort import Effort
 from polars_eval._dashboard.model import Model
 from polars_eval._dashboard.study import Study
-from polars_eval._dashboard.wording import joined, number, percent, quoted
-from polars_eval._inputs.columns import Column as Input
-from polars_eval._page import MISSING, Column, Table
+from polars_eval._reports.best_threshold import best_threshold
 from polars_eval._reports.threshold_sweep import threshold_sweep
 
-CELLS = {
-    "fp": "false positive",
-    "fn": "false negative",
-    "tp": "true positive",
-    "tn": "true negative",
-}
-ENDS = {math.inf: "flag nothing", -math.inf: "flag everything"}
+Row: TypeAlias = dict[str, Any]
+
+SWEPT = ["precision", "recall", "fpr", "f1"]
+POINTS = 10_000  # of a sweep of huge data
+ROUNDING = 1e-12
 
 
-def describe(draft: Draft, study: Study, bests: Mapping[str, pl.DataFrame]) -> list[str | Table]:
-    """A paragraph and a table on the `bests` of the models that have scores."""
-    found = {name: best.row(0, named=True) for name, best in bests.items()}
-    rows = [
-        {"model": model.name} | found.get(model.name, {}) | _costs(model, study)
-        for model in study.models
-        if model.ranks or study.cost is not None
-    ]
-    objective = "F1" if study.cost is None else "cost"
-    sentences = [_prices(study)]
-    if bests:
-        best = "best F1" if study.cost is None else "lowest cost"
-        sentences.append(
-            f"The table gives the threshold with the {best}. "
-            "It was chosen on these same rows, so its figures are optimistic."
+@dataclass(frozen=True)
+class Choice:
+    """`best` and `current` are rows of a sweep. A model of labels has only the latter.
+
+    Attributes
+    ----------
+    held_out
+        The cost, or else the F1, when each fold takes the best threshold of the others.
+    ends
+        The rows of flagging nothing and of flagging everything.
+    """
+
+    model: Model
+    sweep: pl.DataFrame | None
+    best: Row | None
+    current: Row | None
+    held_out: float | None
+    ends: tuple[Row, Row]
+
+    @classmethod
+    def of(cls, model: Model, study: Study, effort: Effort) -> Self:
+        def swept(**own: Any) -> pl.DataFrame:
+            return model.run(threshold_sweep, metrics=SWEPT, cost=study.cost_argument, **own)
+
+        current = None
+        if model.decides and model.threshold is None:
+            labels = swept(pred=model.flagged.cast(pl.Float64), thresholds=[1, 0, -1])
+            nothing, current, everything = labels.to_dicts()
+            if not model.ranks:
+                return cls(model, None, None, current, None, (nothing, everything))
+
+        sweep = swept()
+        marked = [0, sweep.height - 1]
+        if (best := _best_row(sweep, study)) is not None:
+            marked.append(best)
+        if model.threshold is not None:
+            marked.append(_row_of(sweep, model, model.threshold))
+            current = sweep.row(marked[-1], named=True)
+        return cls(
+            model,
+            _thinned(sweep, marked) if effort.is_huge else sweep,
+            None if best is None else sweep.row(best, named=True),
+            current,
+            _held_out(model, study),
+            (sweep.row(0, named=True), sweep.row(-1, named=True)),
         )
-        if study.folds:
-            sentences.append(
-                f"The held-out {objective} is not: it scores each {study.folds.name} at the "
-                "threshold chosen on the others."
-            )
-    if study.cost is not None:
-        draft.findings += map(_saving, rows)
-    return [" ".join(filter(None, sentences)), _table(rows, objective)]
+
+    @property
+    def cheapest(self) -> Row:
+        """With costs: the best row, or the decisions as they are if there is no choice."""
+        row = self.best or self.current
+        assert row is not None
+        return row
+
+    @property
+    def threshold(self) -> float | None:
+        """The best, in few digits."""
+        return None if self.best is None else self.model.cuts.shortest(self.best["threshold"])
 
 
-def _costs(model: Model, study: Study) -> dict[str, float]:
-    """Of flagging nothing, and of the model's decisions as they stand, whatever makes them."""
-    if study.cost is None:
-        return {}
-    flagged = model.flagged.cast(pl.Float64) if model.decides else pl.lit(0.0)
-    sweep = model.run(threshold_sweep, pred=flagged, thresholds=[1, 0], cost=study.cost_argument)
-    idle, current = sweep["cost"]
-    return {"idle": idle, "current": current} if model.decides else {"idle": idle}
+def choices_of(study: Study, effort: Effort) -> list[Choice]:
+    if study.task != "binary":
+        return []
+    return [Choice.of(m, study, effort) for m in study.models if m.ranks or study.cost is not None]
 
 
-def _prices(study: Study) -> str:
-    prices = [
-        f"a {CELLS[cell]} costs "
-        + (f"its {price.name}" if isinstance(price, Input) else f"{price:,}")
-        for cell, price in (study.cost or {}).items()
-    ]
-    return f"Here {joined(prices)}." if prices else ""
+def _best_row(sweep: pl.DataFrame, study: Study) -> int | None:
+    """As in `best_threshold`, which would sort the scores again."""
+    gain = pl.col("f1") if study.cost is None else -pl.col("cost")
+    is_best = gain >= gain.max() - ROUNDING * gain.max().abs()
+    row: int | None = sweep.select(is_best.arg_true().first()).item()
+    return row
 
 
-def _saving(row: dict[str, Any]) -> str:
-    name, others = quoted(row["model"]), [f"{number(row['idle'])} for flagging nothing"]
-    if row.get("threshold") is None:
-        return f"{name} costs {number(row['current'])}, against {others[0]}."
-    if "current" in row and not math.isclose(row["current"], row["cost"]):
-        others.insert(0, f"{number(row['current'])} as it is set now")
-    cost = number(row["cost"])
-    if row.get("held_out") is not None:
-        cost += f" ({number(row['held_out'])} held out)"
-    if end := ENDS.get(row["threshold"]):
-        return f"With {name}, the cheapest choice is to {end}, which costs {cost}."
-    return (
-        f"At its cheapest threshold, {name} flags {percent(row['flag_rate'])} of cases "
-        f"and costs {cost}, against {joined(others)}."
-    )
+def _row_of(sweep: pl.DataFrame, model: Model, threshold: float) -> int:
+    """The row that flags the same cases."""
+    passed = model.cuts.n_passed(threshold)
+    if passed in (0, len(model.cuts.scores)):
+        return 0 if passed else sweep.height - 1
+    return int((sweep["threshold"] >= float(model.cuts.scores[passed])).sum())
 
 
-def _table(rows: list[dict[str, Any]], objective: str) -> Table:
-    def threshold(value: float) -> str:
-        return ENDS.get(value, repr(value))  # in full, since people copy it
+def _held_out(model: Model, study: Study) -> float | None:
+    if study.design.folds is None:
+        return None
+    goal = {"maximize": "f1"} if study.cost is None else {"minimize": "cost"}
+    value: float | None = model.run(best_threshold, **goal, cost=study.cost_argument)["held_out"][0]
+    return value
 
-    fields: list[tuple[str, str, Any]] = [
-        ("model", "Model", str),
-        ("threshold", "Threshold", threshold),
-        ("flag_rate", "Flagged", percent),
-        ("precision", "Precision", number),
-        ("recall", "Recall", number),
-        ("f1", "F1", number),
-        ("cost", "Cost", number),
-        ("held_out", f"Held-out {objective}", number),
-        ("current", "Cost as set now", number),
-        ("idle", "Cost of flagging nothing", number),
-        ("note", "Note", str),
-    ]
-    return Table.whole(
-        *(
-            Column(
-                heading,
-                [MISSING if row.get(name) is None else write(row[name]) for row in rows],
-                numeric=write is not str,
-            )
-            for name, heading, write in fields
-            if any(row.get(name) is not None for row in rows)
-        )
-    )
+
+def _thinned(sweep: pl.DataFrame, marked: list[int]) -> pl.DataFrame:
+    """Rows at even steps of both classes, so that a rare one is drawn as finely as the other."""
+    kept = [np.array(marked)]
+    for count in ("tp", "fp"):
+        found = sweep[count].to_numpy()
+        kept.append(found.searchsorted(np.linspace(0, found[-1], math.ceil(POINTS / 2))))
+    return sweep[np.unique(np.concatenate(kept))]

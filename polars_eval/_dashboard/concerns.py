@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from polars_eval._dashboard import criteria
 from polars_eval._dashboard.standing import Figure, Standing
+from polars_eval._dashboard.study import Study
 from polars_eval._dashboard.wording import counted, number, percent, quoted, span
 
 FEW = 30
@@ -11,7 +12,7 @@ NOTABLE_BIAS = 0.25  # as a share of the MAE
 _RARE = " With one class so rare, accuracy says little."
 
 
-def concerns(standings: list[Standing]) -> list[str]:
+def concerns(standings: list[Standing], study: Study) -> list[str]:
     """Those about the data come first, and only once if all models share them."""
     of_data = [list(_of_data(standing)) for standing in standings]
     shared = [each for each in of_data[0] if all(each in others for others in of_data)]
@@ -21,17 +22,18 @@ def concerns(standings: list[Standing]) -> list[str]:
             f"For {quoted(standing.model.name)}, {each}" for each in own if each not in shared
         ]
     for standing in standings:
-        found += [f"{quoted(standing.model.name)} {each}" for each in _of_model(standing)]
+        found += [f"{quoted(standing.model.name)} {each}" for each in _of_model(standing, study)]
     return found
 
 
 def _of_data(standing: Standing) -> Iterator[str]:
     n, positives, missing = standing.n, standing.n_positive, standing.model.n_missing
     if missing:
+        fold = ", fold" if standing.model.design.folds else ""
         yield (
             f"{counted(missing, 'row')} ({percent(missing / (n + missing))}) "
             f"{'was' if missing == 1 else 'were'} left out "
-            "for a missing truth, prediction or weight."
+            f"for a missing truth, prediction{fold} or weight."
         )
     if standing.has_one_class or standing[criteria.ACCURACY].baseline == 1:
         yield "the truth has only one class, so nothing shows how well classes are told apart."
@@ -42,26 +44,29 @@ def _of_data(standing: Standing) -> Iterator[str]:
         yield f"with only {rows}, most figures are uncertain."
 
 
-def _of_model(standing: Standing) -> Iterator[str]:
+def _of_model(standing: Standing, study: Study) -> Iterator[str]:
     if not standing.model.decides:
         yield (
-            "gives scores outside 0 to 1, such as logits, and no threshold was set, so it is "
-            "judged only on how it ranks rows. Pass threshold= to judge its decisions."
+            "gives scores outside 0 to 1, such as logits, and no threshold was set, so "
+            "the headline metrics judge only how it ranks rows."
         )
     if standing.has_one_class:
         return
     yield from _of_ranking(standing[criteria.AUC])
+    model = standing.model
+    at = f" at the default threshold of {model.threshold}" if model.has_default_threshold else ""
     if (recall := standing[criteria.RECALL].value) == 0:
-        yield "flags none of the positives."
+        yield f"flags none of the positives{at}."
 
     for criterion, guess in (
-        (criteria.ACCURACY, "is no more accurate than always guessing the commonest class"),
+        (criteria.ACCURACY, f"is{at} no more accurate than always guessing the commonest class"),
         (criteria.LOG_LOSS, "has a log loss no better than giving every row the same probability"),
         (criteria.MAE, "has an MAE no better than always guessing the median"),
         (criteria.RMSE, "has an RMSE no better than always guessing the mean"),
     ):
         figure = standing[criterion]
-        if figure.value is None or figure.baseline is None:
+        is_beside_the_point = criterion is criteria.ACCURACY and study.cost is not None
+        if figure.value is None or figure.baseline is None or is_beside_the_point:
             continue
         values = f"{number(figure.value)} against {number(figure.baseline)}"
         if criterion.gain(figure.value - figure.baseline) <= 1e-12 * abs(figure.baseline):
@@ -69,7 +74,7 @@ def _of_model(standing: Standing) -> Iterator[str]:
             yield f"{guess}: {values}." + (_RARE if finds_rare else "")
 
     bias, mae = standing[criteria.BIAS], standing[criteria.MAE].value
-    if bias.value and mae and abs(bias.value) > NOTABLE_BIAS * mae and not _covers(bias, 0):
+    if bias.value and mae and abs(bias.value) > NOTABLE_BIAS * mae and not bias.covers(0):
         side = "high" if bias.value > 0 else "low"
         yield f"predicts too {side}, by {number(abs(bias.value))} on average."
 
@@ -80,14 +85,9 @@ def _of_ranking(auc: Figure) -> Iterator[str]:
     if auc.value < 0.5:
         cause = (
             f"Its interval, {span(auc.lower, auc.upper)}, includes chance."
-            if _covers(auc, 0.5)
+            if auc.covers(0.5)
             else "Its scores may be reversed, or speak for the other class."
         )
         yield f"ranks worse than chance: its ROC AUC, {number(auc.value)}, is under 0.5. {cause}"
-    elif auc.value == 0.5 or _covers(auc, 0.5):
+    elif auc.value == 0.5 or auc.covers(0.5):
         yield f"cannot be told from chance: its ROC AUC is {number(auc.value)}."
-
-
-def _covers(figure: Figure, value: float) -> bool:
-    lower, upper = figure.lower, figure.upper
-    return lower is not None and upper is not None and lower <= value <= upper

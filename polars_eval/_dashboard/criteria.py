@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal
 
 from polars_eval._dashboard.model import Model
@@ -10,7 +11,7 @@ from polars_eval._metrics.mechanism.declaration import Metric
 from polars_eval._metrics.mechanism.functions import catalog
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Criterion:
     """A metric on the page.
 
@@ -18,8 +19,6 @@ class Criterion:
     ----------
     needs
         What a model must do to be judged by it.
-    closed_form
-        Whether its interval takes no resampling.
     compared
         Whether models are tested on it. Each further test weakens the others.
     """
@@ -28,13 +27,12 @@ class Criterion:
     metric: Metric
     meaning: str
     needs: Literal["ranks", "gives_probabilities", "decides"] = "decides"
-    closed_form: bool = False
     compared: bool = False
 
     def fits(self, model: Model) -> bool:
         return bool(getattr(model, self.needs))
 
-    @property
+    @cached_property
     def better(self) -> str:
         return str(catalog().filter(name=self.metric.name)["better"].item())
 
@@ -57,7 +55,6 @@ AUC = Criterion(
     Metric("roc_auc"),
     "How often a positive scores above a negative; 0.5 is chance",
     needs="ranks",
-    closed_form=True,
     compared=True,
 )
 AVERAGE_PRECISION = Criterion(
@@ -81,18 +78,11 @@ ACCURACY = Criterion(
     "Accuracy",
     Metric("accuracy"),
     "Share of rows decided correctly",
-    closed_form=True,
     compared=True,
 )
-PRECISION = Criterion(
-    "Precision", Metric("precision"), "Share of flagged rows that are positive", closed_form=True
-)
-RECALL = Criterion(
-    "Recall", Metric("recall"), "Share of positives that are flagged", closed_form=True
-)
-SPECIFICITY = Criterion(
-    "Specificity", Metric("specificity"), "Share of negatives left unflagged", closed_form=True
-)
+PRECISION = Criterion("Precision", Metric("precision"), "Share of flagged rows that are positive")
+RECALL = Criterion("Recall", Metric("recall"), "Share of positives that are flagged")
+SPECIFICITY = Criterion("Specificity", Metric("specificity"), "Share of negatives left unflagged")
 F1 = Criterion("F1", Metric("f1"), "Harmonic mean of precision and recall", compared=True)
 
 BALANCED_ACCURACY = Criterion(

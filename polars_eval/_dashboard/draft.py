@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
-from polars_eval._page import Block, Chart, Notices, Paragraph, Points, Section, Table
+from polars_eval._page import Block, Chart, Notices, Paragraph, Points, Section, Table, Verdict
 
 if TYPE_CHECKING:
     import altair as alt
@@ -11,9 +11,13 @@ if TYPE_CHECKING:
 
 @dataclass
 class Draft:
+    """`advice` is for the programmer, and so stays out of the summary."""
+
+    verdict: Verdict | None = None
     findings: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     methods: list[str] = field(default_factory=list)
+    advice: list[str] = field(default_factory=list)
     body: list[Section] = field(default_factory=list)
 
     def section(self, heading: str, *parts: "str | Table | alt.TopLevelMixin") -> None:
@@ -21,9 +25,13 @@ class Draft:
         self.body.append(Section(heading, [_block(part) for part in parts if part != ""]))
 
     def sections(self) -> list[Section]:
-        summary = Section("Summary", [Points(self.findings), Notices(self.warnings)])
-        notes = [Section("How this page was made", [Points(self.methods)])] if self.methods else []
-        return [summary, *self.body, *notes]
+        opening: list[Block] = [self.verdict] if self.verdict else []
+        summary = Section("Summary", [*opening, Notices(self.warnings), Points(self.findings)])
+        notes: list[Block] = [Points(self.methods)]
+        if self.advice:
+            notes += [Paragraph("For whoever makes this page:"), Points(self.advice)]
+        closing = [Section("How this page was made", notes)] if self.methods else []
+        return [summary, *self.body, *closing]
 
 
 def _block(part: "str | Table | alt.TopLevelMixin") -> Block:

@@ -1,28 +1,49 @@
-"""How much resampling a page can afford. Rows are never sampled; resamples are cut instead."""
+"""How a page gets its intervals. Rows are never sampled."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
-from polars_eval._dashboard.criteria import Criterion
+import polars as pl
+
+from polars_eval._dashboard.criteria import AUC, Criterion, as_metrics
+from polars_eval._dashboard.model import Model
 from polars_eval._dashboard.study import Study
 
 DRAWS_PER_METRIC = 10_000_000  # predictions times resamples
-MOST_RESAMPLES, FEWEST_RESAMPLES = 1000, 20
-LARGE = 500_000  # predictions; beyond it, only the lead metric is resampled
-HUGE = 2_000_000  # beyond it, charts avoid sorting the scores
+COUNTS_ARE_SLOWER = 4  # to draw
+MOST_RESAMPLES, FEWEST_RESAMPLES = 1000, 50
+LARGE = 200_000  # predictions; beyond it, one pass takes the place of resampling
+HUGE = 2_000_000  # beyond it, the same for the AUC's formula, and charts take fewer points
 
 
 @dataclass(frozen=True)
 class Effort:
-    """`criteria` are those that get intervals."""
-
     resamples: int
-    criteria: list[Criterion]
+    is_large: bool
+    is_huge: bool
+    streams: bool
 
     @classmethod
     def for_study(cls, study: Study) -> Self:
-        affordable = DRAWS_PER_METRIC // study.size // 10 * 10
+        effort = study.size * (COUNTS_ARE_SLOWER if study.design.has_counts else 1)
+        affordable = DRAWS_PER_METRIC // effort // 10 * 10
         resamples = max(FEWEST_RESAMPLES, min(MOST_RESAMPLES, affordable))
-        if study.size <= LARGE:
-            return cls(resamples, study.criteria)
-        return cls(resamples, [c for c in study.criteria if c.closed_form or c is study.lead])
+        is_large = study.size > LARGE
+        return cls(resamples, is_large, study.size > HUGE, is_large and not study.design.has_counts)
+
+    def options(self, criterion: Criterion | None = None) -> dict[str, Any]:
+        """For `intervals` and `compare`."""
+        if self.streams and (criterion is not AUC or self.is_huge):
+            return {"method": "streaming"}
+        return {"resamples": self.resamples}
+
+    def run(
+        self, model: Model, verb: Callable[..., Any], criteria: Sequence[Criterion], **own: Any
+    ) -> pl.DataFrame:
+        """One of those two verbs, with each criterion by its method."""
+        first = self.options(criteria[0])
+        alike = [c for c in criteria if self.options(c) == first]
+        found = model.run(verb, metrics=as_metrics(alike), **first, **own)
+        others = [c for c in criteria if c not in alike]
+        return pl.concat([found, self.run(model, verb, others, **own)]) if others else found

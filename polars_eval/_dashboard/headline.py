@@ -20,7 +20,7 @@ BASELINES = {
 
 
 def add(draft: Draft, study: Study, standings: list[Standing], leader: Leader) -> None:
-    draft.warnings += concerns(standings)
+    draft.warnings += concerns(standings, study)
     if sentence := _summary(leader, study):
         draft.findings.append(sentence)
     introduction = (
@@ -32,18 +32,17 @@ def add(draft: Draft, study: Study, standings: list[Standing], leader: Leader) -
     draft.section("Headline metrics", f"{introduction} {rules}".strip(), table, _notes(standings))
 
 
-def decision_rules(models: list[Model], *, in_full: bool = False) -> str:
-    """When each model flags a row. A long threshold is rounded, unless it is wanted `in_full`."""
+def decision_rules(models: list[Model]) -> str:
+    """When each model flags a row."""
     users = defaultdict(list)
     for model in models:
         if model.kind == "labels" or (model.decides and model.threshold is None):
             users["the positive class is the one predicted"].append(quoted(model.name))
         elif model.decides:
-            cut, short = str(model.threshold), f"{model.threshold:.5g}"
-            shown = cut if in_full or float(short) == model.threshold else f"{short} (rounded)"
-            users[f"its score is above {shown}"].append(quoted(model.name))
+            default = ", the default" if model.has_default_threshold else ""
+            users[f"its score is above {model.threshold_text}{default}"].append(quoted(model.name))
     rules = [f"by {joined(names, MAX_MODELS)} when {rule}" for rule, names in users.items()]
-    return f"A row is flagged {', and '.join(rules)}." if rules else ""
+    return f"In this section, a row is flagged {', and '.join(rules)}." if rules else ""
 
 
 def _summary(leader: Leader, study: Study) -> str:
@@ -60,8 +59,8 @@ def _summary(leader: Leader, study: Study) -> str:
     best = (
         f"{name} has the {'lowest' if lead.better == 'lower' else 'highest'} {running(lead.title)}"
     )
-    if leader.shared:
-        n, value = leader.shared
+    if n := leader.n_shared:
+        value = leader.values[leader.name]
         return (
             f"{best}, {number(value)}, on the {counted(n, 'row')} that the models share. "
             f"The headline metrics take each model on its own rows, where it has {own}."

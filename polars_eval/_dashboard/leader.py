@@ -1,7 +1,6 @@
 """Which model is ahead."""
 
 from dataclasses import dataclass
-from typing import Self
 
 import polars as pl
 
@@ -9,55 +8,71 @@ from polars_eval._dashboard.criteria import Criterion, as_metrics
 from polars_eval._dashboard.model import Model
 from polars_eval._dashboard.standing import Standing
 from polars_eval._dashboard.study import Study
-from polars_eval._reports.report import report
 
 
 @dataclass(frozen=True)
 class Leader:
-    """The best by one criterion; among equals, the first.
+    """The best by the lead metric; among equals, the first.
 
     Attributes
     ----------
+    values
+        Of the models that have one, best first.
     rows_differ
         Whether the models' own figures may be of different rows.
-    shared
-        If they were therefore ranked on the rows that all have: how many, and its value there.
+    n_shared
+        If the `values` are therefore of the rows that all have: how many.
     """
 
     standing: Standing
+    values: dict[str, float]
     rows_differ: bool = False
-    shared: tuple[int, float] | None = None
+    n_shared: int | None = None
 
     @classmethod
-    def of(cls, standings: list[Standing], lead: Criterion, study: Study) -> Self:
-        rivals = [(each, value) for each in standings if (value := each[lead].value) is not None]
-        if not rivals:
-            return cls(standings[0])
-        best, _ = max(rivals, key=lambda rival: lead.gain(rival[1]))
-        if not study.paired:
-            return cls(best, rows_differ=len(rivals) > 1)
+    def of(cls, standings: list[Standing], study: Study) -> "Leader":
+        lead, by_name = study.lead, {each.model.name: each for each in standings}
+
+        def by(
+            values: dict[str, float], rows_differ: bool, n_shared: int | None = None
+        ) -> "Leader":
+            ranked = dict(sorted(values.items(), key=lambda item: -lead.gain(item[1])))
+            return cls(by_name[next(iter(ranked or by_name))], ranked, rows_differ, n_shared)
+
+        own = {name: v for name, each in by_name.items() if (v := each[lead].value) is not None}
+        if len(own) < 2 or not study.paired:
+            return by(own, len(own) > 1)
         # A model that skips the hard rows must not lead by that.
-        in_all = pl.all_horizontal(each.model.is_used for each, _ in rivals)
+        rivals = [by_name[name].model for name in own]
+        in_all = pl.all_horizontal(model.is_used for model in rivals)
         n = study.rows.select(in_all.sum()).item()
-        if all(each.n == n for each, _ in rivals):
-            return cls(best)
-        on_shared = [
-            (each, value)
-            for each, _ in rivals
-            if (value := _value_where(in_all, each.model, lead, study)) is not None
-        ]
-        if len(on_shared) < len(rivals):
-            return cls(best, rows_differ=True)
-        best, value = max(on_shared, key=lambda rival: lead.gain(rival[1]))
-        return cls(best, rows_differ=True, shared=(n, value))
+        if all(model.rows.height == n for model in rivals):
+            return by(own, False)
+        on_shared = {
+            model.name: value
+            for model in rivals
+            if (value := _value_where(in_all, model, lead, study)) is not None
+        }
+        if len(on_shared) < len(own):
+            return by(own, True)
+        return by(
+            on_shared,
+            True,
+            study.rows.select(study.design.size(study.inputs.weight, in_all)).item(),
+        )
 
     @property
     def name(self) -> str:
         return self.standing.model.name
 
+    @property
+    def runner_up(self) -> str | None:
+        return next(iter(list(self.values)[1:]), None)
+
 
 def _value_where(kept: pl.Expr, model: Model, lead: Criterion, study: Study) -> float | None:
     pred = pl.when(kept).then(model.inputs.pred.values).alias(model.inputs.pred.name)
-    found = model.run(report, frame=study.rows, pred=pred, metrics=as_metrics([lead]))
-    value: float | None = found[lead.title].item()
+    value: float | None = model.report(as_metrics([lead]), frame=study.rows, pred=pred)[lead.title][
+        0
+    ]
     return value

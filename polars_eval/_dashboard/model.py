@@ -1,17 +1,22 @@
 """One model: its rows, what its predictions are good for, and how to hand it to a verb."""
 
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, Literal, Self, TypeAlias
 
 import polars as pl
 
+from polars_eval._dashboard.cuts import Cuts, written
+from polars_eval._dashboard.design import Design
 from polars_eval._inputs.columns import Column
 from polars_eval._inputs.numbers import within_unit
 from polars_eval._inputs.predictions import CLASS_PROBABILITIES, Inputs
 from polars_eval._inputs.rows import DEFAULT_THRESHOLD, Rows
 from polars_eval._inputs.task import Task
+from polars_eval._jobs.repeats import mean_if_all
+from polars_eval._metrics.mechanism.declaration import Metric
 from polars_eval._reports.report import report
 
 Kind: TypeAlias = Literal["numbers", "labels", "scores", "probabilities", "class probabilities"]
@@ -24,26 +29,44 @@ def named(column: Column) -> pl.Expr:
 
 @dataclass(frozen=True)
 class Model:
-    """`rows` are those with a truth, a prediction and a weight; `n_missing` counts the others."""
+    """`rows` are those with a truth, a prediction and a weight, of all that were `given`."""
 
     name: str
     rows: pl.DataFrame
-    n_missing: int
+    given: pl.DataFrame
     inputs: Inputs
     kind: Kind
+    design: Design
 
     @classmethod
-    def of(cls, name: str, rows: pl.DataFrame, inputs: Inputs, task: Task) -> Self:
+    def of(cls, name: str, rows: pl.DataFrame, inputs: Inputs, task: Task, design: Design) -> Self:
         if task == "binary" and inputs.pred.is_nested and inputs.positive is None:
             inputs = replace(inputs, positive=Rows(inputs).class_probabilities.natural_positive)
         is_used = rows.select(Rows(inputs).used).to_series()
         used = rows if is_used.all() else rows.filter(is_used)
-        model = cls(name, used, rows.height - used.height, inputs, _kind(used, inputs, task))
+        model = cls(name, used, rows, inputs, _kind(used, inputs, task), design)
         if task == "multiclass" and inputs.pred.is_fractional:
             model.run(report, metrics="multiclass")  # refuses floats that are not whole
             whole = replace(inputs.pred, values=inputs.pred.values.cast(pl.Int64, strict=False))
             return replace(model, inputs=replace(inputs, pred=whole))
         return model
+
+    @property
+    def frame(self) -> pl.DataFrame:
+        """What a verb gets. Each repeat must hold all rows, with a prediction or without."""
+        return self.given if self.design.repeats else self.rows
+
+    @property
+    def n_missing(self) -> int:
+        missing = self.design.size(self.inputs.weight, ~self.is_used)
+        return int(self.given.select(missing).item())
+
+    @property
+    def share(self) -> pl.Expr:
+        """What a row weighs, with the repeats averaged."""
+        weight = self.inputs.weight
+        whole = pl.repeat(1.0, pl.len()) if weight is None else weight.values.cast(pl.Float64)
+        return whole / self.design.n_repeats
 
     @property
     def has_rows(self) -> bool:
@@ -76,12 +99,25 @@ class Model:
         return DEFAULT_THRESHOLD if given is None and self.kind == "probabilities" else given
 
     @property
-    def flagged(self) -> pl.Expr:
-        return Rows(self.inputs).is_flagged()
+    def has_default_threshold(self) -> bool:
+        return self.inputs.threshold is None and self.threshold is not None
 
     @property
-    def highest_score(self) -> float:
-        return float(self.rows.select(Rows(self.inputs).score().max()).item())
+    def threshold_text(self) -> str:
+        """A threshold that a person chose stays as typed; a computed one is shortened."""
+        cut = self.threshold
+        assert cut is not None
+        return written(cut) if float(f"{cut:.4g}") == cut else self.cuts.write(float(cut))
+
+    @cached_property
+    def cuts(self) -> Cuts:
+        rows = Rows(self.inputs)
+        scores = self.rows.select(rows.score().drop_nulls().cast(rows.score_type).sort())
+        return Cuts(scores.to_series().to_numpy())
+
+    @property
+    def flagged(self) -> pl.Expr:
+        return Rows(self.inputs).is_flagged()
 
     def is_judged_like(self, other: Self) -> bool:
         """Whether both have the same rows and the same metrics."""
@@ -89,19 +125,45 @@ class Model:
 
     def run(self, verb: Callable[..., Any], **own: Any) -> pl.DataFrame:
         """Calls a verb with those of the shared arguments that it takes, and with its `own`."""
+        design, takes = self.design, inspect.signature(verb).parameters
         truth, weight = self.inputs.truth, self.inputs.weight
+        weights = weight and named(weight)
+        if design.repeats and "repeats" not in takes:
+            weights = self.share.alias(weight.name if weight else "weight")
         shared = {
-            "frame": self.rows,
+            "frame": self.frame,
             "truth": truth and named(truth),
             "pred": {self.name: named(self.inputs.pred)},
-            "weight": weight and named(weight),
+            "counts" if design.has_counts and "counts" in takes else "weight": weights,
             "positive": self.inputs.positive,
             "threshold": self.inputs.threshold,
             "classes": self.inputs.classes,
+            "folds": design.folds and named(design.folds),
+            "repeats": design.repeats and named(design.repeats),
         }
-        takes = inspect.signature(verb).parameters
         result: pl.DataFrame = verb(**{k: v for k, v in shared.items() if k in takes} | own)
         return result
+
+    def report(
+        self, metrics: Mapping[str, Metric], by: Sequence[str] = (), **own: Any
+    ) -> pl.DataFrame:
+        """A report in which repeats are averaged, and `n` is the rows that the data stands for."""
+        design, weight = self.design, self.inputs.weight
+        own = {"frame": self.rows, "weight": weight and named(weight)} | own
+        repeats = [design.repeats.key] if design.repeats else []
+        found = self.run(report, metrics=metrics, by=[*by, *repeats] or None, **own)
+        if not (repeats or design.has_counts):
+            return found
+        sizes = {"n": design.size(weight)}
+        if "n_positive" in found:
+            sizes["n_positive"] = design.size(weight, Rows(self.inputs).is_positive_unmasked())
+        means = found.group_by(*by, "model", maintain_order=True).agg(
+            *(mean_if_all(pl.col(name)) for name in metrics), pl.max("note")
+        )
+        if not by:
+            return means.join(self.rows.select(**sizes), how="cross", maintain_order="left")
+        counts = self.rows.group_by(by).agg(**sizes)
+        return means.join(counts, on=by, nulls_equal=True, maintain_order="left")
 
 
 def _kind(rows: pl.DataFrame, inputs: Inputs, task: Task) -> Kind:

@@ -3,12 +3,12 @@
 from dataclasses import dataclass
 from typing import Self
 
-from polars_eval._dashboard.criteria import Criterion, as_metrics
+from polars_eval._dashboard.advice import followable
+from polars_eval._dashboard.criteria import AUC, Criterion, as_metrics
 from polars_eval._dashboard.effort import Effort
 from polars_eval._dashboard.model import Model, named
 from polars_eval._dashboard.study import Study
 from polars_eval._inference.intervals import intervals
-from polars_eval._reports.report import report
 
 
 @dataclass(frozen=True)
@@ -18,36 +18,53 @@ class Figure:
     lower: float | None = None
     upper: float | None = None
 
+    def covers(self, value: float) -> bool:
+        return (
+            self.lower is not None and self.upper is not None and self.lower <= value <= self.upper
+        )
+
+    @property
+    def margin(self) -> float:
+        """Half the width of the interval."""
+        assert self.lower is not None
+        assert self.upper is not None
+        return (self.upper - self.lower) / 2
+
 
 @dataclass(frozen=True)
 class Standing:
-    """`notes` are the verbs' own, on values that are undefined or should not be trusted."""
+    """`notes` are the verbs' own, on values that are undefined or should not be trusted.
+
+    `methods` has the method of each criterion's interval.
+    """
 
     model: Model
     n: int
     n_positive: int | None
     figures: dict[str, Figure]
     notes: list[str]
+    methods: dict[str, str]
 
     @classmethod
     def of(cls, model: Model, study: Study, effort: Effort, twin: Self | None) -> Self:
         """A `twin` has the same baseline, which is slow to find for the MAE."""
         criteria = [criterion for criterion in study.criteria if criterion.fits(model)]
         pred = {"own": named(model.inputs.pred)}  # the user's model may be called "baseline"
-        found = model.run(report, pred=pred, metrics=as_metrics(criteria), baseline=not twin)
+        found = model.report(as_metrics(criteria), pred=pred, baseline=not twin)
         own = found.row(0, named=True)
         constant = {c.title: twin[c].baseline if twin else found[c.title][1] for c in criteria}
-        notes, bounds = (own["note"] or "").split("; "), {}
-        if wanted := [c for c in criteria if c in effort.criteria and own[c.title] is not None]:
-            found = model.run(intervals, metrics=as_metrics(wanted), resamples=effort.resamples)
+        notes, bounds, methods = (own["note"] or "").split("; "), {}, {}
+        if wanted := [c for c in criteria if own[c.title] is not None]:
+            found = effort.run(model, intervals, wanted)
             bounds = {title: ends for title, *ends in found["metric", "lower", "upper"].rows()}
-            notes += found["note"].to_list()
+            methods = dict(found["metric", "method"].drop_nulls().rows())
+            notes.extend(map(followable, found["note"].drop_nulls()))
         figures = {
             c.title: Figure(own[c.title], constant[c.title], *bounds.get(c.title, ()))
             for c in criteria
         }
         n_positive = own["n_positive"] if study.task == "binary" else None
-        return cls(model, own["n"], n_positive, figures, list(filter(None, notes)))
+        return cls(model, own["n"], n_positive, figures, list(filter(None, notes)), methods)
 
     def __getitem__(self, criterion: Criterion) -> Figure:
         """Empty for a criterion that does not fit the model."""
@@ -56,6 +73,14 @@ class Standing:
     @property
     def has_one_class(self) -> bool:
         return self.n_positive in (0, self.n)
+
+    def beats_guessing(self, criterion: Criterion) -> bool:
+        """Whether the figure and its whole interval are better than the baseline."""
+        figure = self[criterion]
+        baseline = 0.5 if criterion is AUC else figure.baseline
+        if figure.value is None or baseline is None:
+            return False
+        return criterion.gain(figure.value - baseline) > 0 and not figure.covers(baseline)
 
 
 def standings_of(study: Study, effort: Effort) -> list[Standing]:

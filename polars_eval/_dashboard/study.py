@@ -2,20 +2,41 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
+from numbers import Real
 from typing import Any, Self, get_args
 
 import polars as pl
 
+from polars_eval._dashboard.calendar import with_periods
 from polars_eval._dashboard.criteria import CRITERIA, LEADS, Criterion
+from polars_eval._dashboard.design import Design
 from polars_eval._dashboard.model import Model, named
+from polars_eval._dashboard.naming import described, model_names, sources
 from polars_eval._inputs.columns import Column, IntoColumn
 from polars_eval._inputs.errors import InputError, listing
 from polars_eval._inputs.predictions import Inputs
 from polars_eval._inputs.task import Task, infer_task
-from polars_eval._jobs.request import Request
+from polars_eval._jobs.counts import counts_as_weight
+from polars_eval._jobs.request import ForClasses, Request
 from polars_eval._jobs.sweeper import Cost
+from polars_eval.plot._text import distinct, one_line, shortened
 
 MAX_MODELS = 20
+CELLS = {
+    "fp": "false positive",
+    "fn": "false negative",
+    "tp": "true positive",
+    "tn": "true negative",
+}
+
+
+@dataclass(frozen=True)
+class Words:
+    """What the page calls the user's columns and prices."""
+
+    truth: str
+    weight: str
+    prices: list[str]
 
 
 @dataclass(frozen=True)
@@ -28,6 +49,8 @@ class Study:
         Those that have rows to judge. The others are named in `absent`.
     paired
         Whether the models share their rows, as they do unless the data is in long form.
+    time, period_length
+        The name of the `by` column that holds periods, and what too many were pooled into.
     """
 
     rows: pl.DataFrame
@@ -39,18 +62,39 @@ class Study:
     paired: bool
     by: dict[str, Column]
     cost: dict[str, float | Column] | None
-    folds: Column | None
+    design: Design
+    words: Words
+    time: str | None
+    period_length: str | None
 
     @classmethod
     def of(
-        cls, request: Request, *, task: Task | None, cost: Cost | None, folds: IntoColumn | None
+        cls,
+        frame: pl.LazyFrame,
+        shared: ForClasses,
+        *,
+        task: Task | None,
+        cost: Cost | None,
+        folds: IntoColumn | None,
+        repeats: IntoColumn | None,
+        counts: IntoColumn | None,
     ) -> Self:
-        prices = None if cost is None else _prices(cost, request)
-        fold = None if folds is None else request.column(folds, "folds")
-        rows = request.select(request.source).collect()
+        shared = counts_as_weight(shared, counts)
+        request = Request(frame, **shared)
         inputs = list(request.models.values())
-        chosen = _task(rows, inputs, task, cost=cost, folds=folds)
-        models = [Model.of(*part, chosen) for part in _parts(request, rows)]
+        _refuse_multilabel(inputs[0])
+        prices = None if cost is None else _prices(cost, request)
+        columns = Design.columns(request, folds=folds, repeats=repeats)
+        rows = request.select(request.source).collect()
+        design = Design.of(request, rows, columns, has_counts=counts is not None)
+        if design.folds and rows[design.folds.key].has_nulls():  # those rows were never tested
+            is_tested = design.folds.values.is_not_null()
+            rows = rows.with_columns(pl.when(is_tested).then(each.pred.values) for each in inputs)
+        _refuse_quantiles(rows, inputs, task)
+        chosen = _task(rows, inputs, task, cost=cost)
+        rows, time, period_length = with_periods(rows, request.by, len(inputs))
+        names = model_names((each.pred for each in inputs), shared["pred"])
+        models = [Model.of(*part, chosen, design) for part in _parts(request, rows, names)]
         return cls(
             rows=rows,
             inputs=inputs[0],
@@ -61,7 +105,10 @@ class Study:
             paired=request.long_form is None,
             by=request.by,
             cost=prices,
-            folds=fold,
+            design=design,
+            words=_words(inputs[0], shared, prices or {}, cost or {}),
+            time=time,
+            period_length=period_length,
         )
 
     @property
@@ -87,8 +134,61 @@ class Study:
 
     def stack(self, results: list[pl.DataFrame]) -> pl.DataFrame:
         """The models' results in one frame. As an Enum, a model has one colour in all charts."""
-        names = pl.Enum([model.name for model in self.models])
-        return pl.concat([each.cast({"model": names}) for each in results], how="diagonal_relaxed")
+        names = self.short_names
+        model = pl.col("model").replace_strict(names, return_dtype=pl.Enum(list(names.values())))
+        return pl.concat([each.with_columns(model) for each in results], how="diagonal_relaxed")
+
+    @property
+    def short_names(self) -> dict[str, str]:
+        """For charts. They are shortened together, so that one alone cannot pass for another."""
+        names = [model.name for model in self.models]
+        return dict(zip(names, distinct(shortened([*map(one_line, names)])), strict=True))
+
+
+def _words(
+    inputs: Inputs, shared: ForClasses, prices: Mapping[str, float | Column], cost: Cost
+) -> Words:
+    def price(own: float | Column, given: float | IntoColumn) -> str:
+        if not isinstance(own, Column):
+            return f"{own:,}" if isinstance(own, Real) else str(own)
+        read = sources(given) if isinstance(given, pl.Expr) else ""
+        return f"an amount worked out from {read}" if read else f"its {own.name}"
+
+    truth, weight = inputs.truth, inputs.weight
+    return Words(
+        described(truth, shared["truth"]) if truth else "",
+        described(weight, shared.get("weight")) if weight else "",
+        [f"a {CELLS.get(cell)} costs {price(own, cost[cell])}" for cell, own in prices.items()],
+    )
+
+
+def _refuse_multilabel(inputs: Inputs) -> None:
+    if inputs.truth and inputs.truth.is_nested:
+        raise inputs.truth.error(
+            "holds several labels a row, which a dashboard cannot show; pass one label's truth and "
+            "score as expressions, or use report(...) and class_report(...) for all labels."
+        )
+
+
+def _refuse_quantiles(rows: pl.DataFrame, inputs: list[Inputs], task: Task | None) -> None:
+    """Several numbers a row are class probabilities only if they can be."""
+    for each in inputs:
+        pred, truth = each.pred, each.truth
+        if not (pred.is_nested and truth and truth.is_number):
+            continue
+        parts = pred.values.struct.unnest() if pred.dtype == pl.Struct else pred.values.explode()
+        values, amounts = parts.cast(pl.Float64, strict=False), truth.values.cast(pl.Float64)
+        signs = rows.select(
+            whole=(amounts == amounts.floor()).all(),
+            shares=pl.all_horizontal((values <= 1.01).all()),
+        )
+        is_declared = each.classes is not None or each.positive is not None
+        if task == "regression" or not (is_declared or all(signs.row(0))):
+            raise pred.error(
+                "holds several numbers a row that are not the probabilities of classes. A "
+                "dashboard cannot show quantiles; pass their median as pred=, or use "
+                "report(quantiles=...)."
+            )
 
 
 def _prices(cost: Cost, request: Request) -> dict[str, float | Column]:
@@ -123,7 +223,9 @@ def _task(rows: pl.DataFrame, inputs: list[Inputs], task: Task | None, **others:
     return task
 
 
-def _parts(request: Request, rows: pl.DataFrame) -> Iterator[tuple[str, pl.DataFrame, Inputs]]:
+def _parts(
+    request: Request, rows: pl.DataFrame, names: list[str]
+) -> Iterator[tuple[str, pl.DataFrame, Inputs]]:
     """Each model's name, rows and inputs, whether it has a column or rows of its own."""
     key = request.long_form
     count = rows.select(key.values.n_unique()).item() if key else len(request.models)
@@ -131,10 +233,10 @@ def _parts(request: Request, rows: pl.DataFrame) -> Iterator[tuple[str, pl.DataF
         source = f"Column {key.name!r}" if key else "`pred`"
         raise InputError(
             f"{source} names {count:,} models, and a page holds {MAX_MODELS}; "
-            "rank them with report(...), and pass the best."
+            "rank them with leaderboard(...), and pass the best."
         )
     if key is None:
-        yield from ((str(name), rows, inputs) for name, inputs in request.models.items())
+        yield from ((n, rows, own) for n, own in zip(names, request.models.values(), strict=True))
         return
     inputs = request.models[None]
     keys = rows.select(key.values.unique().sort(nulls_last=True).cast(pl.String)).to_series()

@@ -2,11 +2,13 @@
 
 from typing import Unpack
 
+from polars_eval._dashboard.advice import followable
 from polars_eval._inputs.columns import IntoColumn
+from polars_eval._inputs.errors import InputError
 from polars_eval._inputs.frames import Frame, as_lazy
 from polars_eval._inputs.task import Task
 from polars_eval._jobs.job import spelt_out
-from polars_eval._jobs.request import ForClasses, Request
+from polars_eval._jobs.request import ForClasses
 from polars_eval._jobs.sweeper import Cost
 from polars_eval._page import Page
 
@@ -18,10 +20,12 @@ def dashboard(
     task: Task | None = None,
     cost: Cost | None = None,
     folds: IntoColumn | None = None,
+    repeats: IntoColumn | None = None,
+    counts: IntoColumn | None = None,
     title: str = "Model evaluation",
     **shared: Unpack[ForClasses],
 ) -> Page:
-    """One offline page: what the data shows in plain words, then metrics, charts and segments.
+    """One offline page: which model to use and how sure that is, then metrics, charts and segments.
 
     It runs at once, and reads the columns that it needs into memory.
 
@@ -30,15 +34,20 @@ def dashboard(
     truth, pred, weight, positive, threshold, classes
         As for `report`. The first model is the reference that the others are compared with.
     by
-        The segments. All other sections cover the whole frame. A column named `model`, with a
+        The segments. All other sections cover the whole frame. Dates, and text such as
+        "2024-03", are shown in order over time. A column named `model`, with a
         single `pred`, is the model key.
     task
         "binary", "multiclass" or "regression". By default it is worked out from the data, and
         the page says which was chosen.
     cost
-        As for `threshold_sweep`. Adds the cheapest threshold, and the cost to the explorer.
-    folds
-        A fold column. Adds what the best threshold achieves on rows that did not choose it.
+        As for `threshold_sweep`. The best model and threshold are then the cheapest.
+    folds, repeats
+        The columns of a cross-validation, as for `intervals`. Intervals are then those for
+        out-of-fold predictions, and the best threshold is also scored on rows that did not
+        choose it.
+    counts
+        In place of `weight`: each row stands for that many independent rows.
     title
         The page's heading.
 
@@ -59,5 +68,9 @@ def dashboard(
     from polars_eval._dashboard.outline import write
     from polars_eval._dashboard.study import Study
 
-    request = Request(as_lazy(frame), **shared)
-    return write(Study.of(request, task=task, cost=cost, folds=folds), title)
+    try:
+        design = {"folds": folds, "repeats": repeats, "counts": counts}
+        return write(Study.of(as_lazy(frame), shared, task=task, cost=cost, **design), title)
+    except InputError as error:
+        error.args = (followable(str(error)),)
+        raise

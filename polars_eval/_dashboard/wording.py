@@ -1,15 +1,27 @@
 """Numbers and lists as they read in a sentence."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
-from polars_eval.plot._text import WORD_JOINER, label, number
+from polars_eval._page._cells import MAX_CELL_LENGTH
+from polars_eval.plot._text import number, one_line
 
-__all__ = ["counted", "joined", "number", "percent", "quoted", "running", "span", "text"]
+__all__ = [
+    "counted",
+    "interval",
+    "joined",
+    "number",
+    "percent",
+    "quoted",
+    "running",
+    "span",
+    "text",
+]
 
 
 def text(value: object) -> str:
-    """A key or a class as one short line. The template escapes it, so it needs no joiner."""
-    return label(value).replace(WORD_JOINER, "")
+    """A name, a key or a class as one line. It is kept whole, since two may differ anywhere."""
+    line = one_line(value)
+    return line if len(line) <= MAX_CELL_LENGTH else f"{line[:MAX_CELL_LENGTH]}…"
 
 
 def quoted(name: object) -> str:
@@ -36,6 +48,14 @@ def percent(share: float) -> str:
 
 def span(lower: float | None, upper: float | None) -> str:
     return "" if lower is None or upper is None else f"{number(lower)} to {number(upper)}"
+
+
+def interval(
+    lower: float | None, upper: float | None, write: Callable[[float], str] = number
+) -> str:
+    return (
+        "" if lower is None or upper is None else f"95% interval {write(lower)} to {write(upper)}"
+    )
 
 
 def joined(items: Iterable[str], limit: int = 5) -> str:

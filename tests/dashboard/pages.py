@@ -1,6 +1,7 @@
 """Synthetic predictions, and ways to read a page without a browser."""
 
 import json
+import re
 
 import numpy as np
 import polars as pl
@@ -46,6 +47,21 @@ def blocks(page, heading, kind):
     return [block for block in section.blocks if block.kind == kind]
 
 
+def verdict(page):
+    return blocks(page, "Summary", "verdict")[0].text
+
+
+def tiles(page):
+    """The summary's large figures as {label: (value, detail)}."""
+    return {t.label: (t.value, t.detail) for t in blocks(page, "Summary", "verdict")[0].tiles}
+
+
+def numbers(text):
+    """The numbers in a text, apart from the level of its interval."""
+    found = re.findall(r"−?\d[\d,]*\.?\d*", text.replace("95% interval", ""))
+    return [float(each.replace("−", "-").replace(",", "")) for each in found]
+
+
 def findings(page):
     return " ".join(blocks(page, "Summary", "points")[0].items)
 
@@ -55,7 +71,7 @@ def warnings(page):
 
 
 def methods(page):
-    return " ".join(blocks(page, "How this page", "points")[0].items)
+    return " ".join(item for each in blocks(page, "How this page", "points") for item in each.items)
 
 
 def table(page, heading):

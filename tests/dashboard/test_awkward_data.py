@@ -107,17 +107,26 @@ def test_a_class_that_is_never_predicted_is_named():
         ({"truth": "value", "pred": "guess", "cost": {"fp": 1}}, "'value' suggests regression"),
         ({"truth": "animal"}, "Column 'animal' holds text labels; name the positive class"),
         ({"truth": "animal", "positive": "cow"}, "Column 'animal' has no label 'cow'"),
+        ({"truth": "amount", "task": "binary"}, "Column 'amount' .* positive="),
+        ({"truth": "animal", "pred": "shares", "task": "binary"}, "positive="),
         ({"pred": pl.col("new") * np.nan}, "Column 'new' holds NaN"),
         ({"weight": -pl.col("w")}, "Column 'w' holds the negative weight"),
         ({"truth": "half", "task": "multiclass"}, "Column 'new' holds .* whole number"),
+        ({"truth": pl.concat_list("animal")}, "'animal' holds several labels a row"),
+        ({"truth": "value", "pred": pl.struct("guess", "amount")}, "cannot show quantiles"),
+        ({"truth": "amount", "pred": pl.concat_list("guess", "value")}, "cannot show quantiles"),
+        ({"weight": "w", "counts": "w"}, "not both"),
+        ({"counts": "new"}, "must be whole numbers"),
+        ({"repeats": "half"}, "'half' names repeats that hold different rows"),
         ({"by": "halve"}, "Did you mean 'half'"),
         ({"by": {"model": "amount"}}, "Column 'amount' names 39 models"),
         ({"by": {"model": "animal"}, "threshold": {"cat": 0.5}}, "'dog', which has no `threshold`"),
     ],
 )
 def test_bad_input_names_its_column(arguments, message):
-    with pytest.raises(pe.InputError, match=message):
+    with pytest.raises(pe.InputError, match=message) as error:
         pe.dashboard(ROWS, **{"truth": "y", "pred": "new"} | arguments)
+    assert "average=" not in str(error.value)
 
 
 def test_a_model_does_not_lead_by_skipping_the_hard_rows():

@@ -6,7 +6,7 @@ from scipy import stats
 from sklearn import metrics
 
 import polars_eval as pe
-from polars_eval._dashboard import charts, comparison, effort, thresholds, weak_spots
+from polars_eval._dashboard import choice, effort
 from tests.dashboard import pages
 from tests.dashboard.pages import AMOUNT, NEW, OLD, ROWS, WEIGHT, Y
 
@@ -44,15 +44,15 @@ def test_a_weighted_binary_review():
         counts = {"Rows used": "600", "Positive rows": str(Y.sum())}
         assert pages.headline(page, name) == {k: f"{v:.3f}" for k, v in expected.items()} | counts
     assert pages.headline(page, "Baseline")["Accuracy"] == f"{np.average(~Y, weights=WEIGHT):.3f}"
-    assert "“new” is better than “old” on ROC AUC, average precision, log loss," in pages.findings(
+    assert "“new” is ahead of “old” on ROC AUC, average precision, log loss," in pages.findings(
         page
     )
 
     even, odd = slice(0, None, 2), slice(1, None, 2)
     held_out = cost_of(cheapest(even) < NEW, odd) + cost_of(cheapest(odd) < NEW, even)
     best = {name: cells[1] for name, cells in pages.table(page, "Choosing").items()}
-    assert float(best["Threshold"]) == cheapest()
-    costs = ["Cost", "Held-out cost", "Cost as set now", "Cost of flagging nothing"]
+    assert ((float(best["Threshold"]) < NEW) == (cheapest() < NEW)).all()
+    costs = ["Cost", "Held-out cost", "Cost untuned", "Cost of flagging nothing"]
     expected = [cost_of(cheapest() < NEW), held_out, cost_of(NEW > 0.5), cost_of(NEW > 1)]
     assert [best[name] for name in costs] == [f"{cost:,}" for cost in expected]
 
@@ -99,22 +99,23 @@ def test_regression_ranks_by_the_lowest_error_and_holds_no_row():
     assert not {row.get("y") for row in drawn} & {*value}
 
 
-def test_large_data_says_what_it_skipped_and_keeps_exact_figures(monkeypatch):
-    for module in (effort, comparison, weak_spots):
-        monkeypatch.setattr(module, "LARGE", 100)
-    for module in (charts, thresholds):
-        monkeypatch.setattr(module, "HUGE", 100)
-    monkeypatch.setattr(thresholds, "BINS", 7)
-    page = pe.dashboard(ROWS, truth="y", pred=["old", "new"], weight="w", by="half", cost=COST)
+def test_large_data_gets_every_interval_in_one_pass_and_keeps_exact_figures(monkeypatch):
+    monkeypatch.setattr(effort, "LARGE", 100)
+    monkeypatch.setattr(effort, "HUGE", 100)
+    monkeypatch.setattr(choice, "POINTS", 8)
+    pred = {"old": "old", "new": "new", "patchy": pl.when(half=1).then("new").otherwise("old")}
+    page = pe.dashboard(ROWS, truth="y", pred=pred, weight="w", by="half", cost=COST)
 
     average_precision = metrics.average_precision_score(Y, NEW, sample_weight=WEIGHT)
     assert pages.headline(page, "new")["Average precision"] == f"{average_precision:.3f}"
-    for said in (
-        "no interval or test for average precision, log loss, Brier score and F1",
-        "drawn from about 7 thresholds",
-        "no segment is tested",
-    ):
-        assert said in pages.methods(page)
+    for column in pages.blocks(page, "Headline", "table")[0].columns[1:4]:
+        for value, span in zip(column.cells[:9], column.details, strict=True):
+            lower, upper = pages.numbers(span)
+            assert lower < float(value) < upper
+    assert "resamples" not in pages.methods(page)
+    assert pages.table(page, "Leaderboard")["Could be the best"] == ["yes", "no", "no"]
+    assert "“patchy” has a clearly worse ROC AUC where half = 0" in pages.warnings(page)
+    assert "“new” has a clearly worse" not in pages.warnings(page)
     assert not any("(AUC" in block.json for block in pages.blocks(page, "Ranking", "chart"))
     stops = [row["figures"][-1] for row in pages.chart_rows(page, "Choosing")]
     assert f"{cost_of(cheapest() < NEW):,}" in stops

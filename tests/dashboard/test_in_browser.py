@@ -36,6 +36,12 @@ def test_the_slider_gives_true_counts_and_hostile_labels_stay_text(tmp_path):
 
         lowest = min(5 * (~Y & (cut < NEW)).sum() + AMOUNT[Y & (cut >= NEW)].sum() for cut in NEW)
         assert visit.texts("[class*=figures_] text")[-1] == f"{lowest:,}"
+        assert visit.page.locator(".notices, nav").first.bounding_box()["y"] < 500
+        visit.page.get_by_role("button", name="Go to the default").click()
+        visit.settle()
+        counts = np.ravel(confusion_matrix(Y, NEW > 0.5))
+        assert visit.texts("[class*=counts_] text") == list(map(str, counts))
+        assert visit.texts("[class*=current_key] text") == ["□ default: 0.5"]
         for index, score in enumerate((NEW, OLD)):
             visit.page.select_option("select", index=index)
             for step in (40, 200, 330):
@@ -44,6 +50,13 @@ def test_the_slider_gives_true_counts_and_hostile_labels_stay_text(tmp_path):
                 threshold = float(visit.texts("[class*=figures_] text")[0])
                 counts = np.ravel(confusion_matrix(Y, score > threshold))
                 assert visit.texts("[class*=counts_] text") == list(map(str, counts))
+
+        visit.page.set_viewport_size({"width": 390, "height": 844})
+        visit.page.wait_for_function("laidOutFor === 390")
+        visit.settle()
+        assert visit.smallest_text() >= 9
+        assert not visit.sticks_out()
+        assert visit.texts("[class*=counts_] text") == list(map(str, counts))
         assert (visit.errors, visit.requests) == ([], [])
 
 

@@ -16,6 +16,7 @@ function equipExplorer(figure, spec, view) {
 
   const buttons = ["best", "current"].map((mark) => {
     const button = document.createElement("button");
+    button.type = "button"; // the controls are a form, which must not be sent
     button.addEventListener("click", () => moveTo(ownStops().find((stop) => stop[mark])));
     slider.closest(".vega-bindings").append(button);
     return [mark, button];

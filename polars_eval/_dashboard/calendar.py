@@ -1,0 +1,29 @@
+"""Finds the `by` column that holds periods, and pools them if a page cannot hold them all."""
+
+from collections.abc import Mapping
+
+import polars as pl
+
+from polars_eval._inputs.columns import Column
+from polars_eval.plot._periods import as_times
+
+MAX_PERIODS, MAX_FIGURES = 1500, 6000
+MAX_POOLED = 400
+LENGTHS = {"1h": "hour", "1d": "day", "1w": "week", "1mo": "month", "1y": "year"}
+
+
+def with_periods(
+    rows: pl.DataFrame, by: Mapping[str, Column], n_models: int
+) -> tuple[pl.DataFrame, str | None, str | None]:
+    """The rows, that column's name, and the length of its periods if they were pooled."""
+    most = min(MAX_PERIODS, MAX_FIGURES // n_models)
+    for name, column in by.items():
+        times = as_times(rows[column.key])
+        if times is None or len(seen := times.drop_nulls().unique()) < 2:
+            continue
+        if len(seen) <= most:
+            return rows, name, None
+        fits = (e for e in LENGTHS if seen.dt.truncate(e).n_unique() <= min(most, MAX_POOLED))
+        every = next(fits, "1y")
+        return rows.with_columns(times.dt.truncate(every)), name, LENGTHS[every]
+    return rows, None, None
