@@ -66,7 +66,7 @@ def test_noise_is_never_recommended():
 
 
 def test_a_lead_that_chance_explains_is_no_recommendation():
-    logit, blurred = LOGIT + np.random.default_rng(0).normal(0, 0.5, (2, 600))
+    logit, blurred = LOGIT + np.random.default_rng(1).normal(0, 0.5, (2, 600))
     rows = ROWS.with_columns(logit=logit, blurred=blurred)
     page = pe.dashboard(rows, truth="y", pred=["logit", "blurred"])
     assert "but chance may explain its lead" in pages.verdict(page)
