@@ -46,7 +46,7 @@ def sample(kind, n, seed=0):
         p = (p > 0.7).astype(np.float64)
     elif kind == "results":
         y, p = y * rng.integers(1, 4, n), p.clip(max=0.7)  # the first place is always tied
-    elif kind == "quantiles":
+    elif kind == "bands":
         y = rng.gamma(3, 2, n).round(1) + 0.1
         spread = np.sort(y[:, None] * rng.lognormal(0, 0.4, (n, 4)), axis=1).round(1) + 0.1
         p = pl.DataFrame(spread, CLASSES, orient="row").to_struct()

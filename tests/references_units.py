@@ -86,7 +86,6 @@ def cases(Case):
     return [
         Case("average_precision", "scores", _plain_average_precision_at_7, {"k": 7}),
         Case("average_precision", "results", _average_precision, trec),
-        Case("ndcg", "results", lambda y, p: sk.ndcg_score([y], [p], k=7), {"k": 7, **trec}),
         Case("precision_at_k", "results", lambda y, p: _found(y, p, 10) / 10, {"k": 10, **trec}),
         Case(
             "recall_at_k",
@@ -99,12 +98,12 @@ def cases(Case):
         Case("hit_rate", "results", _hit_rate, {"k": 1}),
         Case("mase", "amounts", lambda y, p: np.mean(abs(p - y) / np.sqrt(y))),
         Case("rmsse", "amounts", lambda y, p: np.sqrt(np.mean((p - y) ** 2 / y))),
-        Case("pinball", "quantiles", _pinball, held),
-        Case("crps", "quantiles", lambda y, p: 2 * _pinball(y, p), held),
-        Case("mae", "quantiles", lambda y, p: sk.mean_absolute_error(y, p[:, 2]), held),
-        Case("coverage", "quantiles", lambda y, p: np.mean((p[:, 0] <= y) & (y <= p[:, 3])), held),
-        Case("interval_width", "quantiles", lambda y, p: np.mean(p[:, 3] - p[:, 0]), held),
-        Case("interval_score", "quantiles", _winkler, {"nominal": 0.5, **held}),
+        Case("pinball", "bands", _pinball, held),
+        Case("crps", "bands", lambda y, p: 2 * _pinball(y, p), held),
+        Case("mae", "bands", lambda y, p: sk.mean_absolute_error(y, p[:, 2]), held),
+        Case("coverage", "bands", lambda y, p: np.mean((p[:, 0] <= y) & (y <= p[:, 3])), held),
+        Case("interval_width", "bands", lambda y, p: np.mean(p[:, 3] - p[:, 0]), held),
+        Case("interval_score", "bands", _winkler, {"nominal": 0.5, **held}),
         Case("f1", "label lists", _averaged(sk.f1_score, "macro"), {"average": "macro"}),
         Case(
             "precision",

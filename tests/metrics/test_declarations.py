@@ -71,7 +71,7 @@ def perfect(case, df):
     if case.kind == "classes":
         fields = df["p"].struct.fields
         return pl.struct(((pl.col("y") == name) * 1.0).alias(name) for name in fields)
-    if case.kind == "quantiles":
+    if case.kind == "bands":
         return pl.struct(pl.col("y").alias(name) for name in CLASSES)
     if case.kind == "label scores":
         return pl.struct((pl.col("y").list.contains(name) * 1.0).alias(name) for name in CLASSES)
