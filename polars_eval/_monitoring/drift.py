@@ -11,7 +11,7 @@ from polars_eval._inputs.arguments import checked, whole
 from polars_eval._inputs.columns import IntoColumn
 from polars_eval._inputs.errors import InputError, listing
 from polars_eval._inputs.frames import EagerFrame, Frame, as_lazy
-from polars_eval._jobs.request import Columns, Request
+from polars_eval._jobs.request import Columns, Selection
 from polars_eval._monitoring import distances
 from polars_eval._monitoring.distances import Floats, Tally
 from polars_eval._monitoring.periods import check_periods
@@ -99,7 +99,7 @@ def drift(
     (2, 'age', 0.169, 0.2)
     """
     checked("bins", bins, Bins)
-    read = _ColumnsOnly(as_lazy(frame))
+    read = Selection(as_lazy(frame))
     segments = {} if by is None else read.columns(by, "by")
     watched = read.columns(columns, "columns")
     time = read.column(period, "period")
@@ -174,13 +174,6 @@ def drift_of_counts(
     later = samples.filter(pl.col("period").is_not_null()).drop("value", "count")
     result = later.with_columns(column=pl.lit(column)).hstack(pl.DataFrame(rows, _MEASURES))
     return pl.DataFrame([result[name] for name in schema])
-
-
-class _ColumnsOnly(Request):
-    """Resolves arguments as every verb does, for one that has no predictions."""
-
-    def __init__(self, source: pl.LazyFrame) -> None:
-        self.source, self.selected = source, []
 
 
 def _schema(by: Mapping[str, pl.DataType], period: pl.DataType) -> pl.Schema:
