@@ -9,7 +9,7 @@ import numpy as np
 
 from polars_eval._inference.streaming.scale import Scale
 from polars_eval._metrics.mechanism.declaration import Better, merit
-from polars_eval._statistics.entries import Bools, Floats
+from polars_eval._statistics.entries import Bools, Floats, Ints
 
 WINDOW = 4
 
@@ -33,8 +33,12 @@ class Rule:
     margin: float
     chance: float
 
-    def excess(self, periods: Measured) -> tuple[Floats, Floats]:
-        """How much the reference's periods vary beyond their sampling, and how many show it."""
+    def excess(self, periods: Measured, models: Ints) -> tuple[Floats, Floats]:
+        """How much the reference's periods vary beyond their sampling, and how many show it.
+
+        Among many segments, one will have had a calm reference by luck, and would then raise false
+        alarms. So each gets at least what is usual for the segments of its model.
+        """
         scaled = self.scale.to(periods.value)
         is_known = np.isfinite(scaled) & np.isfinite(periods.variance)
         n = is_known.sum(axis=1, keepdims=True).astype(np.float64)
@@ -44,7 +48,16 @@ class Rule:
             return means
 
         between = mean((scaled - mean(scaled)) ** 2) * n / (n - 1)
-        return np.fmax(between - mean(periods.variance), 0.0), n
+        sampling = mean(periods.variance)
+        excess = np.fmax(between - sampling, 0.0)
+        for model in np.unique(models):
+            peers = (models == model)[:, None] & (n > 1) & (sampling > 0)
+            if peers.any():
+                own, noise = excess[peers], sampling[peers]
+                # The smaller of two readings, so that segments of another size do not mislead.
+                usual = np.minimum(np.median(own), np.median(own / noise) * noise)
+                excess[peers] = np.maximum(own, usual)
+        return excess, n
 
     def test(
         self, tested: Measured, reference: Measured, excess: Floats

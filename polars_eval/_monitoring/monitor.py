@@ -20,9 +20,9 @@ from polars_eval._jobs.metric_set import Metrics
 from polars_eval._jobs.notes import join_notes, note
 from polars_eval._jobs.request import ForMetrics, Request
 from polars_eval._metrics.mechanism.declaration import Declaration
-from polars_eval._monitoring.alerts import WINDOW, Rule
+from polars_eval._monitoring.alerts import Rule
 from polars_eval._monitoring.periods import check_periods
-from polars_eval._monitoring.series import SEGMENT, STEP, Grid, windows
+from polars_eval._monitoring.series import SEGMENT, STEP, Course, Grid, windows
 from polars_eval._reports.report import row_counts
 from polars_eval._statistics.entries import BUCKET, GROUP
 from polars_eval._statistics.summary import Summary
@@ -109,7 +109,7 @@ def monitor(
     chance = (1 - checked("level", level, Fraction)) / (2 * checked("horizon", horizon, Count))
 
     def finish(summary: Summary) -> pl.DataFrame:
-        history = _History(summary, request.keys, periods, reference, one_pass)
+        history = _History(summary, request, periods, reference, one_pass)
         n_series = history.n_known_segments * len(cards) * len(allowed)
         parts = []
         for model, card in cards.items():
@@ -145,18 +145,21 @@ class _History:
     def __init__(
         self,
         summary: Summary,
-        keys: list[str],
+        request: Request,
         period: Column,
         reference: Column,
         one_pass: OnePass,
     ) -> None:
         check_periods(summary.frame.select(period=period.values, is_reference=reference.values))
+        keys = request.keys
         segment = pl.struct(keys).rank("dense") - 1 if keys else pl.lit(0)
         step = period.values.rank("dense").over(reference.values) - 1
         frame = summary.frame.with_columns(
             segment.cast(pl.Int64).alias(SEGMENT), step.cast(pl.Int64).alias(STEP)
         )
         self.segments = frame.unique(SEGMENT).sort(SEGMENT).select(SEGMENT, *keys)
+        model = pl.struct(request.long_form.key).rank("dense") if request.long_form else pl.lit(0)
+        self._models = self.segments.with_columns(_model=model)["_model"].to_numpy()
         before, after = frame.filter(reference.values), frame.filter(~reference.values)
         self.n_known_segments = before[SEGMENT].n_unique()
         self._periods = after.unique(STEP).sort(STEP)[period.key]
@@ -188,24 +191,17 @@ class _History:
         )
 
     def tested(self, rows: pl.DataFrame, estimand: Estimand, rule: Rule) -> pl.DataFrame:
-        metric, scale = estimand.metrics[0], rule.scale
+        metric = estimand.metrics[0]
         bins = metric.metric._settings["bins"] if metric.declared.closed_form == "ece" else 0
         with np.errstate(all="ignore"):
-            whole, periods = self._reference.sampled(estimand), self._after.sampled(estimand)
-            excess, n_periods = rule.excess(self._before.sampled(estimand).on(scale))
-            reference, of_mean = whole.on(scale), excess / np.fmax(n_periods, 1)
-            reference = replace(reference, value=whole.value)
-            lower, upper, alone = rule.test(
-                periods.on(scale, whole, bins), reference, excess + of_mean
-            )
-            joint = periods.over_windows(self._windows.of(metric.value)).on(scale, whole, bins)
-            *_, together = rule.test(joint, reference, excess / WINDOW + of_mean)
-        together[:, : WINDOW - 1] = False
-        is_small = np.zeros_like(alone)
+            grids = (self._reference, self._before, self._after)
+            whole, before, periods = (grid.sampled(estimand) for grid in grids)
+            course = Course(whole, before, periods, self._windows.of(metric.value))
+            judged = course.judged(rule, self._models, bins)
+        is_small = np.zeros_like(judged.alone)
         if periods.n_buckets is not None:
             is_small = (periods.size < _FEW_ROWS) | (periods.n_buckets < _FEW_BUCKETS)
-        found = {"lower": lower, "upper": upper, "alone": alone, "together": together}
-        found |= {"is_small": is_small, "n_periods": np.broadcast_to(n_periods, alone.shape)}
+        found = {**vars(judged), "is_small": is_small}
         at = rows[SEGMENT].to_numpy(), rows[STEP].to_numpy()
         return rows.with_columns(pl.Series(n, v[at], nan_to_null=True) for n, v in found.items())
 

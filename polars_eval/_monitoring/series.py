@@ -8,8 +8,8 @@ import polars as pl
 
 from polars_eval._inference.streaming.one_pass import Estimand, OnePass
 from polars_eval._inference.streaming.scale import Scale
-from polars_eval._monitoring.alerts import WINDOW, Measured
-from polars_eval._statistics.entries import BUCKET, GROUP, N_BUCKETS, Floats
+from polars_eval._monitoring.alerts import WINDOW, Measured, Rule
+from polars_eval._statistics.entries import BUCKET, GROUP, N_BUCKETS, Bools, Floats, Ints
 from polars_eval._statistics.shares import share_and_size
 from polars_eval._statistics.summary import Summary
 
@@ -92,6 +92,40 @@ class Sampled:
             variance = np.maximum(variance, like.on(scale).variance * like.size / self.size)
         degrees = np.where(self.n_buckets > 1, self.n_buckets - 1, np.nan)
         return Measured(value, variance, degrees, np.sqrt(bins) * error)
+
+
+@dataclass(frozen=True)
+class Judged:
+    """Bounds on each period's difference; whether it alerts alone, and with those before it."""
+
+    lower: Floats
+    upper: Floats
+    alone: Bools
+    together: Bools
+    n_periods: Floats  # of the reference
+
+
+@dataclass(frozen=True)
+class Course:
+    """One metric: the reference whole and by period, the later periods, and their windows."""
+
+    whole: Sampled
+    before: Sampled
+    after: Sampled
+    windows: Floats
+
+    def judged(self, rule: Rule, models: Ints, bins: int = 0) -> Judged:
+        """`models` numbers each series' model. `bins` are those of a calibration error."""
+        scale, whole = rule.scale, self.whole
+        excess, n_periods = rule.excess(self.before.on(scale), models)
+        of_mean = excess / np.fmax(n_periods, 1)
+        reference = replace(whole.on(scale), value=whole.value)
+        periods = self.after.on(scale, whole, bins)
+        lower, upper, alone = rule.test(periods, reference, excess + of_mean)
+        joint = self.after.over_windows(self.windows).on(scale, whole, bins)
+        *_, together = rule.test(joint, reference, excess / WINDOW + of_mean)
+        together[:, : WINDOW - 1] = False
+        return Judged(lower, upper, alone, together, np.broadcast_to(n_periods, alone.shape))
 
 
 def windows(summary: Summary, n_steps: int) -> Summary:

@@ -138,3 +138,21 @@ def test_no_later_period(rows):
 def test_bad_input(rows, more, message):
     with pytest.raises(pe.InputError, match=message):
         monitor(rows, **more)
+
+
+def test_a_segment_that_was_calm_by_luck_varies_as_the_others_do():
+    def weeks(g, *right):
+        return [(g, week, at < n) for week, n in enumerate(right) for at in range(1000)]
+
+    def alerts(rows, **more):
+        return monitor(rows, metrics="accuracy", **more).filter("alert")["g"].to_list()
+
+    varied = [row for g in "abc" for row in weeks(g, *[760, 840] * 4, 800)]
+    rows = pl.DataFrame(varied + weeks("calm", *[800] * 8, 730), ["g", "week", "p"], orient="row")
+    rows = rows.with_columns(y=True)
+    # With the same chance in each test:
+    assert alerts(rows.filter(g="calm"), by="g", horizon=4 * 52) == ["calm"]
+    assert alerts(rows, by="g") == []
+    # Another model's variation says nothing about this one's.
+    long_form = rows.with_columns(model=(pl.col("g") == "calm").cast(pl.String))
+    assert alerts(long_form, by=["g", "model"]) == ["calm"]
