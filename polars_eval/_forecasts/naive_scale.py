@@ -68,7 +68,7 @@ def naive_scale(
     [{'mae_scale': 3.5, 'mse_scale': 12.5, 'n': 3}]
     """
     season = arguments.checked("season", season, arguments.Count)
-    selection = Selection(as_lazy(frame))
+    selection = Selection(as_lazy(frame, [truth, time, by]))
     keys = {} if by is None else selection.columns(by, "by")
     values, times = selection.column(truth, "truth"), selection.column(time, "time")
     for name in keys.keys() & _COLUMNS:

@@ -90,7 +90,7 @@ def compare(
         pairs = {None: evaluation.scorecards()}
     else:
         both = [[model, reference] for model in request.models if model != reference]
-        pairs = {two[0]: dict(zip(two, evaluation.paired(two), strict=True)) for two in both}
+        pairs = {two[0]: design.paired(two) for two in both}
     better = {name: m.metric._declared.better for name, m in evaluation.members.items()}
     # A verdict on a distance from a target also needs each model's own interval.
     alone = [name for name in allowed or () if has_target(better[name])]

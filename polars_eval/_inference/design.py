@@ -1,5 +1,6 @@
 """How the rows came about, which decides how much a metric of them varies."""
 
+from collections.abc import Sequence
 from typing import Any, cast
 
 import polars as pl
@@ -7,7 +8,7 @@ import polars as pl
 from polars_eval._inputs.columns import IntoColumn
 from polars_eval._inputs.errors import InputError
 from polars_eval._jobs.counts import counts_as_weight
-from polars_eval._jobs.evaluation import Evaluation
+from polars_eval._jobs.evaluation import Evaluation, Scorecard
 from polars_eval._jobs.metric_set import Metrics
 from polars_eval._jobs.notes import NO_NOTE, join_notes
 from polars_eval._jobs.per_unit import PerUnit
@@ -49,8 +50,17 @@ class Design:
         if self.units and self.has_counts:
             raise InputError("With `per`, units are sampled, not rows; pass the counts as weight=.")
         self.evaluation = Evaluation(request, metrics)
+        if self.units:
+            self.units.expect(self.evaluation)
         if self.fold:
             self.evaluation.only.append(self.fold.values.is_not_null())
+
+    def paired(self, models: Sequence[str | None]) -> dict[str | None, Scorecard]:
+        """On the rows that all have; but one model's gap must not make another's unit undefined."""
+        if self.units and self.units.if_undefined is not None:
+            cards = self.evaluation.scorecards()
+            return {model: cards[model] for model in models}
+        return dict(zip(models, self.evaluation.paired(models), strict=True))
 
     @property
     def is_out_of_fold(self) -> bool:

@@ -151,6 +151,17 @@ class Estimator:
             note=join_notes([note({name: said}), self.design.notes(self.evidence.summary)]),
         )
 
+    def check_predictions(self) -> None:
+        """One model with none would leave no row for the others."""
+        frame = self.evidence.summary.frame
+        absent = [
+            model for model, n in self._predictions.items() if not frame.select(n.sum()).item()
+        ]
+        if 0 < len(absent) < len(self._predictions):
+            raise InputError(
+                f"Every prediction of {listing(absent)} is null; leave that out of `pred`."
+            )
+
     def check_overlap(self, models: Sequence[Model], shared: pl.Series) -> None:
         """Models that each have predictions, yet none for the same row, were stacked by mistake."""
         frame, is_long = self.evidence.summary.frame, self.design.request.long_form is not None

@@ -15,6 +15,7 @@ from polars_eval._jobs.request import Request
 from polars_eval._metrics.mechanism.declaration import built_in
 from polars_eval._progress import Progress
 from polars_eval._statistics.entries import GROUP, per_group
+from polars_eval._statistics.totals import count
 
 _UNIT = "_unit"
 CANNOT_PAIR = (
@@ -32,6 +33,10 @@ class FromUnits(Resampled):
         assert design.units is not None
         self._units, self._cluster = design.units, design.cluster
         self.finer_keys = [*design.units.keys, *([design.cluster.key] if design.cluster else [])]
+        self._is_tested = pl.lit(True)
+        if design.fold:
+            tested = count(design.fold.values.is_not_null())
+            self._is_tested = design.request.plan.total(tested, "rows with a fold") > 0
         self._model = design.request.long_form if pairs_long_form else None
 
     def models(self) -> list[str]:
@@ -130,8 +135,8 @@ class FromUnits(Resampled):
             own |= {"caveat": outcome.caveat, "n": self._own[card]["n"]}
             rows = self._rows.with_columns(**{f"{part}{at}": each for part, each in own.items()})
             if self._model:
-                rows = rows.filter(self._model.values.cast(pl.String) == model)
-            rows = rows.select(*keys, *(f"{part}{at}" for part in own))
+                rows = rows.filter(self._model.values.cast(pl.String).eq_missing(model))
+            rows = rows.filter(self._is_tested).select(*keys, *(f"{part}{at}" for part in own))
             units = units.join(rows, on=keys, how="left", maintain_order="left")
         values, sizes = (
             pl.col([f"{part}{at}" for at in range(len(cards))]) for part in ("value", "n")

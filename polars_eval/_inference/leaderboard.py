@@ -85,7 +85,7 @@ def leaderboard(
         list(request.models),
         bootstrap_of(level, resamples, seed),
     )
-    given: Cards = dict(zip(models, evaluation.paired(models), strict=True))
+    given: Cards = design.paired(models)
 
     def finish(estimator: Estimator) -> pl.DataFrame:
         cards, evidence = given, estimator.evidence
@@ -98,11 +98,13 @@ def leaderboard(
                 estimator.estimate(cards, name, [m], progress) for m in progress.over(list(cards))
             ]
             if len(cards) > 1:
+                if not parts[0]["n"].sum():
+                    estimator.check_predictions()
                 estimator.check_overlap(list(cards), parts[0]["n"])
             next(steps)
             ranked = _ranked(estimator, cards, name, parts, bootstrap, progress)
         rows = request.assemble(estimator.groups, [("", ranked)])
-        return rows.with_columns(model="_model")
+        return rows.with_columns(model="_group_model")
 
     contrasts = [(given, [model]) for model in models]
     estimator = Estimator(
@@ -124,7 +126,7 @@ def _ranked(
     values = np.array([part["value"].to_numpy() for part in parts])
     kept, luck = _selections(estimator, cards, name, values, bootstrap, progress)
     rows = pl.concat(
-        part.with_columns(_model=pl.lit(model, pl.String), could_be_best=own, _luck=luck)
+        part.with_columns(_group_model=pl.lit(model, pl.String), could_be_best=own, _luck=luck)
         for model, part, own in zip(cards, parts, kept, strict=True)
     )
     value = pl.col("value")

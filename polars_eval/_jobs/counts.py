@@ -29,13 +29,21 @@ def counts_as_weight(shared: Shared, counts: IntoColumn | None) -> Shared:
     return cast(Shared, {**shared, "weight": counts})
 
 
+def refuse_counts(counts: object) -> None:
+    if counts is not None:
+        raise InputError(
+            "`counts` cannot be dealt into buckets; repeat the rows, or pass them as weight=, "
+            "which gives the right values but wider intervals."
+        )
+
+
 def expect_counts(view: Totals) -> None:
     """Checks that the weights of these rows are whole numbers."""
     rows = view.rows
     assert rows.inputs.weight is not None
     assert rows.weight is not None
     rows.column(rows.inputs.weight).forbid(
-        (rows.weight != rows.weight.floor()) | (rows.weight > _LARGEST_COUNT),
+        _is_no_count(rows.weight),
         "holds {}, but `counts` must be whole numbers of rows; for other weights use weight=.",
     )
 
@@ -53,6 +61,10 @@ def hint_at_counts(view: Totals) -> pl.Expr:
     rows = view.rows
     if rows.weight is None:
         return NO_NOTE
-    is_whole = view.n(rows.weight != rows.weight.floor(), "fractional weights") == 0
+    is_whole = view.n(_is_no_count(rows.weight), "fractional weights") == 0
     is_large = view.total > _SUSPICIOUS_MEAN * view.n(rows.used, "n")
     return pl.when(is_whole & is_large).then(pl.lit(_MAY_BE_COUNTS))
+
+
+def _is_no_count(weight: pl.Expr) -> pl.Expr:
+    return (weight != weight.floor()) | (weight > _LARGEST_COUNT)

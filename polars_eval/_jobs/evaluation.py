@@ -31,10 +31,11 @@ class Outcome:
     value: pl.Expr
     reason: pl.Expr
     caveat: pl.Expr = NO_NOTE
+    fits: bool = True  # whether the metric can use the prediction at all
 
     @classmethod
     def unfit(cls, dtype: pl.DataType, error: Exception) -> Self:
-        return cls(pl.lit(None, dtype), pl.lit(as_note(error)))
+        return cls(pl.lit(None, dtype), pl.lit(as_note(error)), fits=False)
 
     @property
     def number(self) -> pl.Expr:
@@ -77,9 +78,13 @@ class Evaluation:
             for member in self.members.values()
         ]
         shared = plan.stage(pl.all_horizontal({str(each): each for each in used}.values()))
-        among = " and ".join(sorted(map(str, models)))
-        where = f" on the rows of {among}"
+        where = on_the_rows_of(models)
         return [Scorecard(self, model, [shared], where, rivals) for model in models]
+
+
+def on_the_rows_of(models: Iterable[str | None]) -> str:
+    """What follows a model in the names of its statistics, if it is paired."""
+    return " on the rows of " + " and ".join(sorted(map(str, models)))
 
 
 def _likely_unit(request: Request, unit: str) -> Column | None:

@@ -90,7 +90,7 @@ def verb(job_of: Callable[Concatenate[pl.LazyFrame, P], Job]) -> Verb[P]:
 
     @functools.wraps(job_of)
     def run(frame: Frame, *args: P.args, **kwargs: P.kwargs) -> pl.LazyFrame | pl.DataFrame:
-        source = as_lazy(frame)
+        source = as_lazy(frame, [args, kwargs])
         if isinstance(frame, pl.LazyFrame):
             return job_of(source, *args, **kwargs).lazy()
         if not isinstance(frame, pl.DataFrame):

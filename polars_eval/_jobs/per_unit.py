@@ -1,6 +1,6 @@
 """`per=`: the metric of each unit (a query, a series, a question), and then their plain mean."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Self
 
 import polars as pl
@@ -8,15 +8,17 @@ import polars as pl
 from polars_eval._inputs.arguments import Finite, checked
 from polars_eval._inputs.columns import Column
 from polars_eval._inputs.errors import InputError
-from polars_eval._jobs.evaluation import Outcome
+from polars_eval._jobs.evaluation import Evaluation, Outcome
 from polars_eval._jobs.request import Columns, Request
 from polars_eval._statistics.summary import Summary
+from polars_eval._statistics.totals import count
 
 
 @dataclass(frozen=True)
 class PerUnit:
     columns: list[Column]
     if_undefined: float | None
+    _relevant: list[tuple[Request, pl.Expr]] = field(default_factory=list)
 
     @classmethod
     def of(cls, request: Request, per: Columns | None, if_undefined: float | None) -> Self | None:
@@ -34,14 +36,30 @@ class PerUnit:
     def keys(self) -> list[str]:
         return [column.key for column in self.columns]
 
+    def expect(self, evaluation: Evaluation) -> None:
+        """In long form, a run that lacks the relevant rows that it missed would look perfect."""
+        request = evaluation.request
+        if evaluation.is_retrieval and request.long_form and (truth := request.models[None].truth):
+            relevant = count(truth.values.cast(pl.Float64, strict=False) > 0)
+            self._relevant.append((request, request.plan.total(relevant, "relevant rows")))
+
     def check(self, summary: Summary) -> None:
         for column in self.columns:
             if summary.frame[column.key].has_nulls():
                 raise column.error("has rows with no unit; drop them, or give each unit an id.")
+        for request, relevant in self._relevant:
+            within = [key for key in summary.keys if key != request.keys[-1]]
+            counts = summary.frame.group_by(within).agg(_counts=relevant.n_unique())
+            if (unlike := counts.filter(pl.col("_counts") > 1)).height:
+                raise self.columns[0].error(
+                    f"has a unit ({unlike[self.keys[0]].min()!r}) whose models differ in their "
+                    "number of relevant rows; give each model all the judgments, by crossing them "
+                    "with the models before the join."
+                )
 
     def value(self, outcome: Outcome) -> pl.Expr:
         """Of each unit."""
-        if self.if_undefined is None or _is_unfit(outcome):
+        if self.if_undefined is None or not outcome.fits:
             return outcome.number
         return outcome.number.fill_null(self.if_undefined)
 
@@ -53,7 +71,3 @@ class PerUnit:
         template = f"undefined in {{}} of {{}} units ({{}}), which {fate}"
         gaps = pl.format(template, reason.count(), reason.len(), why)
         return pl.when(~has_mean).then(why.fill_null("no rows")), pl.when(has_mean).then(gaps)
-
-
-def _is_unfit(outcome: Outcome) -> bool:
-    return any(outcome.value.meta.eq(pl.lit(None, dtype)) for dtype in (pl.Float64, pl.Int64))

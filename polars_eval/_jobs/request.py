@@ -99,6 +99,9 @@ class Selection:
         only = expr.alias(prefix + schema.names()[0]) if len(schema) == 1 else None
         self.selected.append(expr.name.prefix(prefix) if only is None else only)
         found = [Column(pl.col(prefix + name), dtype, name) for name, dtype in schema.items()]
+        for column in found:
+            if column.dtype == pl.Object and argument not in ("truth", "pred", "over"):
+                raise column.wrong_type("values of one type; cast it, for example to String")
         self.by_argument.setdefault(argument, []).extend(found)
         return found
 

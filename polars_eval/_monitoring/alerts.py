@@ -7,11 +7,21 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from polars_eval._inference.streaming.scale import Scale
-from polars_eval._metrics.mechanism.declaration import Better, merit
+from polars_eval._inference.streaming.scale import Arcsine, Scale, Untransformed
+from polars_eval._metrics.mechanism.declaration import Better, Declaration, merit
 from polars_eval._statistics.entries import Bools, Floats, Ints
 
 WINDOW = 4
+_ROUNDING = 1e-11
+
+
+def scale_for(declared: Declaration) -> Scale:
+    """The arcsine for a share or a score between two ends, and the log for a loss."""
+    if declared.closed_form == "ece":
+        return Untransformed(*declared.bounds)
+    is_loss = declared.form == "mean" and declared.better == "lower"
+    is_share = np.isfinite(declared.bounds).all() and not is_loss
+    return (Arcsine if is_share else Scale)(*declared.bounds)
 
 
 @dataclass(frozen=True)
@@ -33,6 +43,12 @@ class Rule:
     margin: float
     chance: float
 
+    @property
+    def _is_log(self) -> bool:
+        return type(self.scale) is Scale and bool(
+            np.isfinite([self.scale.low, self.scale.high]).any()
+        )
+
     def excess(self, periods: Measured, models: Ints) -> tuple[Floats, Floats]:
         """How much the reference's periods vary beyond their sampling, and how many show it.
 
@@ -40,15 +56,20 @@ class Rule:
         alarms. So each gets at least what is usual for the segments of its model.
         """
         scaled = self.scale.to(periods.value)
-        is_known = np.isfinite(scaled) & np.isfinite(periods.variance)
+        is_known = ~np.isnan(scaled) & np.isfinite(periods.variance)
         n = is_known.sum(axis=1, keepdims=True).astype(np.float64)
 
         def mean(values: Floats) -> Floats:
             means: Floats = np.where(is_known, values, 0).sum(axis=1, keepdims=True) / n
             return means
 
+        variance = periods.variance
+        if self._is_log:  # as multiples of the mean: a period with next to no loss has no log
+            size = np.exp(scaled if np.isfinite(self.scale.low) else -scaled)
+            scaled = size / mean(size)
+            variance = variance * scaled**2
         between = mean((scaled - mean(scaled)) ** 2) * n / (n - 1)
-        sampling = mean(periods.variance)
+        sampling = mean(variance)
         excess = np.fmax(between - sampling, 0.0)
         for model in np.unique(models):
             peers = (models == model)[:, None] & (n > 1) & (sampling > 0)
@@ -67,12 +88,17 @@ class Rule:
 
         has_target = self.better not in ("higher", "lower")
         quantile = -stdtrit(np.minimum(tested.degrees, 1e9), self.chance / (2 if has_target else 1))
-        reach = quantile * np.sqrt(tested.variance + reference.variance + excess)
+        of_reference = reference.variance
+        if self._is_log:
+            # Its own standard errors: on a log scale, one outlier in it would excuse any rise.
+            of_reference = (np.log1p(quantile * np.sqrt(of_reference)) / quantile) ** 2
+        reach = quantile * np.sqrt(tested.variance + of_reference + excess)
         scaled = self.scale.to(tested.value)
         lower, upper = self.scale.back(scaled - reach), self.scale.back(scaled + reach)
         lower = np.maximum(np.minimum(lower, tested.value) - tested.floor, self.scale.low)
         upper = np.maximum(upper, tested.value)
         ideal = {"higher": np.inf, "lower": -np.inf, "zero": 0.0, "one": 1.0}[self.better]
         at_best = merit(self.better, np.clip(ideal, lower, upper))
-        is_worse = at_best < merit(self.better, reference.value) - self.margin
+        allowed = self.margin + _ROUNDING * abs(reference.value)
+        is_worse = at_best < merit(self.better, reference.value) - allowed
         return lower - reference.value, upper - reference.value, is_worse

@@ -24,6 +24,7 @@ from polars_eval._statistics.totals import count
 # A bit for each model that has the row, in order of their names. Rows that two models both have
 # are then a filter, and need no statistics of their own.
 PRESENT = "_present"
+HAS_UNFIT = "_has_unfit"  # true in the rows of a run whose predictions some metric could not use
 _MOST_FIELDS, _DRIFT_CELLS = 20, 1024
 
 
@@ -69,7 +70,7 @@ class Contents:
         present = pl.sum_horizontal(bits) if len(bits) > 1 else pl.lit(1)
         self.prepare = _Prepare(Buckets(cluster, seed), present.cast(pl.UInt32).alias(PRESENT))
         self.names = dict(zip(request.keys, [*request.by, "model"], strict=False))
-        self.keys = [*request.keys, PRESENT, BUCKET]
+        self.keys = [*request.keys, PRESENT, HAS_UNFIT, BUCKET]
 
 
 @dataclass(frozen=True)
@@ -78,7 +79,9 @@ class _Prepare:
     present: pl.Expr
 
     def __call__(self, rows: pl.LazyFrame, partition: int) -> pl.LazyFrame:
-        return self.buckets(rows, partition).with_columns(self.present)
+        return self.buckets(rows, partition).with_columns(
+            self.present, pl.lit(False).alias(HAS_UNFIT)
+        )
 
 
 def hide_scores(plan: Plan) -> None:

@@ -55,7 +55,8 @@ def merged(summaries: Iterable[Stored], overlap: bool) -> Stored:
         )
         frame = rolled.frame.rename(contents.names).select(pl.selectors.by_name(frame.columns))
     unfit = {asker: why for part in parts for asker, why in part.unfit.items()}
-    return Stored(first.recipe, frame, contents.request.plan.columns, unfit, list(made_by))
+    labels = list(dict.fromkeys(label for part in parts for label in part.labels))
+    return Stored(first.recipe, frame, contents.request.plan.columns, unfit, labels, list(made_by))
 
 
 def rolled_up(summary: Summary, keys: list[str], *changes: pl.Expr) -> Summary:

@@ -9,18 +9,17 @@ import polars as pl
 
 from polars_eval._inference.streaming.buckets import Buckets
 from polars_eval._inference.streaming.one_pass import Estimand, OnePass
-from polars_eval._inference.streaming.scale import Arcsine, Scale, Untransformed
 from polars_eval._inference.verdict import Margin, margins
 from polars_eval._inputs.arguments import Count, Fraction, checked
 from polars_eval._inputs.columns import Column, IntoColumn
 from polars_eval._inputs.errors import InputError
+from polars_eval._jobs.counts import refuse_counts
 from polars_eval._jobs.evaluation import Evaluation, Outcome
 from polars_eval._jobs.job import Job, verb
 from polars_eval._jobs.metric_set import Metrics
 from polars_eval._jobs.notes import join_notes, note
 from polars_eval._jobs.request import ForMetrics, Request
-from polars_eval._metrics.mechanism.declaration import Declaration
-from polars_eval._monitoring.alerts import Rule
+from polars_eval._monitoring.alerts import Rule, scale_for
 from polars_eval._monitoring.periods import check_periods
 from polars_eval._monitoring.series import SEGMENT, STEP, Course, Grid, windows
 from polars_eval._reports.report import row_counts
@@ -44,6 +43,7 @@ def monitor(
     level: float = 0.95,
     cluster: IntoColumn | None = None,
     approx_bins: int | None = None,
+    counts: None = None,
     **shared: Unpack[ForMetrics],
 ) -> Job:
     """Each period against the reference, with an alert where a metric is clearly worse.
@@ -56,7 +56,10 @@ def monitor(
     period
         What tells the periods apart and sorts them, such as `pl.col("day").dt.truncate("1w")`.
     reference_rows
-        A condition that picks whole periods, in which the model was as it should be.
+        A condition that picks whole periods, in which the model was as it should be. The periods
+        after the last of them are tested.
+    counts
+        Refused, since rows that stand for many cannot be dealt into buckets.
     margin
         How much worse a metric may become, in its own units; or {metric: number}.
     horizon, level
@@ -81,6 +84,7 @@ def monitor(
     >>> found.select("period", "value", "alert").rows()
     [(2, 0.9, False), (3, 0.5, True)]
     """
+    refuse_counts(counts)
     request = Request(frame, **shared, approx_bins=approx_bins)
     periods, reference = (
         request.column(period, "period"),
@@ -115,9 +119,12 @@ def monitor(
         for model, card in cards.items():
             for name, outcome in card.outcomes(summary).items():
                 rows = history.values(outcome, sizes[model])
-                if estimand := estimands.get((model, name)):
+                estimand = estimands.get((model, name))
+                if estimand and estimand.metrics[0].view.asker not in (summary.unfit or {}):
                     declared = estimand.metrics[0].declared
-                    rule = Rule(_scale(declared), declared.better, allowed[name], chance / n_series)
+                    rule = Rule(
+                        scale_for(declared), declared.better, allowed[name], chance / n_series
+                    )
                     rows = history.tested(rows, estimand, rule)
                 parts.append((model, _finished(rows, name)))
         rows = request.assemble(history.segments, parts)
@@ -131,12 +138,6 @@ def monitor(
     if all(estimand.method != "streaming" for estimand in estimands.values()):
         return Job(request, columns, finish, [periods.key, reference.key])
     return Job(request, columns, finish, [periods.key, reference.key, BUCKET], buckets)
-
-
-def _scale(declared: Declaration) -> Scale:
-    if declared.form == "proportion":
-        return Arcsine(*declared.bounds)
-    return (Untransformed if declared.closed_form == "ece" else Scale)(*declared.bounds)
 
 
 class _History:
@@ -154,7 +155,7 @@ class _History:
         keys = request.keys
         segment = pl.struct(keys).rank("dense") - 1 if keys else pl.lit(0)
         step = period.values.rank("dense").over(reference.values) - 1
-        frame = summary.frame.with_columns(
+        frame = _without_earlier_periods(summary.frame, period, reference).with_columns(
             segment.cast(pl.Int64).alias(SEGMENT), step.cast(pl.Int64).alias(STEP)
         )
         self.segments = frame.unique(SEGMENT).sort(SEGMENT).select(SEGMENT, *keys)
@@ -204,6 +205,20 @@ class _History:
         found = {**vars(judged), "is_small": is_small}
         at = rows[SEGMENT].to_numpy(), rows[STEP].to_numpy()
         return rows.with_columns(pl.Series(n, v[at], nan_to_null=True) for n, v in found.items())
+
+
+def _without_earlier_periods(
+    frame: pl.DataFrame, period: Column, reference: Column
+) -> pl.DataFrame:
+    """Keeps the reference and what follows it. Names such as "test" and "live" have no order."""
+    periods = period.values
+    if period.is_text and not isinstance(period.dtype, pl.Enum):
+        periods = periods.cast(pl.String)
+        shapes = frame.select(periods.unique().str.replace_all(r"\d", "0").n_unique()).item()
+        if shapes > 1:
+            return frame
+    is_later = periods.rank("dense") > periods.rank("dense").filter(reference.values).max()
+    return frame.filter(reference.values | is_later)
 
 
 def _finished(rows: pl.DataFrame, name: str) -> pl.DataFrame:

@@ -1,19 +1,19 @@
 """A summary by segment, period and bucket, as arrays with a row per segment."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
 
 from polars_eval._inference.streaming.one_pass import Estimand, OnePass
-from polars_eval._inference.streaming.scale import Scale
+from polars_eval._inference.streaming.scale import Arcsine, Scale
 from polars_eval._monitoring.alerts import WINDOW, Measured, Rule
 from polars_eval._statistics.entries import BUCKET, GROUP, N_BUCKETS, Bools, Floats, Ints
 from polars_eval._statistics.shares import share_and_size
 from polars_eval._statistics.summary import Summary
 
 SEGMENT, STEP = "_segment", "_step"
+_MOST_RAISED = 4  # times a period's own variance
 
 
 class Grid:
@@ -36,9 +36,9 @@ class Grid:
             return Sampled(value, size)
         spread = self._jackknife.spread(estimand.metrics, sums["counted"])
         influence = np.nan_to_num(spread.influence) * spread.error[:, None]
-        return Sampled(
-            value, self.of(sums["rows"]), self._placed(influence), self._placed(spread.n_buckets)
-        )
+        rarer = self.of(sums["class"]) if "class" in sums else None
+        influence, n_buckets = self._placed(influence), self._placed(spread.n_buckets)
+        return Sampled(value, self.of(sums["rows"]), influence, n_buckets, rarer)
 
     def _placed(self, values: Floats) -> Floats:
         placed = np.full((*self._shape, *values.shape[1:]), np.nan)
@@ -54,13 +54,7 @@ class Sampled:
     size: Floats
     influence: Floats | None = None
     n_buckets: Floats | None = None
-
-    def __getitem__(self, steps: slice | Sequence[int]) -> "Sampled":
-        parts = (self.value, self.size, self.influence, self.n_buckets)
-        value, size, influence, n_buckets = (None if p is None else p[:, steps] for p in parts)
-        assert value is not None
-        assert size is not None
-        return Sampled(value, size, influence, n_buckets)
+    rarer: Floats | None = None  # the rows of the rarest class
 
     def over_windows(self, value: Floats) -> "Sampled":
         """Of each period and those just before it, whose joint `value` is given."""
@@ -76,22 +70,26 @@ class Sampled:
         size = np.where(np.isnan(self.influence[..., 0]), 0.0, self.size)
         influence = summed(self.influence * size[..., None]) / summed(size)[..., None]
         filled = np.minimum((abs(influence) > 0).sum(axis=2), N_BUCKETS).astype(np.float64)
-        return Sampled(value, summed(size), influence, np.fmax(filled, self.n_buckets))
+        rarer = None if self.rarer is None else summed(self.rarer)
+        return Sampled(value, summed(size), influence, np.fmax(filled, self.n_buckets), rarer)
 
     def on(self, scale: Scale, like: "Sampled | None" = None, bins: int = 0) -> Measured:
         """Few rows may vary too little by chance, so they vary at least as `like` would."""
         if self.influence is None or self.n_buckets is None:
             return Measured(self.value, 1 / (4 * self.size))
-        # A value at an end of its range has no place on the scale; move it in by half a row.
-        step = 0.5 / self.size * min(scale.high - scale.low, 1.0)
-        value = np.where(self.value <= scale.low, scale.low + step, self.value)
-        value = np.where(self.value >= scale.high, scale.high - step, value)
         error = np.sqrt((self.influence**2).sum(axis=2))
-        variance = (error * scale.slope(value)) ** 2
+        variance = (error * scale.slope(self.value)) ** 2
+        # At an end of its range a value shows no spread, so take that of a share of as many rows.
+        is_at_end = ((self.value <= scale.low) | (self.value >= scale.high)) & ~np.isnan(error)
+        rarer = self.size if self.rarer is None else np.fmax(np.fmin(self.rarer, self.size), 1)
+        variance = np.where(is_at_end, isinstance(scale, Arcsine) / (4 * rarer), variance)
         if like is not None:
-            variance = np.maximum(variance, like.on(scale).variance * like.size / self.size)
+            usual = like.on(scale).variance * like.size / self.size
+            if not isinstance(scale, Arcsine):  # an outlier in the reference must not blind us
+                usual = np.minimum(usual, _MOST_RAISED * variance)
+            variance = np.maximum(variance, usual)
         degrees = np.where(self.n_buckets > 1, self.n_buckets - 1, np.nan)
-        return Measured(value, variance, degrees, np.sqrt(bins) * error)
+        return Measured(self.value, variance, degrees, np.sqrt(bins) * error)
 
 
 @dataclass(frozen=True)
@@ -119,7 +117,7 @@ class Course:
         scale, whole = rule.scale, self.whole
         excess, n_periods = rule.excess(self.before.on(scale), models)
         of_mean = excess / np.fmax(n_periods, 1)
-        reference = replace(whole.on(scale), value=whole.value)
+        reference = whole.on(scale)
         periods = self.after.on(scale, whole, bins)
         lower, upper, alone = rule.test(periods, reference, excess + of_mean)
         joint = self.after.over_windows(self.windows).on(scale, whole, bins)

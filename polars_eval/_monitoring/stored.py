@@ -12,6 +12,7 @@ from typing import Self
 import polars as pl
 
 from polars_eval._inputs.errors import InputError
+from polars_eval._inputs.labels import Label
 from polars_eval._monitoring.recipe import Recipe
 
 FORMAT = 1
@@ -30,6 +31,8 @@ class Stored:
         The frame's column for each name of a statistic.
     unfit
         For each model and metric that could not use the prediction, why.
+    labels
+        Some labels of the runs that lacked the `positive` class, for an error if all did.
     runs
         The id of each call of `summarize` that went into it.
     origin
@@ -40,6 +43,7 @@ class Stored:
     frame: pl.DataFrame
     columns: Mapping[str, str]
     unfit: Mapping[str, str]
+    labels: Sequence[Label]
     runs: Sequence[str]
     origin: str = ""
 
@@ -47,7 +51,9 @@ class Stored:
         import pyarrow.parquet as pq
 
         about = {"format": FORMAT, "arguments": self.recipe.data, "statistics": self.columns}
-        text = json.dumps({**about, "unfit": self.unfit, "runs": self.runs}).encode()
+        text = json.dumps(
+            {**about, "unfit": self.unfit, "labels": self.labels, "runs": self.runs}
+        ).encode()
         table = self.frame.to_arrow(compat_level=pl.CompatLevel.oldest())
         table = table.replace_schema_metadata({_METADATA: text, _CHECKSUM: str(zlib.crc32(text))})
         target = Path(path).expanduser()
@@ -88,6 +94,7 @@ class Stored:
                 frame.with_columns(keys),
                 about["statistics"],
                 about["unfit"],
+                about["labels"],
                 about["runs"],
                 str(path),
             )

@@ -4,7 +4,7 @@ import glob
 import os
 import uuid
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Unpack
 
@@ -14,10 +14,12 @@ from polars_eval._inputs.arguments import Count, checked, flag
 from polars_eval._inputs.columns import IntoColumn
 from polars_eval._inputs.errors import InputError
 from polars_eval._inputs.frames import Frame, as_lazy
+from polars_eval._inputs.labels import Label
+from polars_eval._jobs.counts import refuse_counts
 from polars_eval._jobs.job import Job, spelt_out
 from polars_eval._jobs.metric_set import Metrics
-from polars_eval._jobs.request import ForMetrics
-from polars_eval._monitoring.contents import Contents
+from polars_eval._jobs.request import Distinct, ForMetrics
+from polars_eval._monitoring.contents import HAS_UNFIT, Contents
 from polars_eval._monitoring.merging import merged
 from polars_eval._monitoring.recipe import Recipe
 from polars_eval._monitoring.stored import Stored
@@ -35,6 +37,7 @@ def summarize(
     metrics: Metrics,
     cluster: IntoColumn | None = None,
     approx_bins: int = 1024,
+    counts: None = None,
     **shared: Unpack[ForMetrics],
 ) -> Summary:
     """All that these metrics, their intervals and their monitoring need of the rows.
@@ -49,6 +52,8 @@ def summarize(
         Rows that share this value (a user, a patient) stay one cluster, also across days.
     approx_bins
         How finely scores are told apart. A ranking metric's `_error` shows what that costs.
+    counts
+        Refused, since rows that stand for many cannot be dealt into buckets.
 
     Returns
     -------
@@ -62,7 +67,10 @@ def summarize(
     >>> summary.report(by="day")["roc_auc"].to_list(), summary.report()["roc_auc"].item()
     ([1.0, 1.0], 0.75)
     """
-    run = Summarizing(as_lazy(frame), shared, metrics, cluster, approx_bins)
+    refuse_counts(counts)
+    run = Summarizing(
+        as_lazy(frame, [shared, metrics, cluster]), shared, metrics, cluster, approx_bins
+    )
     request = run.job.request
     rows = run.job.prepare(request.select(request.source), 0)
     return run.finish(run.job.check(summarise(request.plan, rows, run.job.keys)))
@@ -86,12 +94,38 @@ class Summarizing:
         seed = self._id.int % 2**32 if cluster is None else 0
         contents = self._contents = Contents(self._recipe, self.select(frame), seed)
         finer = contents.keys[len(contents.request.keys) :]
-        self.job = Job(contents.request, {}, lambda summary: summary.frame, finer, contents.prepare)
+        self.job = _Job(
+            contents.request, {}, lambda summary: summary.frame, finer, contents.prepare
+        )
 
     def finish(self, summary: statistics.Summary) -> Summary:
         frame = summary.sorted().frame.rename(self._contents.names)
         unfit = {asker: str(why) for asker, why in (summary.unfit or {}).items()}
-        return Summary(Stored(self._recipe, frame, summary.plan.columns, unfit, [self._id.hex]))
+        frame = frame.with_columns(pl.lit(bool(unfit)).alias(HAS_UNFIT))
+        columns, labels = summary.plan.columns, self.job.labels
+        return Summary(Stored(self._recipe, frame, columns, unfit, labels, [self._id.hex]))
+
+
+@dataclass(frozen=True)
+class _Job(Job):
+    """A day may lack the positive class. It is an error only if all that is evaluated lacks it."""
+
+    labels: list[Label] = field(default_factory=list)
+
+    def check(
+        self, summary: statistics.Summary, distinct: Distinct | None = None
+    ) -> statistics.Summary:
+        def remembered(values: pl.Expr) -> pl.Series:
+            rows = self.request.select(self.request.source)
+            found = (
+                distinct(values) if distinct else rows.select(values.unique()).collect().to_series()
+            )
+            self.labels.extend(
+                label for label in found.drop_nulls().sort()[:9] if label not in self.labels
+            )
+            return pl.Series()
+
+        return super().check(summary, remembered)
 
 
 def read_summary(paths: Paths, *, overlap: bool = False) -> Summary:

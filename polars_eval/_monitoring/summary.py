@@ -13,10 +13,11 @@ from polars_eval._inference.verdict import Margin
 from polars_eval._inputs.arguments import flag
 from polars_eval._inputs.columns import IntoColumn, as_expr
 from polars_eval._inputs.errors import InputError, UnfitPrediction, listing
+from polars_eval._jobs.evaluation import on_the_rows_of
 from polars_eval._jobs.job import Verb
 from polars_eval._jobs.metric_set import Metrics
 from polars_eval._jobs.request import MODEL, Columns, Request
-from polars_eval._monitoring.contents import PRESENT, hide_scores
+from polars_eval._monitoring.contents import HAS_UNFIT, PRESENT, hide_scores
 from polars_eval._monitoring.merging import merged, rolled_up
 from polars_eval._monitoring.monitor import monitor
 from polars_eval._monitoring.stored import Stored
@@ -189,7 +190,8 @@ class Summary:
             stored.frame[BUCKET],
             stored.frame[PRESENT],
         ]
-        unfit, masks = {asker: UnfitPrediction(why) for asker, why in stored.unfit.items()}, []
+        reasons = stored.unfit if stored.frame[HAS_UNFIT].any() else {}
+        unfit, masks = {asker: UnfitPrediction(why) for asker, why in reasons.items()}, []
         pairs = self._pairs(own.get("reference"))
         for name in [*plan.totals, *plan.tables]:
             where = max((where for where in pairs if where + ": " in name), key=len, default="")
@@ -206,7 +208,9 @@ class Summary:
                 for where in pairs
             }
         summary = statistics.Summary(plan, job.keys, pl.DataFrame(columns), unfit)
-        return job.finish(rolled_up(summary, job.keys, *masks))
+        return job.finish(
+            rolled_up(summary, job.keys, *masks), lambda _: pl.Series(stored.labels, strict=False)
+        )
 
     def _pairs(self, reference: str | None) -> dict[str, int]:
         """For each compared pair: how its statistics' names say so, and its models' bits."""
@@ -216,7 +220,3 @@ class Summary:
             for model, bit in bits.items()
             if reference is not None and model != reference
         }
-
-
-def on_the_rows_of(models: Iterable[str]) -> str:
-    return " on the rows of " + " and ".join(sorted(models))

@@ -132,11 +132,13 @@ def best_threshold(
 
 
 def _mean_repeat(by_repeat: Summary, keys: list[str]) -> Summary:
-    """The roll-up in which each row weighs its share of the group's repeats."""
+    """The roll-up in which each row weighs its share of the group's repeats that have rows."""
     frame = by_repeat.frame
-    n_repeats = frame.with_columns(_n=pl.len().over(keys) if keys else pl.len())["_n"]
     for table in by_repeat.plan.tables:
         entries = by_repeat.entries(table)
+        has_rows = pl.lit(pl.Series(entries.offsets).diff(null_behavior="drop") > 0)
+        counted = frame.with_columns(_n=has_rows)
+        n_repeats = counted.with_columns(pl.sum("_n").over(keys) if keys else pl.sum("_n"))["_n"]
         share = pl.col(WEIGHT) / pl.lit(n_repeats).gather(pl.col(GROUP))
         shared = entries.weighted().with_columns(share).drop(GROUP)
         frame = frame.with_columns(Entries(shared, entries.offsets).to_lists().alias(table))

@@ -1,6 +1,7 @@
 """What a goal achieves when each fold is scored at the threshold that the others choose."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -100,7 +101,7 @@ def _leaving_each_out(
         scores, ties = np.unique(own["score"].to_numpy(), return_counts=True)
         for (positive, weight), alike in own.partition_by("positive", WEIGHT, as_dict=True).items():
 
-            def gains(cell: str, sweep: pl.DataFrame = sweep, weight: object = weight) -> Floats:
+            def gains(cell: str, sweep: pl.DataFrame = sweep, weight: Any = weight) -> Floats:
                 left = pl.col(cell) - weight
                 counts = sweep.with_columns(
                     pl.when(left > 1e-9 * pl.col(cell)).then(left).otherwise(0.0).alias(cell)

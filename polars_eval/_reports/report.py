@@ -82,6 +82,8 @@ def report(
     units = PerUnit.of(request, per, if_undefined)
     taken = ["n", "n_missing", "n_positive", "note", *(["n_units"] if units else [])]
     evaluation = Evaluation(request, metrics, taken)
+    if units:
+        units.expect(evaluation)
     cards = evaluation.scorecards()
     positives = positive_rows(cards.values())
     sizes = {name: row_counts(card.view, positives) for name, card in cards.items()}

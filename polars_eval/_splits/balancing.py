@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 from polars_eval._inputs.errors import InputError, listing
 from polars_eval._splits.columns import Integers
 from polars_eval._splits.dealing import shuffle_within
-from polars_eval._splits.randomness import another_seed, as_fractions, random_words
 from polars_eval._splits.strata import Strata
+from polars_eval._statistics.hashing import another_seed, as_fractions, random_words
 
 Floats: TypeAlias = NDArray[np.float64]
 

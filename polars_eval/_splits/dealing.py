@@ -4,8 +4,8 @@ import numpy as np
 
 from polars_eval._inputs.errors import InputError, listing
 from polars_eval._splits.columns import Integers
-from polars_eval._splits.randomness import another_seed, random_words
 from polars_eval._splits.strata import Strata
+from polars_eval._statistics.hashing import another_seed, random_words
 
 
 def shuffle_within(cells: Integers, seed: int) -> Integers:

@@ -15,10 +15,11 @@ from polars_eval._splits.balancing import place_groups
 from polars_eval._splits.columns import Integers, IntoColumns, read_one
 from polars_eval._splits.dealing import draw_test_rows
 from polars_eval._splits.folds import NEVER_TESTED, Folds
-from polars_eval._splits.randomness import as_fractions, hash_keys
+from polars_eval._splits.randomness import hash_keys
 from polars_eval._splits.scheme import Scheme, read_groups
 from polars_eval._splits.strata import Strata
 from polars_eval._splits.timeline import Timeline
+from polars_eval._statistics.hashing import as_fractions
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -12,8 +12,9 @@ from polars_eval._splits.folds import (
     fold_column,
     with_fold_columns,
 )
-from polars_eval._splits.randomness import check_key_type, mix
+from polars_eval._splits.randomness import check_key_type
 from polars_eval._splits.scheme import Scheme
+from polars_eval._statistics.hashing import mix
 
 
 def with_lazy_folds(frame: pl.LazyFrame, scheme: Scheme, name: str) -> pl.LazyFrame:

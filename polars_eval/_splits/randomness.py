@@ -1,49 +1,11 @@
-"""Random numbers from SplitMix64 (Steele, Lea and Flood, 2014).
+"""Seeds, and random words for the keys of a split."""
 
-Polars' hashes and NumPy's generators may change between releases; this arithmetic cannot. Any
-edit here moves users' rows from one side of a split to the other.
-"""
-
-from typing import TypeAlias
-
-import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
 from polars_eval._inputs.columns import is_text
 from polars_eval._inputs.errors import InputError
 from polars_eval._splits.columns import refuse_nulls
-
-Words: TypeAlias = NDArray[np.uint64]
-
-_GAMMA = np.uint64(0x9E3779B97F4A7C15)
-_WORDS_IN_CACHE = 1 << 15
-_LOW_BYTES = np.array([(1 << 8 * count) - 1 for count in range(9)], dtype=np.uint64)
-
-
-def mix(words: Words) -> Words:
-    """Scramble each word in place, with SplitMix64's output function."""
-    for start in range(0, len(words), _WORDS_IN_CACHE):
-        block = words[start : start + _WORDS_IN_CACHE]
-        block ^= block >> np.uint64(30)
-        block *= np.uint64(0xBF58476D1CE4E5B9)
-        block ^= block >> np.uint64(27)
-        block *= np.uint64(0x94D049BB133111EB)
-        block ^= block >> np.uint64(31)
-    return words
-
-
-def random_words(count: int, seed: int) -> Words:
-    """The first `count` outputs of SplitMix64."""
-    states = np.arange(1, count + 1, dtype=np.uint64)
-    states *= _GAMMA
-    states += np.uint64(int(seed) % 2**64)
-    return mix(states)
-
-
-def another_seed(seed: int) -> int:
-    """A seed whose stream is unrelated to this one's."""
-    return int(random_words(1, seed)[0])
+from polars_eval._statistics.hashing import Words, another_seed, hash_ids, random_words
 
 
 def seeds_from(seed: int, count: int) -> list[int]:
@@ -51,19 +13,11 @@ def seeds_from(seed: int, count: int) -> list[int]:
     return [seed, *random_words(count - 1, another_seed(seed)).tolist()]
 
 
-def as_fractions(words: Words) -> NDArray[np.float64]:
-    """Random words as numbers in [0, 1)."""
-    return (words >> np.uint64(11)).astype(np.float64) / 2.0**53
-
-
 def hash_keys(keys: pl.Series, seed: int) -> Words:
     """A random word for each id, which depends on nothing but the id's value and the seed."""
     check_key_type(keys.name, keys.dtype)
     refuse_nulls(keys, "key")
-    salt = np.uint64(another_seed(seed))
-    if is_text(keys.dtype):
-        return _hash_text(keys.cast(pl.String), salt)
-    return mix(keys.to_numpy().astype(np.uint64) * _GAMMA + salt)
+    return hash_ids(keys, seed)
 
 
 def check_key_type(name: str, dtype: pl.DataType) -> None:
@@ -72,20 +26,3 @@ def check_key_type(name: str, dtype: pl.DataType) -> None:
             f"The key column {name!r} is {dtype}; cast it to String or to an integer type of at "
             "most 64 bits."
         )
-
-
-def _hash_text(keys: pl.Series, salt: np.uint64) -> Words:
-    """Start from each string's length, then mix in its UTF-8 bytes, eight at a time."""
-    lengths = keys.str.len_bytes().to_numpy().astype(np.int64)
-    ends = lengths.cumsum()
-    text = keys.str.join("").cast(pl.Binary).item() + bytes(8)
-    word_at: Words = np.ndarray(len(text) - 7, dtype="<u8", buffer=text, strides=(1,))
-
-    hashes = mix(lengths.astype(np.uint64) * _GAMMA + salt)
-    rows = np.flatnonzero(lengths)
-    unread = lengths[rows]
-    while len(rows):
-        words = word_at[ends[rows] - unread] & _LOW_BYTES[np.minimum(unread, 8)]
-        hashes[rows] = mix((hashes[rows] ^ words) + _GAMMA)
-        rows, unread = rows[unread > 8], unread[unread > 8] - 8
-    return hashes

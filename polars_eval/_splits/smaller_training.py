@@ -12,11 +12,11 @@ from polars_eval._inputs.errors import InputError, listing
 from polars_eval._splits.columns import Integers, codes_of
 from polars_eval._splits.dealing import shuffle_within
 from polars_eval._splits.division import Division
-from polars_eval._splits.randomness import another_seed
 from polars_eval._splits.scheme import read_groups
 from polars_eval._splits.strata import Strata
 from polars_eval._splits.timeline import Timeline
 from polars_eval._splits.training import Training
+from polars_eval._statistics.hashing import another_seed
 
 _MOST_SIZES = 1000
 

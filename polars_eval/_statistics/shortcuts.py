@@ -77,7 +77,7 @@ def _around_positives(frame: pl.DataFrame) -> pl.DataFrame:
 
     def cell_of(scores: Floats) -> Ints:
         with np.errstate(over="ignore"):
-            return ((scores - low) * scale + 1).clip(0, n_cells + 2).astype(np.intp)
+            return np.asarray(((scores - low) * scale + 1).clip(0, n_cells + 2), dtype=np.int64)
 
     has_positive = np.zeros(n_cells + 3, dtype=np.bool_)
     has_positive[cell_of(positives)] = True

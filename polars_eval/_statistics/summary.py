@@ -154,6 +154,6 @@ class Summary:
 
 
 def _by(frame: pl.DataFrame, keys: Sequence[str], exprs: list[pl.Expr]) -> pl.DataFrame:
-    rows = frame.lazy()
-    query = rows.group_by(keys, maintain_order=True).agg(exprs) if keys else rows.select(exprs)
-    return query.collect(engine="in-memory")
+    if not keys:  # eagerly, or Polars 2.0 may repeat the one row
+        return frame.select(exprs)
+    return frame.lazy().group_by(keys, maintain_order=True).agg(exprs).collect(engine="in-memory")

@@ -9,6 +9,7 @@ import polars as pl
 from distributed import Client
 
 from polars_eval._inputs.errors import InputError
+from polars_eval._jobs.counts import refuse_counts
 from polars_eval._jobs.job import Job, Verb
 from polars_eval._monitoring.summarize import Summarizing
 from polars_eval._statistics.summary import Summary
@@ -81,6 +82,7 @@ def summarize_on_cluster(summarize: Callable[Concatenate[Any, P], R]) -> Cluster
         _, *names = given.arguments
         shared: Any = {name: given.arguments[name] for name in names}
         own = [shared.pop(name) for name in ("metrics", "cluster", "approx_bins")]
+        refuse_counts(shared.pop("counts"))
         check_row_by_row(arguments, reader.schema)
         run = Summarizing(pl.LazyFrame(schema=reader.schema), shared, *own)
         return run.job, reader.followed_by(run.select), run.finish

@@ -95,3 +95,9 @@ def test_counts_match_the_expanded_rows(scores):
 def test_bad_input(scores, more, message):
     with pytest.raises(pe.InputError, match=message):
         pe.leaderboard(scores, **{"truth": "y", "pred": "new", "metric": "f1"} | more)
+
+
+def test_a_model_without_predictions_is_named(scores):
+    df = scores.with_columns(empty=pl.lit(None, pl.Float64))
+    with pytest.raises(pe.InputError, match="Every prediction of 'empty' is null"):
+        pe.leaderboard(df, truth="y", pred=["new", "empty"], metric="f1")

@@ -178,3 +178,11 @@ def test_models_with_no_rows_in_common(scores, verb):
     )
     with pytest.raises(pe.InputError, match="'new', 'old' have no row with a truth in common"):
         VERBS[verb](apart)
+
+
+def test_a_repeat_without_predictions_does_not_shrink_the_counts(oof):
+    holed = oof.with_columns(pl.when(pl.col("repeat") < 2).then("new"))
+    found, expected = (
+        VERBS["best_threshold"](df, repeats="repeat") for df in (holed, holed.drop_nulls())
+    )
+    assert found["tp"].item() == pytest.approx(expected["tp"].item())

@@ -133,3 +133,28 @@ def test_no_rows(df):
 def test_bad_input(df, more, message):
     with pytest.raises(pe.InputError, match=message):
         pe.intervals(df, **PER | more, pred="new", metrics="roc_auc")
+
+
+def test_only_the_model_that_lacks_a_unit_is_filled():
+    df = pl.DataFrame({"q": range(40), "a": [1.0] * 20 + [None] * 20, "b": [1.0, 1, 1, 0] * 10})
+    asked = {"per": "q", "if_undefined": 0}
+    found = pe.compare(df, **asked, pred="a", reference="b", metrics="mean")
+    assert found.select("value", "reference_value").row(0) == (0.5, 0.75)
+    found = pe.leaderboard(df, **asked, pred=["a", "b"], metric="mean")
+    assert found.select("model", "value").rows() == [("b", 0.75), ("a", 0.5)]
+    untested = df.with_columns(fold=pl.when(pl.col("q") < 20).then(pl.col("q") % 5))
+    found = pe.intervals(untested, **asked, pred="b", metrics="mean", folds="fold")
+    assert found.select("value", "n_units").row(0) == (0.75, 20)
+
+
+def test_runs_in_long_form_must_each_hold_all_judgments():
+    runs = pl.DataFrame({"model": [*"abb"], "q": 1, "doc": [1, 1, 2], "score": [1, 2, 1]})
+    judged = pl.DataFrame({"q": 1, "doc": [1, 2], "y": 1})
+    asked = {"truth": "y", "pred": "score", "by": "model", "per": "q", "metrics": "retrieval"}
+    stacked = runs.join(judged, on=["q", "doc"], how="full", coalesce=True)
+    for verb in (pe.report, pe.intervals):
+        with pytest.raises(pe.InputError, match="differ in their number of relevant rows"):
+            verb(stacked, **asked)
+    for_each = judged.join(runs.select("model").unique(), how="cross")
+    crossed = runs.join(for_each, on=["model", "q", "doc"], how="full", coalesce=True)
+    assert pe.report(crossed, **asked)["average_precision"].to_list() == [0.5, 1]

@@ -180,3 +180,15 @@ def test_no_rows(rows, by):
 def test_bad_input(rows, more, message):
     with pytest.raises(pe.InputError, match=message):
         pe.intervals(rows, **STREAMING | more, pred="p", metrics="f1")
+
+
+def test_any_plain_type_of_cluster(rows):
+    user = pl.col("user")
+    for cluster in (
+        pl.struct(user, "g"),
+        user.cast(pl.Duration),
+        user.cast(pl.String).cast(pl.Binary),
+        user / 2,
+    ):
+        found = pe.intervals(rows, **STREAMING, pred="p", metrics="brier", cluster=cluster)
+        assert found["note"].item() is None

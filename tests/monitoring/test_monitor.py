@@ -156,3 +156,38 @@ def test_a_segment_that_was_calm_by_luck_varies_as_the_others_do():
     # Another model's variation says nothing about this one's.
     long_form = rows.with_columns(model=(pl.col("g") == "calm").cast(pl.String))
     assert alerts(long_form, by=["g", "model"]) == ["calm"]
+
+
+@pytest.mark.parametrize("errors", [0, 1, 30])
+@pytest.mark.parametrize("cluster", [None, "index"])
+def test_a_nearly_perfect_model_alerts_only_when_it_fails(errors, cluster):
+    rng, week = np.random.default_rng(errors), np.arange(12_000) // 1000
+    y = np.arange(len(week)) % 2 == 0
+    p = (y ^ np.isin(np.arange(len(y)), rng.choice(10_000, errors))) * 1.0
+    df = pl.DataFrame({"week": week, "y": y, "p": np.where(week == 11, rng.random(len(y)), p)})
+    found = monitor(df.with_row_index(), metrics=["binary", "mae"], cluster=cluster)
+    assert found["alert"].to_list() == (found["period"] == 11).to_list()
+
+
+def test_an_outlier_in_the_reference_hides_no_rise():
+    week, error = np.arange(9000) // 1000, np.random.default_rng(0).exponential(size=9000)
+    error[0] = 3000
+    df = pl.DataFrame({"week": week, "y": 0, "p": error * np.where(week == 8, 15, 1)})
+    assert monitor(df, metrics="mae")["alert"].item()
+
+
+@pytest.mark.parametrize("period", [pl.col("week"), pl.format("w{}", pl.col("week") + 10)])
+def test_periods_before_the_reference_are_left_out(period):
+    df = with_accuracy(*[0.5] * 3, *[0.9] * 8)
+    found = monitor(
+        df, metrics="accuracy", period=period, reference_rows=pl.col("week").is_between(3, 8)
+    )
+    assert found["alert"].to_list() == [False, False]
+
+
+def test_periods_whose_names_have_no_order_are_all_tested():
+    name = pl.col("week").replace_strict({0: "test", 1: "live"})
+    found = monitor(
+        with_accuracy(0.9, 0.5), metrics="accuracy", period=name, reference_rows=name == "test"
+    )
+    assert found.select("period", "alert").rows() == [("live", True)]

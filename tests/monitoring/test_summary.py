@@ -285,3 +285,32 @@ def test_a_file_of_format_1():
     again = pl.DataFrame({"day": date(2024, 1, 3), "y": y, "new": p, "old": 1 - p})
     more = pe.summarize(again, truth="y", pred=["new", "old"], metrics=["binary", "ece"], by="day")
     assert pe.Summary.merge([summary, more]).report()["roc_auc"][0] == pytest.approx(row["roc_auc"])
+
+
+def test_a_day_may_lack_the_positive_class():
+    def day(number, y):
+        df = pl.DataFrame({"day": number, "y": y, "p": [0.9, 0.2]})
+        return pe.summarize(
+            df, truth="y", pred="p", metrics="precision", positive="fraud", by="day"
+        )
+
+    calm = day(1, ["ok", "spam"])
+    assert pe.Summary.merge([calm, day(2, ["fraud", "ok"])]).report()["precision"].item() == 0.5
+    with pytest.raises(
+        pe.InputError, match="no label 'fraud'; set positive= to one of 'ok', 'spam'"
+    ):
+        calm.report()
+
+
+def test_a_day_of_unfit_scores_can_be_filtered_out():
+    days = [
+        pl.DataFrame({"day": at, "y": [0, 1], "p": [0.5, p]}) for at, p in enumerate([0.5, 1.2])
+    ]
+    asked = {"truth": "y", "pred": "p", "metrics": "binary", "threshold": 0.5, "by": "day"}
+    both = pe.Summary.merge([pe.summarize(day, **asked) for day in days])
+    assert both.report()["brier"].item() is None
+    assert both.filter(pl.col("day") == 0).report()["brier"].item() == 0.25
+    found = both.monitor(period="day", reference_rows=pl.col("day") == 0).filter(metric="brier")
+    assert found.select("value", "alert").row(0) == (None, None)
+    with pytest.raises(pe.InputError, match="`counts` cannot be dealt"):
+        pe.summarize(days[0], **asked, counts="y")

@@ -4,7 +4,8 @@ import polars as pl
 import pytest
 
 import polars_eval as pe
-from polars_eval._splits.randomness import hash_keys, random_words
+from polars_eval._splits.randomness import hash_keys
+from polars_eval._statistics.hashing import random_words
 
 GAMMA = 0x9E3779B97F4A7C15
 

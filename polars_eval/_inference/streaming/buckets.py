@@ -35,12 +35,7 @@ class Buckets:
                 rows, ids = rows.with_columns(ids.alias(PLACE)), pl.col(PLACE)
             seed = self.seed + (partition << 32)
         else:
-            is_short_integer = self.cluster.dtype.is_integer() and self.cluster.dtype not in (
-                pl.Int128,
-                pl.UInt128,
-            )
-            ids, seed = self.cluster.values, self.seed
-            ids = ids.fill_null(0) if is_short_integer else ids.cast(pl.String).fill_null("")
+            ids, seed = _as_ids(self.cluster), self.seed
         drawn = ids.map_batches(partial(_fractions, seed=seed), pl.Float64, is_elementwise=True)
         place = pl.col(PLACE)
         return rows.with_columns((drawn * N_BUCKETS).alias(PLACE)).with_columns(
@@ -50,3 +45,13 @@ class Buckets:
 
 def _fractions(ids: pl.Series, seed: int) -> pl.Series:
     return pl.Series(as_fractions(hash_ids(ids, seed)))
+
+
+def _as_ids(cluster: Column) -> pl.Expr:
+    """Integers or text, with no null: a row that counts and has none is refused later."""
+    ids, dtype = cluster.values, cluster.dtype
+    if dtype.is_temporal() or (dtype.is_integer() and dtype not in (pl.Int128, pl.UInt128)):
+        return ids.to_physical().fill_null(0)
+    if isinstance(dtype, pl.Struct):
+        return ids.struct.json_encode()
+    return (ids.bin.encode("hex") if dtype == pl.Binary else ids.cast(pl.String)).fill_null("")

@@ -19,12 +19,11 @@ class Scale:
         if math.isinf(self.low) and math.isinf(self.high):
             return value
         above = np.log(value - self.low) if math.isfinite(self.low) else 0.0
-        scaled: Floats = above - (np.log(self.high - value) if math.isfinite(self.high) else 0.0)
-        return scaled
+        return np.asarray(above - (np.log(self.high - value) if math.isfinite(self.high) else 0.0))
 
     def back(self, scaled: Floats) -> Floats:
         if math.isfinite(self.low) and math.isfinite(self.high):
-            return self.low + (self.high - self.low) / (1 + np.exp(-scaled))
+            return np.asarray(self.low + (self.high - self.low) / (1 + np.exp(-scaled)))
         if math.isfinite(self.low):
             return self.low + np.exp(scaled)
         return self.high - np.exp(-scaled) if math.isfinite(self.high) else scaled
@@ -44,16 +43,17 @@ class Scale:
 
 
 class Arcsine(Scale):
-    """For a proportion. Its variance there is 1 / 4n, whatever its value."""
+    """Keeps both ends. A proportion's variance there is 1 / 4n, whatever its value."""
 
     def to(self, value: Floats) -> Floats:
-        return np.asarray(np.arcsin(np.sqrt(value)))
+        return np.asarray(np.arcsin(np.sqrt((value - self.low) / (self.high - self.low))))
 
     def back(self, scaled: Floats) -> Floats:
-        return np.sin(scaled.clip(0, math.pi / 2)) ** 2
+        share: Floats = np.sin(scaled.clip(0, math.pi / 2)) ** 2
+        return self.low + (self.high - self.low) * share
 
     def slope(self, value: Floats) -> Floats:
-        return 0.5 / np.sqrt(value * (1 - value))
+        return 0.5 / np.sqrt((value - self.low) * (self.high - value))
 
 
 class Untransformed(Scale):

@@ -198,8 +198,12 @@ class Metric:
     @property
     def _call(self) -> str:
         """Such as "f1(threshold=0.3)": the same for equal metrics, whatever options come later."""
-        known, given = self._as_declared.options, sorted(self.options.items())
-        own = [f"{n}={v}" for n, v in given if isinstance(v, pl.Expr) or v != known[n].default]
+        known, given = self._as_declared.options, dict(sorted(self.options.items()))
+        for name, value in given.items():  # how Polars prints an expression may change
+            if isinstance(value, pl.Expr):
+                given[name] = "+".join(value.meta.root_names()) or str(value)
+        defaults = {n: o.default for n, o in known.items() if not isinstance(o.default, pl.Expr)}
+        own = [f"{name}={value}" for name, value in given.items() if value != defaults.get(name)]
         return f"{self.name}({', '.join(own)})" if own else self.name
 
 

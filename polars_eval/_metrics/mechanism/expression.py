@@ -14,11 +14,14 @@ from polars_eval._inputs.columns import (
 from polars_eval._inputs.predictions import Inputs
 from polars_eval._metrics.mechanism.binding import BoundMetric, bind, result_type
 from polars_eval._metrics.mechanism.declaration import Metric
+from polars_eval._metrics.mechanism.remembered import Remembered
 from polars_eval._statistics.entries import Entries
 from polars_eval._statistics.gather import summarise_groups
 from polars_eval._statistics.plan import Plan
 from polars_eval._statistics.summary import Summary
 from polars_eval._statistics.totals import Count
+
+_BUILT = Remembered[pl.Expr]()
 
 
 def expression(
@@ -30,13 +33,20 @@ def expression(
 
     def build(known: list[Column]) -> pl.Expr:
         columns = dict(zip(exprs, known, strict=True))
-        bound = _bound(metric, columns)
+        renamed = {role: replace(column, values=pl.col(role)) for role, column in columns.items()}
+        bound = _bound(metric, renamed)
         plan, runs_once = bound.view.plan, any(must_run_once(column.values) for column in known)
-        needs_rows = plan.tables or plan.stages or runs_once
-        value = _from_rows(metric, columns, dtype) if needs_rows else _from_totals(bound, dtype)
+        if plan.tables or plan.stages or runs_once:
+            value = _from_rows(bound, columns, dtype)
+        else:
+            value = _from_totals(_bound(metric, columns), dtype)
         return value.alias(f"{known[0].name}_{metric.name}")
 
-    return with_columns_known(list(exprs.values()), build)
+    def remembered(known: list[Column]) -> pl.Expr:
+        key = metric, tuple(exprs), [(column.values, column.dtype) for column in known]
+        return _BUILT(key, lambda: build(known))
+
+    return with_columns_known(list(exprs.values()), remembered)
 
 
 def _from_totals(bound: BoundMetric, dtype: pl.DataType) -> pl.Expr:
@@ -54,10 +64,8 @@ def _from_totals(bound: BoundMetric, dtype: pl.DataType) -> pl.Expr:
     return pl.struct(totals).map_batches(finish, dtype, is_elementwise=True)
 
 
-def _from_rows(metric: Metric, columns: dict[str, Column], dtype: pl.DataType) -> pl.Expr:
+def _from_rows(bound: BoundMetric, columns: dict[str, Column], dtype: pl.DataType) -> pl.Expr:
     """Polars gathers each group's rows once, and hands over all groups in one call."""
-    renamed = {role: replace(column, values=pl.col(role)) for role, column in columns.items()}
-    bound = _bound(metric, renamed)
 
     def finish(lists: pl.Series) -> pl.Series:
         summary = summarise_groups(bound.view.plan, Entries.from_lists(lists))

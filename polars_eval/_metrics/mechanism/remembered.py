@@ -32,7 +32,7 @@ class Remembered(Generic[T]):
 def _frozen(value: object) -> Hashable:
     """Tells apart 1, 1.0 and True. Raises TypeError for anything that is not plain data."""
     if value is None or isinstance(value, str | int | float):
-        return type(value), repr(value)
+        return type(value).__name__, repr(value)
     if isinstance(value, pl.DataType) and not isinstance(value, pl.Categorical | pl.Object):
         return value, repr(value)
     if isinstance(value, pl.Expr) and value.meta.is_column():
