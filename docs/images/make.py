@@ -1,18 +1,54 @@
-"""Redraw the pictures in charts.md from that page's own code: python docs/images/make.py"""
+"""Redraw the docs' pictures from their own code: python docs/images/make.py
 
+The dashboard's needs Chromium and Playwright.
+"""
+
+import base64
 import contextlib
 import re
+import runpy
+import shutil
 import tempfile
 from pathlib import Path
 
+from playwright.sync_api import sync_playwright
+
 IMAGES = Path(__file__).resolve().parent
 PICTURES = {"roc.png": "roc", "roc_by_fold.png": "panel_per_fold", "explorer.png": "explorer"}
+WIDTH, HEIGHT = 1130, 1300
 
-if __name__ == "__main__":
+
+def draw_charts() -> None:
     page = (IMAGES.parent / "charts.md").read_text(encoding="utf-8")
     variables = {}
-    with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
-        for code in re.findall(r"```python\n(.*?)```", page, flags=re.DOTALL):
-            exec(code, variables)
+    for code in re.findall(r"```python\n(.*?)```", page, flags=re.DOTALL):
+        exec(code, variables)
     for file, name in PICTURES.items():
         variables[name].save(IMAGES / file, scale_factor=2)
+
+
+def draw_dashboard() -> None:
+    """The top of the example's page, beside its curves and explorer."""
+    runpy.run_path(str(IMAGES.parents[1] / "examples" / "fraud_review.py"))
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        tab = browser.new_page(viewport={"width": WIDTH, "height": HEIGHT}, offline=True)
+        tab.goto(Path("fraud_review.html").resolve().as_uri())
+        tab.locator("figure:not([data-done])").first.wait_for(state="detached")
+        shots = [tab.screenshot()]
+        tab.get_by_role("link", name="Ranking").click()
+        tab.evaluate("scrollBy(0, -12)")
+        shots.append(tab.screenshot())
+        images = "".join(
+            f'<img src="data:image/png;base64,{base64.b64encode(shot).decode()}">' for shot in shots
+        )
+        tab.goto("about:blank")
+        tab.set_viewport_size({"width": 2 * WIDTH + 4, "height": HEIGHT})
+        tab.set_content(f'<body style="margin:0; display:flex; gap:4px; background:#ddd">{images}')
+        tab.screenshot(path=IMAGES / "dashboard.png")
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
+        draw_charts()
+        draw_dashboard()

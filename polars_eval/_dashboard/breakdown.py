@@ -113,7 +113,7 @@ class Breakdown:
         counts = {"n": "Rows", "n_positive": "Positives"}
         return Table.whole(
             Column(", ".join(self.names), rows[SEGMENT].to_list(), numeric=False),
-            Column("Model", rows["model"].to_list(), numeric=False),
+            Column("Model", rows["model"].replace(self.study.short_names).to_list(), numeric=False),
             *(figures(heading, rows[name]) for name, heading in counts.items() if name in rows),
             *(
                 figures(c.title, rows[c.title], of_lead if c is self.study.lead else [])

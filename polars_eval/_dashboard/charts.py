@@ -1,10 +1,12 @@
 """The sections that are mostly a chart: decisions, calibration, classes and errors."""
 
+from itertools import product
 from typing import Any
 
 import polars as pl
 
 from polars_eval import plot
+from polars_eval._dashboard.choice import Choice
 from polars_eval._dashboard.draft import Draft
 from polars_eval._dashboard.effort import Effort
 from polars_eval._dashboard.headline import decision_rules
@@ -23,16 +25,26 @@ MAX_CELLS = 500_000  # of all confusion matrices
 MAX_SCORES_IN_CURVES = 5_000_000
 
 
-def add_decisions(draft: Draft, study: Study) -> None:
-    if models := [model for model in study.models if model.decides]:
+def add_decisions(draft: Draft, study: Study, choices: list[Choice]) -> None:
+    if not (models := [model for model in study.models if model.decides]):
+        return
+    known = {choice.model.name: choice.current for choice in choices if choice.current}
+
+    def counts(model: Model) -> list[float]:
+        if row := known.get(model.name):
+            return [row[cell] for cell in ("tn", "fp", "fn", "tp")]
         # Naming the positive class gives every kind of prediction the classes False and True.
         positive = 1 if study.inputs.positive is None else study.inputs.positive
-        matrices = [model.run(confusion_matrix, positive=positive) for model in models]
-        sides = pl.col("actual", "predicted").replace_strict(
-            {False: "negative", True: "positive"}, return_dtype=pl.Enum(["negative", "positive"])
+        return model.run(confusion_matrix, positive=positive)["count"].to_list()
+
+    actual, predicted = zip(*product(["negative", "positive"], repeat=2), strict=True)
+    matrices = [
+        pl.DataFrame(
+            {"model": m.name, "actual": actual, "predicted": predicted, "count": counts(m)}
         )
-        chart = plot.confusion_matrix(study.stack(matrices).with_columns(sides))
-        draft.section("Decisions", decision_rules(models), chart)
+        for m in models
+    ]
+    draft.section("Decisions", decision_rules(models), plot.confusion_matrix(study.stack(matrices)))
 
 
 def add_calibration(draft: Draft, study: Study, effort: Effort) -> None:

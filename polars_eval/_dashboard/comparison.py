@@ -83,7 +83,9 @@ def add(draft: Draft, study: Study, effort: Effort) -> pl.DataFrame | None:
         "Holm's adjustment."
     )
     headings = pl.col("metric").replace({c.title: c.heading for c in shared})
-    drawn = study.stack([differences.with_columns(headings)])
+    drawn = study.stack(
+        [differences.with_columns(headings, pl.col("reference").replace(study.short_names))]
+    )
     draft.section(
         HEADING,
         f"Each model minus {quoted(reference.name)}, on the rows that both have, with a 95% "

@@ -3,27 +3,39 @@
 from collections.abc import Iterator
 
 from polars_eval._dashboard import criteria
+from polars_eval._dashboard.draft import Draft
 from polars_eval._dashboard.standing import Figure, Standing
 from polars_eval._dashboard.study import Study
 from polars_eval._dashboard.wording import counted, number, percent, quoted, span
+from polars_eval._page import Notices, Section
 
+HEADING = "Warnings on other models"
+MAX_ABOUT_OTHERS = 3
 FEW = 30
 NOTABLE_BIAS = 0.25  # as a share of the MAE
 _RARE = " With one class so rare, accuracy says little."
 
 
-def concerns(standings: list[Standing], study: Study) -> list[str]:
-    """Those about the data come first, and only once if all models share them."""
+def add(draft: Draft, study: Study, standings: list[Standing], foremost: set[str]) -> None:
+    """Those about the data come first, and only once if all models share them.
+
+    Many about other models than the `foremost` would bury the rest, and get a section.
+    """
     of_data = [list(_of_data(standing)) for standing in standings]
     shared = [each for each in of_data[0] if all(each in others for others in of_data)]
     found = [each[0].upper() + each[1:] for each in shared]
+    others: list[str] = []
     for standing, own in zip(standings, of_data, strict=True):
-        found += [
-            f"For {quoted(standing.model.name)}, {each}" for each in own if each not in shared
-        ]
-    for standing in standings:
-        found += [f"{quoted(standing.model.name)} {each}" for each in _of_model(standing, study)]
-    return found
+        name, said = (
+            quoted(standing.model.name),
+            found if standing.model.name in foremost else others,
+        )
+        said += [f"For {name}, {each}" for each in own if each not in shared]
+        said += [f"{name} {each}" for each in _of_model(standing, study)]
+    if len(others) > MAX_ABOUT_OTHERS:
+        draft.body.append(Section(HEADING, [Notices(others)]))
+        others = [f"There are warnings on the other models too: see “{HEADING}”."]
+    draft.warnings[:0] = found + others
 
 
 def _of_data(standing: Standing) -> Iterator[str]:
@@ -59,7 +71,10 @@ def _of_model(standing: Standing, study: Study) -> Iterator[str]:
         yield f"flags none of the positives{at}."
 
     for criterion, guess in (
-        (criteria.ACCURACY, f"is{at} no more accurate than always guessing the commonest class"),
+        (
+            criteria.ACCURACY,
+            f"is{at and f',{at},'} no more accurate than always guessing the commonest class",
+        ),
         (criteria.LOG_LOSS, "has a log loss no better than giving every row the same probability"),
         (criteria.MAE, "has an MAE no better than always guessing the median"),
         (criteria.RMSE, "has an RMSE no better than always guessing the mean"),

@@ -32,6 +32,9 @@ class Decision:
 
     def add(self, draft: Draft, contest: Contest) -> Model:
         """Gives back the model that the verdict is about."""
+        if self.leader.standing.has_one_class or not self.leader.values:
+            draft.verdict = Verdict("These rows cannot show how good a model is.")
+            return self.leader.standing.model
         if self.study.cost is not None:
             return self._by_cost(draft, Saving.of(self.choices, self.study, self.effort))
         self._by_metric(draft, contest)
@@ -40,9 +43,7 @@ class Decision:
     def _by_metric(self, draft: Draft, contest: Contest) -> None:
         standing, lead = self.leader.standing, self.study.lead
         model, figure, title = standing.model, standing[lead], running(lead.title)
-        if figure.value is None or standing.has_one_class:
-            draft.verdict = Verdict("These rows cannot show how good a model is.")
-            return
+        worse_decisions = list(self._better_decisions(standing))
         name, choice = quoted(model.name), self._choice(model)
         tuned = choice.threshold if choice and model.inputs.threshold is None else None
         rule = _rule(model, tuned)
@@ -62,12 +63,16 @@ class Decision:
             text = f"{name} has {best}, but chance may explain its lead over {others}."
             if ties:
                 role, text = "Level", f"{name} cannot be told from {others} by {title}."
+        elif worse_decisions:
+            text = f"{name} has {best}, but decides worse than another at the threshold set."
         else:
             others = quoted(rival) if contest.gap else "every other model"
             side = "lower" if lead.better == "lower" else "higher"
             role = "Use"
             subject = name + (rule and f", {rule}")
             text = f"Use {subject}: its {title} is clearly {side} than that of {others}."
+        if unranked := [m.name for m in self.study.models if m.name not in self.leader.values]:
+            text += f" There is no {title} of {joined(map(quoted, unranked), 3)} to compare with."
 
         tiles = [Tile(role, self.study.short_names[model.name])]
         if rule:
@@ -85,7 +90,7 @@ class Decision:
             )
         if self.study.task == "binary":
             tiles += self._rates(standing, tuned)
-            draft.warnings += self._better_decisions(standing)
+            draft.warnings += worse_decisions
         elif figure.baseline is not None:
             tiles.append(Tile(f"{lead.title} with no model", number(figure.baseline)))
         draft.verdict = Verdict(text, tiles)
@@ -113,6 +118,8 @@ class Decision:
         is_clear = saving.is_clear and (not model.ranks or standing.beats_guessing(criteria.AUC))
         if is_clear:
             text = f"Use {subject}: it costs {cost}, which is {amount} less than {second.name}."
+        elif math.isclose(first.cost, second.cost):
+            text = f"{subject}{rule and ','} costs {cost}, the same as {second.name}."
         else:
             doubt = (
                 "that saving is not tested" if saving.lower is None else "chance may explain that"
@@ -165,10 +172,10 @@ class Decision:
     def _better_decisions(self, standing: Standing) -> Iterator[str]:
         """Ranking best is not deciding best, least of all at a threshold that was set."""
         own = standing[criteria.F1]
-        if standing.model.inputs.threshold is None or own.upper is None:
+        if standing.model.inputs.threshold is None or own.value is None:
             return
         for other in self.standings:
-            if (f1 := other[criteria.F1]).lower is not None and f1.lower > own.upper:
+            if (f1 := other[criteria.F1]).lower is not None and f1.lower > (own.upper or own.value):
                 yield (
                     f"At the threshold that is set, {quoted(standing.model.name)} has a worse F1 "
                     f"than {quoted(other.model.name)}: {number(own.value)} against "

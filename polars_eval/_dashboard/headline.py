@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 
-from polars_eval._dashboard.concerns import concerns
 from polars_eval._dashboard.criteria import BIAS, R2, Criterion
 from polars_eval._dashboard.draft import Draft
 from polars_eval._dashboard.leader import Leader
@@ -20,7 +19,6 @@ BASELINES = {
 
 
 def add(draft: Draft, study: Study, standings: list[Standing], leader: Leader) -> None:
-    draft.warnings += concerns(standings, study)
     if sentence := _summary(leader, study):
         draft.findings.append(sentence)
     introduction = (

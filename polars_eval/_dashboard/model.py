@@ -127,14 +127,14 @@ class Model:
         """Calls a verb with those of the shared arguments that it takes, and with its `own`."""
         design, takes = self.design, inspect.signature(verb).parameters
         truth, weight = self.inputs.truth, self.inputs.weight
-        weights = weight and named(weight)
+        weights, as_counts = weight and named(weight), design.has_counts and "counts" in takes
         if design.repeats and "repeats" not in takes:
-            weights = self.share.alias(weight.name if weight else "weight")
+            weights, as_counts = self.share.alias(weight.name if weight else "weight"), False
         shared = {
             "frame": self.frame,
             "truth": truth and named(truth),
             "pred": {self.name: named(self.inputs.pred)},
-            "counts" if design.has_counts and "counts" in takes else "weight": weights,
+            "counts" if as_counts else "weight": weights,
             "positive": self.inputs.positive,
             "threshold": self.inputs.threshold,
             "classes": self.inputs.classes,

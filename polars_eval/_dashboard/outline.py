@@ -5,6 +5,7 @@ from collections import defaultdict
 from polars_eval._dashboard import (
     charts,
     comparison,
+    concerns,
     contest,
     headline,
     periods,
@@ -66,8 +67,9 @@ def write(study: Study, title: str) -> Page:
     tested = contest.add(draft, study, effort, standings, leader, differences)
     draft.body.sort(key=lambda section: section.heading != contest.HEADING)
     chosen = Decision(study, effort, standings, leader, choices).add(draft, tested)
+    concerns.add(draft, study, standings, {chosen.name, leader.name, study.models[0].name})
     if study.task == "binary":
-        charts.add_decisions(draft, study)
+        charts.add_decisions(draft, study, choices)
         thresholds.add(draft, study, effort, choices, chosen)
         charts.add_calibration(draft, study, effort)
     elif study.task == "multiclass":

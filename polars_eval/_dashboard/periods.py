@@ -131,8 +131,9 @@ def _changes(
     is_early, is_late = (pl.col(key).is_in(era[key].implode()) for era in eras)
     rows = model.frame.filter(is_early | is_late).with_columns(is_late=is_late)
     found = periods.effort.run(model, intervals, criteria, frame=rows, by=[*within, "is_late"])
-    series = found.partition_by([*within, "metric"], as_dict=True)
-    for (*place, title), both in series.items():
+    series = found.partition_by([*within, "metric"])
+    for both in series:
+        *place, title = both[*within, "metric"].row(0)
         if both.height < 2:
             continue
         criterion = next(c for c in criteria if c.title == title)

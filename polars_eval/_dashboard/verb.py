@@ -65,12 +65,16 @@ def dashboard(
     >>> page.save("review.html")  # doctest: +SKIP
     """
     # These load Altair, which is slow to import.
+    from altair.utils.schemapi import debug_mode
+
     from polars_eval._dashboard.outline import write
     from polars_eval._dashboard.study import Study
 
     try:
         design = {"folds": folds, "repeats": repeats, "counts": counts}
-        return write(Study.of(as_lazy(frame), shared, task=task, cost=cost, **design), title)
+        study = Study.of(as_lazy(frame), shared, task=task, cost=cost, **design)
+        with debug_mode(False):  # or Altair checks each part of our charts, which takes seconds
+            return write(study, title)
     except InputError as error:
         error.args = (followable(str(error)),)
         raise

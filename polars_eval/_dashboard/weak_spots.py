@@ -113,7 +113,7 @@ class WeakSpots:
     def _warn_of_small(self, breakdown: Breakdown) -> None:
         if (small := breakdown.segments.filter("small")).is_empty():
             return
-        names = f": {'; '.join(small[SEGMENT])}" if small.height <= 6 else ""
+        names = f": {'; '.join(sorted(small[SEGMENT]))}" if small.height <= 6 else ""
         self.draft.warnings.append(
             f"{small.height:,} of {counted(breakdown.segments.height, breakdown.noun)} "
             f"{'is' if small.height == 1 else 'are'} too small to judge "

@@ -9,7 +9,7 @@ from polars_eval._inputs.frames import Frame, as_eager
 from polars_eval.plot._dots import Dot, dot_chart
 from polars_eval.plot._results import Columns, Result, besides_metric, only, read_result
 from polars_eval.plot._style import Chart
-from polars_eval.plot._text import label, number
+from polars_eval.plot._text import labels, number
 
 MAX_SEGMENTS = 25
 
@@ -82,7 +82,8 @@ def compare(
     else:
         default_title, other = "Model comparison", "the reference"
         if rows["reference"].n_unique() == 1:
-            other = label(rows["reference"][0])
+            models = rows["model"].unique() if "model" in rows.columns else []
+            other = labels([rows["reference"][0], *models])[0]
             keys.remove("reference")
     if "p_adjusted" in rows.columns:
         remarks.append("p-values are adjusted for multiple tests")

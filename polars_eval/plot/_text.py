@@ -88,7 +88,7 @@ def number(value: float | None, *, signed: bool = False) -> str:
         style = ",.1f" if size < 1000 and size % 1 else ",.0f"
     else:
         style = f".{next((n for n in range(3, 10) if round(size, n) != 1), 3)}f"
-    return format(value, ("+" if signed and value else "") + style).replace("-", "−")
+    return format(value or size, ("+" if signed and value else "") + style).replace("-", "−")
 
 
 def threshold_label(threshold: float, gap: float) -> str:

@@ -49,7 +49,8 @@ def test_reversed_scores_with_gaps_are_judged_beside_the_baseline_of_their_own_r
 
 
 def test_one_class():
-    page = pe.dashboard(ROWS.filter(~pl.col("y")), truth="y", pred="new")
+    page = pe.dashboard(ROWS.filter(~pl.col("y")), truth="y", pred="new", cost={"fp": 1})
+    assert pages.verdict(page) == "These rows cannot show how good a model is."
     assert pages.warnings(page).startswith("The truth has only one class")
     assert pages.headline(page, "new")["ROC AUC"] == "undefined"
     assert "Ranking" not in pages.headings(page)

@@ -9,7 +9,7 @@ from sklearn import metrics
 import polars_eval as pe
 from polars_eval._dashboard.cuts import Cuts
 from tests.dashboard import pages
-from tests.dashboard.pages import AMOUNT, LOGIT, NEW, OLD, ROWS, Y
+from tests.dashboard.pages import AMOUNT, LOGIT, NEW, OLD, ROWS, WEIGHT, Y
 
 COST = {"fp": 5, "fn": "amount"}
 
@@ -54,6 +54,20 @@ def test_a_model_is_not_cheaper_for_skipping_the_dear_rows():
     assert "less than “picky”" in pages.verdict(page)
     own = pages.tiles(page)["Cost on the rows that all models have"][0]
     assert pages.numbers(own) == [costs(NEW)[kept].sum()]
+
+
+def test_the_better_ranker_is_not_recommended_at_a_threshold_where_it_decides_worse():
+    page = pe.dashboard(ROWS, truth="y", pred=["old", "new"], threshold={"old": 0.3, "new": 0.99})
+    assert "Use" not in pages.tiles(page)
+    own, other = metrics.f1_score(Y, NEW > 0.99), metrics.f1_score(Y, OLD > 0.3)
+    assert f"a worse F1 than “old”: {own:.3f} against {other:.3f}" in pages.warnings(page)
+
+
+def test_counts_and_repeats_go_together():
+    twice = pl.concat(ROWS.with_columns(repeat=n) for n in range(2))
+    page = pe.dashboard(twice, truth="y", pred="new", counts="w", repeats="repeat")
+    shown, auc = pages.headline(page, "new"), metrics.roc_auc_score(Y, NEW, sample_weight=WEIGHT)
+    assert (shown["Rows used"], shown["ROC AUC"]) == (f"{WEIGHT.sum():,}", f"{auc:.3f}")
 
 
 def test_noise_is_never_recommended():
@@ -121,13 +135,13 @@ def test_folds_widen_the_intervals_and_repeats_are_not_more_rows():
 )
 def test_counts_give_the_page_of_the_expanded_rows(shared):
     counted = pe.dashboard(ROWS, **shared, by="half", counts="w")
-    expanded = pe.dashboard(ROWS[np.arange(600).repeat(pages.WEIGHT)], **shared, by="half")
+    expanded = pe.dashboard(ROWS[np.arange(600).repeat(WEIGHT)], **shared, by="half")
     assert pages.verdict(counted) == pages.verdict(expanded)
-    assert f"{pages.WEIGHT.sum():,} rows, counted by w" in counted.subtitle
+    assert f"{WEIGHT.sum():,} rows, counted by w" in counted.subtitle
     for heading in ("Headline", "Segments"):
         assert pages.table(counted, heading) == pages.table(expanded, heading)
     if "cost" in shared:
         assert pages.tiles(counted)["Positives found"] == pages.tiles(expanded)["Positives found"]
     else:
         drawn = pages.chart_rows(counted, "Errors")
-        assert sum(row.get("n", 0) for row in drawn) == 2 * pages.WEIGHT.sum()
+        assert sum(row.get("n", 0) for row in drawn) == 2 * WEIGHT.sum()

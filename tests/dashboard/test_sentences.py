@@ -91,6 +91,7 @@ def test_long_names_that_differ_in_the_middle_stay_apart():
     )
     page = pe.dashboard(ROWS, truth="value", pred={far: pl.col("guess") + 9, near: "guess"})
     assert pages.verdict(page) == f"Use “{near}”: its MAE is clearly lower than that of “{far}”."
+    assert re.search('Difference from [^"]*on A', pages.blocks(page, "Model comp", "chart")[0].json)
     assert "on B" in pages.tiles(page)["Use"][0]
     assert {"on B" in row["color"] for row in pages.chart_rows(page, "Model comparison")} == {True}
 

@@ -3,6 +3,7 @@
 // whether there was anything to change.
 
 const CHARACTER_WIDTH = 6.2;
+const LONGEST_LINE = 36; // characters
 const NARROWEST_PANEL = 120;
 
 function* partsOf(spec) {
@@ -49,6 +50,33 @@ function legendsBelow(spec, { room }) {
   return changed;
 }
 
+// A long label takes two lines, which is what a row of dots has room for.
+function halved(text) {
+  if (typeof text !== "string" || text.length <= LONGEST_LINE) return text;
+  const space = text.indexOf(" ", text.length / 2 - 4);
+  const at = space > 0 && space < text.length / 2 + 6 ? space + 1 : Math.ceil(text.length / 2);
+  return [text.slice(0, at), text.slice(at)];
+}
+
+function wrapLabels(spec) {
+  const before = JSON.stringify([...partsOf(spec)].map((part) => part.encoding));
+  for (const { encoding } of partsOf(spec)) {
+    const { x, y, color } = encoding ?? {};
+    if (x?.title) x.title = halved(x.title);
+    const listed = /^(\[".*"\])\[datum\.value\]$/.exec(y?.axis?.labelExpr ?? "");
+    if (listed) {
+      const labels = `${JSON.stringify(JSON.parse(listed[1]).map(halved))}[datum.value]`;
+      const labelOffset = { expr: `isArray(${labels}) ? -6 : 0` };
+      if (labels.includes('["', 1)) Object.assign(y.axis, { labelExpr: labels, labelOffset, labelLineHeight: 11 });
+    }
+    const entries = color?.legend && !color.legend.labelExpr && color.scale?.domain;
+    if (Array.isArray(entries) && entries.some((entry) => halved(entry) !== entry)) {
+      color.legend.labelExpr = `${JSON.stringify(entries.map(halved))}[indexof(${JSON.stringify(entries)}, datum.value)]`;
+    }
+  }
+  return JSON.stringify([...partsOf(spec)].map((part) => part.encoding)) !== before;
+}
+
 function fewerColumns(spec, { width, room }) {
   let changed = false;
   for (const part of partsOf(spec)) {
@@ -84,4 +112,4 @@ function smallerPanels(spec, { width, room, onPaper }) {
   return changed;
 }
 
-const NARROWINGS = [wrapTitles, legendsBelow, fewerColumns, smallerPanels];
+const NARROWINGS = [wrapTitles, legendsBelow, fewerColumns, wrapLabels, smallerPanels];
