@@ -1,0 +1,134 @@
+"""`polars-eval monitor`: a gate for "no worse than in the reference period"."""
+
+from argparse import ArgumentParser, Namespace
+from typing import Any
+
+import polars_eval as pe
+from polars_eval._cli.advice import with_reworded_notes
+from polars_eval._cli.command import Command, Context, Failure, Outcome
+from polars_eval._cli.gate import row_name, with_note
+from polars_eval._cli.margins import add_margin, margin_argument
+from polars_eval._cli.metrics import MetricColumns, parse_metrics
+from polars_eval._cli.options import add_output, number
+from polars_eval._cli.periods import add_calendar, read_calendar, shown
+from polars_eval._cli.reading import FileError
+from polars_eval._inputs.errors import InputError
+from polars_eval._monitoring.history import History
+
+
+def _add_options(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("files", nargs="+", metavar="SUMMARY", help="files from summarize, or a glob")
+    add("--overlap", action="store_true", help="files with equal keys are shards of a day")
+    add_calendar(parser)
+    group = parser.add_argument_group("alerts")
+    add = group.add_argument
+    add("--by", metavar="COLUMN", action="append", default=[], help="a segment; repeatable")
+    add(
+        "--metrics",
+        metavar="M1,M2",
+        type=parse_metrics,
+        action="extend",
+        default=[],
+        help="some of those in the summaries (default: all)",
+    )
+    add_margin(group)
+    add("--horizon", metavar="N", type=int, default=52, help="a number of periods (default: 52)")
+    add(
+        "--level",
+        metavar="P",
+        type=number,
+        default=0.95,
+        help="how often a stable model has no alert in all that time (default: 0.95)",
+    )
+    add_output(parser, page="the alerts, metrics and drift")
+
+
+def _run(options: Namespace, context: Context) -> Outcome:
+    summary = _read(options)
+    calendar = read_calendar(summary._keys(), options, context.note)
+    if options.time in options.by:
+        raise InputError(f"{options.time!r} is the --time, so it cannot be a segment of --by too.")
+    rows = summary.monitor(
+        period=calendar.period,
+        reference_rows=calendar.reference_rows,
+        by=options.by or None,
+        metrics=[str(each) for each in options.metrics] or None,
+        margin=margin_argument(options.margin, MetricColumns([])),
+        horizon=options.horizon,
+        level=options.level,
+    )
+    if rows["alert"].is_null().all():
+        why = rows["note"].drop_nulls().last() or "it has no rows"
+        raise InputError(f"No period after the reference could be judged ({why}).")
+    history = History.of(with_reworded_notes(rows, vars(options)))
+    cautions = _cautions(history, options.horizon)
+    for caution in cautions:
+        context.note(caution)
+    if options.html is not None:
+        from polars_eval._cli.monitor_page import monitor_page  # Altair is slow to load
+
+        monitor_page(history, cautions, summary, calendar, options.by).save(options.html)
+    return Outcome(rows, _failures(history), f"no alert in the period {shown(history.latest)}")
+
+
+def _read(options: Namespace) -> pe.Summary:
+    try:
+        return pe.read_summary(options.files, overlap=options.overlap)
+    except InputError as error:
+        message = str(error).replace("overlap=True", "--overlap")
+        python = "summarize(...).write_parquet(path)"
+        raise FileError(message.replace(python, "polars-eval summarize")) from error
+
+
+def _cautions(history: History, horizon: int) -> list[str]:
+    """What a pass does not cover."""
+    latest, periods = shown(history.latest), history.rows["period"]
+    found = []
+    if periods.max() != history.latest:
+        found.append(
+            f"nothing after the period {latest} could be judged, perhaps for lack of labels, "
+            "so that period counts as the latest."
+        )
+    unjudged = [series for series in history.series if series.now is None]
+    for series in (series for series in unjudged if series.since is not None):
+        found.append(
+            f"{_subject(series.last, history)} had an alert when it was last judged, in the period "
+            f"{shown(series.last['period'])}."
+        )
+    if unjudged:
+        found.append(
+            f"{len(unjudged)} of {len(history.series)} series could not be judged in the period "
+            f"{latest}, such as {_subject(unjudged[0].last, history)}."
+        )
+    if (count := periods.n_unique()) > horizon:
+        found.append(
+            f"{count} periods follow the reference, but false alerts are limited over {horizon}; "
+            "raise --horizon."
+        )
+    return found
+
+
+def _subject(row: dict[str, Any], history: History) -> str:
+    return f"{row['metric']} for {row_name(row, history.keys)}"
+
+
+def _failures(history: History) -> list[Failure]:
+    def reason(row: dict[str, Any], since: object) -> str:
+        value = "null" if row["value"] is None else f"{row['value']:.4g}"
+        against = f"{value} against {row['reference_value']:.4g} in the reference"
+        return with_note(f"{against}, with an alert since {shown(since)}", row)
+
+    return [
+        Failure(_subject(series.last, history), reason(series.last, series.since))
+        for series in history.alerting
+    ]
+
+
+MONITOR = Command(
+    "monitor",
+    "Compare each period of saved summaries with a reference, and fail if the latest is worse.",
+    _add_options,
+    _run,
+    fails_when="the latest period has an alert",
+)

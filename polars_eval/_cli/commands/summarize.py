@@ -1,0 +1,65 @@
+"""`polars-eval summarize`: a day's predictions as a small file, for `polars-eval monitor`."""
+
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+import polars as pl
+
+import polars_eval as pe
+from polars_eval._cli.command import Command, Context, Outcome
+from polars_eval._cli.metrics import MetricColumns
+from polars_eval._cli.options import add_predictions
+from polars_eval._cli.predictions import read_predictions
+from polars_eval._cli.reading import FileError
+from polars_eval._monitoring.stored import Stored
+
+
+def _add_options(parser: ArgumentParser) -> None:
+    add_predictions(parser)
+    add = parser.add_argument_group("summary").add_argument
+    add("--out", metavar="PATH", type=Path, required=True, help="the Parquet file to write")
+    add("--cluster", metavar="COLUMN", help="what dependent rows share, such as a user")
+
+
+def _run(options: Namespace, context: Context) -> Outcome:
+    _check_replaceable(options.out)
+    keys = [] if options.cluster is None else [options.cluster]
+    with read_predictions(options, context, keys=keys) as read:
+        frame = _with_dates(read.frame, [name for name in options.by if name not in options.text])
+        metrics = MetricColumns(read.metrics, average=options.average).metrics
+        summary = pe.summarize(frame, metrics=metrics, cluster=options.cluster, **read.shared)
+    summary.write_parquet(options.out)
+    return Outcome()
+
+
+def _check_replaceable(path: Path) -> None:
+    """A slip, such as naming the log itself, must not lose the rows."""
+    try:
+        if path.is_file() and path.stat().st_size:
+            Stored.read(path)
+    except pe.InputError as error:
+        raise FileError(
+            f"{path} exists and cannot be read as a summary; remove it, or give --out a new name."
+        ) from error
+
+
+def _with_dates(frame: pl.LazyFrame, keys: list[str]) -> pl.LazyFrame:
+    """Text such as 2024-03-01 becomes a date, so that days from CSV and from Parquet merge."""
+    schema = frame.collect_schema()
+    for name in (name for name in keys if schema[name] == pl.String):
+        text = pl.nth(schema.names().index(name))
+        date = text.str.to_date("%Y-%m-%d", strict=False)
+        is_date = (date.cast(pl.String).eq_missing(text)).all().alias("is_date")
+        filled = frame.filter(text.is_not_null())
+        first = filled.head(1).select(is_date, pl.len()).collect()
+        if all(first.row(0)) and filled.select(is_date).collect().item():
+            frame = frame.with_columns(date)
+    return frame
+
+
+SUMMARIZE = Command(
+    "summarize",
+    "Save what later evaluation needs of these rows, as a small file that merges with others.",
+    _add_options,
+    _run,
+)
