@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 import polars as pl
 
-import polars_eval as pe
-from polars_eval import plot
 from polars_eval._cli.periods import Calendar, shown
+from polars_eval._inputs.errors import InputError
 from polars_eval._monitoring.history import History, Series
+from polars_eval._monitoring.summary import Summary
 from polars_eval._page import (
     MISSING,
     Block,
@@ -22,6 +22,7 @@ from polars_eval._page import (
     Tile,
     Verdict,
 )
+from polars_eval.plot import _monitoring as plot
 from polars_eval.plot._layout import MAX_DEFAULT_COLORS
 from polars_eval.plot._text import number, one_line
 
@@ -36,7 +37,7 @@ _RULE = (
 def monitor_page(
     history: History,
     cautions: Sequence[str],
-    summary: pe.Summary,
+    summary: Summary,
     calendar: Calendar,
     by: list[str],
 ) -> Page:
@@ -117,12 +118,12 @@ def _metrics(history: History, by: list[str]) -> list[Section]:
     return sections
 
 
-def _drift(summary: pe.Summary, calendar: Calendar, by: list[str]) -> list[Block]:
+def _drift(summary: Summary, calendar: Calendar, by: list[str]) -> list[Block]:
     try:
         rows = summary.drift(
             period=calendar.period, reference_rows=calendar.reference_rows, by=by or None
         )
-    except pe.InputError as error:
+    except InputError as error:
         return [Paragraph(str(error).partition(";")[0] + ".")]
     latest = rows.filter(pl.col("period") == pl.max("period"))
     text = (

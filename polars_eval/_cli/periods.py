@@ -59,6 +59,8 @@ def read_calendar(keys: pl.DataFrame, options: Namespace, note: Callable[[str], 
             midnight = end.cast(pl.Datetime(periods.dtype.time_unit))
             end = midnight.dt.replace_time_zone(periods.dtype.time_zone, ambiguous="earliest")
     if options.every:
+        if options.every.endswith("h") and periods.dtype == pl.Date:
+            raise InputError(f"{options.time!r} holds whole days; give --every 1d or more.")
         periods, start = periods.dt.truncate(options.every), end.dt.truncate(options.every)
         if not start.equals(end):
             note(f"{until} lies inside a period, so the reference ends before {shown(start[0])}.")

@@ -141,7 +141,6 @@ class _Periods:
         if column.has_nulls():
             raise InputError("The frame has rows with no `period`; filter them out.")
         distinct = column.unique().sort()
-        x = alt.X("at:Q", title=None, scale=alt.Scale(zero=False, nice=False, padding=8))
         if (times := as_times(distinct)) is not None:
             on_the_wall = times.dt.replace_time_zone(None) if times.dtype == pl.Datetime else times
             places = on_the_wall.dt.epoch("ms")
@@ -153,8 +152,9 @@ class _Periods:
         named = places.arg_sort().gather_every(-(-len(places) // MAX_TICKS))
         ticks = places.gather(named).to_list()
         text = f"{json.dumps(labels(distinct.gather(named)))}[indexof({ticks}, datum.value)]"
-        x.axis = style.axis(values=ticks, labelExpr=text, labelOverlap=True, labelSeparation=8)
-        return cls(distinct, places, x)
+        axis = style.axis(values=ticks, labelExpr=text, labelOverlap=True, labelSeparation=8)
+        scale = alt.Scale(zero=False, nice=False, padding=8)
+        return cls(distinct, places, alt.X("at:Q", title=None, scale=scale, axis=axis))
 
     @property
     def dotted(self) -> str:

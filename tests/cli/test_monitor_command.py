@@ -143,6 +143,7 @@ def test_times_with_a_zone_and_numbered_periods(log, cli):
         ("2024-02-12", "2024-01-05", "No period ends before 2024-01-05"),
         ("2024-02-12", "12/02/2024", "expected a date"),
         ("2024-02-12", "7", "Give --reference-until a date"),
+        ("1w", "6h", "holds whole days"),
         ("1w", "1m", "expected a length"),
         ("--time day", "--time dy", "Did you mean 'day'"),
         ("--time day", "--time shop", "cannot be read as dates"),
@@ -175,6 +176,7 @@ def test_out_replaces_only_a_summary(log, cli, summarize):
     before = Path("log.csv").read_bytes()
     assert cli(f"{SUMMARIZE} log.csv --out log.csv").code == 2
     assert Path("log.csv").read_bytes() == before
+    assert "is a folder" in cli(f"{SUMMARIZE} log.csv --out .").err
 
 
 def test_the_page_on_a_phone(log, cli, summarize):

@@ -3,7 +3,6 @@
 from argparse import ArgumentParser, Namespace
 from typing import Any
 
-import polars_eval as pe
 from polars_eval._cli.advice import with_reworded_notes
 from polars_eval._cli.command import Command, Context, Failure, Outcome
 from polars_eval._cli.gate import row_name, with_note
@@ -14,6 +13,8 @@ from polars_eval._cli.periods import add_calendar, read_calendar, shown
 from polars_eval._cli.reading import FileError
 from polars_eval._inputs.errors import InputError
 from polars_eval._monitoring.history import History
+from polars_eval._monitoring.summarize import read_summary
+from polars_eval._monitoring.summary import Summary
 
 
 def _add_options(parser: ArgumentParser) -> None:
@@ -72,9 +73,9 @@ def _run(options: Namespace, context: Context) -> Outcome:
     return Outcome(rows, _failures(history), f"no alert in the period {shown(history.latest)}")
 
 
-def _read(options: Namespace) -> pe.Summary:
+def _read(options: Namespace) -> Summary:
     try:
-        return pe.read_summary(options.files, overlap=options.overlap)
+        return read_summary(options.files, overlap=options.overlap)
     except InputError as error:
         message = str(error).replace("overlap=True", "--overlap")
         python = "summarize(...).write_parquet(path)"

@@ -5,13 +5,14 @@ from pathlib import Path
 
 import polars as pl
 
-import polars_eval as pe
 from polars_eval._cli.command import Command, Context, Outcome
 from polars_eval._cli.metrics import MetricColumns
 from polars_eval._cli.options import add_predictions
 from polars_eval._cli.predictions import read_predictions
 from polars_eval._cli.reading import FileError
+from polars_eval._inputs.errors import InputError
 from polars_eval._monitoring.stored import Stored
+from polars_eval._monitoring.summarize import summarize
 
 
 def _add_options(parser: ArgumentParser) -> None:
@@ -27,17 +28,19 @@ def _run(options: Namespace, context: Context) -> Outcome:
     with read_predictions(options, context, keys=keys) as read:
         frame = _with_dates(read.frame, [name for name in options.by if name not in options.text])
         metrics = MetricColumns(read.metrics, average=options.average).metrics
-        summary = pe.summarize(frame, metrics=metrics, cluster=options.cluster, **read.shared)
+        summary = summarize(frame, metrics=metrics, cluster=options.cluster, **read.shared)
     summary.write_parquet(options.out)
     return Outcome()
 
 
 def _check_replaceable(path: Path) -> None:
     """A slip, such as naming the log itself, must not lose the rows."""
+    if path.is_dir():
+        raise FileError(f"{path} is a folder; give --out the name of a file.")
     try:
         if path.is_file() and path.stat().st_size:
             Stored.read(path)
-    except pe.InputError as error:
+    except InputError as error:
         raise FileError(
             f"{path} exists and cannot be read as a summary; remove it, or give --out a new name."
         ) from error
