@@ -61,7 +61,7 @@ def _run(options: Namespace, context: Context) -> Outcome:
     )
     if rows["alert"].is_null().all():
         why = rows["note"].drop_nulls().last() or "it has no rows"
-        raise InputError(f"No period after the reference could be judged ({why}).")
+        raise InputError(f"No period after the reference could be judged ({why!s}).")
     history = History.of(with_reworded_notes(rows, vars(options)))
     cautions = _cautions(history, options.horizon)
     for caution in cautions:
