@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
+import numpy as np
 import polars as pl
 
 from polars_eval._inputs.errors import InputError
@@ -88,6 +89,8 @@ class Stored:
                     raise ValueError("its metadata fails the checksum")
                 recipe = Recipe(about["arguments"])
                 frame = pl.DataFrame(file.read())
+            # A copy, since Arrow's buffers are far larger than what they hold.
+            frame = frame[np.arange(frame.height)]
             keys = [frame[name].cast(dtype) for name, dtype in recipe.keys.items()]
             return cls(
                 recipe,
