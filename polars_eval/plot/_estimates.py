@@ -82,7 +82,7 @@ def compare(
     else:
         default_title, other = "Model comparison", "the reference"
         if rows["reference"].n_unique() == 1:
-            models = rows["model"].unique() if "model" in rows.columns else []
+            models = rows["model"].unique().to_list() if "model" in rows.columns else []
             other = labels([rows["reference"][0], *models])[0]
             keys.remove("reference")
     if "p_adjusted" in rows.columns:

@@ -101,7 +101,7 @@ def roc() -> alt.LayerChart:
             diagonal(),
             lines.mark_line(color=style.GUIDE, strokeWidth=1),
             lines.mark_line(color=ink, strokeWidth=2).transform_filter(CHOSEN_SWEEP),
-            *_marked(points, "best", "diamond", "◇", 1),
+            *_marked(points, "best", "diamond", "◊", 1),
             *_marked(points, "current", "square", "□", 0),
             points.mark_circle(color=style.INK, size=70, opacity=1)
             .transform_filter(CHOSEN_ROW)

@@ -101,7 +101,7 @@ def test_the_explorer_follows_its_slider_and_menu(tmp_path):
             visit.settle()
             text, *_, cost = visit.texts("[class*=figures_] text")
             assert cost == f"{sweep.filter(model=name)['cost'].min():,}"
-            assert visit.texts("[class*=best_key] text") == [f"◇ lowest cost: {text}"]
+            assert visit.texts("[class*=best_key] text") == [f"◊ lowest cost: {text}"]
             seen = []
             for step in (0, 37, last_step // 2, last_step - 30, last_step):
                 slider.fill(str(step))
