@@ -1,10 +1,16 @@
-"""Metrics of 4 million rows, timed against peers in the same run, after checking that all agree.
+"""Metrics of 4 million rows and of 1,000, timed against peers after checking that all agree.
+
+Each ranking case runs again with NumPy's vector code off, as it is in effect on AMD Zen 4.
 
 Run: python benchmarks/speed.py [PART OF A NAME]
 """
 
+import os
+import subprocess
 import sys
 from collections.abc import Callable, Iterator
+from functools import partial
+from timeit import timeit
 from typing import Any
 
 import numpy as np
@@ -19,6 +25,8 @@ import polars_eval as pe
 
 N_ROWS = 4_000_000
 OURS = "polars_eval"
+NO_VECTOR_CODE = {"NPY_DISABLE_CPU_FEATURES": "X86_V3 X86_V4 AVX512_ICL AVX512_SPR"}
+RANKING = ("roc_", "average_precision", "binary report")
 
 Ways = dict[str, Callable[[], Any]]
 
@@ -37,6 +45,10 @@ def make_data() -> pl.DataFrame:
             "label": label,
             "guess": np.where(rng.random(N_ROWS) < 0.7, label, rng.integers(0, 10, N_ROWS)),
         }
+    ).with_columns(
+        rare=pl.col("y") * (pl.col("g100000") % 30 == 0),
+        rounded=pl.col("p").round(3),
+        narrow=pl.col("p").cast(pl.Float32),
     )
 
 
@@ -49,16 +61,19 @@ def comparisons(df: pl.DataFrame) -> Iterator[tuple[str, Ways]]:
     def by(key: str, *exprs: pl.Expr) -> Callable[[], Any]:
         return lambda: df.group_by(key).agg(exprs).sort(key).drop(key)
 
-    yield (
-        "roc_auc",
-        {
-            OURS: whole(pe.roc_auc("p", truth="y")),
-            "polarbearings": whole(pb.roc_auc("y", "p")),
-            "rapidstats": lambda: rapid.roc_auc(df["y"], df["p"]),
-            "polars-ds": whole(pds.query_roc_auc("y", "p")),
-            "scikit-learn": lambda: sk.roc_auc_score(y, p),
-        },
-    )
+    def auc(y: str, p: str) -> Ways:
+        return {
+            OURS: whole(pe.roc_auc(p, truth=y)),
+            "polarbearings": whole(pb.roc_auc(y, p)),
+            "rapidstats": lambda: rapid.roc_auc(df[y], df[p]),
+            "polars-ds": whole(pds.query_roc_auc(y, p)),
+            "scikit-learn": lambda: sk.roc_auc_score(df[y].to_numpy(), df[p].to_numpy()),
+        }
+
+    yield "roc_auc", auc("y", "p")
+    yield "roc_auc, 1% positives", auc("rare", "p")
+    yield "roc_auc, 1,000 distinct scores", auc("y", "rounded")
+    yield "roc_auc, Float32", auc("y", "narrow")
     yield (
         "average_precision",
         {
@@ -129,18 +144,62 @@ def comparisons(df: pl.DataFrame) -> Iterator[tuple[str, Ways]]:
     )
 
 
+def small_comparisons(df: pl.DataFrame) -> Iterator[tuple[str, Ways]]:
+    """What a loop or a notebook pays for each call."""
+    y, p, w, label, guess = (df[name].to_numpy() for name in ("y", "p", "w", "label", "guess"))
+    for name, ours, theirs in (
+        ("mae", lambda: df.select(pe.mae("p", truth="w")), lambda: sk.mean_absolute_error(w, p)),
+        (
+            "the ROC curve",
+            lambda: pe.roc_curve(df, truth="y", pred="p")["tpr"],
+            lambda: sk.roc_curve(y, p, drop_intermediate=False)[1],
+        ),
+        (
+            "confusion_matrix",
+            lambda: pe.confusion_matrix(df, truth="label", pred="guess")["count"],
+            lambda: sk.confusion_matrix(label, guess),
+        ),
+    ):
+        yield f"{name} of 1,000 rows", {OURS: ours, "scikit-learn": theirs}
+
+
+def timed(name: str, ways: Ways, calls: int = 1) -> str:
+    ours, *answers = (np.asarray(way(), dtype=float).ravel() for way in ways.values())
+    for peer, answer in zip(list(ways)[1:], answers, strict=True):
+        np.testing.assert_allclose(ours, answer, rtol=1e-9, err_msg=f"{name}: {peer} differs")
+    loops = [partial(timeit, way, number=calls) for way in ways.values()]
+    seconds = dict(zip(ways, best_times(*loops), strict=True))
+    own = seconds.pop(OURS)
+    ratios = [f"{peer} {seconds[peer] / own:.2g}×" for peer in sorted(seconds, key=seconds.get)]
+    return f"| {name} | {own * 1e3 / calls:.3g} | {', '.join(ratios)} |"
+
+
+def leave_one_out(df: pl.DataFrame) -> str:
+    """It has no peer. Folds of two rows still take a sweep each, and there are half as many."""
+    rows = df[:10_000].with_row_index().with_columns(pair=pl.col("index") // 2)
+    ways = [
+        partial(pe.best_threshold, rows, truth="y", pred="p", folds=f) for f in ("index", "pair")
+    ]
+    single, pairs = best_times(*ways)
+    name = "best_threshold, leave-one-out on 10,000 rows"
+    return f"| {name} | {single * 1e3:.3g} | a sweep for each pair of rows {pairs / single:.0f}× |"
+
+
 def main(only: str = "") -> None:
+    df, is_slowed = make_data(), NO_VECTOR_CODE.keys() <= os.environ.keys()
     print("| Work | Ours (ms) | Times as fast as each peer |\n|---|--:|---|")
-    for name, ways in comparisons(make_data()):
-        if only not in name:
-            continue
-        ours, *answers = (np.asarray(way(), dtype=float).ravel() for way in ways.values())
-        for peer, answer in zip(list(ways)[1:], answers, strict=True):
-            np.testing.assert_allclose(ours, answer, rtol=1e-9, err_msg=f"{name}: {peer} differs")
-        seconds = dict(zip(ways, best_times(*ways.values()), strict=True))
-        own = seconds.pop(OURS)
-        ratios = [f"{peer} {seconds[peer] / own:.1f}×" for peer in sorted(seconds, key=seconds.get)]
-        print(f"| {name} | {own * 1e3:.0f} | {', '.join(ratios)} |", flush=True)
+    for name, ways in comparisons(df):
+        if only in name and (not is_slowed or any(part in name for part in RANKING)):
+            print(timed(name, ways), flush=True)
+    if is_slowed:
+        return
+    for name, ways in small_comparisons(df[:1000]):
+        if only in name:
+            print(timed(name, ways, calls=100), flush=True)
+    if only in "leave-one-out":
+        print(leave_one_out(df))
+    print("\nWithout NumPy's vector code:\n", flush=True)
+    subprocess.run([sys.executable, __file__, only], env=os.environ | NO_VECTOR_CODE, check=True)
 
 
 if __name__ == "__main__":
