@@ -37,12 +37,12 @@ def report(
     Parameters
     ----------
     truth
-        A column or expression. Only `token_perplexity` does without.
+        A column or expression. `mean`, `pass_at_k` and `token_perplexity` do without.
     pred
         A column or expression per model: one, a list, a selector, or {model name: column}.
     metrics
         A name or `Metric`, a list of them, {column name: metric}, or a preset: "regression",
-        "binary" or "multiclass".
+        "binary", "multiclass", "retrieval" or "quantile".
     by
         What `group_by` takes. A column named `model`, with a single `pred`, is the model key.
     weight, positive, threshold, classes
