@@ -69,11 +69,17 @@ def summarise_batch(plan: Plan, rows: pl.DataFrame, keys: Sequence[str]) -> Summ
 def summarise_groups(plan: Plan, rows: Entries) -> Summary:
     """Of rows that lie in memory, group by group. Tables are read at once, and never stored."""
     rows = Entries(staged(plan, rows.frame.lazy()).collect(engine="in-memory"), rows.offsets)
-    probes = rows.frame.select(_aggregates(plan.probes))
+
+    def select(exprs: list[pl.Expr]) -> pl.DataFrame:
+        if rows.frame.height < _BATCH_ROWS:
+            return rows.frame.select(exprs)
+        return rows.frame.lazy().select(exprs).collect(engine="in-memory")  # shares the masks
+
+    probes = select(_aggregates(plan.probes))
     unfit = plan.judge(probes.row(0, named=True) if plan.probes else {})
     parts = [rows.aggregated(_aggregates(plan.totals))] if plan.totals else []
     for name, table in plan.tables.items():
-        entries = Entries(rows.frame.select(table.columns()), rows.offsets).counted()
+        entries = Entries(select(table.columns()), rows.offsets).counted()
         parts.append(table.read(table.compact(entries), plan.readings[name]))
     return Summary(plan, (), pl.DataFrame([column for part in parts for column in part]), unfit)
 

@@ -31,13 +31,22 @@ class Steps:
         self.groups = slice(first, int(np.searchsorted(ranking.offsets, stop)))
         self.offsets = ranking.offsets[first : self.groups.stop + 1].clip(start, stop) - start
 
+        positive, ends_step = ranking.positive[start:stop], ranking.ends_step[start:stop]
+        has_ties = not ends_step.all()
+        if has_ties and ranking.weight is None:  # counting is far quicker than summing short runs
+            ends = np.flatnonzero(ends_step)
+            through = np.cumsum(positive, dtype=np.int64).take(ends)
+            self.positives: Floats = np.diff(through, prepend=0).astype(np.float64)
+            self.negatives: Floats = np.diff(ends, prepend=-1) - self.positives
+            self.offsets = np.searchsorted(ends, self.offsets)
+            return
         weight = 1.0 if ranking.weight is None else ranking.weight[start:stop]
-        self.positives: Floats = ranking.positive[start:stop].astype(np.float64)
+        self.positives = positive.astype(np.float64)
         if ranking.weight is not None:
             self.positives *= weight
-        self.negatives: Floats = weight - self.positives
-        if not ranking.ends_step[start:stop].all():
-            starts = np.flatnonzero(np.append(True, ranking.ends_step[start : stop - 1]))
+        self.negatives = weight - self.positives
+        if has_ties:
+            starts = np.flatnonzero(np.append(True, ends_step[:-1]))
             self.positives = np.add.reduceat(self.positives, starts)
             self.negatives = np.add.reduceat(self.negatives, starts)
             self.offsets = np.searchsorted(starts, self.offsets)

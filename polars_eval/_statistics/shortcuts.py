@@ -9,7 +9,7 @@ from polars_eval._statistics.sorting import BLOCK, even_cuts, in_threads
 _FEWEST_ENTRIES = 1 << 18
 _SAMPLE = 1 << 13
 _RARE_SHARE = 1 / 32
-_CELLS_PER_POSITIVE = 32
+_CELLS_PER_POSITIVE = 16
 _SLOT_BITS, _SCRAMBLE = 15, np.uint64(0x9E3779B97F4A7C15)
 
 
@@ -77,7 +77,10 @@ def _around_positives(frame: pl.DataFrame) -> pl.DataFrame:
 
     def cell_of(scores: Floats) -> Ints:
         with np.errstate(over="ignore"):
-            return np.asarray(((scores - low) * scale + 1).clip(0, n_cells + 2), dtype=np.int64)
+            cells = scores - low
+            cells *= scale
+        cells += 1
+        return np.asarray(cells.clip(0, n_cells + 2, out=cells), dtype=np.int64)
 
     has_positive = np.zeros(n_cells + 3, dtype=np.bool_)
     has_positive[cell_of(positives)] = True

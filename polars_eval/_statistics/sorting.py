@@ -130,8 +130,11 @@ def sort_order(score: Floats, offsets: Ints) -> tuple[Ints, Floats]:
     packed &= row_bits
     order = packed.view(np.int64)
     ordered = gather(score, order)
-    if np.any(alike[1:] & (ordered[1:] > ordered[:-1])):
-        rows = np.flatnonzero(alike | np.append(alike[1:], False))
+    later = np.flatnonzero(alike)
+    if np.any(ordered[later] > ordered[later - 1]):
+        is_in_run = alike.copy()
+        is_in_run[later - 1] = True
+        rows = np.flatnonzero(is_in_run)
         mended = rows[np.lexsort((-ordered[rows], np.cumsum(~alike[rows])))]
         order[rows], ordered[rows] = order[mended], ordered[mended]
     return order, ordered
