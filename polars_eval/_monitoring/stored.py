@@ -58,6 +58,8 @@ class Stored:
         table = self.frame.to_arrow(compat_level=pl.CompatLevel.oldest())
         table = table.replace_schema_metadata({_METADATA: text, _CHECKSUM: str(zlib.crc32(text))})
         target = Path(path).expanduser()
+        if target.is_dir():
+            raise InputError(f"{target} is a folder; name the file to write.")
         # No glob of summaries matches this name, so a reader never meets half a file.
         draft = target.with_name(f".{uuid.uuid4().hex}.tmp")
         try:
