@@ -72,7 +72,8 @@ def dashboard(
 
     try:
         design = {"folds": folds, "repeats": repeats, "counts": counts}
-        study = Study.of(as_lazy(frame), shared, task=task, cost=cost, **design)
+        source = as_lazy(frame, [shared, cost, design])
+        study = Study.of(source, shared, task=task, cost=cost, **design)
         with debug_mode(False):  # or Altair checks each part of our charts, which takes seconds
             return write(study, title)
     except InputError as error:

@@ -101,7 +101,9 @@ class Selection:
         found = [Column(pl.col(prefix + name), dtype, name) for name, dtype in schema.items()]
         for column in found:
             if column.dtype == pl.Object and argument not in ("truth", "pred", "over"):
-                raise column.wrong_type("values of one type; cast it, for example to String")
+                raise column.error(
+                    "holds mixed or unknown objects; cast it to one type, such as text."
+                )
         self.by_argument.setdefault(argument, []).extend(found)
         return found
 

@@ -99,7 +99,7 @@ def drift(
     (2, 'age', 0.169, 0.2)
     """
     checked("bins", bins, Bins)
-    read = Selection(as_lazy(frame))
+    read = Selection(as_lazy(frame, [columns, period, reference_rows, by]))
     segments = {} if by is None else read.columns(by, "by")
     watched = read.columns(columns, "columns")
     time = read.column(period, "period")

@@ -39,7 +39,7 @@ class Scatter:
     def of(
         cls, frame: Frame, truth: Column, pred: Models, facet: Columns, n: Column | None = None
     ) -> Self:
-        source, by = as_lazy(frame), names(facet)
+        source, by = as_lazy(frame, [truth, pred, facet, n]), names(facet)
         require_columns(by, source.collect_schema().names())
         (truth_name, actual), *others = _numbers(source, truth)
         if others:

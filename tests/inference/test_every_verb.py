@@ -55,6 +55,9 @@ def test_rows_that_are_missing_or_weigh_nothing_change_only_n(verb, scores):
     gaps = scores.with_columns(new=pl.when(pl.col("g") != "a").then("new"))
     kept = gaps.filter(pl.col("w") > 0).drop_nulls()
     found, expected = (verb(df, weight="w").drop("n", strict=False) for df in (gaps, kept))
+    # Only the note on positives with no score, which retrieval=True would count, may differ.
+    is_about_gaps = pl.col("note").str.starts_with("average_precision: relevant rows")
+    found = found.with_columns(note=pl.when(~is_about_gaps).then("note"))
     assert_frame_equal(found, expected, rel_tol=1e-9)
 
 

@@ -210,7 +210,7 @@ def test_bad_input(y, p, arguments, message):
 
 @pytest.mark.parametrize("verb", ["confusion_matrix", "roc_curve", "threshold_sweep", "dashboard"])
 def test_verbs_of_one_label_refuse(verb):
-    with pytest.raises(pe.InputError, match="must hold one label a row here"):
+    with pytest.raises(pe.InputError, match=r"must hold one label a row here|dashboard cannot"):
         getattr(pe, verb)(
             pl.DataFrame({"y": listed(TRUTH), "p": fields(CHANCES)}), truth="y", pred="p"
         )

@@ -33,7 +33,9 @@ every_chart = pytest.mark.parametrize("chart", RESULTS, ids=lambda chart: chart.
 def test_no_chart_is_left_out():
     of_rows = {"predicted_vs_actual", "residuals"}
     of_periods = {"monitor", "drift"}  # in test_monitoring.py
-    assert {chart.__name__ for chart in RESULTS} | of_rows | of_periods == set(plot.__all__)
+    of_models = {"cross_validation", "learning_curve", "leaderboard"}  # in test_selection.py
+    tested = {chart.__name__ for chart in RESULTS} | of_rows | of_periods | of_models
+    assert tested == set(plot.__all__)
 
 
 @every_chart
