@@ -1,6 +1,13 @@
+import gc
+
 import pytest
 
 from polars_eval._metrics.mechanism.declaration import DECLARED
+
+
+def pytest_collection_finish():
+    """Or each garbage collection walks through thousands of tests and their libraries."""
+    gc.freeze()
 
 
 @pytest.fixture(autouse=True)

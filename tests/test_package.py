@@ -58,10 +58,9 @@ pe.report(df, truth="y", pred="p", metric="mae")  # type: ignore[call-overload]
 def test_mypy_sees_what_a_user_needs(tmp_path):
     """Under --strict an unneeded ignore is an error, so each marked line must be refused."""
     (tmp_path / "user.py").write_text(USER_CODE)
-    options = ["--strict", "--follow-imports=silent", tmp_path / "user.py"]
-    checked = subprocess.run(
-        [sys.executable, "-m", "mypy", *options], capture_output=True, text=True, check=False
-    )
+    # The options of `make lint`, so that its cache serves.
+    command = [sys.executable, "-m", "mypy", "--strict", tmp_path / "user.py"]
+    checked = subprocess.run(command, capture_output=True, text=True, cwd=ROOT, check=False)
     assert checked.returncode == 0, checked.stdout
 
 
