@@ -8,7 +8,7 @@ import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import polars as pl
@@ -29,10 +29,13 @@ from polars_eval._statistics.ranking import Ranking, Term
 from polars_eval._statistics.ranking_table import RankingTable
 from polars_eval._statistics.tables import Table
 
+_Filled: TypeAlias = tuple[Words, Ints, Floats]  # cells, kinds and weights
+
 _CELLS_PER_BIN = 4
 _BITS_PER_DOUBLING = 51  # of a grid position
 _MOST_NODES = 160
 _GROUPS_AT_ONCE = 256
+_SAMPLE = 1024
 
 
 def hiding_shift(bins: int) -> int:
@@ -72,10 +75,14 @@ class CellTable(RankingTable):
             [np.empty(0)],
         )
         for position, shift, kind, weight in self._groups(entries):
+            if len(position) > 4 * _SAMPLE:  # some of the rows need no coarser grid than all do
+                sample = position[:: len(position) // _SAMPLE]
+                shift = max(shift, smallest_shift(sample, self.most_cells))
+                position, kind, weight = self._tabulate(position, shift, kind, weight)
+                position <<= np.uint64(shift)
             if len(position):
-                shift, numbers, table = self._tabulate(position, shift, kind, weight)
-                row, kind = table.nonzero()
-                position, weight = numbers[row], table[row, kind]
+                shift = self._shift_for(_distinct(position), shift)
+                position, kind, weight = self._tabulate(position, shift, kind, weight)
             cells.append(position)
             shifts.append(shift)
             kinds.append(kind)
@@ -115,15 +122,12 @@ class CellTable(RankingTable):
         for rows in (slice(*ends) for ends in pairwise(entries.offsets.tolist())):
             yield position[rows], int(shift[rows].max(initial=0)), kind[rows], weight[rows]
 
-    def _tabulate(
-        self, position: Words, shift: int, kind: Ints, weight: Floats
-    ) -> tuple[int, Words, Floats]:
-        """The shift, the cells, and each cell's weight of each kind."""
-        distinct = _distinct(position)
-        shift = max(shift, smallest_shift(distinct, self.most_cells))
-        cells = _distinct(distinct >> np.uint64(shift))
-        slot = 2 * np.searchsorted(cells, position >> np.uint64(shift)) + kind
-        return shift, cells, _sums(slot, weight, 2 * len(cells)).reshape(-1, 2)
+    def _shift_for(self, distinct: Words, least: int) -> int:
+        return max(least, smallest_shift(distinct, self.most_cells))
+
+    def _tabulate(self, position: Words, shift: int, kind: Ints, weight: Floats) -> _Filled:
+        cells, row = _numbered(position >> np.uint64(shift))
+        return _filled(cells, _sums(2 * row + kind, weight, 2 * len(cells)))
 
 
 class BucketTable(CellTable):
@@ -147,22 +151,38 @@ class BucketTable(CellTable):
             parts.append(Ranking.of(_without_each_bucket(some)).read(readings))
         return {name: np.concatenate([part[name] for part in parts]) for name in readings}
 
-    def _tabulate(
-        self, position: Words, shift: int, kind: Ints, weight: Floats
-    ) -> tuple[int, Words, Floats]:
-        distinct = _distinct(position)
-        least = max(shift, smallest_shift(distinct, self.most_cells))
-        for shift in range(least, 64):
-            within = np.uint64((1 << shift) - 1)
-            below = distinct >> np.uint64(shift)
-            nodes = _distinct(np.append(below, below[distinct & within > 0] + np.uint64(1)))
-            if len(nodes) <= self.most_cells:
+    def _shift_for(self, distinct: Words, least: int) -> int:
+        for shift in range(super()._shift_for(distinct, least), 64):
+            below, is_inside = distinct >> np.uint64(shift), distinct & np.uint64(2**shift - 1) > 0
+            if len(_distinct(np.append(below, below[is_inside] + np.uint64(1)))) <= self.most_cells:
                 break
-        width = 2 * N_BUCKETS
-        slot = width * np.searchsorted(nodes, position >> np.uint64(shift)) + kind
-        upper, size = weight * ((position & within) / 2.0**shift), width * (len(nodes) + 1)
-        table = _sums(slot, weight - upper, size) + _sums(slot + width, upper, size)
-        return shift, nodes, table.reshape(-1, width)[:-1]
+        return shift
+
+    def _tabulate(self, position: Words, shift: int, kind: Ints, weight: Floats) -> _Filled:
+        cells, row = _numbered(position >> np.uint64(shift))
+        nodes, width = _distinct(np.append(cells, cells + np.uint64(1))), 2 * N_BUCKETS
+        slot, size = (width * np.searchsorted(nodes, cells)).take(row) + kind, width * len(nodes)
+        upper = weight * ((position & np.uint64(2**shift - 1)).view(np.int64) / 2.0**shift)
+        return _filled(nodes, _sums(slot, weight - upper, size) + _sums(slot + width, upper, size))
+
+
+def _filled(cells: Words, weights: Floats) -> _Filled:
+    """From each cell's weight of each kind, the entries that have any."""
+    table = weights.reshape(len(cells), -1)
+    row, kind = table.nonzero()
+    return cells[row], kind, table[row, kind]
+
+
+def _numbered(words: Words) -> tuple[Words, Ints]:
+    """The distinct words, and each word's place among them; by a lookup if their range allows."""
+    low = words.min()
+    span = int(words.max() - low) + 1
+    if span > 4 * len(words):
+        distinct = _distinct(words)
+        return distinct, np.searchsorted(distinct, words)
+    above, occurs = (words - low).view(np.int64), np.zeros(span, dtype=np.int64)
+    occurs[above] = 1
+    return np.flatnonzero(occurs).astype(np.uint64) + low, (occurs.cumsum() - 1).take(above)
 
 
 def _distinct(words: Words) -> Words:

@@ -93,6 +93,17 @@ def test_the_value_is_the_reports_in_any_order_and_batches(rows, monkeypatch):
     assert_frame_equal(again.collect(), found, rel_tol=1e-3)
 
 
+@pytest.mark.parametrize("score", [lambda z: z, np.exp, lambda z: np.maximum(z, 0)])
+def test_a_first_grid_from_a_sample_changes_nothing(score, monkeypatch):
+    rng = np.random.default_rng(0)
+    y = rng.random(20_000) < 0.3
+    df = pl.DataFrame({"y": y, "p": score(rng.normal(y)), "user": np.arange(20_000) // 2})
+    given = {"truth": "y", "pred": "p", "metrics": "roc_auc", "cluster": "user"}
+    sampled = pe.summarize(df, **given).intervals()
+    monkeypatch.setattr("polars_eval._statistics.cell_tables._SAMPLE", df.height)
+    assert_frame_equal(sampled, pe.summarize(df, **given).intervals(), rel_tol=1e-10)
+
+
 def test_nearly_equal_models_get_delongs_narrow_interval(rows):
     asked = {"truth": "y", "pred": "twin", "reference": "p", "metrics": "roc_auc"}
     widths = [width(pe.compare(rows, **asked, method="streaming", seed=s)) for s in range(6)]
