@@ -34,10 +34,11 @@ class Steps:
         positive, ends_step = ranking.positive[start:stop], ranking.ends_step[start:stop]
         has_ties = not ends_step.all()
         if has_ties and ranking.weight is None:  # counting is far quicker than summing short runs
-            ends = np.flatnonzero(ends_step)
-            through = np.cumsum(positive, dtype=np.int64).take(ends)
-            self.positives: Floats = np.diff(through, prepend=0).astype(np.float64)
-            self.negatives: Floats = np.diff(ends, prepend=-1) - self.positives
+            ends, through = np.flatnonzero(ends_step), positive.astype(np.int64)
+            np.cumsum(through, out=through)
+            self.positives: Floats = _rises(through.take(ends, mode="clip"), 0)
+            self.negatives: Floats = _rises(ends, -1)
+            self.negatives -= self.positives
             self.offsets = np.searchsorted(ends, self.offsets)
             return
         weight = 1.0 if ranking.weight is None else ranking.weight[start:stop]
@@ -219,6 +220,13 @@ def running_sum(
     for start, stop in pairwise(offsets.tolist()):
         np.add.accumulate(values[start:stop], out=running[start:stop])
     return running
+
+
+def _rises(counts: Ints, before: int) -> Floats:
+    rises = np.empty(len(counts))
+    rises[0] = counts[0] - before
+    np.subtract(counts[1:], counts[:-1], out=rises[1:])
+    return rises
 
 
 def _reduce(combine: np.ufunc, values: Floats, offsets: Ints) -> Floats:

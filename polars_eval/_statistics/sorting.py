@@ -18,7 +18,7 @@ from numpy.typing import NDArray
 
 from polars_eval._statistics.entries import Bools, Floats, Ints
 
-BLOCK = 1 << 16  # work in pieces that stay in the processor's cache
+BLOCK = 1 << 18  # pieces that stay in the cache, and seldom hand over the interpreter
 _THREADS = pl.thread_pool_size()
 _WORTH_A_THREAD = 1 << 18
 _WORTH_A_RACE = 1 << 20

@@ -48,7 +48,9 @@ def test_sort_order_sorts_each_group(groups):
 
 @pytest.mark.parametrize("decimals", [1, 4, 15])
 @pytest.mark.parametrize("weight", [None, "w"])
-def test_rankings_that_span_blocks_and_threads(decimals, weight):
+def test_rankings_that_span_blocks_and_threads(decimals, weight, monkeypatch):
+    for module in ("sorting", "ranking"):
+        monkeypatch.setattr(f"polars_eval._statistics.{module}.BLOCK", 1 << 15)
     rng, n = np.random.default_rng(decimals), 300_000
     y = rng.random(n) < 0.3
     df = pl.DataFrame(
