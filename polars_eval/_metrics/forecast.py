@@ -12,6 +12,7 @@ from polars_eval._statistics.entries import WEIGHT
 from polars_eval._statistics.order import quantile
 
 _SCALED_WEIGHT = pl.col(WEIGHT) / pl.col("_scale").cast(pl.Float64)  # to a `best_constant`
+_TOO_WIDE = "clearly above its nominal {:.4g}, so higher is not better; rank by interval_score"
 
 
 @metric(
@@ -91,8 +92,13 @@ def coverage(forecast: Forecast, *, nominal: Fraction | None = None) -> pl.Expr:
     >>> df.select(pe.coverage("q", truth="y", quantiles=[0.1, 0.9])).item()
     0.5
     """
-    lower, upper = forecast.interval(nominal).values()
-    return forecast.count(forecast.truth.is_between(lower, upper), "covered") / forecast.total
+    (low, lower), (high, upper) = forecast.interval(nominal).items()
+    value = forecast.count(forecast.truth.is_between(lower, upper), "covered") / forecast.total
+    if forecast.explains:
+        meant = high - low
+        error = (meant * (1 - meant) / forecast.n(forecast.rows.counted, "counted")).sqrt()
+        forecast.warn(value > meant + 3 * error, _TOO_WIDE.format(meant))
+    return value
 
 
 @metric(QUANTILES, "lower", ANY, form="mean", best_constant="unknown")

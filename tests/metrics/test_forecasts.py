@@ -171,6 +171,17 @@ def test_the_preset_reads_fields_by_name_or_else_by_position(forecast, pred, lev
     )
 
 
+def test_an_interval_that_wins_on_coverage_by_being_too_wide_gets_a_note():
+    df = pl.DataFrame({"y": np.random.default_rng(0).normal(size=500)})
+    df = df.with_columns(right=pl.lit([-1.2816, 1.2816]), wide=pl.lit([-9.0, 9.0]))
+    board = df.eval.leaderboard(
+        truth="y", pred=["right", "wide"], quantiles=[0.1, 0.9], metric="coverage"
+    )
+    notes = dict(board["model", "note"].rows())
+    assert "above its nominal 0.8, so higher is not better" in notes["wide"]
+    assert notes["right"] is None
+
+
 def test_alpha_picks_one_quantile(forecast):
     packed = pe.pinball(pl.struct(cs.starts_with("q")), truth="y", quantiles=LEVELS, alpha=0.9)
     assert forecast.select(packed).item() == pytest.approx(0.25)
