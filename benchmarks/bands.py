@@ -2,7 +2,6 @@
 
 Run `python benchmarks/bands.py [--trials 1000] [bands] [metrics]`.
 It prints the tables of docs/calibration.md.
-The metrics, which resample, get a tenth of the trials.
 """
 
 import argparse
@@ -126,13 +125,9 @@ def band_trials(world: World, df: pl.DataFrame, seed: int) -> Iterator[tuple[str
 
 
 def metric_trials(world: World, df: pl.DataFrame, seed: int) -> Iterator[tuple[str, np.ndarray]]:
-    found = pe.intervals(df, **world.arguments, metrics=METRICS, seed=seed)
+    found = pe.intervals(df, **world.arguments, metrics=METRICS, resamples=200, seed=seed)
     for name, truth in world.metrics().items():
-        rows = found.filter(metric=name)
-        is_covered = holds(rows, truth)
-        yield f"`{name}`", is_covered
-        if name == "brier_miscalibration":
-            yield "… covered, or has a note", is_covered | rows["note"].is_not_null().to_numpy()
+        yield f"`{name}`", holds(found.filter(metric=name), truth)
 
 
 def table(worlds: list[World], run: Callable, trials: int, most_per_call: int) -> None:
@@ -159,4 +154,4 @@ if __name__ == "__main__":
     if "bands" in options.tables:
         table(BAND_WORLDS, band_trials, options.trials, options.trials)
     if "metrics" in options.tables:
-        table(METRIC_WORLDS, metric_trials, options.trials // 10, TRIALS_PER_SEED)
+        table(METRIC_WORLDS, metric_trials, options.trials, TRIALS_PER_SEED)

@@ -20,6 +20,7 @@ from polars_eval._statistics.units import Units
 MOST_UNDEFINED = 0.1  # share of the resamples
 _NOTABLE_BIAS = 0.75  # in standard errors
 _ROUNDING = 1e-12
+_NOISE_OVER_DRIFT = (1.0, 2.5)  # the least and the most that simulations of an isotonic fit showed
 
 _EXTREME = "a bootstrap is not valid for a maximum, since no resample can exceed it"
 
@@ -59,13 +60,17 @@ class Replicates:
 
     def student(self, level: float) -> Estimate:
         """The value ± t standard errors, and the two-sided test of 0 that agrees with it."""
-        from scipy.special import stdtr, stdtrit
-
-        degrees = 1 / (1 / self.degrees + 1 / (len(self.draws) - 1))
-        error = self.spread * self.widening
-        margin = error * stdtrit(degrees, (1 + level) / 2)
-        p_value = 2 * stdtr(degrees, -abs(self.value) / error)
+        margin, p_value = self._margin_and_p(self.value, level)
         return Estimate(self.value - margin, self.value + margin, p_value, self._caveat())
+
+    def less_noise(self, level: float) -> Estimate:
+        """Student's interval, less what a fit gains from noise. Resamples show part of that."""
+        drift = float(self.draws.mean()) - self.value
+        low, high = sorted(self.value - times * drift for times in _NOISE_OVER_DRIFT)
+        nearest_to_zero = min(max(low, 0.0), high)
+        margin, p_value = self._margin_and_p(nearest_to_zero, level)
+        bounds = min(low - margin, self.value), max(high + margin, self.value)
+        return Estimate(*bounds, p_value, DOMINATED if self.degrees < FEW_DEGREES else None)
 
     def bca(self, level: float) -> Estimate:
         """Efron's bias-corrected and accelerated percentiles, at Student's quantiles."""
@@ -85,6 +90,13 @@ class Replicates:
         beyond = z - z.clip(scores[0], scores[-1])
         lower, upper = np.interp(z, scores, draws) + self.spread * beyond
         return Estimate(min(lower, self.value), max(upper, self.value), caveat=self._caveat())
+
+    def _margin_and_p(self, value: float, level: float) -> tuple[float, float]:
+        from scipy.special import stdtr, stdtrit
+
+        degrees = 1 / (1 / self.degrees + 1 / (len(self.draws) - 1))
+        error = self.spread * self.widening
+        return error * stdtrit(degrees, (1 + level) / 2), 2 * stdtr(degrees, -abs(value) / error)
 
     def _caveat(self) -> str | None:
         from scipy.special import stdtrit
@@ -111,15 +123,18 @@ class Bootstrap:
             for group in groups:
                 found[group] = Estimate(caveat=_EXTREME)
         elif groups:
+            fits_noise = sample.metrics[0].declared.fits_noise
             units_of = Units.by_group(sample.rows, list(row_inputs(*sample.metrics)))
             resampled, doubts = Resampler(self.resamples, self.seed, sample.metrics), Doubts(sample)
             for bundle in progress.over(resampled.bundles(groups, np.diff(sample.offsets))):
                 each = resampled([units_of(group) for group in bundle], progress)
                 for group, own in zip(bundle, each, strict=True):
-                    found[group] = self._from(own, partial(doubts.about, group))
+                    found[group] = self._from(own, fits_noise, partial(doubts.about, group))
         return as_frame(found)
 
-    def _from(self, each: Resampled, doubt: Callable[[Floats, Floats], str | None]) -> Estimate:
+    def _from(
+        self, each: Resampled, fits_noise: bool, doubt: Callable[[Floats, Floats], str | None]
+    ) -> Estimate:
         is_difference = len(each.values) == 2
         value, draws, left_out = (
             own[0] - own[1] if is_difference else own[0]
@@ -133,6 +148,8 @@ class Bootstrap:
         if np.ptp(draws) <= noise:
             return Estimate.without_spread(is_zero=abs(value) <= noise)
         replicates = Replicates(value, draws, _influence(left_out, noise), each.n_units)
+        if fits_noise:
+            return replicates.less_noise(self.level)
         has_shape = len(left_out) > 0 and not is_difference
         found = replicates.bca(self.level) if has_shape else replicates.student(self.level)
         return found._replace(caveat=found.caveat or doubt(each.values, each.draws))

@@ -19,7 +19,7 @@ from polars_eval._statistics.logistic import fit_intercept, fit_slope
 from polars_eval._statistics.tables import Table
 
 _CLIPPED = "probabilities of 0 or 1 are clipped to eps, and the value may depend on that"
-_BIASED = "the value and any bounds are biased upwards, so even a calibrated model scores above 0"
+_BIASED = "the value is biased upwards, so even a calibrated model scores above 0"
 _CACHED_ENTRIES = 1 << 14
 
 
@@ -67,7 +67,7 @@ def calibration_intercept(rows: Probabilities, *, eps: Epsilon = EPS) -> pl.Expr
     return _logistic(rows, fit_intercept, "intercept", eps)
 
 
-@metric(PROBABILITIES, "lower", (0.0, 2.0))
+@metric(PROBABILITIES, "lower", (0.0, 2.0), fits_noise=True)
 def brier_miscalibration(rows: Probabilities) -> pl.Expr:
     """How far the Brier score falls if an isotonic fit to these rows recalibrates the prediction.
 
@@ -81,7 +81,7 @@ def brier_miscalibration(rows: Probabilities) -> pl.Expr:
     return value
 
 
-@metric(PROBABILITIES, "higher", UNIT)
+@metric(PROBABILITIES, "higher", UNIT, fits_noise=True)
 def brier_discrimination(rows: Probabilities) -> pl.Expr:
     """How far the Brier score, after an isotonic recalibration, lies below the baseline's.
 

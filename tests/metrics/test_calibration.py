@@ -135,3 +135,23 @@ def test_miscalibration_has_a_note_until_its_bias_is_small():
     found = pe.intervals(calibrated, truth="y", pred="p", metrics=PARTS[0], resamples=200)
     assert "biased upwards" in found["note"].item()
     assert report(*drawn(50_000, 4), PARTS)["note"] is None
+
+
+@pytest.mark.parametrize("confidence", [1, 2])
+def test_the_bounds_of_miscalibration_allow_for_its_bias(confidence):
+    log_odds = np.random.default_rng(1).normal(-1, 1.5, 1_000_000)
+    truth = np.mean((expit(confidence * log_odds) - expit(log_odds)) ** 2)
+    df = pl.DataFrame(dict(zip("yp", drawn(40 * 300, confidence), strict=True)))
+    trial = pl.int_range(pl.len()).alias("trial") // 300
+    found = pe.intervals(df, truth="y", pred="p", metrics=PARTS[0], by=trial, resamples=50)
+    assert ((found["lower"] <= truth) & (found["upper"] >= truth)).sum() >= 37
+
+
+def test_clear_miscalibration_is_told_from_none():
+    (y, good), (_, bad) = drawn(3000, 1), drawn(3000, 2)
+    df, given = pl.DataFrame({"y": y, "good": good, "bad": bad}), {"metrics": PARTS[0]}
+    lower = pe.intervals(df, truth="y", pred=["good", "bad"], **given, resamples=100)["lower"]
+    assert lower[0] == 0 < lower[1]
+    found = pe.compare(df, truth="y", pred="bad", reference="good", **given, resamples=100)
+    assert found["lower"].item() > 0
+    assert found["p_value"].item() < 0.05

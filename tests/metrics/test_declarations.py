@@ -27,7 +27,7 @@ def value(case, df, **more):
 def test_no_fact_goes_untested():
     """A new field of Declaration needs a test here."""
     tested = {"better", "bounds", "undefined", "form", "closed_form", "class_weighting"}
-    tested |= {"top_rows", "grows_with_rows", "best_constant"}
+    tested |= {"top_rows", "grows_with_rows", "fits_noise", "best_constant"}
     no_facts = {"name", "family", "formula", "with_options", "with_inputs", "doc", "is_custom"}
     assert {field.name for field in dataclasses.fields(Declaration)} == tested | no_facts
 
@@ -53,6 +53,13 @@ def test_growth_with_rows(case):
     is_within_a_tie = case.kind == "results" and case.declared.top_rows
     if case.options.get("strategy") != "quantile" and not is_within_a_tie:  # edges move by a row
         assert changes == case.declared.depends_on_size
+
+
+@where(lambda case, declared: declared.fits_noise)
+def test_fits_noise(case):
+    df = sample(case.kind, 600)
+    tenths = df.group_by(pl.int_range(600) // 60).agg(own=case.expr())
+    assert tenths["own"].mean() > 1.05 * value(case, df)
 
 
 @where(lambda case, declared: declared.top_rows)

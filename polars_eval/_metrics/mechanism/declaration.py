@@ -55,6 +55,8 @@ class Declaration:
         The fixed number of highest scores that it looks at.
     grows_with_rows
         Whether it depends on the number of rows, for another reason than `form` or `top_rows`.
+    fits_noise
+        Whether it is the gain of a flexible fit to its own rows, which noise therefore inflates.
     best_constant
         Aggregates the truth's sorted `value` and `weight`. The "usual" one is the mean, the class
         shares or the majority class. If it is "unknown", a baseline takes that one, with a note.
@@ -78,6 +80,7 @@ class Declaration:
     class_weighting: ClassWeighting = None
     top_rows: int | None = None
     grows_with_rows: bool = False
+    fits_noise: bool = False
     best_constant: pl.Expr | Literal["usual", "unknown"] = "usual"
     with_options: Callable[[Mapping[str, Any]], Mapping[str, Any]] = lambda _: {}
     with_inputs: Callable[[Inputs, Mapping[str, Any]], Mapping[str, Any]] = lambda *_: {}
