@@ -84,8 +84,8 @@ def _by_class(
         return (scores[:, classes.index(positive)] if was_seen else np.zeros(len(scores))), choice
     if not are_probabilities:
         raise InputError(
-            f"Without predict_proba, {choice.name} can judge only one class against the rest; "
-            f"pass positive= one of {listing(classes)}, and no average=."
+            f"{choice.name} of this estimator's decision_function needs the class that it is to "
+            f"rank first; pass positive= one of {listing(classes)}, and no average=."
         )
     return scores, choice.with_options(classes=classes)
 

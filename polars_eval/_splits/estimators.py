@@ -114,14 +114,34 @@ def predict(fitted: Any, X: Any, classes: Classes) -> object:
         return _probabilities(fitted, X, classes)
     if kind_of(fitted) == "outlier_detector" and classes.outlier_and_inlier:
         return _outlier_scores(fitted, X, classes)
-    is_binary = len(getattr(fitted, "classes_", ())) == 2 == len(classes.labels)
-    if is_binary and hasattr(fitted, "decision_function") and classes.positive is not None:
-        margins = np.asarray(fitted.decision_function(X))  # these speak for the second class
-        return margins if _seen_labels(fitted, classes)[1] == classes.positive else -margins
+    if _has_margins(fitted, classes) and classes.positive is not None:
+        return _margins(fitted, X, classes, classes.positive)
     if hasattr(fitted, "classes_") and classes.positive is not None:
         # A ranking metric would read the labels themselves as scores, whichever is positive.
         return (np.asarray(fitted.predict(X)) == classes.positive).astype(np.float64)
     return fitted.predict(X)
+
+
+def predict_ranks(fitted: Any, X: Any, classes: Classes) -> object:
+    """Margins if there are any: probabilities round to 0 and 1, and then tie."""
+    if not _has_margins(fitted, classes):
+        return predict(fitted, X, classes)
+    if classes.positive is not None:
+        return _margins(fitted, X, classes, classes.positive)
+    (_, first), (label, second) = classes.labels.items()
+    ranks = pl.Series(_margins(fitted, X, classes, label)).rank()
+    share = ranks / (len(ranks) + 1)  # class probabilities in the margins' order
+    return pl.DataFrame({first: 1 - share, second: share})
+
+
+def _has_margins(fitted: Any, classes: Classes) -> bool:
+    is_binary = len(getattr(fitted, "classes_", ())) == 2 == len(classes.labels)
+    return is_binary and hasattr(fitted, "decision_function")
+
+
+def _margins(fitted: Any, X: Any, classes: Classes, label: object) -> Any:
+    margins = np.asarray(fitted.decision_function(X))  # these speak for the second class
+    return margins if _seen_labels(fitted, classes)[1] == label else -margins
 
 
 def predict_labels(fitted: Any, X: Any, classes: Classes) -> object:

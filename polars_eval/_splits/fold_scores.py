@@ -6,7 +6,7 @@ from typing import Literal, TypeAlias
 import numpy as np
 import polars as pl
 
-from polars_eval._inputs.predictions import LABEL, NUMBER
+from polars_eval._inputs.predictions import LABEL
 from polars_eval._jobs.evaluation import Evaluation
 from polars_eval._jobs.metric_set import Member, Metrics, metric_set
 from polars_eval._jobs.request import Request
@@ -16,18 +16,20 @@ from polars_eval._splits.training import Training
 from polars_eval._statistics.entries import GROUP
 from polars_eval._statistics.gather import summarise
 
-Output: TypeAlias = Literal["score", "label"]
+Output: TypeAlias = Literal["score", "rank", "label"]
 
 _BATCH_ROWS = 1_000_000
 _PRIVATE = "__polars_eval_"
 
 
 def wanted_output(member: Member, *, gives_labels: bool) -> Output:
-    """As in scikit-learn, a metric of labels judges a classifier's own decisions."""
-    kinds = member.metric._declared.family.kinds
-    reads_labels = LABEL in kinds or list(kinds) == [NUMBER]
-    has_threshold = member.metric.options.get("threshold") is not None
-    return "label" if gives_labels and reads_labels and not has_threshold else "score"
+    """As in scikit-learn, a classifier's own decisions or margins are judged, where they serve."""
+    family = member.metric._declared.family
+    if not gives_labels or member.metric.options.get("threshold") is not None:
+        return "score"
+    if family.task == "ranking":
+        return "rank"
+    return "label" if LABEL in family.kinds or family.task == "regression" else "score"
 
 
 class FoldScores:

@@ -14,7 +14,13 @@ from polars_eval._jobs.metric_set import Metrics, metric_set
 from polars_eval._jobs.notes import join_notes
 from polars_eval._splits.columns import Integers, IntoColumns
 from polars_eval._splits.division import Division, IntoFolds, divide
-from polars_eval._splits.estimators import is_estimator, kind_of, predict, predict_labels
+from polars_eval._splits.estimators import (
+    is_estimator,
+    kind_of,
+    predict,
+    predict_labels,
+    predict_ranks,
+)
 from polars_eval._splits.features import FeaturesAs
 from polars_eval._splits.fold_scores import FoldScores, Output
 from polars_eval._splits.predictions import as_predictions
@@ -157,7 +163,7 @@ def _fit(
             start = perf_counter()
             fitted = training.fit(model, X_train, train)
             seconds = perf_counter() - start
-            ask = {"score": predict, "label": predict_labels}
+            ask = {"score": predict, "rank": predict_ranks, "label": predict_labels}
             # The fit may have scaled its input in place.
             X_train = (
                 X_train if isinstance(X_train, pl.DataFrame) else training.inputs(model, train)

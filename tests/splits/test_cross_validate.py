@@ -6,7 +6,13 @@ from numpy.testing import assert_allclose
 from polars.testing import assert_frame_equal
 from sklearn import metrics as sk
 from sklearn import model_selection as ms
-from sklearn.linear_model import LogisticRegression, Ridge, RidgeClassifier, SGDRegressor
+from sklearn.linear_model import (
+    LogisticRegression,
+    Ridge,
+    RidgeClassifier,
+    SGDClassifier,
+    SGDRegressor,
+)
 from sklearn.naive_bayes import GaussianNB
 
 import polars_eval as pe
@@ -242,3 +248,17 @@ def test_bad_input_is_explained(options, message):
     options = {"truth": "y", **AB, "metrics": "roc_auc", "cv": 3, **options}
     with pytest.raises(pe.InputError, match=message):
         pe.cross_validate(ROWS, {"m": RidgeClassifier()}, **options)
+
+
+@pytest.mark.parametrize("truth", ["y", "word"])
+def test_probabilities_that_round_to_0_and_1_do_not_tie(truth):
+    rows = ROWS.with_columns(word=pl.col("y").replace_strict({0: "no", 1: "yes"}))
+    model, cv = SGDClassifier(loss="modified_huber", random_state=0), ms.KFold(3)
+    found = pe.cross_validate(rows, {"m": model}, truth=truth, **AB, metrics="roc_auc", cv=cv)
+    assert_as_scikit_learn(found, model, "y", {"roc_auc": "roc_auc"}, cv)
+
+
+def test_an_error_of_a_classifier_is_that_of_its_labels():
+    model, cv = LogisticRegression(), ms.KFold(3)
+    found = pe.cross_validate(ROWS, {"m": model}, truth="y", **AB, metrics="mae", cv=cv)
+    assert_as_scikit_learn(found, model, "y", {"mae": "neg_mean_absolute_error"}, cv)
