@@ -14,7 +14,9 @@ from polars_eval._inputs.errors import InputError, UnfitPrediction, listing
 from polars_eval._inputs.numbers import check_finite
 
 _ENDS_IN_NUMBER = re.compile(r"(?:.*?[^\d.])?(\d*\.?\d+)%?")
-_PERCENTILE = re.compile(r"[pq]_?\d\d", re.IGNORECASE)
+_PERCENTILE = re.compile(
+    r"(?:.*[^a-z])?(?:[pq]|quantile|percentile)_?\d\d?(?:\.\d+)?%?", re.IGNORECASE
+)
 
 
 @dataclass(frozen=True)

@@ -182,6 +182,13 @@ def test_an_interval_that_wins_on_coverage_by_being_too_wide_gets_a_note():
     assert notes["right"] is None
 
 
+@pytest.mark.parametrize("names", ["p5 p50 p95", "pred_q05 pred_q50 pred_q95", "q2.5 q50 q97.5"])
+def test_fields_that_spell_other_levels_are_refused(forecast, names):
+    pred = pl.struct("q10", "q50", "q90").struct.rename_fields(names.split())
+    with pytest.raises(pe.InputError, match="do not match quantiles="):
+        forecast.eval.report(truth="y", pred=pred, quantiles=LEVELS, metrics="crps")
+
+
 def test_alpha_picks_one_quantile(forecast):
     packed = pe.pinball(pl.struct(cs.starts_with("q")), truth="y", quantiles=LEVELS, alpha=0.9)
     assert forecast.select(packed).item() == pytest.approx(0.25)
