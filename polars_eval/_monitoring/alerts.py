@@ -92,10 +92,15 @@ class Rule:
         if self._is_log:
             # Its own standard errors: on a log scale, one outlier in it would excuse any rise.
             of_reference = (np.log1p(quantile * np.sqrt(of_reference)) / quantile) ** 2
-        reach = quantile * np.sqrt(tested.variance + of_reference + excess)
-        scaled = self.scale.to(tested.value)
-        lower, upper = self.scale.back(scaled - reach), self.scale.back(scaled + reach)
-        lower = np.maximum(np.minimum(lower, tested.value) - tested.floor, self.scale.low)
+        variance = tested.variance + of_reference + excess
+        reach = np.multiply.outer([-1, 1], quantile * np.sqrt(variance))
+        # Each side moves by its share of the variance: the scale has another slope at each.
+        share = np.nan_to_num(of_reference / variance)
+        own, its = self.scale.to(tested.value), self.scale.to(reference.value)
+        moved = np.nan_to_num(self.scale.back(its - share * reach) - reference.value)
+        lower, upper = self.scale.back(own + (1 - share) * reach) - moved
+        lower = np.minimum(lower, tested.value)
+        lower = np.maximum(lower - tested.floor, np.minimum(lower, self.scale.low))
         upper = np.maximum(upper, tested.value)
         ideal = {"higher": np.inf, "lower": -np.inf, "zero": 0.0, "one": 1.0}[self.better]
         at_best = merit(self.better, np.clip(ideal, lower, upper))

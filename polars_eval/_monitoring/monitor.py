@@ -12,7 +12,7 @@ from polars_eval._inference.streaming.one_pass import Estimand, OnePass
 from polars_eval._inference.verdict import Margin, margins
 from polars_eval._inputs.arguments import Count, Fraction, checked
 from polars_eval._inputs.columns import Column, IntoColumn
-from polars_eval._inputs.errors import InputError
+from polars_eval._inputs.errors import InputError, listing
 from polars_eval._jobs.counts import refuse_counts
 from polars_eval._jobs.evaluation import Evaluation, Outcome
 from polars_eval._jobs.job import Job, verb
@@ -20,7 +20,7 @@ from polars_eval._jobs.metric_set import Metrics
 from polars_eval._jobs.notes import join_notes, note
 from polars_eval._jobs.request import ForMetrics, Request
 from polars_eval._monitoring.alerts import Rule, scale_for
-from polars_eval._monitoring.periods import check_periods
+from polars_eval._monitoring.periods import check_periods, in_order
 from polars_eval._monitoring.series import SEGMENT, STEP, Course, Grid, windows
 from polars_eval._reports.report import row_counts
 from polars_eval._statistics.entries import BUCKET, GROUP
@@ -28,6 +28,7 @@ from polars_eval._statistics.summary import Summary
 
 _FEW_PERIODS, _FEW_ROWS, _FEW_BUCKETS = 6, 100, 20
 _MORE_MISSING = 0.1  # of the rows, beyond the reference's share
+_UNORDERED = "the periods are names with no known order, so each is tested only alone; use dates"
 _NUMBERS = ("value", "reference_value", "diff", "lower", "upper")
 
 
@@ -154,10 +155,8 @@ class _History:
         check_periods(summary.frame.select(period=period.values, is_reference=reference.values))
         keys = request.keys
         segment = pl.struct(keys).rank("dense") - 1 if keys else pl.lit(0)
-        step = period.values.rank("dense").over(reference.values) - 1
-        frame = _without_earlier_periods(summary.frame, period, reference).with_columns(
-            segment.cast(pl.Int64).alias(SEGMENT), step.cast(pl.Int64).alias(STEP)
-        )
+        frame, self._has_order, self._on_order = _with_steps(summary.frame, period, reference)
+        frame = frame.with_columns(segment.cast(pl.Int64).alias(SEGMENT))
         self.segments = frame.unique(SEGMENT).sort(SEGMENT).select(SEGMENT, *keys)
         model = pl.struct(request.long_form.key).rank("dense") if request.long_form else pl.lit(0)
         self._models = self.segments.with_columns(_model=model)["_model"].to_numpy()
@@ -189,6 +188,7 @@ class _History:
             **dict.fromkeys(("lower", "upper"), pl.lit(None, pl.Float64)),
             **dict.fromkeys(("alone", "together", "is_small"), pl.lit(None, pl.Boolean)),
             n_periods=pl.lit(None, pl.Int64),
+            on_order=pl.lit(self._on_order, pl.String),
         )
 
     def tested(self, rows: pl.DataFrame, estimand: Estimand, rule: Rule) -> pl.DataFrame:
@@ -202,23 +202,38 @@ class _History:
         is_small = np.zeros_like(judged.alone)
         if periods.n_buckets is not None:
             is_small = (periods.size < _FEW_ROWS) | (periods.n_buckets < _FEW_BUCKETS)
-        found = {**vars(judged), "is_small": is_small}
+        found = {
+            **vars(judged),
+            "is_small": is_small,
+            "together": judged.together & self._has_order,
+        }
         at = rows[SEGMENT].to_numpy(), rows[STEP].to_numpy()
         return rows.with_columns(pl.Series(n, v[at], nan_to_null=True) for n, v in found.items())
 
 
-def _without_earlier_periods(
+def _with_steps(
     frame: pl.DataFrame, period: Column, reference: Column
-) -> pl.DataFrame:
-    """Keeps the reference and what follows it. Names such as "test" and "live" have no order."""
-    periods = period.values
-    if period.is_text and not isinstance(period.dtype, pl.Enum):
-        periods = periods.cast(pl.String)
-        shapes = frame.select(periods.unique().str.replace_all(r"\d", "0").n_unique()).item()
-        if shapes > 1:
-            return frame
-    is_later = periods.rank("dense") > periods.rank("dense").filter(reference.values).max()
-    return frame.filter(reference.values | is_later)
+) -> tuple[pl.DataFrame, bool, str | None]:
+    """The reference and what follows it, with STEP; whether periods have an order; and a note."""
+    order = in_order(frame[period.key])
+    place = (frame[period.key].cast(pl.String) if order is None else order).rank("dense")
+    frame, said = frame.with_columns(place.alias(STEP)), None
+    step, is_reference = pl.col(STEP), reference.values
+    if order is None:
+        said = _UNORDERED if frame.filter(~is_reference)[STEP].n_unique() > 1 else None
+    else:
+        is_earlier = ~is_reference & (step < step.filter(is_reference).max())
+        earlier, frame = frame.filter(is_earlier), frame.filter(~is_earlier)
+        if earlier.height and not period.dtype.is_temporal():  # numbers of weeks start again
+            names = listing(earlier.unique(STEP).sort(STEP)[period.key], 3)
+            said = f"the periods {names} sort before the end of the reference, and are left out"
+        if said and frame[reference.key].all():
+            raise period.error(f"has no period after the reference: {said}; use dates.")
+    return (
+        frame.with_columns((step.rank("dense").over(is_reference) - 1).cast(pl.Int64)),
+        (order is not None),
+        said,
+    )
 
 
 def _finished(rows: pl.DataFrame, name: str) -> pl.DataFrame:
@@ -259,6 +274,7 @@ def _finished(rows: pl.DataFrame, name: str) -> pl.DataFrame:
             )
         ),
         pl.when(diff.is_not_null()).then(pl.col("caveat")),
+        pl.col("on_order"),
     ]
     return rows.select(
         GROUP,

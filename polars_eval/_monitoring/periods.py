@@ -4,6 +4,19 @@ import polars as pl
 
 from polars_eval._inputs.errors import InputError
 
+# One number, or several that start with a year: "W9", "2024-3-1", "2024 Q1".
+_NUMBERED = r"^(\D*\d+\D*|\D*(1[5-9]|2[01])\d\d\D.*)$"
+
+
+def in_order(periods: pl.Series) -> pl.Series | None:
+    """Values that sort as time does. None for names such as "live", "March" or "28/03/2024"."""
+    if periods.dtype not in (pl.String, pl.Categorical):
+        return periods
+    text = periods.cast(pl.String)
+    if text.str.replace_all(r"\d+", "0").n_unique() > 1 or not text.str.contains(_NUMBERED).all():
+        return None
+    return text.str.extract_all(r"[0-9]+").list.eval(pl.element().str.zfill(20)).list.join("")
+
 
 def check_periods(frame: pl.DataFrame) -> None:
     """Each `period` must lie wholly inside `is_reference` or outside it, and one inside."""

@@ -4,6 +4,7 @@ import pytest
 from polars.testing import assert_frame_equal
 from scipy import stats
 from scipy.special import expit
+from statsmodels.stats.proportion import confint_proportions_2indep
 
 import polars_eval as pe
 
@@ -74,7 +75,9 @@ def test_the_bounds_of_a_proportion():
         0, named=True
     )
     reach = stats.norm.isf(0.05 / 20) * np.sqrt(1 / 4000 + 1 / 32000)
-    expected = np.sin(np.arcsin(np.sqrt(0.75)) + np.array([-reach, reach])) ** 2 - 0.8
+    ends = np.array([-reach, reach])  # a ninth of the variance is the reference's
+    expected = np.sin(np.arcsin(np.sqrt(0.75)) + ends * 8 / 9) ** 2
+    expected -= np.sin(np.arcsin(np.sqrt(0.8)) - ends / 9) ** 2
     assert (row["lower"], row["upper"]) == pytest.approx(expected)
     assert (row["alert"], row["note"]) == (True, None)
 
@@ -191,3 +194,34 @@ def test_periods_whose_names_have_no_order_are_all_tested():
         with_accuracy(0.9, 0.5), metrics="accuracy", period=name, reference_rows=name == "test"
     )
     assert found.select("period", "alert").rows() == [("live", True)]
+
+
+def test_bounds_hold_when_the_reference_is_the_small_side():
+    df = pl.concat([with_accuracy(0.9, n=120), with_accuracy(1, n=5000).with_columns(week=1)])
+    row = monitor(df, metrics="accuracy", reference_rows=pl.col("week") == 0, horizon=1)
+    lower, upper = confint_proportions_2indep(5000, 5000, 108, 120, method="newcomb", alpha=0.05)
+    assert row["lower", "upper"].row(0) == pytest.approx((lower, upper), abs=0.01)
+
+
+@pytest.mark.parametrize("layout", ["W{}", "2024-3-{}"])
+def test_text_periods_are_in_the_order_of_their_numbers(layout):
+    df = with_accuracy(*[0.9] * 10, 0.6, 0.6)
+    found = monitor(df, metrics="accuracy", period=pl.format(layout, "week"), margin=0.01)
+    assert found["period"].to_list() == [layout.format(week) for week in range(8, 12)]
+    assert found["alert"].to_list() == [False, False, True, True]
+
+
+def test_text_of_unknown_order_loses_no_period_and_has_no_windows():
+    day = (pl.date(2024, 3, 22) + pl.duration(days="week")).dt.strftime("%d/%m/%Y")
+    found = monitor(with_accuracy(*[0.9] * 10, 0.6, 0.6), metrics="accuracy", period=day)
+    alerts = {"30/03/2024": False, "31/03/2024": False, "01/04/2024": True, "02/04/2024": True}
+    assert dict(found["period", "alert"].rows()) == alerts
+    assert found["note"].str.contains("no known order").all()
+
+
+def test_week_numbers_that_start_again_are_not_lost_in_silence():
+    df = with_accuracy(*[0.9] * 9, 0.5)
+    found = monitor(df, metrics="accuracy", period=(pl.col("week") + 43) % 52 + 1)
+    assert "the periods 1 sort before the end of the reference" in found["note"].item()
+    with pytest.raises(pe.InputError, match=r"no period after the reference.*use dates"):
+        monitor(df, metrics="accuracy", period=(pl.col("week") + 44) % 52 + 1)
