@@ -109,7 +109,7 @@ def drift(
     for column in watched.values():
         if not (column.is_number or column.is_boolean or column.is_text):
             raise column.wrong_type("numbers, Booleans or text; cast it, or leave it out")
-    schema = _schema({name: column.dtype for name, column in segments.items()}, time.dtype)
+    schema = drift_schema({name: column.dtype for name, column in segments.items()}, time.dtype)
     keys = [column.key for column in segments.values()]
 
     def finish(rows: pl.DataFrame) -> pl.DataFrame:
@@ -149,18 +149,17 @@ def drift_of_counts(
     A value may repeat, and is null where it is missing.
     """
     bins = checked("bins", bins, Bins)
-    schema = _schema({name: counts.schema[name] for name in by}, counts.schema["period"])
+    schema = drift_schema({name: counts.schema[name] for name in by}, counts.schema["period"])
     check_periods(counts)
     value, labels = pl.col("value"), None
     if not is_number:
         value = value.cast(pl.String)
         labels = counts.select(value.drop_nulls().unique().sort()).to_series()
         value = value.cast(pl.Enum(labels)).to_physical()
-    keys = [pl.nth(counts.columns.index(name)) for name in by]  # a name may look like a pattern
     # The reference's periods are pooled under a null, which comes first in its segment.
     samples = (
         counts.with_columns(value.cast(pl.Float64), pl.col("count").cast(pl.Float64))
-        .group_by(*keys, period=pl.when(~pl.col("is_reference")).then("period"))
+        .group_by(*by, period=pl.when(~pl.col("is_reference")).then("period"))
         .agg("value", "count")
         .sort(*map(pl.nth, range(len(by) + 1)), nulls_last=[*[True] * len(by), False])
     )
@@ -176,7 +175,7 @@ def drift_of_counts(
     return pl.DataFrame([result[name] for name in schema])
 
 
-def _schema(by: Mapping[str, pl.DataType], period: pl.DataType) -> pl.Schema:
+def drift_schema(by: Mapping[str, pl.DataType], period: pl.DataType) -> pl.Schema:
     own = {"period": period, "column": pl.String(), **_MEASURES}
     for name in by.keys() & own:
         raise InputError(

@@ -34,6 +34,12 @@ def merged(summaries: Iterable[Stored], overlap: bool) -> Stored:
             alike.add(text)
         if not parts:
             contents, schema = _expected(first)
+        elif typed := {n: t for n, t in part.recipe.keys.items() if schema[n] == pl.Null != t}:
+            # A key that was blank so far takes its type from the first day that has it.
+            recipe = first.recipe.with_key_types(first.recipe.keys | typed)
+            parts = [replace(p, recipe=recipe, frame=p.frame.cast(pl.Schema(typed))) for p in parts]
+            first, alike = parts[0], set()
+            contents, schema = _expected(first)
         for run in part.runs:
             if run in made_by:
                 raise InputError(
@@ -92,9 +98,12 @@ def _expected(first: Stored) -> tuple[Contents, pl.Schema]:
 
 def _in_terms_of(schema: pl.Schema, part: Stored, first: Stored) -> pl.DataFrame:
     """The frame with this plan's columns. The order of the metrics decided their names."""
-    columns = []
+    columns, keys = [], part.recipe.keys
     for name, dtype in schema.items():
         own = part.columns.get(name, name)
+        if keys.get(name) == pl.Null:
+            columns.append(part.frame[name].cast(dtype))
+            continue
         if own not in part.frame or part.frame[own].dtype != dtype:
             types = {k: v["type"] for k, v in part.recipe.data["inputs"].items()}
             wanted = {k: v["type"] for k, v in first.recipe.data["inputs"].items()}

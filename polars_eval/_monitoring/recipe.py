@@ -160,13 +160,19 @@ class Recipe:
                 found[name] = same[0]
         return found
 
+    def with_key_types(self, types: Mapping[str, pl.DataType]) -> Self:
+        keys = {name: write_type(types[name], name) for name in self.data["keys"]}
+        return type(self)({**self.data, "keys": keys})
+
     def difference(self, other: Self) -> str | None:
         """Why the summaries of two recipes cannot be merged, if they cannot."""
         others = other._terms()
         for what, ours in self._terms().items():
             theirs = others[what]
             for name in {**ours, **theirs}:
-                if (a := ours.get(name, "absent")) != (b := theirs.get(name, "absent")):
+                a, b = ours.get(name, "absent"), theirs.get(name, "absent")
+                is_blank_key = what == "the key" and pl.Null in (a, b) and "absent" not in (a, b)
+                if a != b and not is_blank_key:
                     return f"{what} {name!r} is {a} in the first and {b} in the second"
         return None
 

@@ -8,7 +8,7 @@ from polars_eval._inputs.arguments import Count, checked
 from polars_eval._inputs.errors import InputError
 from polars_eval._jobs.request import MODEL
 from polars_eval._monitoring.contents import Distribution
-from polars_eval._monitoring.drift import drift_of_counts
+from polars_eval._monitoring.drift import drift_of_counts, drift_schema
 from polars_eval._monitoring.merging import contents_of
 from polars_eval._monitoring.stored import Stored
 from polars_eval._statistics.entries import GROUP, WEIGHT, Entries
@@ -33,7 +33,9 @@ def drift_of_stored(
         for name, values in by.items()
         if not (name == MODEL and stored.recipe.is_long_form)
     }
-    keys = pl.DataFrame({**by, "period": period, "is_reference": is_reference})
+    schema = drift_schema({name: values.dtype for name, values in by.items()}, period.dtype)
+    private = {f"_{at}": values for at, values in enumerate(by.values())}  # as "value" may be one
+    keys = pl.DataFrame({**private, "period": period, "is_reference": is_reference})
     models: dict[str | None, pl.Series] = {None: pl.repeat(True, keys.height, eager=True)}
     if stored.recipe.is_long_form:
         names = stored.frame[MODEL].cast(pl.String)
@@ -41,7 +43,7 @@ def drift_of_stored(
     parts = [
         drift_of_counts(
             _counts(stored.frame.filter(rows), keys.filter(rows), distribution),
-            list(by),
+            list(private),
             name if model is None else model + name.removeprefix(stored.recipe.models[0]),
             checked("bins", bins, Count),
             is_number=distribution.is_number,
@@ -49,9 +51,8 @@ def drift_of_stored(
         for model, rows in models.items()
         for name, distribution in distributions.items()
     ]
-    return pl.concat(parts).sort(
-        pl.selectors.by_name(*by, "period"), nulls_last=True, maintain_order=True
-    )
+    result = pl.concat(parts).sort(*private, "period", nulls_last=True, maintain_order=True)
+    return result.rename(dict(zip(result.columns, schema, strict=True)))
 
 
 def _counts(frame: pl.DataFrame, keys: pl.DataFrame, distribution: Distribution) -> pl.DataFrame:

@@ -314,3 +314,30 @@ def test_a_day_of_unfit_scores_can_be_filtered_out():
     assert found.select("value", "alert").row(0) == (None, None)
     with pytest.raises(pe.InputError, match="`counts` cannot be dealt"):
         pe.summarize(days[0], **asked, counts="y")
+
+
+def of_day(number, segment, name="g"):
+    df = pl.DataFrame({"day": number, name: [segment] * 4, "y": [0, 1] * 2, "p": 0.2 * number})
+    return pe.summarize(df, truth="y", pred="p", metrics="brier", by=["day", name])
+
+
+@pytest.mark.parametrize("segments", [(None, "a", None), ("a", None, "b"), (None, None, 7)])
+def test_a_key_that_is_blank_for_a_day_merges(segments, tmp_path):
+    days = [of_day(number, segment) for number, segment in enumerate(segments)]
+    pe.Summary.merge(days).write_parquet(tmp_path / "all.parquet")
+    found = pe.read_summary(tmp_path / "all.parquet").report(by=["day", "g"])
+    assert tuple(found["g"]) == segments
+
+
+def test_a_blank_key_does_not_let_two_types_through():
+    with pytest.raises(pe.InputError, match="'g' is String in the first and Int64"):
+        pe.Summary.merge([of_day(0, None), of_day(1, "a"), of_day(2, 7)])
+
+
+@pytest.mark.parametrize("name", ["value", "count", "is_reference"])
+def test_drift_by_a_key_of_any_name(name):
+    def drift(key):
+        days = pe.Summary.merge([of_day(1, "a", key), of_day(2, "a", key)])
+        return days.drift(period="day", reference_rows=pl.col("day") == 1, by=key)
+
+    assert drift(name).equals(drift("g").rename({"g": name}))
