@@ -92,6 +92,14 @@ def test_a_period_without_labels_does_not_hide_an_alert(log, cli, summarize):
     assert "nothing after the period 2024-02-26 could be judged" in found.err
 
 
+def test_a_model_that_has_stopped_predicting_fails(log, cli, summarize):
+    healthy = log.filter(shop="a")
+    summarize(healthy.with_columns(p=pl.when(pl.col("day") < date(2024, 3, 4)).then("p")))
+    found = cli(MONITOR)
+    assert found.code == 1
+    assert "column 'p': every prediction in the period 2024-03-04 is missing" in found.err
+
+
 def test_a_segment_that_falls_silent_is_named(log, cli, summarize):
     summarize(log.filter((pl.col("day") < date(2024, 3, 4)) | (pl.col("shop") == "a")))
     found = cli(f"{MONITOR} --by shop")

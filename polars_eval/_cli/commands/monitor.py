@@ -1,7 +1,10 @@
 """`polars-eval monitor`: a gate for "no worse than in the reference period"."""
 
+import re
 from argparse import ArgumentParser, Namespace
 from typing import Any
+
+import polars as pl
 
 from polars_eval._cli.advice import with_reworded_notes
 from polars_eval._cli.command import Command, Context, Failure, Outcome
@@ -9,7 +12,7 @@ from polars_eval._cli.gate import row_name, with_note
 from polars_eval._cli.margins import add_margin, margin_argument
 from polars_eval._cli.metrics import MetricColumns, parse_metrics
 from polars_eval._cli.options import add_output, number
-from polars_eval._cli.periods import add_calendar, read_calendar, shown
+from polars_eval._cli.periods import Calendar, add_calendar, read_calendar, shown
 from polars_eval._cli.reading import FileError
 from polars_eval._inputs.errors import InputError
 from polars_eval._monitoring.history import History
@@ -66,11 +69,14 @@ def _run(options: Namespace, context: Context) -> Outcome:
     cautions = _cautions(history, options.horizon)
     for caution in cautions:
         context.note(caution)
+    silent = _silent_models(summary, calendar, history)
+    cautions += [f"{failure.subject}: {failure.reason}." for failure in silent]
     if options.html is not None:
         from polars_eval._cli.monitor_page import monitor_page  # Altair is slow to load
 
         monitor_page(history, cautions, summary, calendar, options.by).save(options.html)
-    return Outcome(rows, _failures(history), f"no alert in the period {shown(history.latest)}")
+    failures = [*_failures(history), *silent]
+    return Outcome(rows, failures, f"no alert in the period {shown(history.latest)}")
 
 
 def _read(options: Namespace) -> Summary:
@@ -78,6 +84,8 @@ def _read(options: Namespace) -> Summary:
         return read_summary(options.files, overlap=options.overlap)
     except InputError as error:
         message = str(error).replace("overlap=True", "--overlap")
+        if typed := re.search(r"the key '(.+)' is (String in the first|.* and String in)", message):
+            message += f" For a column of codes, pass summarize --text {typed[1]}."
         python = "summarize(...).write_parquet(path)"
         raise FileError(message.replace(python, "polars-eval summarize")) from error
 
@@ -108,6 +116,20 @@ def _cautions(history: History, horizon: int) -> list[str]:
             "raise --horizon."
         )
     return found
+
+
+def _silent_models(summary: Summary, calendar: Calendar, history: History) -> list[Failure]:
+    """Labels may be late, but a model that has stopped predicting must not pass."""
+    last = history.rows["period"].max()
+    if history.rows.filter(period=pl.lit(last))["alert"].null_count() == 0:
+        return []
+    try:
+        moved = summary.drift(period=calendar.period, reference_rows=calendar.reference_rows)
+    except InputError:  # the summary keeps no drift of such predictions
+        return []
+    silent = moved.filter(pl.col("reference_null_share") < 1, period=pl.lit(last), null_share=1)
+    reason = f"every prediction in the period {shown(last)} is missing"
+    return [Failure(f"column {column!r}", reason) for column in silent["column"]]
 
 
 def _subject(row: dict[str, Any], history: History) -> str:
