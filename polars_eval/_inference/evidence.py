@@ -14,6 +14,7 @@ from polars_eval._inference.sample import RetainedRows, Sample
 from polars_eval._jobs.counts import hint_at_counts, rows_behind
 from polars_eval._jobs.evaluation import Scorecard
 from polars_eval._jobs.notes import NO_NOTE, join_notes
+from polars_eval._jobs.uneven_folds import UnevenFolds
 from polars_eval._metrics.mechanism.binding import BoundMetric
 from polars_eval._progress import Progress
 from polars_eval._statistics.summary import Summary
@@ -41,6 +42,7 @@ class Evidence(ABC):
     def __init__(self, design: Design) -> None:
         self.design, self._own = design, dict[Scorecard, dict[str, pl.Expr]]()
         self.prepare: Callable[[pl.LazyFrame, int], pl.LazyFrame] = lambda rows, _: rows
+        self._uneven: dict[tuple[Scorecard, str], UnevenFolds] = {}
         self.keys = [*design.request.keys, *design.repeats.keys]
 
     def expect(self, cards: Cards, name: str, models: Sequence[Model]) -> None:
@@ -50,6 +52,10 @@ class Evidence(ABC):
                 counts = self.design.has_counts
                 hint = NO_NOTE if counts or self.design.units else hint_at_counts(card.view)
                 self._own[card] = {"n": rows_behind(card, counts), "hint": hint}
+        fold = self.design.fold
+        if fold and self.widens_out_of_fold and not self.design.units:
+            for model, bound in zip(models, bound_metrics(cards, name, models), strict=False):
+                self._uneven[cards[model], name] = UnevenFolds(bound, fold)
 
     def over(self, summary: Summary) -> Self:
         """A copy for one run, since a lazy query may run twice at once."""
@@ -69,7 +75,9 @@ class Evidence(ABC):
         """`value`, why it is null (`reason`), any `warning`, and `n`."""
         outcome, own = cards[model].outcomes(self.pooled)[name], self._own[cards[model]]
         columns = {"value": outcome.number, "reason": outcome.reason, "n": own["n"]}
-        columns["warning"] = join_notes([outcome.caveat, own["hint"]])
+        uneven = self._uneven.get((cards[model], name))
+        biased = uneven.note(self.pooled, self.design.repeats.keys) if uneven else NO_NOTE
+        columns["warning"] = join_notes([outcome.caveat, own["hint"], biased])
         return self.pooled.values.with_columns(**columns).select(*columns)
 
     @abstractmethod

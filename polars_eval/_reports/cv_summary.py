@@ -11,7 +11,7 @@ from polars_eval._jobs.metric_set import Metrics
 from polars_eval._jobs.notes import join_notes, note
 from polars_eval._jobs.repeats import Repeats, mean_if_all
 from polars_eval._jobs.request import ForMetrics, Request
-from polars_eval._jobs.score_series import score_series
+from polars_eval._jobs.uneven_folds import BIASED, is_biased, pooled_rankings
 from polars_eval._metrics.mechanism.binding import BoundMetric
 from polars_eval._statistics.entries import GROUP
 from polars_eval._statistics.summary import Summary
@@ -22,11 +22,7 @@ _COLUMNS = {
     **dict.fromkeys(("n_folds", "n_defined"), pl.Int64),
     "note": pl.String,
 }
-_TOLERATED_BIAS = 0.02  # in a constant model's pooled AUC
-_BIASED = (
-    "class shares differ between folds, which biases a pooled ranking metric; "
-    "stratify the folds, or use the mean"
-)
+_BIASED = f"{BIASED}, or use the mean"
 
 
 @verb
@@ -110,17 +106,10 @@ def _noted(name: str, rows: pl.DataFrame) -> pl.DataFrame:
 
 
 def _is_biased(bound: BoundMetric, is_tested: pl.Expr) -> pl.Expr:
-    """Aggregates the folds. A model that learns the other folds' share ranks folds backwards."""
-    if not bound.declared.family.bins_scores:
-        return pl.lit(False)
-    signs = []
-    for series in score_series(bound.view):
+    """Aggregates the folds."""
+    signs = [pl.lit(False)]
+    for series in pooled_rankings(bound):
         sides = (series.positive, ~series.positive)
         positives, negatives = (bound.view.count(side).filter(is_tested) for side in sides)
-        share = (positives / (positives + negatives)).fill_nan(0.0)
-        p, n = (weight.sort_by(share) for weight in (positives, negatives))
-        constant_auc = (n * (p.cum_sum() - p / 2)).sum() / (p.sum() * n.sum())
-        expected = (positives + negatives) * positives.sum() / (positives + negatives).sum()
-        is_even = ((positives - expected).abs() <= 1) & (positives * negatives > 0)
-        signs.append((constant_auc < 0.5 - _TOLERATED_BIAS) & ~is_even.all())
+        signs.append(is_biased(positives, negatives))
     return pl.any_horizontal(signs)

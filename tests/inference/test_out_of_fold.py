@@ -20,8 +20,8 @@ def oof(scores):
         scores.with_columns(
             pl.col("old", "new") * rng.uniform(0.8, 1, scores.height),
             repeat=repeat,
-            fold=rng.permutation(scores.height) % 5,
-        )
+            fold=rng.permutation(scores.height),
+        ).with_columns(pl.col("fold").rank("ordinal").over("y") % 5)
         for repeat in range(3)
     )
 
@@ -186,3 +186,27 @@ def test_a_repeat_without_predictions_does_not_shrink_the_counts(oof):
         VERBS["best_threshold"](df, repeats="repeat") for df in (holed, holed.drop_nulls())
     )
     assert found["tp"].item() == pytest.approx(expected["tp"].item())
+
+
+@pytest.mark.parametrize("stratify", [None, "y"])
+@pytest.mark.parametrize("repeats", [1, 2])
+def test_uneven_folds_that_bias_a_pooled_auc_get_a_note(stratify, repeats):
+    rng = np.random.default_rng(0)
+    df = pl.DataFrame({"y": rng.random(200) < 0.3})
+    models = {
+        "constant": lambda train, test: [train["y"].mean()] * test.height,
+        "noise": lambda _, test: rng.random(test.height),
+    }
+    oof = pe.cross_predict(df, models, truth="y", cv=pe.KFold(stratify=stratify, repeats=repeats))
+    given = {"truth": "y", "pred": list(models), "folds": "fold", "resamples": 50}
+    given |= {"repeats": "repeat"} if repeats > 1 else {}
+    results = [
+        pe.intervals(oof, **given, metrics=["roc_auc", "brier"]),
+        pe.intervals(oof, **given, metrics="roc_auc", method="streaming"),
+        pe.compare(oof, **given, metrics="roc_auc", reference="constant"),
+        pe.leaderboard(oof, **given, metric="roc_auc"),
+        pe.intervals(oof, **given, metrics="roc_auc", by=pl.int_range(pl.len()).alias("g") % 2),
+    ]
+    for found in results:
+        for metric, note in found["metric", "note"].rows():
+            assert ("stratify them" in (note or "")) == (metric == "roc_auc" and not stratify)

@@ -214,3 +214,13 @@ def test_verbs_of_one_label_refuse(verb):
         getattr(pe, verb)(
             pl.DataFrame({"y": listed(TRUTH), "p": fields(CHANCES)}), truth="y", pred="p"
         )
+
+
+def test_a_ranking_metric_over_folds():
+    df = pl.DataFrame({"y": listed(TRUTH), "p": fields(CHANCES)})
+    df, metric = (
+        df.with_columns(fold=pl.int_range(pl.len()) % 2),
+        pe.Metric("roc_auc", average="micro"),
+    )
+    found = pe.cv_summary(df, truth="y", pred="p", metrics=metric)["pooled"].item()
+    assert found == pytest.approx(sk.roc_auc_score(TRUTH, CHANCES, average="micro"))
