@@ -20,8 +20,7 @@ from scipy.optimize import brentq
 from scipy.special import expit, logit, ndtr
 
 import polars_eval as pe
-from polars_eval._inference.streaming.scale import Arcsine, Scale
-from polars_eval._monitoring.alerts import WINDOW, Rule
+from polars_eval._monitoring.alerts import WINDOW, Rule, scale_for
 from polars_eval._monitoring.series import Course, Judged, Sampled
 from polars_eval._statistics.entries import N_BUCKETS
 
@@ -33,11 +32,6 @@ WOBBLE = 0.01  # the standard deviation of a period's true accuracy
 # The simulated model gives 32 scores, so that counts of them are all that a trial needs.
 STEP, LEVELS = 0.5, 32  # in log odds
 SCORES = expit((np.arange(LEVELS) - LEVELS / 2 + 0.5) * STEP)
-RULES = {
-    "accuracy": (Arcsine(0, 1), "higher"),
-    "log_loss": (Scale(0, np.inf), "lower"),
-    "roc_auc": (Scale(0, 1), "higher"),
-}
 FIRST_DAY = date(2024, 1, 1)
 
 BINARY = {"truth": "y", "pred": "p", "metrics": "binary"}
@@ -112,14 +106,15 @@ def courses(counts: np.ndarray, metric: str) -> dict[int, Course]:
         influence = (left_out.mean(axis=2, keepdims=True) - left_out) * np.sqrt(1 - 1 / N_BUCKETS)
         return Sampled(value(metric, total), size, influence, np.full_like(size, N_BUCKETS))
 
-    end, each = max(REFERENCES), sampled(counts)
+    end = max(REFERENCES)
+    later = sampled(counts[:, end:])
     running = counts[:, end:].sum(axis=2).cumsum(axis=1)
     running[:, WINDOW:] -= running[:, :-WINDOW].copy()
     return {
         length: Course(
             sampled(counts[:, end - length : end].sum(axis=1, keepdims=True)),
-            each[end - length : end],
-            each[end:],
+            sampled(counts[:, end - length : end]),
+            later,
             value(metric, running),
         )
         for length in REFERENCES
@@ -127,7 +122,8 @@ def courses(counts: np.ndarray, metric: str) -> dict[int, Course]:
 
 
 def judged(course: Course, metric: str, margin: float) -> Judged:
-    rule = Rule(*RULES[metric], margin, 0.05 / (2 * HORIZON * SEGMENTS))
+    declared = pe.Metric(metric)._declared
+    rule = Rule(scale_for(declared), declared.better, margin, 0.05 / (2 * HORIZON * SEGMENTS))
     return course.judged(rule, np.zeros(SEGMENTS, dtype=np.int64))
 
 
