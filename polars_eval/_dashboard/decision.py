@@ -45,7 +45,7 @@ class Decision:
         model, figure, title = standing.model, standing[lead], running(lead.title)
         worse_decisions = list(self._better_decisions(standing))
         name, choice = quoted(model.name), self._choice(model)
-        tuned = choice.threshold if choice and model.inputs.threshold is None else None
+        tuned = choice.threshold if choice and not model.has_set_threshold else None
         rule = _rule(model, tuned)
         best = f"the {'lowest' if lead.better == 'lower' else 'highest'} {title}"
         is_alone, rival, role = len(self.leader.values) < 2, self.leader.runner_up, "Ahead"
@@ -53,6 +53,8 @@ class Decision:
             role = "Model" if is_alone else "Least weak"
             subject = f"{name} is not" if is_alone else "No model is"
             text = f"{subject} clearly better than a guess that uses no model."
+            if lead is criteria.F1:  # a precise rule can lose on F1, and still be of use
+                text = f"{subject} clearly better by F1 than flagging everything."
         elif is_alone:
             role, text = "Model", f"{name}{rule and f', {rule},'} {self._skill(standing, tuned)}."
         elif contest.rivals is None:
@@ -172,7 +174,7 @@ class Decision:
     def _better_decisions(self, standing: Standing) -> Iterator[str]:
         """Ranking best is not deciding best, least of all at a threshold that was set."""
         own = standing[criteria.F1]
-        if standing.model.inputs.threshold is None or own.value is None:
+        if not standing.model.has_set_threshold or own.value is None:
             return
         for other in self.standings:
             if (f1 := other[criteria.F1]).lower is not None and f1.lower > (own.upper or own.value):
@@ -230,7 +232,7 @@ class Decision:
 def _rule(model: Model, tuned: float | None) -> str:
     """How the model is to decide, at the `tuned` threshold or else the one that was set."""
     if tuned is None:
-        is_set = model.inputs.threshold is not None and model.ranks
+        is_set = model.has_set_threshold and model.ranks
         return f"flagging scores above {model.threshold_text}" if is_set else ""
     if math.isinf(tuned):
         return written(tuned).replace("flag", "flagging")

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 
-from polars_eval._dashboard.criteria import BIAS, R2, Criterion
+from polars_eval._dashboard.criteria import BIAS, F1, R2, Criterion
 from polars_eval._dashboard.draft import Draft
 from polars_eval._dashboard.leader import Leader
 from polars_eval._dashboard.model import Model
@@ -12,7 +12,9 @@ from polars_eval._dashboard.wording import counted, joined, number, quoted, runn
 from polars_eval._page import MISSING, Column, Table
 
 BASELINES = {
-    "binary": "the commoner class, or the share of positives, for every row",
+    "binary": (
+        "the commoner class, or the share of positives, for every row; for F1, flagging everything"
+    ),
     "multiclass": "the commonest class, or the classes' shares, for every row",
     "regression": "the median for MAE, and otherwise the mean",
 }
@@ -38,7 +40,8 @@ def decision_rules(models: list[Model]) -> str:
             users["the positive class is the one predicted"].append(quoted(model.name))
         elif model.decides:
             default = ", the default" if model.has_default_threshold else ""
-            users[f"its score is above {model.threshold_text}{default}"].append(quoted(model.name))
+            why = ", its best for F1" if model.is_tuned else default
+            users[f"its score is above {model.threshold_text}{why}"].append(quoted(model.name))
     rules = [f"by {joined(names, MAX_MODELS)} when {rule}" for rule, names in users.items()]
     return f"In this section, a row is flagged {', and '.join(rules)}." if rules else ""
 
@@ -51,7 +54,8 @@ def _summary(leader: Leader, study: Study) -> str:
     if interval := span(figure.lower, figure.upper):
         own += f" (95% interval {interval})"
     if figure.baseline is not None:
-        own += f", against {number(figure.baseline)} with no model"
+        guess = "for flagging everything" if lead is F1 else "with no model"
+        own += f", against {number(figure.baseline)} {guess}"
     if sum(map(lead.fits, study.models)) < 2:
         return f"{name} has {running(lead.title)} {own}."
     best = (

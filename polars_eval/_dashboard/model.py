@@ -29,7 +29,10 @@ def named(column: Column) -> pl.Expr:
 
 @dataclass(frozen=True)
 class Model:
-    """`rows` are those with a truth, a prediction and a weight, of all that were `given`."""
+    """`rows` are those with a truth, a prediction and a weight, of all that were `given`.
+
+    `is_tuned` says that the page chose its threshold, and not the caller.
+    """
 
     name: str
     rows: pl.DataFrame
@@ -37,6 +40,7 @@ class Model:
     inputs: Inputs
     kind: Kind
     design: Design
+    is_tuned: bool = False
 
     @classmethod
     def of(cls, name: str, rows: pl.DataFrame, inputs: Inputs, task: Task, design: Design) -> Self:
@@ -101,6 +105,13 @@ class Model:
     @property
     def has_default_threshold(self) -> bool:
         return self.inputs.threshold is None and self.threshold is not None
+
+    @property
+    def has_set_threshold(self) -> bool:
+        return self.inputs.threshold is not None and not self.is_tuned
+
+    def tuned_to(self, threshold: float) -> Self:
+        return replace(self, inputs=replace(self.inputs, threshold=threshold), is_tuned=True)
 
     @property
     def threshold_text(self) -> str:

@@ -11,6 +11,7 @@ from polars_eval._dashboard import (
     periods,
     segments,
     thresholds,
+    tuning,
 )
 from polars_eval._dashboard.breakdown import Breakdown
 from polars_eval._dashboard.choice import choices_of
@@ -59,11 +60,13 @@ def write(study: Study, title: str) -> Page:
         draft.advice.append(advice)
 
     effort = Effort.for_study(study)
+    study, choices = tuning.tuned(study, choices_of(study, effort))
     standings = standings_of(study, effort)
     _describe_methods(draft, study, effort, standings)
-    leader, choices = Leader.of(standings, study), choices_of(study, effort)
+    leader = Leader.of(standings, study)
     headline.add(draft, study, standings, leader)
     differences = comparison.add(draft, study, effort)
+    tuning.add(draft, study)
     tested = contest.add(draft, study, effort, standings, leader, differences)
     draft.body.sort(key=lambda section: section.heading != contest.HEADING)
     chosen = Decision(study, effort, standings, leader, choices).add(draft, tested)

@@ -3,12 +3,15 @@
 from dataclasses import dataclass
 from typing import Self
 
+import polars as pl
+
 from polars_eval._dashboard.advice import followable
-from polars_eval._dashboard.criteria import AUC, Criterion, as_metrics
+from polars_eval._dashboard.criteria import AUC, F1, Criterion, as_metrics
 from polars_eval._dashboard.effort import Effort
 from polars_eval._dashboard.model import Model, named
 from polars_eval._dashboard.study import Study
 from polars_eval._inference.intervals import intervals
+from polars_eval._inputs.rows import Rows
 
 
 @dataclass(frozen=True)
@@ -53,6 +56,8 @@ class Standing:
         found = model.report(as_metrics(criteria), pred=pred, baseline=not twin)
         own = found.row(0, named=True)
         constant = {c.title: twin[c].baseline if twin else found[c.title][1] for c in criteria}
+        if F1 in criteria and not twin:
+            constant[F1.title] = _f1_of_flagging_everything(model)
         notes, bounds, methods = (own["note"] or "").split("; "), {}, {}
         if wanted := [c for c in criteria if own[c.title] is not None]:
             found = effort.run(model, intervals, wanted)
@@ -81,6 +86,13 @@ class Standing:
         if figure.value is None or baseline is None:
             return False
         return criterion.gain(figure.value - baseline) > 0 and not figure.covers(baseline)
+
+
+def _f1_of_flagging_everything(model: Model) -> float | None:
+    """No constant does better. A report's baseline is the commoner class, whose F1 is often 0."""
+    positive = pl.when(Rows(model.inputs).is_positive()).then(model.share).sum()
+    rate: float = model.rows.select(positive / model.share.sum()).item()
+    return 2 * rate / (1 + rate) if rate else None
 
 
 def standings_of(study: Study, effort: Effort) -> list[Standing]:

@@ -65,7 +65,7 @@ def add(draft: Draft, study: Study, effort: Effort, choices: list[Choice], first
 
 def _known(choice: Choice) -> Known:
     model = choice.model
-    if choice.current is None or model.threshold is None:
+    if choice.current is None or model.threshold is None or model.is_tuned:
         return Known(model.cuts.write)
     current, as_set = choice.current["threshold"], model.threshold_text
 

@@ -145,3 +145,23 @@ def test_counts_give_the_page_of_the_expanded_rows(shared):
     else:
         drawn = pages.chart_rows(counted, "Errors")
         assert sum(row.get("n", 0) for row in drawn) == 2 * WEIGHT.sum()
+
+
+def test_scores_do_not_lose_to_labels_by_a_threshold_that_nobody_set():
+    low, coin = NEW / 2, np.random.default_rng(1).random(600) < 0.5
+    rows = pl.DataFrame({"y": Y, "w": WEIGHT, "low": low, "coin": coin})
+    page = pe.dashboard(rows, truth="y", pred=["coin", "low"])
+    assert pages.verdict(page).startswith("Use “low”, flagging scores above")
+    precision, recall, _ = metrics.precision_recall_curve(Y, low)
+    best = f"{(2 * precision * recall / (precision + recall)).max():.3f}"
+    shown = pages.tiles(page)
+    assert f"{metrics.f1_score(Y, low > float(shown['Threshold'][0])):.3f}" == best
+    assert shown["F1"][0] == pages.headline(page, "low")["F1"] == best
+    assert pages.table(page, "Choosing")["F1"] == [best]
+    assert "chosen on these same rows" in pages.findings(page)
+    assert "as set" not in page.to_html()
+
+    page = pe.dashboard(rows, truth="y", pred="coin", weight="w")
+    assert pages.verdict(page) == "“coin” is not clearly better by F1 than flagging everything."
+    everything = metrics.f1_score(Y, np.ones(600), sample_weight=WEIGHT)
+    assert f"against {everything:.3f} for flagging everything" in pages.findings(page)
