@@ -3,13 +3,16 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import TypeAlias
 
 from polars_eval._dashboard import criteria
 from polars_eval._dashboard.choice import Choice
+from polars_eval._dashboard.comparison import SIGNIFICANT
 from polars_eval._dashboard.contest import Contest
 from polars_eval._dashboard.cuts import written
 from polars_eval._dashboard.draft import Draft
 from polars_eval._dashboard.effort import Effort
+from polars_eval._dashboard.gaps import p_of_rise
 from polars_eval._dashboard.leader import Leader
 from polars_eval._dashboard.model import Model
 from polars_eval._dashboard.saving import HELD_OUT, Saving
@@ -18,6 +21,8 @@ from polars_eval._dashboard.study import Study
 from polars_eval._dashboard.wording import interval, joined, number, percent, quoted, running
 from polars_eval._inference.intervals import intervals
 from polars_eval._page import Tile, Verdict
+
+Rates: TypeAlias = dict[criteria.Criterion, Figure]
 
 RATES = {criteria.RECALL: "Positives found", criteria.PRECISION: "Flags that are right"}
 
@@ -46,15 +51,19 @@ class Decision:
         worse_decisions = list(self._better_decisions(standing))
         name, choice = quoted(model.name), self._choice(model)
         tuned = choice.threshold if choice and not model.has_set_threshold else None
-        rule = _rule(model, tuned)
+        rule, rates = _rule(model, tuned), self._rates(standing, tuned)
+        has_skill = standing.beats_guessing(lead)
+        flaw = _flaw(rates, choice, tuned) if has_skill and choice else ""
         best = f"the {'lowest' if lead.better == 'lower' else 'highest'} {title}"
         is_alone, rival, role = len(self.leader.values) < 2, self.leader.runner_up, "Ahead"
-        if not standing.beats_guessing(lead):
+        if not has_skill:
             role = "Model" if is_alone else "Least weak"
             subject = f"{name} is not" if is_alone else "No model is"
             text = f"{subject} clearly better than a guess that uses no model."
             if lead is criteria.F1:  # a precise rule can lose on F1, and still be of use
                 text = f"{subject} clearly better by F1 than flagging everything."
+        elif is_alone and flaw:
+            role, text = "Model", f"{name} ranks rows clearly better than chance."
         elif is_alone:
             role, text = "Model", f"{name}{rule and f', {rule},'} {self._skill(standing, tuned)}."
         elif contest.rivals is None:
@@ -65,6 +74,8 @@ class Decision:
             text = f"{name} has {best}, but chance may explain its lead over {others}."
             if ties:
                 role, text = "Level", f"{name} cannot be told from {others} by {title}."
+        elif flaw:
+            text = f"{name} has {best}."
         elif worse_decisions:
             text = f"{name} has {best}, but decides worse than another at the threshold set."
         else:
@@ -73,6 +84,7 @@ class Decision:
             role = "Use"
             subject = name + (rule and f", {rule}")
             text = f"Use {subject}: its {title} is clearly {side} than that of {others}."
+        text += flaw
         if unranked := [m.name for m in self.study.models if m.name not in self.leader.values]:
             text += f" There is no {title} of {joined(map(quoted, unranked), 3)} to compare with."
 
@@ -91,7 +103,7 @@ class Decision:
                 Tile(f"{lead.title} to expect", corrected, "less the luck of coming first")
             )
         if self.study.task == "binary":
-            tiles += self._rates(standing, tuned)
+            tiles += _tiles(rates)
             draft.warnings += worse_decisions
         elif figure.baseline is not None:
             tiles.append(Tile(f"{lead.title} with no model", number(figure.baseline)))
@@ -118,6 +130,7 @@ class Decision:
         subject, amount = quoted(model.name) + (rule and f", {rule}"), as_cost(saving.amount)
         # The best threshold of any noise saves something.
         is_clear = saving.is_clear and (not model.ranks or standing.beats_guessing(criteria.AUC))
+        is_clear &= tuned is None or math.isfinite(tuned)  # held-out costs can favour an end
         if is_clear:
             text = f"Use {subject}: it costs {cost}, which is {amount} less than {second.name}."
         elif math.isclose(first.cost, second.cost):
@@ -142,7 +155,7 @@ class Decision:
                 f"against {number(plain.cost)} for {plain.name}",
             ),
             Tile(f"Saving over {rival}", amount, interval(saving.lower, saving.upper, as_cost)),
-            *self._rates(standing, tuned),
+            *_tiles(self._rates(standing, tuned)),
         ]
         draft.verdict = Verdict(text, tiles)
         draft.warnings += self._cost_against_rank(saving, first.choice)
@@ -207,26 +220,65 @@ class Decision:
             own, guess = f"is off by {number(figure.value)} on average", number(figure.baseline)
         return f"{own}, against {guess} for a guess that uses no model"
 
-    def _rates(self, standing: Standing, tuned: float | None) -> list[Tile]:
-        figures = [standing[criterion] for criterion in RATES]
-        if tuned is not None:
-            if not math.isfinite(tuned):
-                return []
-            found = self.effort.run(standing.model, intervals, list(RATES), threshold=tuned)
-            figures = [
-                Figure(v, None, *ends) for v, *ends in found["value", "lower", "upper"].rows()
-            ]
-        return [
-            Tile(label, percent(figure.value), interval(figure.lower, figure.upper, percent))
-            for label, figure in zip(RATES.values(), figures, strict=True)
-            if figure.value is not None
-        ]
+    def _rates(self, standing: Standing, tuned: float | None) -> Rates:
+        """At the `tuned` threshold, or else as the model stands. None at all for an end."""
+        wanted = [*RATES, criteria.SPECIFICITY]
+        if tuned is None or standing.model.is_tuned:
+            return {criterion: standing[criterion] for criterion in wanted}
+        if not math.isfinite(tuned):
+            return {}
+        found = self.effort.run(standing.model, intervals, wanted, threshold=tuned)
+        figures = (Figure(v, None, *ends) for v, *ends in found["value", "lower", "upper"].rows())
+        return dict(zip(wanted, figures, strict=True))
 
     def _standing(self, name: str) -> Standing:
         return next(each for each in self.standings if each.model.name == name)
 
     def _choice(self, model: Model) -> Choice | None:
         return next((each for each in self.choices if each.model is model), None)
+
+
+def _tiles(rates: Rates) -> list[Tile]:
+    return [
+        Tile(label, percent(figure.value), interval(figure.lower, figure.upper, percent))
+        for criterion, label in RATES.items()
+        if (figure := rates.get(criterion, Figure())).value is not None
+    ]
+
+
+def _flaw(rates: Rates, choice: Choice, tuned: float | None) -> str:
+    """Sentences on a threshold that wastes a good ranking, if this one does."""
+    best, threshold = choice.best, choice.threshold
+    if best is None or threshold is None or (rates and _beats_random_flags(rates)):
+        return ""
+    no_better = "No threshold gives it a better F1 than flagging everything."
+    if tuned is not None and math.isinf(tuned):
+        return f" {no_better}"
+    row = choice.current if tuned is None else best
+    assert row is not None
+    does = f"flags {percent(row['flag_rate'])} of cases, not clearly better than at random"
+    if not row["tp"] + row["fp"]:
+        does = "flags nothing"
+    elif not row["tn"] + row["fn"]:
+        does = "flags everything"
+    if tuned is not None:
+        return f" At the threshold with its best F1, {written(tuned)}, it {does}."
+    advice = f"Its best F1, {number(best['f1'])}, comes from {_rule(choice.model, threshold)}."
+    return (
+        f" At the threshold that is set, {choice.model.threshold_text}, it {does}. "
+        f"{no_better if math.isinf(threshold) else advice}"
+    )
+
+
+def _beats_random_flags(rates: Rates) -> bool:
+    """Whether positives are clearly more often flagged than negatives."""
+    found, passed = rates[criteria.RECALL], rates[criteria.SPECIFICITY]
+    alarms, lower, upper = (
+        None if share is None else 1 - share for share in (passed.value, passed.upper, passed.lower)
+    )
+    if (p := p_of_rise(Figure(alarms, None, lower, upper), found)) is not None:
+        return 2 * p < SIGNIFICANT
+    return found.value is not None and alarms is not None and found.value > alarms
 
 
 def _rule(model: Model, tuned: float | None) -> str:

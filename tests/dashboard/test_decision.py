@@ -165,3 +165,21 @@ def test_scores_do_not_lose_to_labels_by_a_threshold_that_nobody_set():
     assert pages.verdict(page) == "“coin” is not clearly better by F1 than flagging everything."
     everything = metrics.f1_score(Y, np.ones(600), sample_weight=WEIGHT)
     assert f"against {everything:.3f} for flagging everything" in pages.findings(page)
+
+
+@pytest.mark.parametrize(
+    ("pred", "threshold", "fault"),
+    [
+        (["old", "new"], 1, "it flags nothing."),
+        (["old", "new"], 0, "it flags everything."),
+        ("new", np.sort(NEW)[-2], "it flags 0.2% of cases, not clearly better than at random."),
+    ],
+)
+def test_a_threshold_that_tells_nothing_apart_is_not_recommended(pred, threshold, fault):
+    page = pe.dashboard(ROWS, truth="y", pred=pred, threshold=threshold)
+    assert "Use" not in pages.tiles(page)
+    assert fault in pages.verdict(page)
+    f1, cut = pages.numbers(pages.verdict(page).partition("Its best F1,")[2].rstrip("."))
+    precision, recall, _ = metrics.precision_recall_curve(Y, NEW)
+    best = (2 * precision * recall / (precision + recall)).max()
+    assert f1 == round(best, 3) == round(metrics.f1_score(Y, cut < NEW), 3)
