@@ -45,6 +45,17 @@ class Decision:
         self._by_metric(draft, contest)
         return self.leader.standing.model
 
+    def in_use(self, model: Model) -> list[Model]:
+        """The model at the verdict's threshold, and at the one that was set if that differs."""
+        if self.study.task != "binary":
+            return []
+        if model.is_tuned or (choice := self._choice(model)) is None or not model.ranks:
+            return [model]
+        as_set, best = [model] if model.has_set_threshold else [], choice.threshold
+        if best is None or math.isinf(best) or (as_set and self.study.cost is None):
+            return as_set
+        return [model.tuned_to(best), *as_set]
+
     def _by_metric(self, draft: Draft, contest: Contest) -> None:
         standing, lead = self.leader.standing, self.study.lead
         model, figure, title = standing.model, standing[lead], running(lead.title)

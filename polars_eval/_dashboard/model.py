@@ -111,7 +111,9 @@ class Model:
         return self.inputs.threshold is not None and not self.is_tuned
 
     def tuned_to(self, threshold: float) -> Self:
-        return replace(self, inputs=replace(self.inputs, threshold=threshold), is_tuned=True)
+        tuned = replace(self, inputs=replace(self.inputs, threshold=threshold), is_tuned=True)
+        vars(tuned)["cuts"] = self.cuts  # the same scores need no second sort
+        return tuned
 
     @property
     def threshold_text(self) -> str:

@@ -69,7 +69,8 @@ def write(study: Study, title: str) -> Page:
     tuning.add(draft, study)
     tested = contest.add(draft, study, effort, standings, leader, differences)
     draft.body.sort(key=lambda section: section.heading != contest.HEADING)
-    chosen = Decision(study, effort, standings, leader, choices).add(draft, tested)
+    decision = Decision(study, effort, standings, leader, choices)
+    chosen = decision.add(draft, tested)
     concerns.add(draft, study, standings, {chosen.name, leader.name, study.models[0].name})
     if study.task == "binary":
         charts.add_decisions(draft, study, choices)
@@ -80,7 +81,7 @@ def write(study: Study, title: str) -> Page:
     else:
         charts.add_errors(draft, study)
 
-    spots = WeakSpots(draft, standings, leader, chosen.name)
+    spots = WeakSpots(draft, standings, leader, chosen.name, decision.in_use(chosen))
     names = [name for name in study.by if name != study.time]
     others = Breakdown(study, effort, names) if names else None
     if study.time:

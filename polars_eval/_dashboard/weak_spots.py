@@ -8,7 +8,9 @@ from polars_eval._dashboard.breakdown import FEW_OF_A_CLASS, MAX_TESTED, SEGMENT
 from polars_eval._dashboard.concerns import FEW
 from polars_eval._dashboard.draft import Draft
 from polars_eval._dashboard.gaps import p_of_worse
+from polars_eval._dashboard.lapses import NOTABLE, lapses
 from polars_eval._dashboard.leader import Leader
+from polars_eval._dashboard.model import Model
 from polars_eval._dashboard.standing import Figure, Standing
 from polars_eval._dashboard.wording import counted, joined, number, quoted, running
 from polars_eval._inference.adjustment import benjamini_hochberg
@@ -21,12 +23,16 @@ _TESTS = {SEGMENT: pl.String, "rest": pl.Float64, "p": pl.Float64}
 
 @dataclass(frozen=True)
 class WeakSpots:
-    """`chosen` names the model that the page's verdict is about."""
+    """`chosen` names the model that the page's verdict is about.
+
+    `in_use` is that model at each threshold that a reader may use, the verdict's first.
+    """
 
     draft: Draft
     standings: list[Standing]
     leader: Leader
     chosen: str
+    in_use: list[Model]
 
     def describe(self, breakdown: Breakdown) -> None:
         lead = breakdown.study.lead
@@ -40,14 +46,16 @@ class WeakSpots:
                 f"{low} to {high}{among}."
             )
         n_tested, is_weak = self.warn_of_weak(breakdown)
-        if not is_weak and len(breakdown.names) > 1:  # a column alone has more rows to a segment
-            singles = (replace(breakdown, names=[n], only_lead=True) for n in breakdown.names)
-            is_weak = sum(self.warn_of_weak(single)[1] for single in singles) > 0
-        if n_tested and not is_weak:
+        has_lapse = self._warn_of_lapses(breakdown)
+        if len(breakdown.names) > 1:  # a column alone has more rows to a segment
+            singles = [replace(breakdown, names=[n], only_lead=True) for n in breakdown.names]
+            is_weak = is_weak or sum(self.warn_of_weak(single)[1] for single in singles) > 0
+            has_lapse = has_lapse or sum(map(self._warn_of_lapses, singles)) > 0
+        if n_tested and not (is_weak or has_lapse):
             total = breakdown.segments.height
             tested = counted(total, breakdown.noun)
             self.draft.findings.append(
-                f"No {breakdown.noun} is clearly worse than the rest "
+                f"No {breakdown.noun} has a clearly worse {running(lead.title)} than the rest "
                 f"({f'{n_tested:,} of ' * (n_tested < total)}{tested} tested)."
             )
         self._warn_of_small(breakdown)
@@ -110,6 +118,27 @@ class WeakSpots:
                 f"{running(lead.title)} than {quoted(other)} in {joined(places, 3)}{rows}."
             )
 
+    def _warn_of_lapses(self, breakdown: Breakdown) -> bool:
+        """Gives back whether the chosen model's decisions fail anywhere."""
+        before = len(self.draft.warnings)
+        for model in self.in_use:
+            tested = lapses(breakdown, model)
+            method = (
+                f"The recall or specificity of {quoted(model.name)} is called far lower in a "
+                f"segment or period when it is under {NOTABLE:.0%} of that elsewhere, with an "
+                f"adjusted p under {SIGNIFICANT}."
+            )
+            if tested.height and method not in self.draft.methods:
+                self.draft.methods.append(method)
+            failed = tested.filter(pl.col("p") < SIGNIFICANT)
+            rule = "" if model.threshold is None else f"At a threshold of {model.threshold_text}, "
+            for (title,), own in failed.group_by("metric", maintain_order=True):
+                self.draft.warnings.append(
+                    f"{rule}{quoted(model.name)} has a far lower {running(str(title))} "
+                    f"{_where(breakdown, own)}."
+                )
+        return len(self.draft.warnings) > before
+
     def _warn_of_small(self, breakdown: Breakdown) -> None:
         if (small := breakdown.segments.filter("small")).is_empty():
             return
@@ -121,18 +150,20 @@ class WeakSpots:
         )
 
 
+def _where(breakdown: Breakdown, weak: pl.DataFrame) -> str:
+    places = joined(
+        f"{place} ({number(value)} against {number(rest)} elsewhere)"
+        for place, value, rest in weak["place", "value", "rest"].head(MAX_NAMED).rows()
+    )
+    if weak.height > MAX_NAMED:
+        return f"in {counted(weak.height, breakdown.noun)}; the worst of them are {places}"
+    return f"where {places}"
+
+
 def _warning(breakdown: Breakdown, model: str, weak: pl.DataFrame) -> str:
     """Of the `weak` segments, worst first. A worse one that is not among them must be named too."""
     lead, named = breakdown.study.lead, weak.head(MAX_NAMED)
-    places = joined(
-        f"{place} ({number(value)} against {number(rest)} elsewhere)"
-        for place, value, rest in named["place", "value", "rest"].rows()
-    )
-    if weak.height > MAX_NAMED:
-        where = f"in {counted(weak.height, breakdown.noun)}; the worst of them are {places}"
-    else:
-        where = f"where {places}"
-    text = f"{quoted(model)} has a clearly worse {running(lead.title)} {where}."
+    text = f"{quoted(model)} has a clearly worse {running(lead.title)} {_where(breakdown, weak)}."
 
     gain = pl.col(lead.title) * lead.gain(1)
     unsure = breakdown.reports.filter(

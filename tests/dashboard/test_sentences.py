@@ -121,3 +121,26 @@ def test_classes_keep_the_order_of_classes():
     for heading in ("Classes", "Confusions", "Ranking"):
         spec = pages.blocks(page, heading, "chart")[0].json
         assert list(dict.fromkeys(re.findall(r"\b(eel|cat|dog)\b", spec))) == order
+
+
+@pytest.mark.parametrize(
+    "shared", [{"threshold": 0.3}, {"weight": "w"}, {"cost": {"fp": 1, "fn": 1}}], ids=str
+)
+def test_a_segment_that_is_ranked_well_but_never_flagged_is_named(shared):
+    is_low, weight = np.arange(600) < 100, pages.WEIGHT if "weight" in shared else 1
+    score = np.where(is_low, pages.NEW / 100, pages.NEW)
+    rows = ROWS.with_columns(new=score, low=is_low)
+    page = pe.dashboard(rows, truth="y", pred="new", by="low", **shared)
+    cut = pages.tiles(page)["Threshold"][0]
+    rest = np.average(score > float(cut), weights=(pages.Y & ~is_low) * weight)
+    assert (
+        f"At a threshold of {cut}, “new” has a far lower recall where low = True "
+        f"(0.000 against {rest:.3f} elsewhere)."
+    ) in pages.warnings(page)
+    assert "No segment" not in pages.findings(page)
+
+
+def test_segments_that_are_alike_are_cleared_on_a_named_metric():
+    page = pe.dashboard(ROWS, truth="y", pred="new", by="half")
+    assert pages.warnings(page) == ""
+    assert "No segment has a clearly worse ROC AUC than the rest" in pages.findings(page)
