@@ -3,7 +3,17 @@
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
-from polars_eval._page import Block, Chart, Notices, Paragraph, Points, Section, Table, Verdict
+from polars_eval._page import (
+    Advice,
+    Block,
+    Chart,
+    Notices,
+    Paragraph,
+    Points,
+    Section,
+    Table,
+    Verdict,
+)
 
 if TYPE_CHECKING:
     import altair as alt
@@ -29,7 +39,7 @@ class Draft:
         summary = Section("Summary", [*opening, Notices(self.warnings), Points(self.findings)])
         notes: list[Block] = [Points(self.methods)]
         if self.advice:
-            notes += [Paragraph("For whoever makes this page:"), Points(self.advice)]
+            notes += [Paragraph("For whoever makes this page:"), Advice(self.advice)]
         closing = [Section("How this page was made", notes)] if self.methods else []
         return [summary, *self.body, *closing]
 

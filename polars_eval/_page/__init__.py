@@ -1,6 +1,7 @@
 """Offline HTML pages. Altair, Jinja2 and vl-convert are loaded only when a page is made."""
 
 from polars_eval._page._blocks import (
+    Advice,
     Block,
     Chart,
     Notices,
@@ -17,6 +18,7 @@ from polars_eval._page._export import save_html
 
 __all__ = [
     "MISSING",
+    "Advice",
     "Block",
     "Chart",
     "Column",

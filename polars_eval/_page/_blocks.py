@@ -49,6 +49,10 @@ class Points:
     items: Sequence[str]
 
 
+class Advice(Points):
+    """Points for whoever makes the page. They name Python's arguments."""
+
+
 @dataclass(frozen=True)
 class Notices:
     """Things that the reader must not miss, as a highlighted list."""

@@ -1,5 +1,6 @@
 """The options reach the verbs, and bad input gets one line."""
 
+import html
 from pathlib import Path
 
 import pandas as pd
@@ -113,6 +114,7 @@ def test_positive_takes_the_type_of_the_truth(report, yes, no, positive):
         ("--pred new --encoding hex", "not a known text encoding"),
         ("--pred new --text country", "not a column that the report uses"),
         ("--pred new --html data.csv", "data.csv"),
+        ("--pred new --folds country", "add --html"),
         ("--pred w --metrics log_loss", "'w'"),
         ("--pred country --metrics mae", "'country'"),
         ("--pred new --level 0.9", "See polars-eval report --help"),
@@ -177,3 +179,19 @@ def test_the_page_takes_the_task_that_the_metrics_imply(report, options, content
     result = report(f"--truth y --pred p {options} --html page.html", content)
     assert result.code == 0, result.err
     assert task in Path("page.html").read_text(encoding="utf-8")
+
+
+def test_the_page_warns_of_folds_and_repeats_until_they_are_named(report):
+    rows = [f"{n}.5,{n + n % 3},{n % 2},{repeat}\n" for repeat in (0, 1) for n in range(20)]
+    content, options = "y,p,fold,repeat\n" + "".join(rows), "--truth y --pred p --metrics mae"
+    assert report(f"{options} --html page.html", content).err == ""
+    page = html.unescape(Path("page.html").read_text(encoding="utf-8"))
+    for name in ("fold", "repeat"):
+        assert f"a column “{name}”" in page
+        assert f"pass --{name}s '{name}'." in page
+
+    result = report(f"{options} --html page.html --folds fold --repeats repeat", content)
+    assert "the report pools their rows" in result.err
+    page = Path("page.html").read_text(encoding="utf-8")
+    assert "20 rows, in 2 repeats" in page
+    assert "The data has a column" not in page
