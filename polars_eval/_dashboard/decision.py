@@ -187,7 +187,7 @@ class Decision:
                 f"more than {name}: {number(costs[self.leader.name])} against {number(own)}."
             )
         as_set = [c for c in self.choices if c.current and c.model.inputs.threshold is not None]
-        if any(c is cheapest for c in as_set) and not self.leader.rows_differ:
+        if any(c is cheapest for c in as_set) and not self.study.rows_differ:
             now = {c.model.name: c.current["cost"] for c in as_set if c.current}
             if now[other := min(now, key=now.__getitem__)] < now[cheapest.model.name]:
                 yield (

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 from numbers import Real
 from typing import Any, Self, get_args
 
@@ -115,6 +116,14 @@ class Study:
     def size(self) -> int:
         """The number of predictions, which sets how long things take."""
         return sum(model.rows.height for model in self.models)
+
+    @cached_property
+    def rows_differ(self) -> bool:
+        """Whether the models' own totals are of different rows."""
+        if len(self.models) < 2 or not self.paired:
+            return len(self.models) > 1
+        n = self.rows.select(pl.all_horizontal(m.is_used for m in self.models).sum()).item()
+        return any(model.rows.height != n for model in self.models)
 
     @property
     def criteria(self) -> list[Criterion]:

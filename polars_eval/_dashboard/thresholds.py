@@ -24,12 +24,13 @@ def add(draft: Draft, study: Study, effort: Effort, choices: list[Choice], first
     """The explorer starts with the `first` model, if that has scores."""
     if study.cost is not None:
         cheapest = sorted(choices, key=lambda choice: choice.cheapest["cost"])[:MAX_FINDINGS]
-        draft.findings += map(_saving, cheapest)
+        draft.findings += (_saving(choice, study) for choice in cheapest)
     sweeps = {c.model.name: c.sweep for c in choices if c.sweep is not None}
     if not sweeps:
         draft.methods.append("Curves and thresholds need scores, so labels have none.")
         if choices:
-            draft.section("Cost", _prices(study), _table(choices, study))
+            introduction = f"{_prices(study)} {_whose_rows(study)}".strip()
+            draft.section("Cost", introduction, _table(choices, study))
         return
     if effort.is_huge:
         draft.methods.append(
@@ -45,6 +46,7 @@ def add(draft: Draft, study: Study, effort: Effort, choices: list[Choice], first
     best, objective = ("best F1", "F1") if study.cost is None else ("lowest cost", "cost")
     sentences = [
         _prices(study),
+        _whose_rows(study),
         f"The table gives the threshold with the {best}, in the fewest digits that flag the same "
         "rows. It was chosen on these same rows, so its figures are optimistic.",
     ]
@@ -97,21 +99,26 @@ def _as_it_stands(model: Model) -> str:
     return "by its likeliest class" if model.threshold is None else "as it is set now"
 
 
-def _saving(choice: Choice) -> str:
+def _whose_rows(study: Study) -> str:
+    return "Each model is taken on its own rows, which differ." if study.rows_differ else ""
+
+
+def _saving(choice: Choice, study: Study) -> str:
     name, best, current = quoted(choice.model.name), choice.best, choice.current
+    rows = " on its own rows" if study.rows_differ else ""
     others = [f"{number(choice.ends[0]['cost'])} for flagging nothing"]
     if best is None:
-        return f"{name} costs {number(choice.cheapest['cost'])}, against {others[0]}."
+        return f"{name} costs {number(choice.cheapest['cost'])}{rows}, against {others[0]}."
     if current and not math.isclose(current["cost"], best["cost"]):
         others.insert(0, f"{number(current['cost'])} {_as_it_stands(choice.model)}")
     cost = number(best["cost"])
     if choice.held_out is not None:
         cost += f" ({number(choice.held_out)} held out)"
     if end := ENDS.get(best["threshold"]):
-        return f"With {name}, the cheapest choice is to {end}, which costs {cost}."
+        return f"With {name}, the cheapest choice is to {end}, which costs {cost}{rows}."
     return (
         f"At its cheapest threshold, {name} flags {percent(best['flag_rate'])} of cases "
-        f"and costs {cost}, against {joined(others)}."
+        f"and costs {cost}{rows}, against {joined(others)}."
     )
 
 

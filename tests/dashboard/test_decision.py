@@ -44,6 +44,7 @@ def test_with_costs_the_cheaper_model_is_chosen_whatever_its_auc():
     assert "better than “" not in pages.findings(page)
     assert "at the default threshold of 0.5" in pages.findings(page)
     assert "set now" not in page.to_html()
+    assert "own rows" not in pages.findings(page)
 
 
 def test_a_model_is_not_cheaper_for_skipping_the_dear_rows():
@@ -54,6 +55,8 @@ def test_a_model_is_not_cheaper_for_skipping_the_dear_rows():
     assert "less than “picky”" in pages.verdict(page)
     own = pages.tiles(page)["Cost on the rows that all models have"][0]
     assert pages.numbers(own) == [costs(NEW)[kept].sum()]
+    for cost in (costs(NEW), costs(OLD, rows=kept)):
+        assert f"costs {cost.sum():,} on its own rows" in pages.findings(page)
 
 
 def test_the_better_ranker_is_not_recommended_at_a_threshold_where_it_decides_worse():
