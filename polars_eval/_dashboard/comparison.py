@@ -14,6 +14,7 @@ from polars_eval._dashboard.study import Study
 from polars_eval._dashboard.wording import joined, quoted, running
 from polars_eval._inference.adjustment import holm
 from polars_eval._inference.compare import compare
+from polars_eval._inference.estimate import DOMINATED
 
 HEADING = "Model comparison"
 SIGNIFICANT = 0.05
@@ -39,6 +40,11 @@ def differences_from(
         reference, compare, criteria, **together(models, study), reference=reference.name
     )
     return found.with_columns(p_adjusted=holm(pl.col("p_value")))
+
+
+def dominated(results: pl.DataFrame) -> pl.DataFrame:
+    """The rows of a verb's result whose note says that a few rows of the data decide them."""
+    return results.filter(pl.col("note").str.contains(DOMINATED, literal=True))
 
 
 def add(draft: Draft, study: Study, effort: Effort) -> pl.DataFrame | None:
@@ -76,6 +82,13 @@ def add(draft: Draft, study: Study, effort: Effort) -> pl.DataFrame | None:
         for model in models[1:]
         if (verdict := _verdict(differences.filter(model=model.name), shared, study))
     ]
+    if (fragile := dominated(differences)).height:
+        names, titles = (fragile[name].unique(maintain_order=True) for name in ("model", "metric"))
+        draft.warnings.append(
+            f"A few rows decide how {quoted(reference.name)} compares with "
+            f"{joined(map(quoted, names))} on {joined(map(running, titles))}, so those intervals "
+            "and tests are unreliable. Look at the rows where the models differ most."
+        )
     is_short = len(verdicts) <= MAX_FINDINGS
     draft.findings += verdicts if is_short else []
     draft.methods.append(

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import polars as pl
 
 from polars_eval import plot
-from polars_eval._dashboard.comparison import SIGNIFICANT, differences_from, together
+from polars_eval._dashboard.comparison import SIGNIFICANT, differences_from, dominated, together
 from polars_eval._dashboard.draft import Draft
 from polars_eval._dashboard.effort import Effort
 from polars_eval._dashboard.leader import Leader
@@ -29,11 +29,14 @@ class Contest:
         Of two models, the leader's advantage, signed so that more is better.
     after_selection
         Of more, the leader's value less the luck of having been picked.
+    is_fragile
+        Whether a few rows decide how the leader compares with another model.
     """
 
     rivals: list[str] | None = None
     gap: Figure | None = None
     after_selection: float | None = None
+    is_fragile: bool = False
 
 
 def add(
@@ -49,12 +52,14 @@ def add(
     models = [model for model in study.models if model.name in leader.values]
     is_few = len(models) < FEWEST_ON_A_BOARD
     tests = {} if differences is None else _against(leader, differences, study)
+    is_fragile = differences is not None and _is_fragile(leader, differences, study)
     if len(tests) < len(models) - 1 and (is_few or effort.is_large):
         own = differences_from(leader.standing.model, models, [study.lead], study, effort)
         tests = _against(leader, own, study) | tests
+        is_fragile |= _is_fragile(leader, own, study)
     rivals = {name for name, (_, is_clear) in tests.items() if not is_clear}
     if is_few:
-        return Contest(list(rivals), next(iter(tests.values()))[0])
+        return Contest(list(rivals), next(iter(tests.values()))[0], is_fragile=is_fragile)
 
     after_selection = None
     if effort.is_large:  # a leaderboard resamples
@@ -72,9 +77,15 @@ def add(
         # A model that either method cannot rule out stays in, so that no two sections disagree.
         rivals |= {name for name, row in rows.items() if row["could_be_best"] is not False}
         after_selection = board["after_selection"][0]
-    contest = Contest([n for n in list(leader.values)[1:] if n in rivals], None, after_selection)
+    in_order = [name for name in list(leader.values)[1:] if name in rivals]
+    contest = Contest(in_order, None, after_selection, is_fragile)
     _add_board(draft, study, leader, contest, {name: figures[name] for name in leader.values})
     return contest
+
+
+def _is_fragile(leader: Leader, differences: pl.DataFrame, study: Study) -> bool:
+    pairs = dominated(differences.filter(metric=study.lead.title))["model", "reference"]
+    return any(leader.name in pair for pair in pairs.rows())
 
 
 def _against(

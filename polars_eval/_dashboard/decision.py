@@ -24,6 +24,7 @@ from polars_eval._page import Tile, Verdict
 
 Rates: TypeAlias = dict[criteria.Criterion, Figure]
 
+FRAGILE = " A few rows decide this comparison, so treat it with care."
 RATES = {criteria.RECALL: "Positives found", criteria.PRECISION: "Flags that are right"}
 
 
@@ -95,7 +96,7 @@ class Decision:
             role = "Use"
             subject = name + (rule and f", {rule}")
             text = f"Use {subject}: its {title} is clearly {side} than that of {others}."
-        text += flaw
+        text += flaw + FRAGILE * (has_skill and contest.is_fragile)
         if unranked := [m.name for m in self.study.models if m.name not in self.leader.values]:
             text += f" There is no {title} of {joined(map(quoted, unranked), 3)} to compare with."
 
@@ -154,6 +155,7 @@ class Decision:
                 f"{subject}{rule and ','} costs {cost}, which is {amount} less than {second.name}, "
                 f"but {doubt}."
             )
+        text += FRAGILE * saving.is_fragile
         short, plain = self.study.short_names, saving.without_model
         tiles = [Tile("Use" if is_clear else "Cheapest", short[model.name])]
         if tuned is not None:

@@ -6,6 +6,7 @@ from typing import Self
 import polars as pl
 
 from polars_eval._dashboard.choice import ROUNDING, Choice
+from polars_eval._dashboard.comparison import dominated
 from polars_eval._dashboard.effort import Effort
 from polars_eval._dashboard.model import Model
 from polars_eval._dashboard.study import Study
@@ -35,12 +36,15 @@ class Saving:
     ----------
     basis
         What the costs are of, if that is not all rows at the thresholds chosen on them.
+    is_fragile
+        Whether a few rows decide the saving.
     """
 
     options: list[Option]
     basis: str = ""
     lower: float | None = None
     upper: float | None = None
+    is_fragile: bool = False
 
     @classmethod
     def of(cls, choices: list[Choice], study: Study, effort: Effort) -> Self:
@@ -97,7 +101,8 @@ class Saving:
         if None in bounds:
             return cls(options, basis)
         # Held-out costs lie off those at one threshold, and take the interval along.
-        return cls(options, basis, *(second.cost - first.cost + (b - diff) * total for b in bounds))
+        lower, upper = (second.cost - first.cost + (b - diff) * total for b in bounds)
+        return cls(options, basis, lower, upper, not dominated(found).is_empty())
 
     @property
     def amount(self) -> float:

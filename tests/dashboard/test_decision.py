@@ -7,6 +7,7 @@ from scipy import stats
 from sklearn import metrics
 
 import polars_eval as pe
+from polars_eval._dashboard import effort
 from polars_eval._dashboard.cuts import Cuts
 from tests.dashboard import pages
 from tests.dashboard.pages import AMOUNT, LOGIT, NEW, OLD, ROWS, WEIGHT, Y
@@ -186,3 +187,16 @@ def test_a_threshold_that_tells_nothing_apart_is_not_recommended(pred, threshold
     precision, recall, _ = metrics.precision_recall_curve(Y, NEW)
     best = (2 * precision * recall / (precision + recall)).max()
     assert f1 == round(best, 3) == round(metrics.f1_score(Y, cut < NEW), 3)
+
+
+def test_the_verdict_says_when_a_few_rows_decide_a_comparison(monkeypatch):
+    monkeypatch.setattr(effort, "MOST_RESAMPLES", 200)  # too few show no single row
+    first = pl.int_range(pl.len()) == 0
+    pred = {"p": "guess", "q": pl.when(first).then(1e5).otherwise(pl.col("guess") + 1)}
+    page = pe.dashboard(ROWS, truth="value", pred=pred)
+    assert "A few rows decide this comparison" in pages.verdict(page)
+    assert "A few rows decide how “p” compares with “q” on MAE and RMSE" in pages.warnings(page)
+
+    rows = ROWS.with_columns(amount=np.where(np.arange(600) == Y.argmax(), 1e6, 1))
+    page = pe.dashboard(rows, truth="y", pred={"oracle": "y"}, cost={"fp": 1e4, "fn": "amount"})
+    assert "A few rows decide this comparison" in pages.verdict(page)
