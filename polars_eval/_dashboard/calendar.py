@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import polars as pl
 
 from polars_eval._inputs.columns import Column
-from polars_eval.plot._periods import as_times
+from polars_eval.plot._periods import are_numbered_periods, as_times
 
 MAX_PERIODS, MAX_FIGURES = 1500, 6000
 MAX_POOLED = 400
@@ -26,4 +26,8 @@ def with_periods(
         fits = (e for e in LENGTHS if seen.dt.truncate(e).n_unique() <= min(most, MAX_POOLED))
         every = next(fits, "1y")
         return rows.with_columns(times.dt.truncate(every)), name, LENGTHS[every]
+    for name, column in by.items():
+        values = rows[column.key]
+        if are_numbered_periods(name, values.dtype) and 2 <= values.drop_nulls().n_unique() <= most:
+            return rows, name, None
     return rows, None, None

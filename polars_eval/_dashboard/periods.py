@@ -1,4 +1,4 @@
-"""A `by` column of dates or times: every period, in order, and whether things got worse."""
+"""A `by` column of periods: every period, in order, and whether things got worse."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -66,7 +66,7 @@ def add(draft: Draft, periods: Breakdown, others: Breakdown | None, spots: WeakS
 
 
 def _timed(rows: pl.DataFrame, key: str) -> pl.DataFrame:
-    times = as_times(rows[key])
+    times = rows[key] if rows[key].dtype.is_integer() else as_times(rows[key])
     assert times is not None
     return rows.with_columns(times.alias(TIME))
 
@@ -105,13 +105,19 @@ def _add_trends(
     length = max(1, round(dated.height / 6))
     eras = dated.head(length), dated.tail(length)
     start, end = (" to ".join(era[SEGMENT][[0, -1]].unique(maintain_order=True)) for era in eras)
+    # Months 10 to 3 may span a new year, so that only the order of the numbers is known.
+    is_numbered = dated[TIME].dtype.is_integer()
     before = len(draft.warnings)
     for model in models:
         for criterion, place, first, last, is_worse in _changes(periods, model, eras, within):
             said = draft.warnings if is_worse else draft.findings
+            subject = f"The {running(criterion.title)} of {quoted(model.name)}{place}"
+            change = "worse" if is_worse else "better"
             said.append(
-                f"The {running(criterion.title)} of {quoted(model.name)}{place} has got "
-                f"{'worse' if is_worse else 'better'} over time: {number(first)} at the start "
+                f"{subject} gets {change} as {periods.subject} rises: {number(first)} in {start}, "
+                f"and {number(last)} in {end}."
+                if is_numbered
+                else f"{subject} has got {change} over time: {number(first)} at the start "
                 f"({start}), and {number(last)} at the end ({end})."
             )
     if not within:

@@ -34,9 +34,9 @@ def dashboard(
     truth, pred, weight, positive, threshold, classes
         As for `report`. The first model is the reference that the others are compared with.
     by
-        The segments. All other sections cover the whole frame. Dates, and text such as
-        "2024-03", are shown in order over time. A column named `model`, with a
-        single `pred`, is the model key.
+        The segments. All other sections cover the whole frame. Dates, text such as "2024-03",
+        and whole numbers in a column such as `year`, are shown in order over time. A column
+        named `model`, with a single `pred`, is the model key.
     task
         "binary", "multiclass" or "regression". By default it is worked out from the data, and
         the page says which was chosen.

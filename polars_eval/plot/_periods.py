@@ -1,5 +1,7 @@
 """Which columns are periods of time, whether their type says so or only their text."""
 
+import re
+
 import polars as pl
 
 from polars_eval._inputs.columns import is_text
@@ -7,6 +9,13 @@ from polars_eval._inputs.columns import is_text
 _YEAR_FIRST = r"^\d{4}[-/.]\d{1,2}"
 _QUARTER = r"^(\d{4})[- ]?Q([1-4])$"
 _TIMES = ("", " %H:%M", " %H:%M:%S%.f", " %H:%M%#z", " %H:%M:%S%.f%#z")
+_UNITS = {"year", "quarter", "month", "week", "day", "hour", "period"}
+
+
+def are_numbered_periods(name: str, dtype: pl.DataType) -> bool:
+    """Only a name tells years from ids. "day_of_week" and "hours_per_week" are not periods."""
+    words = [word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+", name)]
+    return dtype.is_integer() and bool(_UNITS & {*words[-1:]}) and not {"of", "per"} & {*words}
 
 
 def as_times(column: pl.Series) -> pl.Series | None:

@@ -12,7 +12,7 @@ from polars_eval.plot import _style as style
 from polars_eval.plot._dots import Dot, dot_chart
 from polars_eval.plot._layout import Layout, varying, with_metrics
 from polars_eval.plot._lines import Line, line_chart
-from polars_eval.plot._periods import as_times
+from polars_eval.plot._periods import are_numbered_periods, as_times
 from polars_eval.plot._results import (
     Columns,
     Result,
@@ -41,7 +41,8 @@ def report(
 ) -> Chart:
     """A panel for each metric, with a dot and a figure for each model and group.
 
-    A report by date, time or text such as "2024-03" is drawn as lines over time.
+    A report by date, time, text such as "2024-03", or whole numbers in a column such as `year`,
+    is drawn as lines over time.
 
     Parameters
     ----------
@@ -68,9 +69,11 @@ def report(
     result = Result(result.rows.with_columns(values), result.keys)
 
     keys = only(result.rows, result.keys)
-    for name in varying(keys):
-        times = None if name in (*names(color), *names(facet)) else as_times(keys[name])
+    free = [name for name in varying(keys) if name not in (*names(color), *names(facet))]
+    numbered = [keys[name] for name in free if are_numbered_periods(name, keys.schema[name])]
+    for times in [*(as_times(keys[name]) for name in free), *numbered]:
         if times is not None and times.drop_nulls().n_unique() > 1:
+            name = times.name
             dated = result.rows.with_columns(times).filter(times.is_not_null())
             title += f" (without the rows that have no {label(name)})" * times.has_nulls()
             return _over_time(Result(dated, result.keys), name, drawn, color, facet, title)
@@ -104,12 +107,16 @@ def _over_time(
     few = max(curve.height for curve in curves) <= MAX_DOTTED_TIMES
     whole_days = all(point["time"] % MS_PER_DAY == 0 for line in lines for point in line.points)
     stamp = "%Y-%m-%d" if whole_days else "%Y-%m-%d %H:%M:%S"
+    x = alt.X("time:T", scale=alt.Scale(type="utc"), axis=style.axis(tickCount=4))
+    when = f"utcFormat(datum.time, '{stamp}')"
+    if result.rows[time].dtype.is_integer():
+        axis = style.axis(tickCount=4, tickMinStep=1, format="d")
+        x = alt.X("time:Q", scale=alt.Scale(zero=False, nice=False), axis=axis)
+        when = "format(datum.time, 'd')"
     chart = line_chart(
         lines,
         layout,
-        x=alt.X(
-            "time:T", title=label(time), scale=alt.Scale(type="utc"), axis=style.axis(tickCount=4)
-        ),
+        x=x.title(label(time)),
         y=alt.Y("value:Q", title=None, scale=alt.Scale(zero=False), axis=style.axis()),
         tooltip=[alt.Tooltip("when:N", title="time"), alt.Tooltip("value:Q", format=",.5~r")],
         title=title,
@@ -117,14 +124,15 @@ def _over_time(
         aspect=1.6,
         own_scale="y",
     )
-    return chart.transform_calculate(when=f"utcFormat(datum.time, '{stamp}')")
+    return chart.transform_calculate(when=when)
 
 
 def _timeline(times: pl.Series, values: pl.Series) -> list[style.Row]:
     """Times as the clock on the wall shows them, whatever the zone of the data or the reader."""
     wall_clock = times.dt.replace_time_zone(None) if times.dtype == pl.Datetime else times
     values = values.cast(pl.Float64).round_sig_figs(7)
-    points = pl.DataFrame({"time": wall_clock.dt.epoch("ms"), "value": values}).to_dicts()
+    places = times if times.dtype.is_integer() else wall_clock.dt.epoch("ms")
+    points = pl.DataFrame({"time": places, "value": values}).to_dicts()
     # A value between two undefined ones has no line to show it.
     for row in (values.shift(1).is_null() & values.shift(-1).is_null()).arg_true():
         points[row]["alone"] = True

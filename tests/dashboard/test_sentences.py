@@ -144,3 +144,17 @@ def test_segments_that_are_alike_are_cleared_on_a_named_metric():
     page = pe.dashboard(ROWS, truth="y", pred="new", by="half")
     assert pages.warnings(page) == ""
     assert "No segment has a clearly worse ROC AUC than the rest" in pages.findings(page)
+
+
+def test_years_as_whole_numbers_are_a_line_in_order():
+    year = 2000 + np.arange(960) // 40
+    rows = errors({"year": year}, 1 + (year - 2000) / 8)
+    page = pe.dashboard(rows.reverse(), truth="y", pred="p", by="year")
+    off = (rows["y"] - rows["p"]).abs()
+    assert (
+        f"gets worse as year rises: {off[:160].mean():.3f} in 2000 to 2003, and "
+        f"{off[-160:].mean():.3f} in 2020 to 2023."
+    ) in pages.warnings(page)
+    assert pages.table(page, "Over time")["year"] == list(map(str, range(2000, 2024)))
+    drawn = [row["time"] for row in pages.chart_rows(page, "Over time") if "time" in row]
+    assert drawn == list(range(2000, 2024))

@@ -61,6 +61,16 @@ def test_text_is_a_period_only_if_it_can_be_read_in_one_way(texts, second):
         assert times[1].replace(tzinfo=None) == dt.datetime.fromisoformat(second)
 
 
+@pytest.mark.parametrize(
+    "name", ["year", "fiscalYear", "store", "year_id", "day_of_week", "payday"]
+)
+def test_whole_numbers_are_periods_only_by_their_name(name):
+    chart = plot.report(by(name, [2003, 2001, 2002]))
+    times = [row["time"] for row in rows_of(chart) if "time" in row]
+    assert times == ([2001, 2002, 2003] if name.lower().endswith("year") else [])
+    assert {"2001", "2002", "2003"} <= {*draw(chart).texts("axis-label")}
+
+
 def test_hundreds_of_days_as_text_make_a_line_in_order():
     days = pl.date_range(dt.date(2023, 1, 1), dt.date(2024, 12, 31), eager=True)
     chart = plot.report(by("day", [*days.cast(pl.String).shuffle(0), None]))
