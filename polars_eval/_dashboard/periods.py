@@ -41,7 +41,8 @@ def add(draft: Draft, periods: Breakdown, others: Breakdown | None, spots: WeakS
     if others:
         size = others.segments.height
         if size <= MAX_PANELS and size * dated.height * len(changes) <= MAX_POINTS:
-            cells = replace(others, names=[*periods.names, *others.names], only_lead=True)
+            names = [*periods.names, *others.names]
+            cells = replace(others, names=names, noun="combination", only_lead=True)
             charts.append(_lines(cells, others.keys, f"{lead.title} by {cells.subject}"))
             spots.warn_of_weak(cells)
             if not has_trend:
