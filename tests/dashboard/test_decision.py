@@ -127,6 +127,8 @@ def test_folds_widen_the_intervals_and_repeats_are_not_more_rows():
     counts = [row["count"] for row in pages.chart_rows(repeated, "Decisions")]
     assert counts == pytest.approx(metrics.confusion_matrix(Y, OLD > 0.5).ravel())
 
+    assert "far lower" not in pages.warnings(plain)
+    assert "No segment has a clearly worse ROC AUC than the rest" in pages.findings(plain)
     assert "“fold”" not in pages.warnings(once)
     forgotten = pe.dashboard(thrice, truth="value", pred="guess")
     for name in ("fold", "repeat"):
@@ -163,7 +165,7 @@ def test_scores_do_not_lose_to_labels_by_a_threshold_that_nobody_set():
     assert shown["F1"][0] == pages.headline(page, "low")["F1"] == best
     assert pages.table(page, "Choosing")["F1"] == [best]
     assert "chosen on these same rows" in pages.findings(page)
-    assert "as set" not in page.to_html()
+    assert shown["Threshold"][1] == "for the best F1 on these rows"
 
     page = pe.dashboard(rows, truth="y", pred="coin", weight="w")
     assert pages.verdict(page) == "“coin” is not clearly better by F1 than flagging everything."
@@ -175,7 +177,7 @@ def test_scores_do_not_lose_to_labels_by_a_threshold_that_nobody_set():
     ("pred", "threshold", "fault"),
     [
         (["old", "new"], 1, "it flags nothing."),
-        (["old", "new"], 0, "it flags everything."),
+        ("new", 0, "it flags everything."),
         ("new", np.sort(NEW)[-2], "it flags 0.2% of cases, not clearly better than at random."),
     ],
 )

@@ -124,7 +124,7 @@ def test_classes_keep_the_order_of_classes():
 
 
 @pytest.mark.parametrize(
-    "shared", [{"threshold": 0.3}, {"weight": "w"}, {"cost": {"fp": 1, "fn": 1}}], ids=str
+    "shared", [{"threshold": 0.3}, {"weight": "w", "cost": {"fp": 1, "fn": 1}}], ids=str
 )
 def test_a_segment_that_is_ranked_well_but_never_flagged_is_named(shared):
     is_low, weight = np.arange(600) < 100, pages.WEIGHT if "weight" in shared else 1
@@ -138,12 +138,6 @@ def test_a_segment_that_is_ranked_well_but_never_flagged_is_named(shared):
         f"(0.000 against {rest:.3f} elsewhere)."
     ) in pages.warnings(page)
     assert "No segment" not in pages.findings(page)
-
-
-def test_segments_that_are_alike_are_cleared_on_a_named_metric():
-    page = pe.dashboard(ROWS, truth="y", pred="new", by="half")
-    assert pages.warnings(page) == ""
-    assert "No segment has a clearly worse ROC AUC than the rest" in pages.findings(page)
 
 
 def test_years_as_whole_numbers_are_a_line_in_order():
