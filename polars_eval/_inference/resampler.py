@@ -54,10 +54,12 @@ class Resampler:
         return (self._alone(units, progress) for units in progress.over(groups))
 
     def _alone(self, units: Units, progress: Progress) -> Resampled:
+        width = self._width(units)
+
         def batches() -> Iterator[Floats]:
             for times in resampling.ahead(self._times(units), units.height * self._resamples):
                 yield times
-                progress.advance(times.shape[1] / self._width(units))
+                progress.advance(times.shape[1] / width)
 
         return self._split(units, Reweighted(units, *self._metrics)(batches())[:, :, 0])
 

@@ -183,19 +183,12 @@ def _sort_groups(values: NDArray[Any], offsets: Ints) -> NDArray[Any]:
 
 
 def _sort_with_polars(values: NDArray[Any], offsets: Ints) -> None:
-    """It sorts integers faster than floats, so floats become integers of the same order."""
-    is_float = values.dtype.kind == "f"
-    keys = values.view(f"i{values.itemsize}") if is_float else values
-
-    def flip_negatives(rows: slice) -> None:
-        keys[rows] ^= (keys[rows] >> (8 * keys.itemsize - 1)) & np.iinfo(keys.dtype).max
-
-    if is_float:
-        in_blocks(flip_negatives, len(keys))
+    """It sorts integers faster than floats. As integers, negative floats come in reverse order."""
+    keys = values.view(f"i{values.itemsize}") if values.dtype.kind == "f" else values
     for first, last in pairwise(offsets.tolist()):
-        keys[first:last] = pl.Series(keys[first:last]).sort().to_numpy()
-    if is_float:
-        in_blocks(flip_negatives, len(keys))
+        ordered = pl.Series(keys[first:last]).sort().to_numpy()
+        zero = int(np.searchsorted(ordered, ordered.dtype.type(0)))
+        keys[first : first + zero], keys[first + zero : last] = ordered[:zero][::-1], ordered[zero:]
 
 
 def _sort_with_numpy(values: NDArray[Any], offsets: Ints) -> None:
