@@ -170,8 +170,8 @@ def timed(name: str, ways: Ways, calls: int = 1) -> str:
     loops = [partial(timeit, way, number=calls) for way in ways.values()]
     seconds = dict(zip(ways, best_times(*loops), strict=True))
     own = seconds.pop(OURS)
-    ratios = [f"{peer} {seconds[peer] / own:.2g}×" for peer in sorted(seconds, key=seconds.get)]
-    return f"| {name} | {own * 1e3 / calls:.3g} | {', '.join(ratios)} |"
+    ratios = [f"{peer} {seconds[peer] / own:.2f}×" for peer in sorted(seconds, key=seconds.get)]
+    return f"| {name} | {own * 1e3 / calls:,.1f} | {', '.join(ratios)} |"
 
 
 def leave_one_out(df: pl.DataFrame) -> str:
