@@ -24,7 +24,6 @@ benchmarks: $(VENV)/.bench
 	for name in speed units splits bootstrap dashboard memory cluster; do \
 		$(BIN)/python benchmarks/$$name.py || exit 1; \
 	done
-	$(BIN)/python benchmarks/streaming.py cost 20 200
 	$(BIN)/python benchmarks/monitoring.py size summarize year
 
 $(BIN)/python:
