@@ -20,7 +20,7 @@ from polars_eval._statistics.units import Units
 MOST_UNDEFINED = 0.1  # share of the resamples
 _NOTABLE_BIAS = 0.75  # in standard errors
 _ROUNDING = 1e-12
-_NOISE_OVER_DRIFT = (1.0, 2.5)  # the least and the most that simulations of an isotonic fit showed
+_NOISE_OVER_DRIFT = (1.0, 2.5)  # around the 2 that simulations of an isotonic fit show
 
 _EXTREME = "a bootstrap is not valid for a maximum, since no resample can exceed it"
 

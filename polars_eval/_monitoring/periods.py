@@ -13,9 +13,12 @@ def in_order(periods: pl.Series) -> pl.Series | None:
     if periods.dtype not in (pl.String, pl.Categorical):
         return periods
     text = periods.cast(pl.String)
-    if text.str.replace_all(r"\d+", "0").n_unique() > 1 or not text.str.contains(_NUMBERED).all():
+    names = text.unique()
+    shapes = names.str.replace_all(r"\d+", "0")
+    if shapes.n_unique() > 1 or not names.str.contains(_NUMBERED).all():
         return None
-    return text.str.extract_all(r"[0-9]+").list.eval(pl.element().str.zfill(20)).list.join("")
+    padded = names.str.extract_all(r"[0-9]+").list.eval(pl.element().str.zfill(20)).list.join("")
+    return text.replace_strict(names, padded)
 
 
 def check_periods(frame: pl.DataFrame) -> None:
