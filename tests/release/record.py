@@ -1,6 +1,8 @@
 """Records the public interface. To pin a release, from the repository's root:
 
 PYTHONPATH=<a checkout of the release> python tests/release/record.py > tests/release/<commit>.json
+
+Pin its summary files too, with `record_summaries.py`.
 """
 
 import argparse
@@ -26,7 +28,13 @@ DF = pl.select(
     w=_ROW % 4 + 0.5,
     part=_ROW // 2 % 3,
     id=_ROW,
+    band=pl.struct(low=_ROW / 9, mid=_ROW / 8 + 1, high=_ROW / 6 + 2),
+    tags=pl.concat_list(_ROW % 3, _ROW % 2 + 3),
+    guessed_tags=pl.concat_list(_ROW % 7 % 3, _ROW % 2 + 3),
+    times=_ROW % 3 + 1,
 )
+# For verbs that give back the frame's own columns: those that the first release was pinned with.
+NARROW = DF.drop("band", "tags", "guessed_tags", "times")
 
 CLASSES = {"truth": "label", "pred": "shares"}
 NUMBERS = {"truth": "amount", "pred": "p"}
@@ -37,6 +45,16 @@ CURVES = {"approx_bins": {"approx_bins": 16}, "one class": {**CLASSES, "positive
 SWEEPS = {**CURVES, "cost": COST, "thresholds": {"thresholds": [0.3, 0.6]}}
 SCORES = {"classes": {**CLASSES, "metrics": "accuracy"}, "numbers": {**NUMBERS, "metrics": "mae"}}
 SOME = {"metrics": ["roc_auc", "f1", "tp"]}
+BANDS = {"level": {"level": 0.9}, "counts": {"level": 0.9, "counts": "times"}}
+TAGS = {"truth": "tags", "pred": "guessed_tags"}
+DESIGNS = {
+    "cluster": {"cluster": "id"},
+    "counts": {"counts": "times"},
+    "folds": {"folds": "part"},
+    "per": {"per": "part"},
+    "per, if_undefined": {"per": "part", "if_undefined": 0},
+}
+PERIODS = {"period": "part", "reference_rows": pl.col("part") == 0}
 
 # For each verb: the arguments of all its calls, and its modes beyond the shared ones.
 VERBS = {
@@ -48,25 +66,53 @@ VERBS = {
             "options": {"metrics": [pe.Metric("fbeta", beta=2), "tp"]},
             "approx_bins": {"approx_bins": 16},
             "baseline": {"baseline": True},
+            "per": {"per": "part"},
+            "retrieval": {"metrics": "retrieval", "per": "part"},
+            "quantiles": {
+                "truth": "amount",
+                "pred": "band",
+                "metrics": "quantile",
+                "quantiles": [0.1, 0.5, 0.9],
+            },
+            "multilabel": {**TAGS, "metrics": ["accuracy", "hamming_loss"]},
+            "no truth": {"truth": None, "metrics": "mean"},
         },
     ),
     "confusion_matrix": ({}, LABELS),
-    "class_report": ({}, LABELS),
-    "roc_curve": ({}, {**CURVES, "classes": CLASSES}),
-    "pr_curve": ({}, {**CURVES, "classes": CLASSES}),
+    "class_report": ({}, {**LABELS, "multilabel": TAGS}),
+    "roc_curve": ({}, {**CURVES, **BANDS, "classes": CLASSES}),
+    "pr_curve": ({}, {**CURVES, **BANDS, "classes": CLASSES}),
     "gain_curve": ({}, {**CURVES, "classes": CLASSES}),
-    "calibration_curve": ({}, {"classes": CLASSES, "uniform": {"strategy": "uniform"}}),
+    "calibration_curve": (
+        {},
+        {
+            "classes": CLASSES,
+            "uniform": {"strategy": "uniform"},
+            "isotonic": {"strategy": "isotonic"},
+            **BANDS,
+        },
+    ),
+    "decision_curve": ({}, {"classes": CLASSES}),
     "threshold_sweep": ({}, SWEEPS),
     "best_threshold": (
         {},
         {**SWEEPS, "folds": {"folds": "part"}, "least cost": {**COST, "minimize": "cost"}},
     ),
     "cv_summary": ({**SOME, "folds": "part"}, SCORES),
-    "intervals": ({**SOME, "resamples": 20}, {**SCORES, "cluster": {"cluster": "id"}}),
+    "intervals": (
+        {**SOME, "resamples": 20},
+        {**SCORES, **DESIGNS, "streaming": {"method": "streaming"}},
+    ),
     "compare": (
         {**SOME, "pred": ["p", "q"], "reference": "q", "resamples": 20},
-        {"cluster": {"cluster": "id"}},
+        {
+            **DESIGNS,
+            "margin": {"margin": 0.1},
+            "corrected_t": {"method": "corrected_t", "folds": "part"},
+        },
     ),
+    "leaderboard": ({"pred": ["p", "q"], "metric": "roc_auc", "resamples": 20}, DESIGNS),
+    "monitor": ({"metrics": ["roc_auc", "f1"], **PERIODS}, {"cluster": {"cluster": "id"}}),
     "disparity": ({**SOME, "across": "part"}, SCORES),
     "weak_segments": ({"metric": "brier", "over": ["part", "amount"]}, {"depth": {"depth": 2}}),
 }
@@ -76,14 +122,32 @@ def _predicted(prediction, **arguments):
     def model(train, test):
         return test[prediction]
 
-    return pe.cross_predict(DF, {"model": model}, progress=False, **arguments)
+    return pe.cross_predict(NARROW, {"model": model}, progress=False, **arguments)
 
 
 def _estimated(truth):
     from sklearn.dummy import DummyClassifier
 
     models = {"model": DummyClassifier()}
-    return pe.cross_predict(DF, models, truth=truth, features="p", cv=3, progress=False)
+    return pe.cross_predict(NARROW, models, truth=truth, features="p", cv=3, progress=False)
+
+
+def _validated(**arguments):
+    from sklearn.dummy import DummyClassifier
+
+    given = {"truth": "y", "features": "p", "metrics": "accuracy", "cv": 3, "progress": False}
+    return pe.cross_validate(DF, {"model": DummyClassifier()}, **given | arguments)
+
+
+def _of_a_summary():
+    metrics = ["roc_auc", "f1"]
+    summary = pe.summarize(DF, truth="y", pred=["p", "q"], metrics=metrics, by=["part", "g"])
+    for mode, by in {"plain": None, "by": "g"}.items():
+        yield f"Summary.report: {mode}", summary.report(by=by)
+        yield f"Summary.intervals: {mode}", summary.intervals(by=by)
+        yield f"Summary.compare: {mode}", summary.compare(reference="q", margin=0.1, by=by)
+        yield f"Summary.monitor: {mode}", summary.monitor(**PERIODS, by=by)
+        yield f"Summary.drift: {mode}", summary.drift(**PERIODS, by=by)
 
 
 def _results():
@@ -92,14 +156,22 @@ def _results():
             given = {"truth": "y", "pred": "p"} | always | arguments
             yield f"{verb}: {mode}", getattr(pe, verb)(DF, **given)
     yield "catalog", pe.catalog()
-    yield from zip(["train", "test"], pe.train_test_split(DF, stratify="y"), strict=True)
+    yield from zip(["train", "test"], pe.train_test_split(NARROW, stratify="y"), strict=True)
     for cv in (pe.KFold(3), pe.Holdout(), pe.LeaveOneOut("part")):
-        yield f"with_folds: {type(cv).__name__}", pe.with_folds(DF, cv)
+        yield f"with_folds: {type(cv).__name__}", pe.with_folds(NARROW, cv)
     yield "cross_predict: function", _predicted("p", truth="y", cv=3)
     yield "cross_predict: folds", _predicted("p", truth="y", cv="part")
     yield "cross_predict: time", _predicted("p", truth="y", cv=pe.TimeFolds(2, time="id"))
     yield "cross_predict: estimator", _estimated("y")
     yield "cross_predict: classes", _estimated("label")
+    yield "cross_predict: repeats", _predicted("p", truth="y", cv=pe.KFold(3, repeats=2))
+    yield "cross_validate: plain", _validated()
+    yield "cross_validate: repeats", _validated(cv=pe.KFold(3, repeats=2))
+    yield "cross_validate: train_sizes", _validated(train_sizes=[0.5, 1.0])
+    for mode, by in {"plain": None, "by": "g"}.items():
+        yield f"drift: {mode}", pe.drift(DF, ["p", "label"], **PERIODS, by=by)
+        yield f"naive_scale: {mode}", pe.naive_scale(DF, truth="amount", time="id", by=by)
+    yield from _of_a_summary()
 
 
 def schemas():
@@ -144,6 +216,7 @@ def signatures():
     public = {f"{at}.{name}": getattr(m, name) for at, m in modules.items() for name in m.__all__}
     owners = {name: value for name, value in public.items() if inspect.isclass(value)} | {
         "Page": type(pe.dashboard(DF, **NUMBERS)),
+        "Table": type(pe.table(DF.select("p"))),
         "Expr.eval": pl.col("p").eval,
         "DataFrame.eval": DF.eval,
         "LazyFrame.eval": DF.lazy().eval,

@@ -1,0 +1,72 @@
+"""Summary files that a release wrote keep their meaning. `record_summaries.py` made each folder."""
+
+import json
+from pathlib import Path
+
+import polars as pl
+import pytest
+from polars.testing import assert_frame_equal
+
+import polars_eval as pe
+from tests.references import sample
+from tests.release.record_summaries import define_custom_metrics, results, summarize
+
+HERE = Path(__file__).parent
+PINNED = sorted(HERE.glob("*/*.json"))
+every_file = pytest.mark.parametrize("path", PINNED, ids=lambda p: f"{p.parent.name}-{p.stem}")
+
+# These need all rows at once, so a8dc30f could not store them.
+NOT_STORED = {
+    "median_ae": ("amounts", {}),
+    "spearman": ("amounts", {}),
+    "calibration_slope": ("scores", {}),
+    "calibration_intercept": ("scores", {}),
+    "brier_miscalibration": ("scores", {}),
+    "brier_discrimination": ("scores", {}),
+    "ndcg": ("results", {}),
+    "reciprocal_rank": ("results", {}),
+    "hit_rate": ("results", {"k": 1}),
+    "r_precision": ("results", {}),
+}
+
+
+def opened(path):
+    define_custom_metrics()
+    return json.loads(path.read_text()), pe.read_summary(path.with_suffix(".parquet"))
+
+
+def assert_as_pinned(found, pinned):
+    assert found.columns == list(pinned)
+    assert_frame_equal(found, pl.DataFrame(pinned, found.schema), rel_tol=1e-8, abs_tol=1e-10)
+
+
+@every_file
+def test_a_file_gives_the_values_that_its_release_read(path):
+    pinned, summary = opened(path)
+    for verb, found in results(summary, pinned["asked"]).items():
+        assert_as_pinned(found, pinned[verb])
+
+
+@every_file
+def test_a_file_merges_with_a_new_summary_of_the_same_rows(path):
+    """If a name came to mean another statistic, old and new days would disagree."""
+    pinned, old = opened(path)
+    later = pl.read_parquet(path.with_name(pinned["rows"])).with_columns(pl.col("day") + 3)
+    merged = pe.Summary.merge([old, summarize(later, pinned["call"])])
+    for _, days in merged.report(by="day").group_by(pl.col("day") // 3):
+        assert_as_pinned(days.with_columns(pl.col("day") % 3).drop("note"), pinned["report"])
+
+
+def test_the_files_hold_every_metric_that_could_be_stored():
+    calls = [json.loads(path.read_text())["call"] for path in HERE.glob("a8dc30f/*.json")]
+    lists = [call["metrics"].values() for call in calls if isinstance(call["metrics"], dict)]
+    stored = {name for metrics in lists for name, _ in metrics}
+    released = json.loads((HERE / "a8dc30f.json").read_text())["metrics"]
+    assert set(released) - stored == set(NOT_STORED)
+
+
+@pytest.mark.parametrize("name", NOT_STORED)
+def test_the_other_metrics_cannot_be_stored(name):
+    kind, options = NOT_STORED[name]
+    with pytest.raises(pe.InputError, match="needs all of a group's rows"):
+        pe.summarize(sample(kind, 30), truth="y", pred="p", metrics=pe.Metric(name, **options))
