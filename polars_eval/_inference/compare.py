@@ -148,7 +148,7 @@ def _with_reference(given: Request, pred: Columns, reference: str, per: Columns 
         raise InputError(f"`pred` holds only the reference {reference!r}; add a model to compare.")
     if reference in given.models:
         return pred
-    if reference not in given.source.collect_schema():
+    if reference not in given.source_schema:
         raise InputError(
             f"`reference`: there is no model or column {reference!r}; "
             f"the models are {listing(given.models)}."

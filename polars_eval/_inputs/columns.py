@@ -1,7 +1,7 @@
 """A user's column at plan time: its expression, type and name, and the checks on its values."""
 
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Container, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, TypeAlias
 
@@ -103,16 +103,42 @@ def is_text(dtype: pl.DataType) -> bool:
     return isinstance(dtype, pl.String | pl.Categorical | pl.Enum)
 
 
-def as_expr(column: object, argument: str) -> pl.Expr:
-    """A string is a column name; any expression serves as well."""
+def is_pattern(name: str) -> bool:
+    """Whether `pl.col` reads this text as a wildcard or a regular expression."""
+    return name == "*" or (name.startswith("^") and name.endswith("$"))
+
+
+def exactly(name: str) -> pl.Expr:
+    """Selects the column of exactly this name, even if the name looks like a pattern."""
+    return pl.selectors.by_name(name).as_expr() if is_pattern(name) else pl.col(name)
+
+
+def as_expr(column: object, argument: str, names: Container[str] = ()) -> pl.Expr:
+    """Turns a column's name into an expression, and lets an expression pass.
+
+    Text such as "^p_.*$" is a pattern, unless it is among the `names` of the frame's columns.
+    """
     if isinstance(column, str):
-        return pl.col(column)
+        return exactly(column) if column in names else pl.col(column)
     if isinstance(column, pl.Expr):
         return column
     raise InputError(
         f"`{argument}` must be a column name or a Polars expression, got {type(column).__name__}; "
         "put the values in the frame and name their column."
     )
+
+
+def as_expr_of_any_frame(column: object, argument: str) -> pl.Expr:
+    """Does what `as_expr` does, for an expression that does not know its frame yet."""
+    if not (isinstance(column, str) and is_pattern(column)):
+        return as_expr(column, argument)
+
+    def resolved(known: list[Column]) -> pl.Expr:
+        [row] = known
+        assert isinstance(row.dtype, pl.Struct)
+        return as_expr(column, argument, row.dtype.to_schema())
+
+    return with_columns_known([pl.struct(pl.all())], resolved)
 
 
 def is_row_by_row(expr: pl.Expr, schema: Mapping[str, pl.DataType]) -> bool:

@@ -23,8 +23,9 @@ def infer_task(
     """Reads the truth, and the predictions, only where their types leave the task open."""
     if positive is not None or threshold is not None:
         return "binary"
-    models = {f"pred_{n}": as_expr(column, "pred") for n, column in enumerate(pred)}
-    rows = frame.select(truth=as_expr(truth, "truth"), **models)
+    names = frame.collect_schema()
+    models = {f"pred_{n}": as_expr(column, "pred", names) for n, column in enumerate(pred)}
+    rows = frame.select(truth=as_expr(truth, "truth", names), **models)
     actual, *predicted = (Column(pl.col(n), t, n) for n, t in rows.collect_schema().items())
     if actual.is_boolean or any(column.is_boolean for column in predicted):
         return "binary"

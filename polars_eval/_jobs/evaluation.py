@@ -93,7 +93,7 @@ def _likely_unit(request: Request, unit: str) -> Column | None:
         return None
     for cluster in request.by_argument.get("cluster", ()):
         return cluster
-    for name, dtype in request.source.collect_schema().items():
+    for name, dtype in request.source_schema.items():
         is_key = dtype.is_integer() or is_text(dtype)
         if is_key and re.fullmatch(_UNIT_NAMES[unit], name.lower()) and name not in request.by:
             return request.column(name, unit)

@@ -25,7 +25,7 @@ def is_overlooked(name: str, request: Request) -> bool:
     by = {column.key for column in request.by.values()}
     keys = [e for e in request.selected if e.meta.output_name(raise_if_undetermined=False) in by]
     is_key = name in request.by or any(e.meta.undo_aliases().meta.eq(pl.col(name)) for e in keys)
-    return name in request.source.collect_schema() and not is_key
+    return name in request.source_schema and not is_key
 
 
 class Repeats:

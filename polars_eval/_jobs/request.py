@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
+from functools import cached_property
 from typing import Any, Required, TypeAlias, TypedDict
 
 import numpy as np
@@ -65,7 +66,7 @@ class Selection:
 
     def column(self, column: IntoColumn, argument: str) -> Column:
         """Adds one column to those that are read."""
-        found = self._expand(as_expr(column, argument), argument)
+        found = self._expand(column, argument)
         if len(found) != 1:
             raise InputError(f"`{argument}` selects {len(found)} columns; it must select one.")
         return found[0]
@@ -75,7 +76,7 @@ class Selection:
             return {str(name): self.column(column, argument) for name, column in given.items()}
         found: dict[str, Column] = {}
         for item in given if isinstance(given, list | tuple) else [given]:
-            for column in self._expand(as_expr(item, argument), argument):
+            for column in self._expand(item, argument):
                 if found.setdefault(column.name, column) is not column:
                     raise InputError(
                         f"Two columns of `{argument}` are named {column.name!r}; name them with "
@@ -87,13 +88,16 @@ class Selection:
         """Only the columns that the verb needs, of the source or of a part of it."""
         return frame.select(self.selected)
 
-    def _expand(self, expr: pl.Expr, argument: str) -> list[Column]:
+    @cached_property
+    def source_schema(self) -> pl.Schema:
+        return self.source.collect_schema()
+
+    def _expand(self, given: object, argument: str) -> list[Column]:
+        expr = as_expr(given, argument, self.source_schema)
         try:
             schema = self.source.select(expr).collect_schema()
         except pl.exceptions.ColumnNotFoundError:
-            arguments.require_columns(
-                expr.meta.root_names(), self.source.collect_schema(), argument
-            )
+            arguments.require_columns(expr.meta.root_names(), self.source_schema, argument)
             raise
         prefix = f"_{argument}{len(self.selected)}_"
         only = expr.alias(prefix + schema.names()[0]) if len(schema) == 1 else None

@@ -11,7 +11,7 @@ from polars_eval._inference.compare import compare
 from polars_eval._inference.intervals import intervals
 from polars_eval._inference.verdict import Margin
 from polars_eval._inputs.arguments import flag
-from polars_eval._inputs.columns import IntoColumn, as_expr
+from polars_eval._inputs.columns import IntoColumn
 from polars_eval._inputs.errors import InputError, UnfitPrediction, listing
 from polars_eval._jobs.evaluation import on_the_rows_of
 from polars_eval._jobs.job import Verb
@@ -133,10 +133,8 @@ class Summary:
         bins: int = 10,
     ) -> pl.DataFrame:
         """As `pe.drift`, of each model's predictions, in rows with no truth too."""
-        [periods] = self._evaluated(as_expr(period, "period"), "period").values()
-        [reference] = self._evaluated(
-            as_expr(reference_rows, "reference_rows"), "reference_rows"
-        ).values()
+        periods = self._one_evaluated(period, "period")
+        reference = self._one_evaluated(reference_rows, "reference_rows")
         return drift_of_stored(self._stored, self._evaluated(by, "by"), periods, reference, bins)
 
     def _keys(self) -> pl.DataFrame:
@@ -156,6 +154,10 @@ class Summary:
         found = rows.with_columns(request.selected[1:])
         return {name: found[column.key] for name, column in columns.items()}
 
+    def _one_evaluated(self, given: IntoColumn, argument: str) -> pl.Series:
+        [values] = self._evaluated({argument: given}, argument).values()
+        return values
+
     def _run(
         self,
         verb: Verb[...],
@@ -171,7 +173,7 @@ class Summary:
             groups.setdefault(MODEL, stored.frame[MODEL])
         keys = {f"_key {name}": values for name, values in groups.items()}
         for argument, given in more_keys.items():
-            [keys[f"_{argument}"]] = self._evaluated(as_expr(given, argument), argument).values()
+            keys[f"_{argument}"] = self._one_evaluated(given, argument)
         types = {name: values.dtype for name, values in keys.items()} | recipe.input_types(metrics)
         job = verb._job(
             pl.LazyFrame(schema=types),

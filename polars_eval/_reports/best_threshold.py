@@ -79,7 +79,9 @@ def best_threshold(
         request.weighted = True  # a mean of counts need not be whole
         if folds is not None:
             parts = {"folds": folds, "repeats": repeats}
-            fold, repeat = (as_expr(part, name) for name, part in parts.items())
+            fold, repeat = (
+                as_expr(part, name, request.source_schema) for name, part in parts.items()
+            )
             request.column(folds, "folds")  # for its errors
             folds = pl.when(fold.is_not_null()).then(pl.struct(fold=fold, repeat=repeat))
     sweeper = Sweeper(request, thresholds=thresholds, cost=cost, folds=folds)

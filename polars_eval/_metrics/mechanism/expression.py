@@ -7,7 +7,7 @@ import polars as pl
 from polars_eval._inputs.columns import (
     Column,
     IntoColumn,
-    as_expr,
+    as_expr_of_any_frame,
     must_run_once,
     with_columns_known,
 )
@@ -28,7 +28,11 @@ def expression(
     metric: Metric, pred: IntoColumn, truth: IntoColumn | None, weight: IntoColumn | None
 ) -> pl.Expr:
     given = {"pred": pred, "truth": truth, "weight": weight, **metric._columns}
-    exprs = {role: as_expr(column, role) for role, column in given.items() if column is not None}
+    exprs = {
+        role: as_expr_of_any_frame(column, role)
+        for role, column in given.items()
+        if column is not None
+    }
     dtype = result_type(metric, weighted=weight is not None)
 
     def build(known: list[Column]) -> pl.Expr:
