@@ -83,7 +83,7 @@ def test_the_version_is_the_projects():
     assert pe.__version__ == project["version"]
 
 
-LAYERS = "_progress _inputs _statistics _metrics _jobs _reports _inference _forecasts"
+LAYERS = "_progress _files _inputs _statistics _metrics _jobs _reports _inference _forecasts"
 LAYERS += (
     " _monitoring _splits _scoring _tables _page plot _dashboard _help _namespace distributed _cli"
 )

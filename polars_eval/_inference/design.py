@@ -55,19 +55,23 @@ class Design:
         if self.fold:
             self.evaluation.only.append(self.fold.values.is_not_null())
 
-    def paired(self, models: Sequence[str | None]) -> dict[str | None, Scorecard]:
+    def paired(
+        self, models: Sequence[str | None], *, spare_absent: bool = False
+    ) -> dict[str | None, Scorecard]:
         """On the rows that all have; but one model's gap must not make another's unit undefined."""
         if self.units and self.units.if_undefined is not None:
             cards = self.evaluation.scorecards()
             return {model: cards[model] for model in models}
-        return dict(zip(models, self.evaluation.paired(models), strict=True))
+        paired = self.evaluation.paired(models, spare_absent=spare_absent)
+        return dict(zip(models, paired, strict=True))
 
     @property
     def is_out_of_fold(self) -> bool:
         return bool(self.fold or self.repeats.keys)
 
     def notes(self, summary: Summary) -> pl.Expr:
-        """On the columns of a cross-validation that were not named."""
+        """Notes on columns of a cross-validation that were not named, and on weights of units."""
         has_forgotten = not self.fold and is_overlooked("fold", self.request)
         folds = pl.lit(FORGOTTEN_FOLDS) if has_forgotten else NO_NOTE
-        return join_notes([folds, self.repeats.note(summary)])
+        weights = self.units.note(summary) if self.units else NO_NOTE
+        return join_notes([folds, self.repeats.note(summary), weights])

@@ -14,7 +14,7 @@ from polars_eval._inference.estimate import Estimate, as_frame
 from polars_eval._inference.evidence import Cards, Evidence, FromRows, Model, bound_metrics
 from polars_eval._inference.from_buckets import FromBuckets
 from polars_eval._inference.from_folds import FromFolds
-from polars_eval._inference.from_units import FromUnits
+from polars_eval._inference.from_units import FOR_PASS_OR_FAIL, FromUnits
 from polars_eval._inference.methods import ClosedForm
 from polars_eval._inference.row_methods import RowMethods
 from polars_eval._inference.streaming.one_pass import closed_form
@@ -23,6 +23,7 @@ from polars_eval._inputs.errors import InputError, listing
 from polars_eval._jobs.job import Job
 from polars_eval._jobs.notes import NO_NOTE, join_notes, note
 from polars_eval._jobs.repeats import mean_if_all
+from polars_eval._jobs.request import Request
 from polars_eval._progress import Progress
 from polars_eval._statistics.entries import GROUP
 from polars_eval._statistics.shares import normal_quantile
@@ -31,10 +32,15 @@ from polars_eval._statistics.totals import count
 
 # Out-of-fold rows share their training rows, which about doubles the variance of a metric.
 OUT_OF_FOLD = math.sqrt(2)
+_DEFAULT_RESAMPLES = 1000
 
 
 class Estimator:
-    """For each of the `contrasts`: the first model alone, or less the second."""
+    """For each of the `contrasts`: the first model alone, or less the second.
+
+    `pairs` says that the models are judged on the same rows. `ranks` says that the verb will also
+    resample those rows to rank the models.
+    """
 
     def __init__(
         self,
@@ -45,16 +51,19 @@ class Estimator:
         bootstrap: Bootstrap,
         *,
         pairs: bool = False,
-        needs_rows: bool = False,
+        ranks: bool = False,
     ) -> None:
         self.design, self._level, plan = design, bootstrap.level, design.request.plan
         work = [(c, name, models) for c, models in contrasts for name in design.evaluation.members]
         if plan.approx_bins and method != "streaming":
             raise InputError("`approx_bins` serves method='streaming'; pass both, or neither.")
 
+        if method not in ("auto", "bootstrap") and not ranks:
+            _note_no_resampling(design.request, method, bootstrap)
+
         def needs_only_sums() -> bool:
             forms = {closed_form(m) for each in work if (m := bound_metrics(*each))}
-            is_plain = not (design.cluster or design.has_counts or needs_rows)
+            is_plain = not (design.cluster or design.has_counts or ranks)
             return is_plain and None not in forms and (method == "auto" or forms == {method})
 
         self.evidence: Evidence
@@ -63,10 +72,10 @@ class Estimator:
         elif method == "streaming" or (not design.units and needs_only_sums()):
             self.evidence = FromBuckets(design, bootstrap.level, bootstrap.seed)
         elif design.units:
-            if method not in ("auto", "bootstrap"):
+            if method not in ("auto", "bootstrap", *FOR_PASS_OR_FAIL):
                 raise InputError(f"With `per`, units are resampled; leave out method={method!r}.")
-            methods = RowMethods({}, method, bootstrap, clustered=bool(design.cluster))
-            self.evidence = FromUnits(design, methods, pairs_long_form=pairs)
+            methods = RowMethods(closed_forms, method, bootstrap, clustered=bool(design.cluster))
+            self.evidence = FromUnits(design, methods, pairs_long_form=pairs, spare_absent=ranks)
         else:
             methods = RowMethods(
                 closed_forms,
@@ -139,7 +148,8 @@ class Estimator:
         if self.design.is_out_of_fold and self.evidence.widens_out_of_fold:
             rows = self._widened(rows, centre)
 
-        low, high = self.design.evaluation.members[name].metric._declared.bounds
+        lows, highs = zip(*(cards[model].bounds(name) for model in models), strict=True)
+        low, high = min(lows), max(highs)
         low, high = (low - high, high - low) if other else (low, high)
         if self.design.units and (filler := self.design.units.if_undefined) is not None:
             low, high = (-math.inf, math.inf) if other else (min(low, filler), max(high, filler))
@@ -208,6 +218,14 @@ class Estimator:
         return rows.with_columns(
             p_value=pl.coalesce(p_value, pl.when(pl.col("p_value") == 1).then(1.0))
         )
+
+
+def _note_no_resampling(request: Request, method: str, bootstrap: Bootstrap) -> None:
+    reason = f"method={method!r} does not resample"
+    if bootstrap.resamples != _DEFAULT_RESAMPLES:
+        request.ignore("resamples", reason)
+    if bootstrap.seed and method != "streaming":  # which deals the rows into buckets at random
+        request.ignore("seed", reason)
 
 
 def bootstrap_of(level: float, resamples: int, seed: int) -> Bootstrap:

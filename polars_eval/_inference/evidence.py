@@ -50,7 +50,8 @@ class Evidence(ABC):
         for card in cards.values():
             if card not in self._own:
                 counts = self.design.has_counts
-                hint = NO_NOTE if counts or self.design.units else hint_at_counts(card.view)
+                is_sampled = not (counts or self.design.units)
+                hint = hint_at_counts(card.view, card.positives) if is_sampled else NO_NOTE
                 self._own[card] = {"n": rows_behind(card, counts), "hint": hint}
         fold = self.design.fold
         if fold and self.widens_out_of_fold and not self.design.units:

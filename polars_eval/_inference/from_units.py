@@ -9,15 +9,19 @@ from polars_eval._inference.design import Design
 from polars_eval._inference.evidence import Cards, Model, Resampled
 from polars_eval._inference.row_methods import RowMethods
 from polars_eval._inference.sample import RetainedRows, Sample
+from polars_eval._inputs.errors import InputError
 from polars_eval._jobs.evaluation import Evaluation
 from polars_eval._jobs.notes import join_notes
 from polars_eval._jobs.request import Request
 from polars_eval._metrics.mechanism.declaration import built_in
+from polars_eval._metrics.mechanism.functions import UNIT
 from polars_eval._progress import Progress
 from polars_eval._statistics.entries import GROUP, per_group
 from polars_eval._statistics.totals import count
 
 _UNIT = "_unit"
+_VALUES = pl.col(r"^value\d+$")
+FOR_PASS_OR_FAIL = ("wilson", "mcnemar")
 CANNOT_PAIR = (
     "Column 'model' in `by` puts each model in rows of its own, which cannot be paired; name what "
     "pairs them with per=, or give each model a column, as with pivot('model', index=<row id>, "
@@ -26,10 +30,17 @@ CANNOT_PAIR = (
 
 
 class FromUnits(Resampled):
-    """If `pairs_long_form`, the models of a column `model` meet within each group, unit by unit."""
+    """Evidence from the values of the units.
 
-    def __init__(self, design: Design, methods: RowMethods, *, pairs_long_form: bool) -> None:
+    With `pairs_long_form`, the models of a column `model` meet within each group, unit by unit.
+    With `spare_absent`, a model that has no rows in a group takes no units from the others there.
+    """
+
+    def __init__(
+        self, design: Design, methods: RowMethods, *, pairs_long_form: bool, spare_absent: bool
+    ) -> None:
         super().__init__(design, methods)
+        self._spare_absent = spare_absent
         assert design.units is not None
         self._units, self._cluster = design.units, design.cluster
         self.finer_keys = [*design.units.keys, *([design.cluster.key] if design.cluster else [])]
@@ -60,14 +71,17 @@ class FromUnits(Resampled):
         units, at = self._side_by_side(cards, name), list(cards).index(model)
         value, reason, n = (pl.col(f"{part}{at}") for part in ("value", "reason", "n"))
         # A unit is left out for all models if it is for one, so the note gives any model's reason.
-        reason = pl.coalesce(reason, pl.selectors.starts_with("reason"))
+        others = (pl.when(~pl.col(f"absent{i}")).then(f"reason{i}") for i in range(len(cards)))
+        reason = pl.coalesce(reason, *others)
         is_shared = pl.col("is_shared")
         why, gaps = self._units.reason_and_caveat(value.filter(is_shared), reason.filter(is_shared))
         lacking = pl.format("{} units that not every model has are left out", (~is_shared).sum())
         caveat = pl.col(f"caveat{at}").filter(value.is_not_null()).max()
         found = units.group_by(GROUP).agg(
             value=value.mean(),
-            reason=pl.when(is_shared.any())
+            reason=pl.when(pl.col(f"absent{at}").all())
+            .then(pl.lit("no rows"))
+            .when(is_shared.any())
             .then(why)
             .otherwise(pl.lit("no unit that every model has")),
             warning=join_notes([gaps, pl.when(~is_shared.all()).then(lacking), caveat]),
@@ -80,13 +94,7 @@ class FromUnits(Resampled):
         )
 
     def sample(self, cards: Cards, name: str, models: Sequence[Model]) -> Sample:
-        units = self._side_by_side(cards, name)
-        request = Request(units.lazy(), pred=[f"value{list(cards).index(m)}" for m in models])
-        cluster = self._cluster and request.column(self._cluster.key, "cluster")
-        retained = RetainedRows(request, cluster)
-        means = Evaluation(request, built_in("mean")).scorecards().values()
-        rows = units.select(GROUP, *request.selected)
-        return retained.sample(rows, self.groups.height, *(card.bound["mean"] for card in means))
+        return self._sample_of(self._values_of(cards, name, models))
 
     def estimate(
         self,
@@ -96,8 +104,41 @@ class FromUnits(Resampled):
         wanted: pl.Series,
         progress: Progress,
     ) -> pl.DataFrame:
-        found = super().estimate(cards, name, models, wanted, progress)
+        """Units that only pass or fail get the methods of a Boolean column, as in wide form."""
+        units, methods = self._values_of(cards, name, models), self._methods
+        is_binary = wanted & False
+        if methods.has_closed_forms and all(cards[m].bounds(name) == UNIT for m in models):
+            only_ends = pl.all_horizontal(_VALUES.is_in(UNIT).all())
+            of_groups = per_group(units.group_by(GROUP).agg(only_ends=only_ends), len(wanted))
+            is_binary = wanted & of_groups["only_ends"].fill_null(False)
+        passes = units.with_columns(_VALUES.cast(pl.Boolean))
+        if (is_binary == wanted).all():
+            found = methods.estimate(name, self._sample_of(passes), wanted, progress)
+        elif methods.method in FOR_PASS_OR_FAIL:
+            raise InputError(
+                f"With `per`, method={methods.method!r} needs units that pass or fail, but "
+                f"{name!r} takes other values; leave out that method, to resample the units."
+            )
+        else:
+            found = methods.estimate(name, self._sample_of(units), wanted & ~is_binary, progress)
+            if is_binary.any():
+                exact = methods.estimate(name, self._sample_of(passes), is_binary, progress)
+                found = found.select(pl.when(is_binary).then(c).otherwise(c.name) for c in exact)
         return found.with_columns(pl.col("caveat").str.replace_all("rows", "units"))
+
+    def _values_of(self, cards: Cards, name: str, models: Sequence[Model]) -> pl.DataFrame:
+        """A row per unit, with its GROUP, any cluster, and the values of these models."""
+        values = [f"value{list(cards).index(model)}" for model in models]
+        cluster = [self._cluster.key] if self._cluster else []
+        return self._side_by_side(cards, name).select(GROUP, *cluster, *values)
+
+    def _sample_of(self, units: pl.DataFrame) -> Sample:
+        request = Request(units.lazy(), pred=_VALUES)
+        cluster = self._cluster and request.column(self._cluster.key, "cluster")
+        retained = RetainedRows(request, cluster)
+        means = Evaluation(request, built_in("mean")).scorecards().values()
+        rows = units.select(GROUP, *request.selected)
+        return retained.sample(rows, self.groups.height, *(card.bound["mean"] for card in means))
 
     @cached_property
     def _rows(self) -> pl.DataFrame:
@@ -138,10 +179,17 @@ class FromUnits(Resampled):
                 rows = rows.filter(self._model.values.cast(pl.String).eq_missing(model))
             rows = rows.filter(self._is_tested).select(*keys, *(f"{part}{at}" for part in own))
             units = units.join(rows, on=keys, how="left", maintain_order="left")
-        values, sizes = (
-            pl.col([f"{part}{at}" for at in range(len(cards))]) for part in ("value", "n")
-        )
-        return units.filter(pl.any_horizontal(sizes.is_not_null())).with_columns(
-            pl.when(pl.all_horizontal(values.is_not_null())).then(values),
-            is_shared=pl.all_horizontal(sizes.is_not_null()),
-        )
+        places = range(len(cards))
+        units = units.filter(pl.any_horizontal(pl.col(f"n{at}").is_not_null() for at in places))
+        for at in places:
+            has_nothing = (pl.sum(f"n{at}") == 0) & (pl.col(f"value{at}").count() == 0)
+            units = units.with_columns(
+                (has_nothing.over(GROUP) & self._spare_absent).alias(f"absent{at}")
+            )
+
+        def all_have(part: str) -> pl.Expr:
+            return pl.all_horizontal(
+                pl.col(f"{part}{at}").is_not_null() | pl.col(f"absent{at}") for at in places
+            )
+
+        return units.with_columns(pl.when(all_have("value")).then(_VALUES), is_shared=all_have("n"))

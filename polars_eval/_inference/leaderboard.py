@@ -2,6 +2,8 @@
 
 import math
 from collections.abc import Sequence
+from functools import cache
+from itertools import compress
 from typing import Unpack
 
 import numpy as np
@@ -10,7 +12,7 @@ import polars as pl
 from polars_eval._inference.bootstrap import Bootstrap
 from polars_eval._inference.design import Design, ForInference
 from polars_eval._inference.estimator import OUT_OF_FOLD, Estimator, bootstrap_of
-from polars_eval._inference.evidence import Cards, Resampled
+from polars_eval._inference.evidence import Cards, Model, Resampled
 from polars_eval._inference.from_units import CANNOT_PAIR, FromUnits
 from polars_eval._inference.methods import FOR_INTERVALS, IntervalMethod
 from polars_eval._inference.selection import Selection
@@ -19,6 +21,7 @@ from polars_eval._inputs.errors import InputError
 from polars_eval._jobs.job import Job, verb
 from polars_eval._jobs.metric_set import IntoMetric
 from polars_eval._jobs.notes import join_notes, note
+from polars_eval._metrics.mechanism.binding import BoundMetric
 from polars_eval._metrics.mechanism.declaration import merit
 from polars_eval._progress import Progress, progress_bar
 from polars_eval._statistics.entries import GROUP
@@ -33,6 +36,11 @@ _COLUMNS = {
     "note": pl.String,
 }
 _CANNOT_TELL = "resamples cannot tell which models could be the best"
+_ONE_MODEL = "there is one model, so the rank says nothing; name the others in `pred`"
+_ONE_IN_EACH_GROUP = (
+    "there is one model in each group, so the rank says nothing; if a `by` column tells the models "
+    "apart, name it 'model', as in by=pl.col('system').alias('model')"
+)
 
 
 @verb
@@ -48,6 +56,7 @@ def leaderboard(
 ) -> Job:
     """The models from best to worst, on the rows that they all have.
 
+    A model with no prediction in a group is null there, and the others are ranked without it.
     The other arguments are those of `intervals`. Pass `folds` for out-of-fold predictions.
 
     Parameters
@@ -85,7 +94,7 @@ def leaderboard(
         list(request.models),
         bootstrap_of(level, resamples, seed),
     )
-    given: Cards = design.paired(models)
+    given: Cards = design.paired(models, spare_absent=len(models) > 1 and bool(request.by))
 
     def finish(estimator: Estimator) -> pl.DataFrame:
         cards, evidence = given, estimator.evidence
@@ -98,9 +107,10 @@ def leaderboard(
                 estimator.estimate(cards, name, [m], progress) for m in progress.over(list(cards))
             ]
             if len(cards) > 1:
-                if not parts[0]["n"].sum():
+                shared = pl.concat(part["n"] for part in parts)
+                if not all(part["n"].sum() for part in parts):
                     estimator.check_predictions()
-                estimator.check_overlap(list(cards), parts[0]["n"])
+                estimator.check_overlap(list(cards), shared)
             next(steps)
             ranked = _ranked(estimator, cards, name, parts, bootstrap, progress)
         rows = request.assemble(estimator.groups, [("", ranked)])
@@ -108,7 +118,7 @@ def leaderboard(
 
     contrasts = [(given, [model]) for model in models]
     estimator = Estimator(
-        design, contrasts, FOR_INTERVALS, method, bootstrap, pairs=True, needs_rows=True
+        design, contrasts, FOR_INTERVALS, method, bootstrap, pairs=True, ranks=True
     )
     return estimator.job(_COLUMNS, finish)
 
@@ -138,14 +148,19 @@ def _ranked(
     is_unknown = value.is_not_null() & (
         pl.col("could_be_best").is_null() | pl.col("_luck").is_null()
     )
+    alone = "no other model has a value here, so the rank says nothing"
+    if len(cards) == 1:
+        alone = _ONE_IN_EACH_GROUP if estimator.design.request.by else _ONE_MODEL
+    warnings = [
+        pl.when(is_unknown).then(pl.lit(_CANNOT_TELL)),
+        pl.when(value.is_not_null() & (value.count().over(GROUP) == 1)).then(pl.lit(alone)),
+    ]
     return rows.with_columns(
         diff=value - value.first().over(GROUP),
         after_selection=pl.when(pl.col(GROUP).is_first_distinct()).then(
             value + worse * pl.col("_luck")
         ),
-        note=join_notes(
-            [pl.col("note"), note({name: pl.when(is_unknown).then(pl.lit(_CANNOT_TELL))})]
-        ),
+        note=join_notes([pl.col("note"), note({name: join_notes(warnings)})]),
     )
 
 
@@ -164,15 +179,19 @@ def _selections(
     kept, luck = np.full(values.shape, np.nan), np.full(values.shape[1], np.nan)
     is_defined = ~np.isnan(values)
     if is_defined.any() and (design.units or declared.form != "maximum"):
-        sample = evidence.sample(cards, name, list(cards))
-        rows = list(sample.groups())
-        places = pl.DataFrame({"at": np.arange(len(rows))})
+
+        @cache
+        def sampled(*models: Model) -> tuple[list[pl.DataFrame], Sequence[BoundMetric]]:
+            sample = evidence.sample(cards, name, models)
+            return list(sample.groups()), sample.metrics
+
+        places = pl.DataFrame({"at": np.arange(evidence.groups.height)})
         repeats = estimator.over_repeats(places, {"at": pl.col("at").implode()})["at"].to_list()
         widening = OUT_OF_FOLD if design.is_out_of_fold else 1.0
         for group in progress.over(np.flatnonzero(is_defined.any(axis=0)).tolist()):
             present = np.flatnonzero(is_defined[:, group])
+            rows, metrics = sampled(*compress(cards, is_defined[:, group]))
             own = [rows[at] for at in np.atleast_1d(repeats[group])]
-            metrics = [sample.metrics[at] for at in present.tolist()]
             select = Selection(own, metrics, declared.better, bootstrap.resamples, bootstrap.seed)
             if found := select(bootstrap.level, widening, progress):
                 kept[present, group], luck[group] = found

@@ -32,7 +32,12 @@ class RowMethods:
                 f"method={method!r} needs independent rows; with cluster=, use 'bootstrap'."
             )
         self._closed_forms = {} if clustered else closed_forms
-        self._method, self._bootstrap, self._counts = method, bootstrap, counts
+        self.method, self._bootstrap, self._counts = method, bootstrap, counts
+
+    @property
+    def has_closed_forms(self) -> bool:
+        """Whether any method other than the bootstrap may be chosen."""
+        return bool(self._closed_forms) and self.method != "bootstrap"
 
     def method_for(self, name: str, metrics: Sequence[BoundMetric]) -> str:
         """The first that is tried. "auto" may leave some groups to another."""
@@ -45,14 +50,14 @@ class RowMethods:
             for method, form in self._closed_forms.items()
             if all(map(form.fits, metrics)) and (form.takes_weights or not is_weighted)
         ]
-        if self._method == "auto":
+        if self.method == "auto":
             return [*fitting, "bootstrap"]
-        if self._method not in (*fitting, "bootstrap"):
+        if self.method not in (*fitting, "bootstrap"):
             raise InputError(
-                f"method={self._method!r} serves {self._closed_forms[self._method].serves}, "
+                f"method={self.method!r} serves {self._closed_forms[self.method].serves}, "
                 f"not {name!r}; use method='auto'."
             )
-        return [self._method]
+        return [self.method]
 
     def estimate(
         self, name: str, sample: Sample, is_defined: pl.Series, progress: Progress

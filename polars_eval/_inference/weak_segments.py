@@ -17,7 +17,7 @@ from polars_eval._jobs.counts import counts_as_weight, expect_counts, hint_at_co
 from polars_eval._jobs.evaluation import Evaluation
 from polars_eval._jobs.job import Job, verb
 from polars_eval._jobs.metric_set import IntoMetric
-from polars_eval._jobs.notes import NO_NOTE
+from polars_eval._jobs.notes import NO_NOTE, join_notes
 from polars_eval._jobs.request import Columns, ForMetrics, Request
 from polars_eval._metrics.mechanism.binding import BoundMetric
 from polars_eval._progress import Progress, progress_bar
@@ -78,6 +78,8 @@ def weak_segments(
     request = Request(frame, **counts_as_weight(shared, counts))
     columns = _segment_columns(request, over)
     depth, min_rows = checked("depth", depth, Literal[1, 2]), checked("min_rows", min_rows, Count)
+    if depth > len(columns):
+        request.ignore("depth", "`over` names one column, and so no pair")
     evaluation = Evaluation(request, metric)
     if (count := len(evaluation.members)) != 1:
         raise InputError(f"`metric` names {count} metrics; name one, such as 'accuracy'.")
@@ -87,12 +89,12 @@ def weak_segments(
         model: Search(name, _comparable(card.bound[name], name), min_rows, seed)
         for model, card in cards.items()
     }
-    hints = {
-        m: hint_at_counts(card.view) if counts is None else NO_NOTE for m, card in cards.items()
-    }
-    if counts is not None:
-        for card in cards.values():
+    hints = {}
+    for model, card in cards.items():
+        if counts is not None:
             expect_counts(card.view)
+        hint = hint_at_counts(card.view, card.positives) if counts is None else NO_NOTE
+        hints[model] = join_notes([*card.bound[name].view.caveats, hint])
 
     def cut(used: pl.DataFrame, progress: Progress) -> Iterator[Partition]:
         counted, copies = used[COUNTED].to_numpy(), copies_of(used)

@@ -1,5 +1,7 @@
-"""The one error that bad input raises, and helpers that word it."""
+"""The one error that bad input raises, helpers that word it, and warnings."""
 
+import inspect
+import warnings
 from collections.abc import Iterable
 from difflib import get_close_matches
 
@@ -14,6 +16,19 @@ class InputError(ValueError):
 
 class UnfitPrediction(InputError):
     """The prediction is sound, but not for this metric. A preset turns that into a note."""
+
+
+def warn(note: str) -> None:
+    """Gives a note as a warning, where a result has no column for it. It names the user's line."""
+    frame, level = inspect.currentframe(), 1
+    while frame and frame.f_globals.get("__name__", "").split(".")[0] in ("polars", "polars_eval"):
+        frame, level = frame.f_back, level + 1
+    warnings.warn(note, stacklevel=level)
+
+
+def no_effect(argument: str, reason: str) -> str:
+    """Words the note on an argument that is accepted, but changes nothing in this call."""
+    return f"{argument}= has no effect, since {reason}"
 
 
 def did_you_mean(word: str, known: Iterable[str]) -> str:

@@ -1,15 +1,20 @@
 """Frames in and out: lazy stays lazy, and everything else comes back as a DataFrame."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
 
 import polars as pl
 
-from polars_eval._inputs.errors import InputError
+from polars_eval._inputs.errors import InputError, warn
 
 if TYPE_CHECKING:
     from polars_eval._inputs.foreign_frames import ForeignFrame
+
+_SPENT_STREAM = (
+    "the frame is an Arrow stream, which can be read only once, and it has no rows left; "
+    "keep its rows first, with pl.DataFrame(stream)"
+)
 
 
 class ArrowStream(Protocol):
@@ -22,15 +27,18 @@ EagerFrame: TypeAlias = pl.DataFrame | ArrowStream
 Frame: TypeAlias = pl.LazyFrame | EagerFrame
 
 
-def as_lazy(frame: Frame, arguments: object = None) -> pl.LazyFrame:
+def as_lazy(
+    frame: Frame, arguments: object = None, say: Callable[[str], None] = warn
+) -> pl.LazyFrame:
     """The frame as a LazyFrame. A pandas or Arrow column is converted only if a query reads it.
 
     The named levels of a pandas index are columns too. Given the call's `arguments`, only the
-    levels that they name are, so that a selector does not match the index.
+    levels that they name are, so that a selector does not match the index. `say` gets the note on a
+    stream that has been read before.
     """
     if isinstance(frame, pl.LazyFrame | pl.DataFrame):
         return frame.lazy()
-    foreign = as_foreign(frame)
+    foreign = as_foreign(frame, say)
     named = foreign.levels if arguments is None else set(names_in(arguments))
     return foreign.scan([level for level in foreign.levels if level in named])
 
@@ -42,7 +50,7 @@ def as_eager(frame: Frame) -> pl.DataFrame:
     return frame if isinstance(frame, pl.DataFrame) else as_foreign(frame).whole()
 
 
-def as_foreign(frame: object) -> "ForeignFrame":
+def as_foreign(frame: object, say: Callable[[str], None] = warn) -> "ForeignFrame":
     is_table = hasattr(frame, "__arrow_c_stream__") and getattr(frame, "ndim", 2) == 2
     if isinstance(frame, pl.Series) or not (is_table or hasattr(frame, "itertuples")):
         raise InputError(
@@ -51,7 +59,10 @@ def as_foreign(frame: object) -> "ForeignFrame":
         )
     from polars_eval._inputs.foreign_frames import ForeignFrame  # PyArrow is slow to import
 
-    return ForeignFrame(frame)
+    foreign = ForeignFrame(frame)
+    if not foreign.height and not hasattr(frame, "__len__"):
+        say(_SPENT_STREAM)
+    return foreign
 
 
 def names_in(arguments: object) -> Iterator[str]:

@@ -78,6 +78,12 @@ class LabelSets:
         }
         return {cell: self._rows.stage(values) for cell, values in found.items()}
 
+    @property
+    def repeats_a_label(self) -> list[pl.Expr]:
+        """For each side that lists labels: true in the rows whose list holds one of them twice."""
+        listed = filter(self._is_listed, (self._truth, self._pred))
+        return [self._as_list(c).list.len() > self._as_set(c).list.len() for c in listed]
+
     def _refuse_misfits(self) -> None:
         if not self._pred.is_nested:
             raise self._pred.wrong_type(
@@ -179,8 +185,11 @@ class LabelSets:
         place = {name: at for at, name in enumerate(self._names)}
         return _recoded(positions, pl.Series([place[name] for name in own]).arg_sort())
 
+    def _as_list(self, column: Column) -> pl.Expr:
+        return self._rows.masked(column.values).cast(pl.List(self.label_type))
+
     def _from_list(self, column: Column) -> pl.Expr:
-        given = self._rows.masked(column.values).cast(pl.List(self.label_type))
+        given = self._as_list(column)
         distinct = self._rows.stage(given.list.unique())
         if self.label_type == pl.Int64:
             _refuse_indicators(column, given, distinct, is_truth=column is self._truth)

@@ -61,6 +61,7 @@ ANYTHING = Kind("whatever a user's formula reads")
 
 SCORES = (CLASS_PROBABILITIES, SCORE)
 DECISIONS = (CLASS_PROBABILITIES, LABEL, SCORE)
+READING_OPTIONS = ("positive", "threshold", "classes", "quantiles")
 
 
 @dataclass(frozen=True)
@@ -78,6 +79,7 @@ class Inputs:
     only: Sequence[pl.Expr] = ()  # further conditions that a row must meet, or be missing
     quantiles: Sequence[float] | None = None
     rivals: Sequence[Column] = ()  # the predictions that are compared on the same rows, its own too
+    looks_like_search: bool = False  # whether notes should point to the rules of retrieval
 
     @property
     def is_multilabel(self) -> bool:
@@ -86,3 +88,15 @@ class Inputs:
     @property
     def kind(self) -> Kind:
         return next(kind for kind in self.kinds if kind.fits(self))
+
+    def ignores(self, option: str) -> str | None:
+        """Says why this option makes no difference to a prediction of this type, if it does not."""
+        pred = self.pred
+        if option in ("classes", "quantiles") and not pred.is_nested:
+            return f"{pred.name!r} holds one value a row, and not a Struct, List or Array"
+        if option == "threshold":
+            [item, *_] = pred.inner_types
+            lists_labels = self.is_multilabel and isinstance(pred.dtype, pl.List)
+            if not (item.is_numeric() or item == pl.Null) or (lists_labels and not item.is_float()):
+                return f"{pred.name!r} holds labels, not scores"
+        return None

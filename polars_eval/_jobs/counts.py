@@ -10,13 +10,15 @@ from polars_eval._inputs.errors import InputError
 from polars_eval._jobs.evaluation import Scorecard
 from polars_eval._jobs.notes import NO_NOTE
 from polars_eval._metrics.mechanism.views import Totals
+from polars_eval._statistics.totals import Max, Min
 
 Shared = TypeVar("Shared", bound=Mapping[str, Any])
 
 _LARGEST_COUNT = 2**53
 _SUSPICIOUS_MEAN = 10
 _MAY_BE_COUNTS = (
-    "weights are taken as sampling weights; if these whole numbers count rows, pass them as counts="
+    "the weights are large whole numbers: if they undo sampling, the bounds are right, but if they "
+    "count identical rows, the bounds are too wide until you pass them as counts="
 )
 
 
@@ -56,14 +58,28 @@ def rows_behind(card: Scorecard, counts: bool) -> pl.Expr:
     return card.view.total.cast(pl.Int64)
 
 
-def hint_at_counts(view: Totals) -> pl.Expr:
+def hint_at_counts(view: Totals, is_positive: pl.Expr | None) -> pl.Expr:
     """A note for weights that look like counts, which would make an interval far too wide."""
     rows = view.rows
     if rows.weight is None:
         return NO_NOTE
     is_whole = view.n(_is_no_count(rows.weight), "fractional weights") == 0
     is_large = view.total > _SUSPICIOUS_MEAN * view.n(rows.used, "n")
-    return pl.when(is_whole & is_large).then(pl.lit(_MAY_BE_COUNTS))
+    may_be_counts = is_whole & is_large
+    if is_positive is not None:
+        may_be_counts &= ~_follows_class(view, rows.weight, is_positive).fill_null(False)
+    return pl.when(may_be_counts).then(pl.lit(_MAY_BE_COUNTS))
+
+
+def _follows_class(view: Totals, weight: pl.Expr, is_positive: pl.Expr) -> pl.Expr:
+    """Whether each class has a weight of its own, as when one class was sampled down."""
+
+    def only_weight(of_class: pl.Expr, label: str) -> pl.Expr:
+        own = pl.when(of_class).then(weight)
+        lightest = view.ask(Min(own), f"lightest {label}")
+        return pl.when(lightest == view.ask(Max(own), f"heaviest {label}")).then(lightest)
+
+    return only_weight(is_positive, "positive") != only_weight(~is_positive, "negative")
 
 
 def _is_no_count(weight: pl.Expr) -> pl.Expr:

@@ -7,17 +7,27 @@ from typing import Self
 
 import polars as pl
 
+from polars_eval._inputs.class_probabilities import is_complete
 from polars_eval._inputs.columns import Column, is_text
 from polars_eval._inputs.errors import InputError, UnfitPrediction, listing
-from polars_eval._inputs.predictions import RETRIEVED, Inputs
+from polars_eval._inputs.predictions import RETRIEVED
 from polars_eval._inputs.rows import Rows
 from polars_eval._jobs.metric_set import Member, Metrics, metric_set
 from polars_eval._jobs.notes import NO_NOTE, as_note, join_notes
 from polars_eval._jobs.request import Request
-from polars_eval._metrics.mechanism.binding import BoundMetric, as_read_by, bind, result_type
+from polars_eval._metrics.mechanism.binding import (
+    TRUTH_IS_NOT_READ,
+    BoundMetric,
+    as_read_by,
+    bind,
+    result_type,
+)
+from polars_eval._metrics.mechanism.declaration import Metric
 from polars_eval._metrics.mechanism.views import Totals
 from polars_eval._statistics.summary import Summary
 
+_NO_TAKER = "none of these metrics takes it"
+_QUERY_NAMES = r"query(_?id)?|topic_?id|q_?id"
 _UNIT_NAMES = {
     "query": r"(query|topic|user|question)(_?id)?|q_?id",
     "question": r"(question|problem|prompt)(_?id)?|task_?id|q_?id",
@@ -58,28 +68,50 @@ class Evaluation:
         }
         self.only = [c.values.is_not_null() for own in self.columns.values() for c in own.values()]
         self.is_retrieval = _check_retrieval(self.members, request)
+        _note_ignored_arguments([member.metric for member in self.members.values()], request)
         units = {member.metric._declared.family.unit for member in self.members.values()}
         self.unit_columns: dict[str, Column | None] = {
             unit: _likely_unit(request, unit) for unit in sorted(filter(None, units))
         }
 
+    def looks_like_search(self, member: Member) -> bool:
+        """Whether it ranks each unit's rows, or cuts at a rank, or the frame tells of queries."""
+        request = self.request
+        is_per_unit = "per" in request.by_argument and member.preset is None
+        names = (name.lower() for name in (*request.by, *request.source_schema))
+        has_queries = any(re.fullmatch(_QUERY_NAMES, name) for name in names)
+        return is_per_unit or has_queries or member.metric._declared.top_rows is not None
+
     def scorecards(self, *only: pl.Expr) -> dict[str | None, "Scorecard"]:
         """Of each model, on the rows that meet these conditions."""
         return {model: Scorecard(self, model, only) for model in self.request.models}
 
-    def paired(self, models: Sequence[str | None]) -> list["Scorecard"]:
-        """Of these models, on the rows that they all have."""
+    def paired(
+        self, models: Sequence[str | None], *, spare_absent: bool = False
+    ) -> list["Scorecard"]:
+        """Makes the scorecards of these models, on the rows that they all have.
+
+        With `spare_absent`, a model that has no prediction in a group takes no rows from the others
+        there. That holds all rows in memory.
+        """
         plan = self.request.plan
         inputs = [self.request.models[model] for model in models]
         rivals = [each.pred for each in inputs]
-        used = [
-            Rows(as_read_by(member.metric, replace(each, rivals=rivals)), plan.stage).used
-            for each in inputs
-            for member in self.members.values()
-        ]
+        used = []
+        for each in inputs:
+            is_absent = self._is_absent(each.pred) if spare_absent else None
+            for member in self.members.values():
+                own = Rows(as_read_by(member.metric, replace(each, rivals=rivals)), plan.stage).used
+                used.append(own if is_absent is None else own | is_absent)
         shared = plan.stage(pl.all_horizontal({str(each): each for each in used}.values()))
         where = on_the_rows_of(models)
         return [Scorecard(self, model, [shared], where, rivals) for model in models]
+
+    def _is_absent(self, pred: Column) -> pl.Expr:
+        name = f"_absent {pred.key}"
+        is_null = ~is_complete(pred) if isinstance(pred.dtype, pl.Struct) else pred.values.is_null()
+        self.request.derived.append(is_null.all().over(self.request.keys).alias(name))
+        return pl.col(name)
 
 
 def on_the_rows_of(models: Iterable[str | None]) -> str:
@@ -98,6 +130,25 @@ def _likely_unit(request: Request, unit: str) -> Column | None:
         if is_key and re.fullmatch(_UNIT_NAMES[unit], name.lower()) and name not in request.by:
             return request.column(name, unit)
     return None
+
+
+def _note_ignored_arguments(metrics: Sequence[Metric], request: Request) -> None:
+    """Notes each argument of the verb that reaches none of its metrics."""
+    models = request.models.values()
+    for option in request.options:
+        heirs = [metric for metric in metrics if metric.options.get(option) is None]
+        if all(getattr(as_read_by(m, inputs), option) is None for m in heirs for inputs in models):
+            is_overridden = len(heirs) < len(metrics)
+            reason = "the metrics that take it have their own" if is_overridden else _NO_TAKER
+            request.ignore(option, reason)
+    families = [metric._declared.family for metric in metrics]
+    if request.plan.approx_bins and not any(family.bins_scores for family in families):
+        request.ignore("approx_bins", "none of these metrics ranks scores in bins")
+    # The command line always names a truth, so it may name a prediction for that.
+    truth = next(iter(models)).truth
+    is_distinct = truth and all(truth.name != inputs.pred.name for inputs in models)
+    if is_distinct and not any(family.has_truth for family in families):
+        request.notes["truth"] = TRUTH_IS_NOT_READ
 
 
 def _check_retrieval(members: Mapping[str, Member], request: Request) -> bool:
@@ -132,18 +183,25 @@ class Scorecard:
         self.inputs = replace(request.models[model], only=[*evaluation.only, *only], rivals=rivals)
         self.bound: dict[str, BoundMetric] = {}
         self._unfit: dict[str, UnfitPrediction] = {}
-        plan, asker = request.plan, f"{model}{where}"
+        plan, asker, models = request.plan, f"{model}{where}", request.models.values()
         for name, member in self.members.items():
+            inputs = replace(
+                self.inputs,
+                floats_are_labels=member.preset == "multiclass",
+                looks_like_search=evaluation.looks_like_search(member),
+            )
             try:
-                bound = bind(
-                    member.metric, self._read(member), plan, asker, evaluation.columns[name]
-                )
+                bound = bind(member.metric, inputs, plan, asker, evaluation.columns[name])
             except UnfitPrediction as error:
                 if member.preset is None:
                     raise
                 self._unfit[name] = error
             else:
                 self.bound[name] = bound
+                for option, text in bound.ignored_options.items():
+                    # A model that predicts labels may stand beside others that need a threshold.
+                    if option != "threshold" or all(m.ignores(option) for m in models):
+                        bound.view.warn(pl.lit(True), text)
                 if column := evaluation.unit_columns.get(unit := bound.declared.family.unit or ""):
                     bound.view.warn(
                         bound.view.varies(column.values.hash().cast(pl.Float64)),
@@ -158,6 +216,17 @@ class Scorecard:
         self.view = Totals(rows or plan.rows(self.inputs, asker), plan, asker)
         if evaluation.is_retrieval and request.long_form:
             _require_judgments_of_each(replace(request.long_form, checks=self.view.rows.checks))
+
+    @property
+    def positives(self) -> pl.Expr | None:
+        """True in the rows of the positive class, of the first metric that has one."""
+        found = (bound.positives for bound in self.bound.values())
+        return next((each for each in found if each is not None), None)
+
+    def bounds(self, name: str) -> tuple[float, float]:
+        """The lowest and highest value that this metric can take for this type of prediction."""
+        bound = self.bound.get(name)
+        return (bound.declared if bound else self.members[name].metric._declared).bounds
 
     def n(self) -> pl.Expr:
         """Asks the plan for the number of rows that are used."""
@@ -174,9 +243,6 @@ class Scorecard:
                 error = unfit[bound.view.asker] if bound else self._unfit[name]
                 outcomes[name] = Outcome.unfit(dtype, error)
         return outcomes
-
-    def _read(self, member: Member) -> Inputs:
-        return replace(self.inputs, floats_are_labels=member.preset == "multiclass")
 
 
 def _require_judgments_of_each(model: Column) -> None:

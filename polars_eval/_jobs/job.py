@@ -19,7 +19,9 @@ from typing import (
 
 import polars as pl
 
+from polars_eval._inputs.errors import InputError, warn
 from polars_eval._inputs.frames import EagerFrame, Frame, as_lazy
+from polars_eval._jobs.notes import join_notes
 from polars_eval._jobs.request import Distinct, Request
 from polars_eval._metrics.mechanism.remembered import Remembered
 from polars_eval._statistics.gather import summarise, summarise_lazily
@@ -48,9 +50,18 @@ class Job:
         return summary
 
     def finish(self, summary: Summary, distinct: Distinct | None = None) -> pl.DataFrame:
-        result = self.from_summary(self.check(summary, distinct))
+        result = self._noted(self.from_summary(self.check(summary, distinct)))
         columns = ((result[name], dtype) for name, dtype in self.schema.items())
         return pl.DataFrame([c if c.dtype == dtype else c.cast(dtype) for c, dtype in columns])
+
+    def _noted(self, result: pl.DataFrame) -> pl.DataFrame:
+        """Adds the notes on the call to every row; or warns, if there is no place for them."""
+        notes = self.request.notes.values()
+        if notes and "note" in self.columns and result.height:
+            return result.with_columns(note=join_notes([pl.col("note"), *map(pl.lit, notes)]))
+        for note in notes:
+            warn(note)
+        return result
 
     @functools.cached_property
     def schema(self) -> pl.Schema:
@@ -90,11 +101,12 @@ def verb(job_of: Callable[Concatenate[pl.LazyFrame, P], Job]) -> Verb[P]:
 
     @functools.wraps(job_of)
     def run(frame: Frame, *args: P.args, **kwargs: P.kwargs) -> pl.LazyFrame | pl.DataFrame:
-        source = as_lazy(frame, [args, kwargs])
+        notes: list[str] = []
+        source = as_lazy(frame, [args, kwargs], notes.append)
         if isinstance(frame, pl.LazyFrame):
             return job_of(source, *args, **kwargs).lazy()
         if not isinstance(frame, pl.DataFrame):
-            return job_of(source, *args, **kwargs).run(source)
+            return _run_with_notes(job_of(source, *args, **kwargs), notes)
         # In a loop over small frames, planning would take as long as the work.
         key = args, tuple(frame.schema.items()), kwargs
         job = planned(key, lambda: job_of(pl.LazyFrame(schema=frame.schema), *args, **kwargs))
@@ -104,6 +116,17 @@ def verb(job_of: Callable[Concatenate[pl.LazyFrame, P], Job]) -> Verb[P]:
     run.__dict__["_job"] = job_of
     run.__dict__["__signature__"] = inspect.Signature([frame.replace(annotation=Frame), *arguments])
     return cast(Verb[P], run)
+
+
+def _run_with_notes(job: Job, on_the_frame: list[str]) -> pl.DataFrame:
+    """Runs the job. What is wrong with its frame joins the result's notes, or else its error."""
+    if not on_the_frame:
+        return job.run(job.request.source)
+    note = job.request.notes["frame"] = "; ".join(on_the_frame)
+    try:
+        return job.run(job.request.source)
+    except InputError as error:
+        raise InputError(f"{error} Also, {note}.") from None
 
 
 def spelt_out(function: Callable[P, R]) -> Callable[P, R]:

@@ -9,9 +9,15 @@ from polars_eval._inputs.arguments import Finite, checked
 from polars_eval._inputs.columns import Column
 from polars_eval._inputs.errors import InputError
 from polars_eval._jobs.evaluation import Evaluation, Outcome
+from polars_eval._jobs.notes import NO_NOTE
 from polars_eval._jobs.request import Columns, Request
 from polars_eval._statistics.summary import Summary
-from polars_eval._statistics.totals import count
+from polars_eval._statistics.totals import Max, Min, count
+
+_WEIGHTS_OF_UNITS = (
+    "weight= is the same throughout each unit, but acts only within a unit, so the mean over units "
+    "is not weighted; for a weighted mean, group with by= and average the result"
+)
 
 
 @dataclass(frozen=True)
@@ -19,6 +25,7 @@ class PerUnit:
     columns: list[Column]
     if_undefined: float | None
     _relevant: list[tuple[Request, pl.Expr]] = field(default_factory=list)
+    _weight_range: list[pl.Expr] = field(default_factory=list)
 
     @classmethod
     def of(cls, request: Request, per: Columns | None, if_undefined: float | None) -> Self | None:
@@ -37,8 +44,14 @@ class PerUnit:
         return [column.key for column in self.columns]
 
     def expect(self, evaluation: Evaluation) -> None:
-        """In long form, a run that lacks the relevant rows that it missed would look perfect."""
+        """Asks the plan for what `check` and `note` read."""
         request = evaluation.request
+        weight = next(iter(request.models.values())).weight
+        forms = {member.metric._declared.form for member in evaluation.members.values()}
+        if weight and not forms <= {"count", "sum"}:
+            values = weight.values.cast(pl.Float64, strict=False)
+            self._weight_range.extend(request.plan.total(e(values), "weight") for e in (Min, Max))
+        # In long form, a run that lacks the relevant rows that it missed would look perfect.
         if evaluation.is_retrieval and request.long_form and (truth := request.models[None].truth):
             relevant = count(truth.values.cast(pl.Float64, strict=False) > 0)
             self._relevant.append((request, request.plan.total(relevant, "relevant rows")))
@@ -57,6 +70,14 @@ class PerUnit:
                     "with the models before the join."
                 )
 
+    def note(self, summary: Summary) -> pl.Expr:
+        """A note if the weights differ only between units, as if they could weigh the mean."""
+        if not self._weight_range:
+            return NO_NOTE
+        low, high = self._weight_range
+        is_by_unit = summary.frame.select((low == high).all() & (low.min() < high.max())).item()
+        return pl.lit(_WEIGHTS_OF_UNITS) if is_by_unit else NO_NOTE
+
     def value(self, outcome: Outcome) -> pl.Expr:
         """Of each unit."""
         if self.if_undefined is None or not outcome.fits:
@@ -65,7 +86,7 @@ class PerUnit:
 
     def reason_and_caveat(self, value: pl.Expr, reason: pl.Expr) -> tuple[pl.Expr, pl.Expr]:
         """Aggregate the units' values and reasons: why their mean is null, and what it lacks."""
-        why = reason.drop_nulls().first()
+        why = reason.drop_nulls().unique().sort().str.join(", or ").replace("", None)
         has_mean = value.count() > 0
         fate = "are left out" if self.if_undefined is None else f"count as {self.if_undefined:g}"
         template = f"undefined in {{}} of {{}} units ({{}}), which {fate}"

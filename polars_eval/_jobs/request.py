@@ -11,9 +11,9 @@ import polars as pl
 from polars_eval._inputs import arguments, labels
 from polars_eval._inputs.arguments import checked
 from polars_eval._inputs.columns import Column, IntoColumn, as_expr
-from polars_eval._inputs.errors import InputError, listing
+from polars_eval._inputs.errors import InputError, listing, no_effect
 from polars_eval._inputs.labels import Label
-from polars_eval._inputs.predictions import LABEL, Inputs
+from polars_eval._inputs.predictions import LABEL, READING_OPTIONS, Inputs
 from polars_eval._inputs.quantiles import not_packed
 from polars_eval._metrics.mechanism.views import Totals
 from polars_eval._statistics.entries import GROUP, Ints
@@ -62,6 +62,7 @@ class Selection:
     def __init__(self, source: pl.LazyFrame) -> None:
         self.source = source
         self.selected: list[pl.Expr] = []
+        self.derived: list[pl.Expr] = []  # further columns, from those that are selected
         self.by_argument: dict[str, list[Column]] = {}
 
     def column(self, column: IntoColumn, argument: str) -> Column:
@@ -86,7 +87,8 @@ class Selection:
 
     def select(self, frame: pl.LazyFrame) -> pl.LazyFrame:
         """Only the columns that the verb needs, of the source or of a part of it."""
-        return frame.select(self.selected)
+        rows = frame.select(self.selected)
+        return rows.with_columns(self.derived) if self.derived else rows
 
     @cached_property
     def source_schema(self) -> pl.Schema:
@@ -123,6 +125,8 @@ class Request(Selection):
         That `model` column, if there is one.
     models
         Each model's inputs. In long form there is one, named None.
+    notes
+        Notes on the call as a whole, by the argument that each concerns.
     """
 
     def __init__(
@@ -176,6 +180,25 @@ class Request(Selection):
         )
         self.weighted = weight is not None
         self.count_type = pl.Float64() if self.weighted else pl.Int64()
+        self.notes: dict[str, str] = {}
+        for option in self.options:
+            reasons = [inputs.ignores(option) for inputs in self._meant_by(option)]
+            if option == "threshold" and isinstance(threshold, Mapping):  # each was meant
+                reasons = [reason for reason in reasons if reason]
+            if reasons and all(reasons):
+                self.ignore(option, str(reasons[0]))
+
+    @property
+    def options(self) -> list[str]:
+        """The names of the given arguments that say how to read a prediction."""
+        return [option for option in READING_OPTIONS if self._meant_by(option)]
+
+    def _meant_by(self, option: str) -> list[Inputs]:
+        return [inputs for inputs in self.models.values() if getattr(inputs, option) is not None]
+
+    def ignore(self, argument: str, reason: str) -> None:
+        """Notes that an argument was given, but has no effect in this call."""
+        self.notes.setdefault(argument, no_effect(argument, reason))
 
     @property
     def keys(self) -> list[str]:

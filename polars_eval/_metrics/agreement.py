@@ -78,7 +78,12 @@ def mcc(classes: AllClasses) -> pl.Expr:
 
 
 @metric(
-    ALL_CLASSES, "higher", (-math.inf, 1.0), undefined="only one class", class_weighting="by size"
+    ALL_CLASSES,
+    "higher",
+    (-math.inf, 1.0),
+    undefined="only one class",
+    class_weighting="by size",
+    for_many_classes=("penalty",),
 )
 def cohen_kappa(
     classes: AllClasses, *, penalty: Literal["linear", "quadratic"] | None = None

@@ -14,6 +14,8 @@ from polars_eval._metrics.mechanism.families import OUTCOMES, SAMPLES, TOKENS
 from polars_eval._metrics.mechanism.functions import ANY, UNIT, metric
 from polars_eval._metrics.mechanism.views import Numbers, Totals
 
+_OVERFLOW = "too large for a float; if a log-probability such as -9999 means unknown, make it null"
+
 
 def _share_if_boolean(inputs: Inputs, _: object) -> dict[str, Any]:
     is_share = {"form": "proportion", "bounds": UNIT, "closed_form": "accuracy"}
@@ -70,12 +72,12 @@ def _chance_that_all_fail(k: int, counts: pl.Series) -> pl.Series:
     return pl.Series(chance)
 
 
-@metric(TOKENS, "lower", (1.0, math.inf), undefined="no tokens")
+@metric(TOKENS, "lower", (1.0, math.inf), undefined="no tokens", may_be_infinite=True)
 def token_perplexity(rows: Totals) -> pl.Expr:
     """exp(−mean log-probability) over all tokens, from natural logs: one a row, or a list a text.
 
     It takes no truth. Every token counts alike, so a long text counts more; a null token is
-    skipped.
+    skipped. It is infinite if the mean log-probability is below about −709.
     """
     column = rows.rows.pred
     if isinstance(column.dtype, pl.List | pl.Array):
@@ -97,4 +99,6 @@ def token_perplexity(rows: Totals) -> pl.Expr:
             )
 
     column.check(judge, highest=[highest])
-    return (-rows.sum(total) / n_tokens).exp()
+    value = (-rows.sum(total) / n_tokens).exp()
+    rows.warn(value.is_infinite(), _OVERFLOW)
+    return value

@@ -116,7 +116,7 @@ def ece(rows: Probabilities, *, bins: Count = 10, strategy: Strategy = "uniform"
     forecast, outcome = rows.forecast_and_outcome()
     fields, gaps = {"gap": forecast - outcome}, pl.col("gap").abs().sum()
     if strategy == "uniform":
-        fields["bin"] = uniform_bin(forecast, bins)
+        fields["bin"] = uniform_bin(forecast, bins, rows.rows.score_type)
         return rows.listed(fields, _gap_per_bin, gaps, keys=("bin",)) / rows.total
     fields["forecast"] = forecast
     return rows.listed(fields, partial(_gap_per_quantile, bins=bins), gaps) / rows.total

@@ -56,14 +56,14 @@ def r2(rows: Numbers) -> pl.Expr:
     It is negative for a model that is worse than the mean. It is not a squared correlation.
     """
     unexplained = rows.mean(rows.error**2) / rows.variance(rows.truth)
-    return pl.when(rows.varies(rows.truth)).then(1 - unexplained)
+    return _unless_constant(rows, 1 - unexplained, rows.truth)
 
 
 @metric(NUMBERS, "higher", (-math.inf, 1.0), undefined="the truth is constant")
 def explained_variance(rows: Numbers) -> pl.Expr:
     """1 − variance of the errors / variance of the truth: R² that forgives a constant offset."""
     unexplained = rows.variance(rows.error) / rows.variance(rows.truth)
-    return pl.when(rows.varies(rows.truth)).then(1 - unexplained)
+    return _unless_constant(rows, 1 - unexplained, rows.truth)
 
 
 @metric(NUMBERS, "zero", ANY, form="mean")
@@ -172,8 +172,8 @@ def gamma_deviance(rows: Numbers) -> pl.Expr:
 def pearson(rows: Numbers) -> pl.Expr:
     """Linear correlation of prediction and truth."""
     spread = rows.variance(rows.truth).sqrt() * rows.variance(rows.pred).sqrt()
-    correlation = rows.covariance(rows.truth, rows.pred) / spread
-    return pl.when(rows.varies(rows.truth) & rows.varies(rows.pred)).then(correlation)
+    correlation = pl.when(spread.is_finite()).then(rows.covariance(rows.truth, rows.pred) / spread)
+    return _unless_constant(rows, correlation, rows.truth, rows.pred)
 
 
 @metric(NUMBERS, "higher", SIGNED_UNIT, undefined=_CONSTANT)
@@ -188,6 +188,12 @@ def spearman(rows: Numbers) -> pl.Expr:
     fields = {"truth": rows.truth, "pred": rows.pred}
     correlation = rows.listed(fields, _as_ranks, (weight * x * y).sum() / spread)
     return pl.when(rows.varies(rows.truth) & rows.varies(rows.pred)).then(correlation)
+
+
+def _unless_constant(rows: Numbers, value: pl.Expr, *columns: pl.Expr) -> pl.Expr:
+    all_vary = pl.all_horizontal(map(rows.varies, columns))
+    rows.explain(all_vary, "the squares of the values are too large or too small for a float")
+    return pl.when(all_vary).then(value)
 
 
 def _as_ranks(entries: pl.DataFrame) -> pl.DataFrame:

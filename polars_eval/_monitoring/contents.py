@@ -35,6 +35,7 @@ class Distribution:
     table: str
     nulls: pl.Expr
     is_number: bool
+    is_integer: bool
 
 
 class Contents:
@@ -50,7 +51,7 @@ class Contents:
         self.distributions: dict[str, Distribution] = {}
         for model, card in cards.items():
             row_counts(card.view, positive_rows(cards.values()))
-            hint_at_counts(card.view)
+            hint_at_counts(card.view, card.positives)
             request.plan.total(
                 count(card.inputs.pred.values.is_not_null()), f"{model}: predictions"
             )
@@ -117,4 +118,5 @@ def _distribution(name: str, column: Column, plan: Plan) -> Distribution:
         values = column.values.cast(pl.String)
         table = Tally({"value": values}, None, pl.DataFrame.clone, ("value",))
     nulls = plan.total(count(values.is_null()), f"{name}: nulls")
-    return Distribution(plan.table(table, f"{name}: distribution"), nulls, column.is_number)
+    stored_as = plan.table(table, f"{name}: distribution")
+    return Distribution(stored_as, nulls, column.is_number, column.dtype.is_integer())

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 Floats: TypeAlias = NDArray[np.float64]
 
 _EMPTY_BIN = 0.5  # the count that keeps a logarithm finite
+_ROUNDING = 1e-14  # relative; what a few steps of arithmetic in Float64 leave
 
 
 @dataclass(frozen=True)
@@ -51,6 +52,23 @@ class Tally:
     def binned(self, edges: Floats) -> Floats:
         """The counts in bins that end at the edges, in one above them, and of missing values."""
         return np.diff(np.concatenate([[0.0], self.up_to(edges), [self.present, self.size]]))
+
+
+def rounding_variants(values: Floats) -> dict[float, float]:
+    """Maps values that differ only by rounding to one of them.
+
+    Otherwise 0.3, 0.1 + 0.2, and 0.3 after a trip through Float32 would each have a bin of their
+    own. Whole numbers stay apart, and so do values that are merely too dense for Float32.
+    """
+    levels = np.unique(values[abs(values) < np.finfo(np.float32).max])
+    narrow = levels.astype(np.float32).astype(np.float64)
+    _, first, size = np.unique(narrow, return_index=True, return_counts=True)
+    wide = np.where(levels == narrow, np.nan, levels)
+    spread = np.fmax.reduceat(wide, first) - np.fmin.reduceat(wide, first)
+    has_fraction = np.logical_or.reduceat(levels != np.floor(levels), first)
+    is_one_level = (size > 1) & has_fraction & (spread <= _ROUNDING * abs(narrow[first]))
+    is_variant = is_one_level.repeat(size)
+    return dict(zip(levels[is_variant], narrow[is_variant], strict=True))
 
 
 def quantile_edges(reference: Tally, bins: int) -> Floats:

@@ -1,6 +1,6 @@
 """The `drift` verb: how far each period's values lie from those of a reference."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import groupby
 from typing import Annotated, Any, TypeAlias, overload
 
@@ -9,7 +9,7 @@ import polars as pl
 
 from polars_eval._inputs.arguments import checked, whole
 from polars_eval._inputs.columns import IntoColumn
-from polars_eval._inputs.errors import InputError, listing
+from polars_eval._inputs.errors import InputError, listing, no_effect
 from polars_eval._inputs.frames import EagerFrame, Frame, as_lazy
 from polars_eval._jobs.request import Columns, Selection
 from polars_eval._monitoring import distances
@@ -17,7 +17,9 @@ from polars_eval._monitoring.distances import Floats, Tally
 from polars_eval._monitoring.periods import check_periods
 
 Bins: TypeAlias = Annotated[int, whole(2, 10_000)]
+Caveat: TypeAlias = Callable[[Tally, Tally], str | None]  # of the reference and a period
 
+DEFAULT_BINS = 10
 _MEASURES = pl.Schema(
     {
         "psi": pl.Float64,
@@ -39,7 +41,7 @@ def drift(
     period: IntoColumn,
     reference_rows: IntoColumn,
     by: Columns | None = None,
-    bins: int = 10,
+    bins: int = DEFAULT_BINS,
 ) -> pl.LazyFrame: ...
 
 
@@ -51,7 +53,7 @@ def drift(
     period: IntoColumn,
     reference_rows: IntoColumn,
     by: Columns | None = None,
-    bins: int = 10,
+    bins: int = DEFAULT_BINS,
 ) -> pl.DataFrame: ...
 
 
@@ -62,7 +64,7 @@ def drift(
     period: IntoColumn,
     reference_rows: IntoColumn,
     by: Columns | None = None,
-    bins: int = 10,
+    bins: int = DEFAULT_BINS,
 ) -> pl.LazyFrame | pl.DataFrame:
     """How far the values of each period have moved from those of the reference.
 
@@ -111,6 +113,7 @@ def drift(
             raise column.wrong_type("numbers, Booleans or text; cast it, or leave it out")
     schema = drift_schema({name: column.dtype for name, column in segments.items()}, time.dtype)
     keys = [column.key for column in segments.values()]
+    on_bins = note_on_bins(bins, has_numbers=any(column.is_number for column in watched.values()))
 
     def finish(rows: pl.DataFrame) -> pl.DataFrame:
         shared = rows.select(
@@ -123,6 +126,7 @@ def drift(
                 name,
                 bins,
                 is_number=column.is_number,
+                caveat=lambda *_: on_bins,
             )
             for name, column in watched.items()
         ]
@@ -142,11 +146,17 @@ def drift(
 
 
 def drift_of_counts(
-    counts: pl.DataFrame, by: Sequence[str], column: str, bins: int, *, is_number: bool
+    counts: pl.DataFrame,
+    by: Sequence[str],
+    column: str,
+    bins: int,
+    *,
+    is_number: bool,
+    caveat: Caveat = lambda *_: None,
 ) -> pl.DataFrame:
     """The drift of one column, from `by`, `period`, `is_reference`, `value` and `count`.
 
-    A value may repeat, and is null where it is missing.
+    A value may repeat, and is null where it is missing. `caveat` may add to a row's note.
     """
     bins = checked("bins", bins, Bins)
     schema = drift_schema({name: counts.schema[name] for name in by}, counts.schema["period"])
@@ -156,6 +166,10 @@ def drift_of_counts(
         value = value.cast(pl.String)
         labels = counts.select(value.drop_nulls().unique().sort()).to_series()
         value = value.cast(pl.Enum(labels)).to_physical()
+    elif not counts.schema["value"].is_integer():
+        value = value.cast(pl.Float64)
+        if variants := distances.rounding_variants(counts.select(value).to_series().to_numpy()):
+            value = value.replace(variants)
     # The reference's periods are pooled under a null, which comes first in its segment.
     samples = (
         counts.with_columns(value.cast(pl.Float64), pl.col("count").cast(pl.Float64))
@@ -168,11 +182,18 @@ def drift_of_counts(
     rows = [
         row
         for _, at in groupby(range(len(samples)), segment_of.__getitem__)
-        for row in _segment_rows(samples[list(at)], bins, labels)
+        for row in _segment_rows(samples[list(at)], bins, labels, caveat)
     ]
     later = samples.filter(pl.col("period").is_not_null()).drop("value", "count")
     result = later.with_columns(column=pl.lit(column)).hstack(pl.DataFrame(rows, _MEASURES))
     return pl.DataFrame([result[name] for name in schema])
+
+
+def note_on_bins(bins: int, *, has_numbers: bool) -> str | None:
+    """Gives a note if `bins` was changed, although only numbers are cut into bins."""
+    if has_numbers or bins == DEFAULT_BINS:
+        return None
+    return no_effect("bins", "each category has a bin of its own")
 
 
 def drift_schema(by: Mapping[str, pl.DataType], period: pl.DataType) -> pl.Schema:
@@ -186,7 +207,7 @@ def drift_schema(by: Mapping[str, pl.DataType], period: pl.DataType) -> pl.Schem
 
 
 def _segment_rows(
-    samples: pl.DataFrame, bins: int, labels: pl.Series | None
+    samples: pl.DataFrame, bins: int, labels: pl.Series | None, caveat: Caveat
 ) -> Iterator[dict[str, Any]]:
     reference, edges = Tally.of(np.empty(0), np.empty(0)), np.empty(0)
     for is_reference, values, counts in zip(
@@ -199,7 +220,7 @@ def _segment_rows(
         row, notes = _compared(reference, tally, edges, labels)
         if nans := counts.filter(values.is_nan()).sum():
             notes.append(f"NaN counts as missing ({nans:,.0f} here)")
-        yield row | {"note": "; ".join(notes) or None}
+        yield row | {"note": "; ".join(filter(None, [*notes, caveat(reference, tally)])) or None}
 
 
 def _compared(

@@ -98,13 +98,10 @@ def _expected(first: Stored) -> tuple[Contents, pl.Schema]:
 
 def _in_terms_of(schema: pl.Schema, part: Stored, first: Stored) -> pl.DataFrame:
     """The frame with this plan's columns. The order of the metrics decided their names."""
-    columns, keys = [], part.recipe.keys
+    columns = []
     for name, dtype in schema.items():
-        own = part.columns.get(name, name)
-        if keys.get(name) == pl.Null:
-            columns.append(part.frame[name].cast(dtype))
-            continue
-        if own not in part.frame or part.frame[own].dtype != dtype:
+        found = part.statistic(name)
+        if found is None or found.dtype not in (dtype, pl.Null):
             types = {k: v["type"] for k, v in part.recipe.data["inputs"].items()}
             wanted = {k: v["type"] for k, v in first.recipe.data["inputs"].items()}
             for role in (role for role in types if types[role] != wanted[role]):
@@ -115,7 +112,7 @@ def _in_terms_of(schema: pl.Schema, part: Stored, first: Stored) -> pl.DataFrame
             raise InputError(
                 f"{part.origin} is damaged: it lacks {name!r}; summarise those rows again."
             )
-        columns.append(part.frame[own].alias(name))
+        columns.append(found.cast(dtype).alias(name))
     return pl.DataFrame(columns)
 
 

@@ -135,7 +135,8 @@ def monitor(
     columns = {"period": periods.dtype, "metric": pl.String, **dict.fromkeys(_NUMBERS, pl.Float64)}
     columns |= {"alert": pl.Boolean, "n": pl.Int64, "n_missing": pl.Int64, "note": pl.String}
     # Positions count within a period, so that a later one cannot move a row to another bucket.
-    buckets = Buckets(clusters, 0, within=[*request.keys, periods.key])
+    within = [column.key for column in (*request.by.values(), periods)]
+    buckets = Buckets(clusters, 0, within, request.long_form)
     if all(estimand.method != "streaming" for estimand in estimands.values()):
         return Job(request, columns, finish, [periods.key, reference.key])
     return Job(request, columns, finish, [periods.key, reference.key, BUCKET], buckets)

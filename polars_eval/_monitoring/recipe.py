@@ -1,7 +1,6 @@
 """The arguments of a summary as plain data, from which any verb's plan can be built again."""
 
 import json
-import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any, Self
@@ -13,12 +12,11 @@ from polars_eval._inputs.errors import InputError, did_you_mean, listing
 from polars_eval._jobs.metric_set import Metrics, is_preset, metric_set
 from polars_eval._jobs.request import MODEL, ForMetrics, Request
 from polars_eval._metrics.mechanism.declaration import BUILT_IN, DECLARED, Metric, built_in
-from polars_eval._metrics.mechanism.expression import expression
+from polars_eval._monitoring.fingerprint import change_since, fingerprint
 from polars_eval._monitoring.types import read_type, write_type
 
 MOST_MODELS = 32
 _COLUMNS = ("truth", "pred", "by", "weight")
-_TRIAL_ROWS = {"truth": [1.0, 0.0, 1.0, 0.0], "pred": [0.125, 0.25, 0.875, 0.625]}
 
 
 @dataclass(frozen=True)
@@ -69,7 +67,7 @@ class Recipe:
                 "columns": list(metric._columns),
             }
             described[name] |= {"preset": member.preset, "custom": metric._is_custom}
-            described[name]["trial"] = _trial(metric)
+            described[name] |= fingerprint(metric)
         data = {
             "keys": {name: write_type(column.dtype, name) for name, column in keys.items()},
             "inputs": {
@@ -206,27 +204,12 @@ class Recipe:
                 f"The custom metric {own!r} is not defined; call pe.define_metric for it first."
             )
         metric = Metric(own, **options, **{o: pl.col(f"_{o} of {name}") for o in stored["columns"]})
-        then, now = stored["trial"], _trial(metric)
-        if then is not None and (now is None or not math.isclose(then, now, rel_tol=1e-9)):
+        if change := change_since(stored, metric):
             raise InputError(
-                f"The custom metric {own!r} was defined differently when the summary was made; "
-                "define it as it was, or summarise the rows again."
+                f"The custom metric {own!r} was defined differently when the summary was made: "
+                f"{change}; define it as it was, or summarise the rows again."
             )
         return metric
-
-
-def _trial(metric: Metric) -> float | None:
-    """A user's mean loss on four fixed rows, which shows whether its formula has changed."""
-    if not metric._is_custom or metric._declared.form != "mean" or metric._columns:
-        return None
-    plain = metric._without("positive", "classes")
-    try:
-        value: float | None = (
-            pl.DataFrame(_TRIAL_ROWS).select(expression(plain, "pred", "truth", None)).item()
-        )
-    except (InputError, pl.exceptions.PolarsError):  # it takes other things than numbers
-        return None
-    return value
 
 
 def _plain_type(column: Column) -> pl.DataType:

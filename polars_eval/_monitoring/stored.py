@@ -2,7 +2,6 @@
 
 import json
 import os
-import uuid
 import zlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -12,12 +11,19 @@ from typing import Self
 import numpy as np
 import polars as pl
 
+from polars_eval._files import replacing
 from polars_eval._inputs.errors import InputError
 from polars_eval._inputs.labels import Label
 from polars_eval._monitoring.recipe import Recipe
 
 FORMAT = 1
 _METADATA, _CHECKSUM = b"polars_eval", b"polars_eval_crc32"
+# Only notes read these statistics, so a file that lacks one merely lacks that note.
+_OPTIONAL = {
+    "unjudged",
+    "repeated labels",
+    *(f"{end} {label}" for end in ("lightest", "heaviest") for label in ("positive", "negative")),
+}
 
 
 @dataclass(frozen=True)
@@ -48,6 +54,15 @@ class Stored:
     runs: Sequence[str]
     origin: str = ""
 
+    def statistic(self, name: str) -> pl.Series | None:
+        """Returns the statistic of this name. If the file lacks an optional one, that is null."""
+        column = self.columns.get(name, name)
+        if column in self.frame:
+            return self.frame[column]
+        if name.rpartition(": ")[2] in _OPTIONAL:
+            return pl.repeat(None, self.frame.height, eager=True)
+        return None
+
     def write(self, path: str | os.PathLike[str]) -> None:
         import pyarrow.parquet as pq
 
@@ -60,18 +75,8 @@ class Stored:
         target = Path(path).expanduser()
         if target.is_dir():
             raise InputError(f"{target} is a folder; name the file to write.")
-        # No glob of summaries matches this name, so a reader never meets half a file.
-        draft = target.with_name(f".{uuid.uuid4().hex}.tmp")
-        try:
-            with draft.open("wb") as file:
-                pq.write_table(table, file, compression="zstd", write_page_checksum=True)
-                file.flush()
-                os.fsync(file.fileno())
-            draft.replace(target)
-        except OSError as error:
-            raise type(error)(error.errno, error.strerror, str(target)) from error
-        finally:
-            draft.unlink(missing_ok=True)
+        with replacing(target) as draft, draft.open("wb") as file:
+            pq.write_table(table, file, compression="zstd", write_page_checksum=True)
 
     @classmethod
     def read(cls, path: Path) -> Self:

@@ -1,17 +1,30 @@
 """Drift of the predictions, from the cells and tallies that a summary keeps of them."""
 
 from collections.abc import Mapping
+from dataclasses import replace
+from functools import partial
+from itertools import product
 
+import numpy as np
 import polars as pl
 
 from polars_eval._inputs.arguments import Count, checked
 from polars_eval._inputs.errors import InputError
 from polars_eval._jobs.request import MODEL
 from polars_eval._monitoring.contents import Distribution
-from polars_eval._monitoring.drift import drift_of_counts, drift_schema
+from polars_eval._monitoring.distances import Floats, Tally
+from polars_eval._monitoring.drift import Caveat, drift_of_counts, drift_schema, note_on_bins
 from polars_eval._monitoring.merging import contents_of
 from polars_eval._monitoring.stored import Stored
+from polars_eval._statistics.binned_ranking import grid_position
+from polars_eval._statistics.cell_tables import BITS_PER_DOUBLING
 from polars_eval._statistics.entries import GROUP, WEIGHT, Entries
+
+_FEW_CELLS, _NEARLY_ALL = 4, 0.9
+_TOO_COARSE = (
+    "most values lie too close together for the summary to tell them apart, so it can miss a drift "
+    "among them; centre them or raise approx_bins before summarising, or use pe.drift on the rows"
+)
 
 
 def drift_of_stored(
@@ -40,27 +53,55 @@ def drift_of_stored(
     if stored.recipe.is_long_form:
         names = stored.frame[MODEL].cast(pl.String)
         models = {model: names == model for model in names.drop_nulls().unique().sort()}
-    parts = [
-        drift_of_counts(
-            _counts(stored.frame.filter(rows), keys.filter(rows), distribution),
-            list(private),
-            name if model is None else model + name.removeprefix(stored.recipe.models[0]),
-            checked("bins", bins, Count),
-            is_number=distribution.is_number,
+    bins, parts = checked("bins", bins, Count), []
+    on_bins = note_on_bins(bins, has_numbers=any(d.is_number for d in distributions.values()))
+    for (model, rows), (name, distribution) in product(models.items(), distributions.items()):
+        counts, shift = _counts(stored.frame.filter(rows), keys.filter(rows), distribution)
+        caveat: Caveat = partial(_too_coarse, _exact_cells(distribution, shift))
+        column = name if model is None else model + name.removeprefix(stored.recipe.models[0])
+        parts.append(
+            drift_of_counts(
+                counts,
+                list(private),
+                column,
+                bins,
+                is_number=distribution.is_number,
+                caveat=caveat if distribution.is_number else lambda *_: on_bins,
+            )
         )
-        for model, rows in models.items()
-        for name, distribution in distributions.items()
-    ]
     result = pl.concat(parts).sort(*private, "period", nulls_last=True, maintain_order=True)
     return result.rename(dict(zip(result.columns, schema, strict=True)))
 
 
-def _counts(frame: pl.DataFrame, keys: pl.DataFrame, distribution: Distribution) -> pl.DataFrame:
-    entries, value = Entries.from_lists(frame[distribution.table]).grouped(), pl.col("value")
-    if distribution.is_number:  # in the coarsest grid of any group
-        value = pl.col("cell").cast(pl.Int64) // pl.lit(2, pl.Int64) ** (
-            pl.max("shift") - pl.col("shift")
-        )
+def _counts(
+    frame: pl.DataFrame, keys: pl.DataFrame, distribution: Distribution
+) -> tuple[pl.DataFrame, int]:
+    """Returns each value's count, and a shift. Numbers are cells of the coarsest group's grid."""
+    entries, value, shift = (
+        Entries.from_lists(frame[distribution.table]).grouped(),
+        pl.col("value"),
+        0,
+    )
+    if distribution.is_number:
+        shift = entries.select(pl.max("shift")).item() or 0
+        value = pl.col("cell").cast(pl.Int64) // pl.lit(2, pl.Int64) ** (shift - pl.col("shift"))
     found = keys[entries[GROUP]].hstack(entries.select(value=value, count=WEIGHT))
     nulls = keys.hstack(frame.select(count=distribution.nulls)).filter(pl.col("count") > 0)
-    return pl.concat([found, nulls], how="diagonal")
+    return pl.concat([found, nulls], how="diagonal"), shift
+
+
+def _exact_cells(distribution: Distribution, shift: int) -> Floats:
+    """Lists the cells that hold just one value: those of 0 and 1, and of small integers."""
+    reach = 2 ** max(0, BITS_PER_DOUBLING - shift) if distribution.is_integer else 1
+    values = pl.DataFrame({"score": np.arange(-reach, reach + 1, dtype=np.float64)})
+    return (grid_position(values) >> np.uint64(shift)).astype(np.float64)
+
+
+def _too_coarse(exact_cells: Floats, reference: Tally, period: Tally) -> str | None:
+    """Gives a note if nearly all values of both samples lie in the same few neighbouring cells."""
+    starts, shares = np.union1d(reference.values, period.values), []
+    for sample in (reference, period):
+        blurred = replace(sample, counts=sample.counts * ~np.isin(sample.values, exact_cells))
+        within = blurred.below(starts + _FEW_CELLS) - blurred.below(starts)
+        shares.append(within / max(sample.present, 1))
+    return _TOO_COARSE if (np.minimum(*shares) >= _NEARLY_ALL).any() else None

@@ -12,20 +12,23 @@ import polars as pl
 
 from polars_eval._inputs.arguments import Count, checked, flag
 from polars_eval._inputs.columns import IntoColumn
-from polars_eval._inputs.errors import InputError
+from polars_eval._inputs.errors import InputError, warn
 from polars_eval._inputs.frames import Frame, as_lazy
 from polars_eval._inputs.labels import Label
 from polars_eval._jobs.counts import refuse_counts
 from polars_eval._jobs.job import Job, spelt_out
 from polars_eval._jobs.metric_set import Metrics
 from polars_eval._jobs.request import Distinct, ForMetrics
-from polars_eval._monitoring.contents import HAS_UNFIT, Contents
+from polars_eval._monitoring.contents import HAS_UNFIT, PRESENT, Contents
 from polars_eval._monitoring.merging import merged
 from polars_eval._monitoring.recipe import Recipe
 from polars_eval._monitoring.stored import Stored
 from polars_eval._monitoring.summary import Summary
 from polars_eval._statistics import summary as statistics
 from polars_eval._statistics.gather import summarise
+
+_DEFAULT_BINS = 1024
+_MANY_PATTERNS = 16  # of models that have a row; models that start in turn add just one each
 
 Paths = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
 
@@ -36,15 +39,16 @@ def summarize(
     *,
     metrics: Metrics,
     cluster: IntoColumn | None = None,
-    approx_bins: int = 1024,
+    approx_bins: int = _DEFAULT_BINS,
     counts: None = None,
     **shared: Unpack[ForMetrics],
 ) -> Summary:
     """All that these metrics, their intervals and their monitoring need of the rows.
 
-    It runs at once, in one pass, and its size does not grow with the rows. Put the day and the
-    segments in `by`: any roll-up of those keys can be evaluated later. A metric that needs all rows
-    at once, such as `median_ae`, is refused.
+    It runs at once, in one pass. Put the day and the segments in `by`: any roll-up of those keys
+    can be evaluated later. Its size is bounded for each group, and for each combination of models
+    that lack a prediction in some row. A metric that needs all rows at once, such as `median_ae`,
+    is refused.
 
     Parameters
     ----------
@@ -93,6 +97,9 @@ class Summarizing:
         # A cluster has the same bucket in every run. Positions must not: small runs would clash.
         seed = self._id.int % 2**32 if cluster is None else 0
         contents = self._contents = Contents(self._recipe, self.select(frame), seed)
+        has_numbers = any(each.is_number for each in contents.distributions.values())
+        if bins != _DEFAULT_BINS and not has_numbers and "approx_bins" in contents.request.notes:
+            warn(contents.request.notes["approx_bins"])
         finer = contents.keys[len(contents.request.keys) :]
         self.job = _Job(
             contents.request, {}, lambda summary: summary.frame, finer, contents.prepare
@@ -100,10 +107,20 @@ class Summarizing:
 
     def finish(self, summary: statistics.Summary) -> Summary:
         frame = summary.sorted().frame.rename(self._contents.names)
+        _warn_of_missing_predictions(frame[PRESENT].n_unique(), len(self._recipe.models))
         unfit = {asker: str(why) for asker, why in (summary.unfit or {}).items()}
         frame = frame.with_columns(pl.lit(bool(unfit)).alias(HAS_UNFIT))
         columns, labels = summary.plan.columns, self.job.labels
         return Summary(Stored(self._recipe, frame, columns, unfit, labels, [self._id.hex]))
+
+
+def _warn_of_missing_predictions(n_patterns: int, n_models: int) -> None:
+    if n_patterns > max(_MANY_PATTERNS, 2 * n_models):
+        warn(
+            f"The {n_models} models lack predictions in {n_patterns:,} different combinations. "
+            "The summary keeps each apart, to compare models on the rows that both have, so it is "
+            "large and slow; fill or drop the null predictions, or summarise fewer models at once."
+        )
 
 
 @dataclass(frozen=True)

@@ -183,6 +183,9 @@ class Summary:
             **{argument: pl.col(f"_{argument}").alias(argument) for argument in more_keys},
             **own,
         )
+        # The arguments of `summarize` served all of its metrics, and it always has bins.
+        for argument in ["approx_bins"] if metrics is None else [*job.request.notes]:
+            job.request.notes.pop(argument, None)
         plan = job.request.plan
         hide_scores(plan)
 
@@ -197,7 +200,9 @@ class Summary:
         pairs = self._pairs(own.get("reference"))
         for name in [*plan.totals, *plan.tables]:
             where = max((where for where in pairs if where + ": " in name), key=len, default="")
-            columns.append(stored.frame[stored.columns[name.replace(where, "")]].alias(name))
+            statistic = stored.statistic(name.replace(where, ""))
+            assert statistic is not None
+            columns.append(statistic.alias(name))
             if where:
                 masks.append(
                     pl.when((pl.col(PRESENT) & pairs[where]) == pairs[where]).then(pl.col(name))

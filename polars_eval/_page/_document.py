@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from functools import cache
 from typing import TYPE_CHECKING
 
+from polars_eval._files import replacing
 from polars_eval._page._blocks import Block, Chart, Section
-from polars_eval._page._files import write_atomically
 from polars_eval._page._inks import PageInks
 
 if TYPE_CHECKING:
@@ -47,7 +47,9 @@ class Page:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the page to `path`. If that fails, a file already there is left as it was."""
-        write_atomically(path, self.to_html())
+        html = self.to_html()
+        with replacing(path) as draft:
+            draft.write_bytes(html.encode())
 
     def __repr__(self) -> str:
         return f"<Page {self.title!r} with {len(self.sections)} sections>"

@@ -1,12 +1,12 @@
 """What `level=` and `counts=` add to a curve's job."""
 
-import warnings
 from dataclasses import replace
 
 import polars as pl
 
 from polars_eval._inputs.arguments import Fraction, checked
 from polars_eval._inputs.columns import IntoColumn
+from polars_eval._inputs.errors import warn
 from polars_eval._jobs.counts import expect_counts, hint_at_counts
 from polars_eval._jobs.job import Job
 from polars_eval._jobs.notes import NO_NOTE
@@ -36,14 +36,14 @@ class Band:
         weight = series.totals.rows.weight
         if weight is None or not self.is_weighted:
             return {}
-        self._hints.append(hint_at_counts(series.totals))
+        self._hints.append(hint_at_counts(series.totals, series.positive))
         return {OWN_WEIGHT: weight}
 
     def added_to(self, job: Job) -> Job:
         def finish(summary: Summary) -> pl.DataFrame:
             hint = summary.values.select(pl.coalesce(*self._hints, NO_NOTE).max()).item()
             if hint:  # a curve has no column for notes
-                warnings.warn(f"The band may be too wide: {hint}.", stacklevel=2)
+                warn(hint)
             return job.from_summary(summary)
 
         if self.level is None:

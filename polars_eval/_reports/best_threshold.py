@@ -16,7 +16,7 @@ from polars_eval._jobs.score_series import ScoreSeries
 from polars_eval._jobs.sweeper import Cost, Sweeper, Thresholds
 from polars_eval._metrics.mechanism.binding import reason_over_counts
 from polars_eval._metrics.mechanism.declaration import Metric
-from polars_eval._reports.goal import Goal
+from polars_eval._reports.goal import EQUALLY_GOOD, Goal
 from polars_eval._reports.held_out import held_out, held_out_in_repeats
 from polars_eval._reports.threshold_sweep import (
     DEFAULT_METRICS,
@@ -49,7 +49,8 @@ def best_threshold(
     Parameters
     ----------
     maximize, minimize
-        The objective: a decision metric or "cost". By default it maximises "f1".
+        The objective: a decision metric or "cost". By default it maximises "f1", also if there is
+        a `cost`; a note then names any threshold that is cheaper.
     where
         A constraint on the sweep's columns or any decision metric, such as
         `pl.col("precision") >= 0.9`. If no threshold meets it, the row is null, with a `note`.
@@ -85,7 +86,7 @@ def best_threshold(
             request.column(folds, "folds")  # for its errors
             folds = pl.when(fold.is_not_null()).then(pl.struct(fold=fold, repeat=repeat))
     sweeper = Sweeper(request, thresholds=thresholds, cost=cost, folds=folds)
-    shown = sweep_metrics(metrics)
+    shown = sweep_metrics(metrics, request)
 
     def column_of(given: IntoMetric) -> str:
         if given == "cost" and cost is None:
@@ -93,7 +94,7 @@ def best_threshold(
         if isinstance(given, str) and given in (*shown, "cost", "threshold"):
             return given
         metric = as_metric(given)
-        add_metric(shown, metric.name, metric)
+        add_metric(shown, metric.name, metric, request)
         return metric.name
 
     objective = column_of(minimize or maximize or "f1")
@@ -110,10 +111,15 @@ def best_threshold(
     values = sweep_values(shown, sweeper)
     goal = Goal(objective, minimize is not None, where, {n: values[n] for n in needed & {*values}})
 
+    is_cost_idle = cost is not None and maximize is minimize is None
+
     def rows_of(series: ScoreSeries, entries: Entries) -> pl.DataFrame:
         counts = sweeper.counts(series, entries)
         best = per_group(goal.best(counts), entries.n_groups).with_row_index(GROUP)
         notes = [_notes(goal, shown, per_group(goal.prospects(counts), entries.n_groups))]
+        if is_cost_idle:
+            cheapest = replace(goal, objective="cost", lower_is_better=True).best(counts)
+            notes.append(_cheaper(best, per_group(cheapest, entries.n_groups)))
         if folds is not None:
             unseen = (held_out if repeats is None else held_out_in_repeats)(
                 goal, sweeper, series, entries
@@ -131,6 +137,20 @@ def best_threshold(
         return rows.with_columns(note=join_notes([pl.col("note"), repeated.note(summary)]))
 
     return replace(job, from_summary=finish, finer_keys=repeated.keys)
+
+
+def _cheaper(chosen: pl.DataFrame, cheapest: pl.DataFrame) -> pl.Expr:
+    """Words a note for each group in which the default objective passed over a lower cost."""
+    notes = [
+        f"this threshold has the best f1, but the cheapest is {threshold:.6g}, which costs "
+        f'{least:,.10g} instead of {cost:,.10g}; to choose it, pass minimize="cost"'
+        if cost is not None and least < cost - EQUALLY_GOOD * abs(cost)
+        else None
+        for cost, least, threshold in zip(
+            chosen["cost"], cheapest["cost"], cheapest["threshold"], strict=True
+        )
+    ]
+    return pl.lit(pl.Series(notes, dtype=pl.String))
 
 
 def _mean_repeat(by_repeat: Summary, keys: list[str]) -> Summary:

@@ -21,6 +21,7 @@ from polars_eval._statistics.tables import Table
 
 Strategy: TypeAlias = Literal["uniform", "quantile", "isotonic"]
 
+_DEFAULT_BINS = 10
 # If the rate only rises, a small block is bounded by its neighbours too.
 _RISING = [pl.col("lower").cum_max().over(GROUP), pl.col("upper").cum_min(reverse=True).over(GROUP)]
 
@@ -29,7 +30,7 @@ _RISING = [pl.col("lower").cum_max().over(GROUP), pl.col("upper").cum_min(revers
 def calibration_curve(
     frame: pl.LazyFrame,
     *,
-    bins: int = 10,
+    bins: int = _DEFAULT_BINS,
     strategy: Strategy = "quantile",
     level: float | None = None,
     counts: IntoColumn | None = None,
@@ -44,7 +45,7 @@ def calibration_curve(
     ----------
     strategy
         "quantile" bins hold equal weight and "uniform" bins have equal width. "isotonic" bins are
-        the blocks of the isotonic fit, which chooses their number itself, whatever `bins` is.
+        the blocks of the isotonic fit, which chooses their number itself.
     level
         Such as 0.95: adds `lower` and `upper`, Wilson's interval for each `observed` rate.
     counts
@@ -61,17 +62,19 @@ def calibration_curve(
     band = Band(request, level, counts)
     bins = arguments.checked("bins", bins, arguments.Count)
     arguments.checked("strategy", strategy, Strategy)
+    if strategy == "isotonic" and bins != _DEFAULT_BINS:
+        request.ignore("bins", "the isotonic fit chooses its own")
 
     def table_of(series: ScoreSeries) -> Table[Any]:
         fields = {"score": series.score, "positive": series.positive, **band.fields(series)}
         return RankingTable(fields, series.totals.rows.weight)
 
-    def rows_of(_: ScoreSeries, __: Table[Any], entries: Entries) -> pl.DataFrame:
+    def rows_of(series: ScoreSeries, _: Table[Any], entries: Entries) -> pl.DataFrame:
         weight, positive = pl.col(WEIGHT), pl.col("positive")
         square = weight * pl.col(OWN_WEIGHT) if band.is_weighted else weight
         sums = {} if band.level is None else _by_class(weights=weight, squares=square)
         curve = (
-            _binned(entries, strategy, bins)
+            _binned(entries, strategy, bins, series.totals.rows.score_type)
             .group_by(GROUP, "bin")
             .agg(
                 **sums,
@@ -91,12 +94,12 @@ def calibration_curve(
     return band.added_to(scores_job(request, columns, table_of, rows_of, read=Rows.probability))
 
 
-def _binned(entries: Entries, strategy: Strategy, bins: int) -> pl.DataFrame:
+def _binned(entries: Entries, strategy: Strategy, bins: int, dtype: pl.DataType) -> pl.DataFrame:
     if strategy == "isotonic":
         return with_isotonic_bins(entries)
     if strategy == "quantile":
         return with_quantile_bins(entries.weighted(), "score", bins)
-    return entries.weighted().with_columns(bin=uniform_bin(pl.col("score"), bins))
+    return entries.weighted().with_columns(bin=uniform_bin(pl.col("score"), bins, dtype))
 
 
 def _by_class(**values: pl.Expr) -> dict[str, pl.Expr]:

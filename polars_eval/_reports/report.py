@@ -115,6 +115,8 @@ def report(
         else:
             rows, counts = summary.values, sizes[model]
         notes = note({name: pl.coalesce(o.reason, o.caveat) for name, o in outcomes.items()})
+        if units:
+            notes = join_notes([notes, units.note(summary)])
         rows = rows.with_columns(
             **counts,
             **{name: outcome.value for name, outcome in outcomes.items()},
@@ -163,8 +165,7 @@ def _over_units(
 
 def positive_rows(cards: Iterable[Scorecard]) -> pl.Expr | None:
     """Those of the first metric that has a positive class."""
-    bound = [each for card in cards for each in card.bound.values()]
-    return next((each.positives for each in bound if each.positives is not None), None)
+    return next((card.positives for card in cards if card.positives is not None), None)
 
 
 def row_counts(view: Totals, positives: pl.Expr | None) -> dict[str, pl.Expr]:

@@ -10,7 +10,7 @@ from polars_eval._jobs.job import Job, verb
 from polars_eval._jobs.metric_set import Metrics, metric_set
 from polars_eval._jobs.request import ForScores, Request
 from polars_eval._jobs.sweeper import COUNTS, Cost, Sweeper, Thresholds
-from polars_eval._metrics.mechanism.binding import over_counts, result_type
+from polars_eval._metrics.mechanism.binding import TWO_CLASSES, over_counts, result_type
 from polars_eval._metrics.mechanism.declaration import Metric
 
 DEFAULT_METRICS = ("accuracy", "precision", "recall", "specificity", "f1")
@@ -55,7 +55,7 @@ def threshold_sweep(
     """
     request = Request(frame, **shared, approx_bins=approx_bins)
     sweeper = Sweeper(request, thresholds=thresholds, cost=cost)
-    shown = sweep_metrics(metrics)
+    shown = sweep_metrics(metrics, request)
     values = sweep_values(shown, sweeper)
     return sweeper.job(
         sweep_columns(shown, sweeper),
@@ -63,17 +63,27 @@ def threshold_sweep(
     )
 
 
-def sweep_metrics(metrics: Metrics) -> dict[str, Metric]:
+def sweep_metrics(metrics: Metrics, request: Request) -> dict[str, Metric]:
     """The metrics that every sweep has, then those that were asked for."""
     shown = {name: Metric(name) for name in (*COUNTS, "flag_rate")}
     taken = ("label", "threshold", "cost", "held_out", "note")
-    for name, member in metric_set(metrics, taken).items():
-        if member.preset is None or member.metric._declared.family.over_counts:
-            add_metric(shown, name, member.metric)
+    members = metric_set(metrics, taken)
+    kept = {
+        name: member.metric
+        for name, member in members.items()
+        if member.preset is None or member.metric._declared.family.over_counts
+    }
+    if members and not kept:
+        request.notes["metrics"] = "metrics= adds no column, since none of them has a threshold"
+    for name, metric in kept.items():
+        add_metric(shown, name, metric, request)
     return shown
 
 
-def add_metric(shown: dict[str, Metric], name: str, metric: Metric) -> None:
+def add_metric(shown: dict[str, Metric], name: str, metric: Metric, request: Request) -> None:
+    for option in metric._declared.for_many_classes:
+        if metric.options.get(option):
+            request.ignore(option, TWO_CLASSES)
     for option in ("threshold", "positive", "classes"):
         if metric.options.get(option) is not None:
             raise InputError(f"In a sweep, {name} cannot have its own {option}=; leave that out.")

@@ -32,7 +32,7 @@ from polars_eval._statistics.tables import Table
 _Filled: TypeAlias = tuple[Words, Ints, Floats]  # cells, kinds and weights
 
 _CELLS_PER_BIN = 4
-_BITS_PER_DOUBLING = 51  # of a grid position
+BITS_PER_DOUBLING = 51  # of a grid position
 _MOST_NODES = 160
 _GROUPS_AT_ONCE = 256
 _SAMPLE = 1024
@@ -40,7 +40,7 @@ _SAMPLE = 1024
 
 def hiding_shift(bins: int) -> int:
     """The finest grid of a stored summary: each doubling of a score has about `bins` cells."""
-    return _BITS_PER_DOUBLING - min(19, math.ceil(math.log2(bins)))
+    return BITS_PER_DOUBLING - min(19, math.ceil(math.log2(bins)))
 
 
 def without_scores(table: Table[Any], bins: int) -> Table[Any]:

@@ -3,6 +3,7 @@
 import numpy as np
 import polars as pl
 
+from polars_eval._inputs.numbers import comparable_threshold
 from polars_eval._statistics.entries import GROUP, WEIGHT, offsets_of
 from polars_eval._statistics.ranking import running_sum
 from polars_eval._statistics.sorting import sort_order
@@ -38,9 +39,15 @@ def with_ranks(entries: pl.DataFrame, field: str) -> pl.DataFrame:
     return entries.with_columns(below=below[starts][tie], tied=np.add.reduceat(weight, starts)[tie])
 
 
-def uniform_bin(probability: pl.Expr, bins: int) -> pl.Expr:
-    """A probability on an edge belongs to the lower bin."""
-    return ((probability * bins).round(9).ceil() - 1).clip(0, bins - 1).cast(pl.Int64, strict=False)
+def uniform_bin(probability: pl.Expr, bins: int, stored_as: pl.DataType | None = None) -> pl.Expr:
+    """Numbers bins of equal width from 0. A probability on an edge belongs to the lower bin.
+
+    Probabilities that were `stored_as` narrow floats meet edges that are rounded to that type.
+    """
+    number = (probability * bins).round(9).ceil() - 1
+    if stored_as is not None and stored_as != pl.Float64:
+        number -= probability == comparable_threshold(number / bins, stored_as)
+    return number.clip(0, bins - 1).cast(pl.Int64, strict=False)
 
 
 def with_quantile_bins(entries: pl.DataFrame, field: str, bins: int) -> pl.DataFrame:

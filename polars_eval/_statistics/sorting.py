@@ -19,7 +19,6 @@ from numpy.typing import NDArray
 from polars_eval._statistics.entries import Bools, Floats, Ints
 
 BLOCK = 1 << 18  # pieces that stay in the cache, and seldom hand over the interpreter
-_THREADS = pl.thread_pool_size()
 _WORTH_A_THREAD = 1 << 18
 _WORTH_A_RACE = 1 << 20
 _RACE_SIZE = 1 << 16
@@ -29,9 +28,9 @@ T = TypeVar("T")
 
 def side_by_side(work: Callable[[Any], T], parts: Sequence[Any], size: int) -> list[T]:
     """`work` on each part, in threads if `size` is large. Only NumPy: Polars would hang there."""
-    if size < _WORTH_A_THREAD or _THREADS == 1:
+    if size < _WORTH_A_THREAD or pl.thread_pool_size() == 1:
         return [work(part) for part in parts]
-    with ThreadPoolExecutor(_THREADS) as pool:
+    with ThreadPoolExecutor(pl.thread_pool_size()) as pool:
         return list(pool.map(work, parts))
 
 
@@ -156,7 +155,7 @@ def ordered_bits(score: Floats) -> NDArray[np.uint64]:
 
 
 def even_cuts(n: int) -> list[int]:
-    parts = _THREADS if n >= _WORTH_A_THREAD else 1
+    parts = pl.thread_pool_size() if n >= _WORTH_A_THREAD else 1
     return [n * part // parts for part in range(parts + 1)]
 
 

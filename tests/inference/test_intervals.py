@@ -219,8 +219,8 @@ def test_an_auc_near_an_end_needs_more_rows(positives, is_warned, sign):
     """A fifth of the positives rank below a tenth of the negatives: the AUC is 0.98."""
     new = np.r_[np.arange(1000), np.tile([899.5, 1000, 1000, 1000, 1000], positives // 5)]
     df = pl.DataFrame({"y": np.arange(len(new)) >= 1000, "new": sign * new})
-    for method in ("delong", "bootstrap"):
-        row = interval(df, "roc_auc", method=method, resamples=50)
+    for how in ({"method": "delong"}, {"method": "bootstrap", "resamples": 50}):
+        row = interval(df, "roc_auc", **how)
         assert row["lower"] < 0.5 + sign * 0.48 < row["upper"]
         assert ("near 0 or 1" in row["note"]) if is_warned else (row["note"] is None)
     row = interval(df, "roc_auc")

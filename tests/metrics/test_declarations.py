@@ -28,6 +28,7 @@ def test_no_fact_goes_untested():
     """A new field of Declaration needs a test here."""
     tested = {"better", "bounds", "undefined", "form", "closed_form", "class_weighting"}
     tested |= {"top_rows", "grows_with_rows", "fits_noise", "best_constant"}
+    tested |= {"may_be_infinite", "for_many_classes"}
     no_facts = {"name", "family", "formula", "with_options", "with_inputs", "doc", "is_custom"}
     assert {field.name for field in dataclasses.fields(Declaration)} == tested | no_facts
 
@@ -60,6 +61,18 @@ def test_fits_noise(case):
     df = sample(case.kind, 600)
     tenths = df.group_by(pl.int_range(600) // 60).agg(own=case.expr())
     assert tenths["own"].mean() > 1.05 * value(case, df)
+
+
+@where(lambda case, declared: declared.may_be_infinite)
+def test_may_be_infinite(case):
+    assert value(case, sample(case.kind, 90).with_columns(pl.col("p") * 1e4)) == np.inf
+
+
+@where(lambda case, declared: case.options.keys() & {*declared.for_many_classes})
+def test_for_many_classes(case):
+    two = sample(case.kind, 90).with_columns(pl.col("y", "p") % 2)
+    plain = two.select(getattr(pe, case.name)("p", truth="y")).item()
+    assert case.expected(two) == pytest.approx(plain)
 
 
 @where(lambda case, declared: declared.top_rows)
@@ -102,7 +115,7 @@ def test_better_and_bounds(case):
 @where(lambda case, declared: case.kind != "tokens")
 def test_a_metric_that_can_be_undefined_says_when(case):
     one_row_each = sample(case.kind, 24).with_row_index()
-    report = one_row_each.eval.report(truth="y", pred="p", metrics=case.metric, by="index")
+    report = one_row_each.eval.report(truth=case.truth, pred="p", metrics=case.metric, by="index")
     undefined = case.declared.undefined
     notes = report.filter(pl.col(case.name).is_null())["note"].to_list()
     assert all(undefined and note == f"{case.name}: {undefined}" for note in notes)

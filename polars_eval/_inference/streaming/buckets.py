@@ -20,6 +20,7 @@ class Buckets:
     cluster: Column | None
     seed: int
     within: Sequence[str] = ()  # keys whose groups count positions apart; that holds the rows
+    model: Column | None = None  # each model's rows are dealt alike, as they are in wide form
 
     def __post_init__(self) -> None:
         if self.cluster and (isinstance(self.cluster.dtype, pl.List | pl.Array | pl.Object)):
@@ -30,8 +31,10 @@ class Buckets:
         if self.cluster is None:
             rows, ids = rows.with_row_index(PLACE), pl.col(PLACE)
             if self.within:
-                start = pl.struct(self.within).hash() // 2
-                ids = start + pl.int_range(pl.len(), dtype=pl.UInt64).over(self.within)
+                group = pl.struct(self.within).first()
+                start = group.map_batches(_first_ids, pl.UInt64, is_elementwise=True)
+                ids = start + pl.int_range(pl.len(), dtype=pl.UInt64)
+                ids = ids.over(*self.within, *([self.model.key] if self.model else []))
                 rows, ids = rows.with_columns(ids.alias(PLACE)), pl.col(PLACE)
             seed = self.seed + (partition << 32)
         else:
@@ -45,6 +48,17 @@ class Buckets:
 
 def _fractions(ids: pl.Series, seed: int) -> pl.Series:
     return pl.Series(as_fractions(hash_ids(ids, seed)))
+
+
+def _first_ids(groups: pl.Series) -> pl.Series:
+    """Draws the id of each group's first row from the values of its keys, whatever their types."""
+    keys = groups.struct.unnest()
+    plain = keys.with_columns(
+        pl.selectors.numeric().cast(pl.Float64),
+        (pl.selectors.date() | pl.selectors.datetime()).dt.epoch("us"),
+        pl.selectors.duration().dt.total_microseconds(),
+    )
+    return pl.Series(hash_ids(pl.Series(map(repr, plain.iter_rows()), dtype=pl.String), 0) // 2)
 
 
 def _as_ids(cluster: Column) -> pl.Expr:

@@ -9,8 +9,8 @@ import polars as pl
 
 from polars_eval._inputs import quantiles
 from polars_eval._inputs.columns import Column
-from polars_eval._inputs.errors import InputError
-from polars_eval._inputs.predictions import SCORE, Inputs
+from polars_eval._inputs.errors import InputError, no_effect
+from polars_eval._inputs.predictions import READING_OPTIONS, SCORE, Inputs
 from polars_eval._inputs.rows import Rows
 from polars_eval._metrics.mechanism.declaration import ClassWeighting, Declaration, Metric
 from polars_eval._metrics.mechanism.views import Totals
@@ -18,6 +18,11 @@ from polars_eval._statistics.class_table import Counts
 from polars_eval._statistics.plan import Plan
 from polars_eval._statistics.tables import Table
 from polars_eval._statistics.totals import Total
+
+TRUTH_IS_NOT_READ = (
+    "truth= only leaves out the rows where it is null, since the prediction alone is scored"
+)
+TWO_CLASSES = "there are just a positive and a negative class"
 
 
 @dataclass(frozen=True)
@@ -52,6 +57,17 @@ class BoundMetric:
     @property
     def class_weighting(self) -> ClassWeighting:
         return self.declared.class_weighting if self.positives is None else None
+
+    @property
+    def ignored_options(self) -> dict[str, str]:
+        """A note for each of the metric's own options that has no effect on this prediction."""
+        reasons = {}
+        for option, value in self.metric.options.items():
+            if option in self.declared.for_many_classes and self.rows.is_binary:
+                reasons[option] = value and TWO_CLASSES
+            elif option in self.declared.family.options and value is not None:
+                reasons[option] = self.rows.inputs.ignores(option)
+        return {option: no_effect(option, reason) for option, reason in reasons.items() if reason}
 
     @cached_property
     def totals(self) -> dict[str, Total]:
@@ -93,7 +109,7 @@ def bind(
     if not value_only and family.has_positive(view.rows, average):
         positives = view.rows.is_positive_unmasked()
         warn_of_float_labels(view)
-    reason = pl.when(value.is_null()).then(why)
+    reason = pl.when(value.is_null()).then(pl.coalesce(*view.reasons, why))
     return BoundMetric(metric, view, value, reason, columns or {}, positives)
 
 
@@ -145,9 +161,10 @@ def _formula(metric: Metric, declared: Declaration) -> Callable[[Any], pl.Expr]:
 
 def _finished(metric: Metric, value: pl.Expr, *, weighted: bool) -> pl.Expr:
     value = value.cast(pl.Float64)
+    is_defined = value.is_not_nan() if metric._declared.may_be_infinite else value.is_finite()
     # Rounding may take a value a hair beyond its bounds.
-    finite = pl.when(value.is_finite()).then(value.clip(*metric._declared.bounds) + 0.0)
-    return finite.cast(result_type(metric, weighted=weighted))
+    value = pl.when(is_defined).then(value.clip(*metric._declared.bounds) + 0.0)
+    return value.cast(result_type(metric, weighted=weighted))
 
 
 def as_read_by(metric: Metric, inputs: Inputs) -> Inputs:
@@ -157,7 +174,7 @@ def as_read_by(metric: Metric, inputs: Inputs) -> Inputs:
         name: (getattr(inputs, name) if own.get(name) is None else own[name])
         if name in takes
         else None
-        for name in ("positive", "threshold", "classes", "quantiles")
+        for name in READING_OPTIONS
     }
     if "quantiles" in takes and own.get("quantiles") and not inputs.pred.is_nested:
         raise quantiles.not_packed(inputs.pred)

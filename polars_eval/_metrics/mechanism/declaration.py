@@ -44,6 +44,8 @@ class Declaration:
         Takes the family's view and the metric's own options. Null, NaN or infinity is undefined.
     undefined
         When that happens, in the words of a report's note.
+    may_be_infinite
+        Whether infinity is a value after all: one that is too large for a float.
     form
         How the value comes from the metric of each single row: as the weighted "mean", "sum" or
         "maximum". A "proportion" is a mean, and a "count" a sum, of 0 and 1.
@@ -57,6 +59,8 @@ class Declaration:
         Whether it depends on the number of rows, for another reason than `form` or `top_rows`.
     fits_noise
         Whether it is the gain of a flexible fit to its own rows, which noise therefore inflates.
+    for_many_classes
+        The options that make no difference if there are just a positive and a negative class.
     best_constant
         Aggregates the truth's sorted `value` and `weight`. The "usual" one is the mean, the class
         shares or the majority class. If it is "unknown", a baseline takes that one, with a note.
@@ -73,6 +77,7 @@ class Declaration:
     better: Better
     bounds: tuple[float, float] = (-math.inf, math.inf)
     undefined: str = ""
+    may_be_infinite: bool = False
     form: Literal["proportion", "mean", "count", "sum", "maximum"] | None = None
     closed_form: Literal["auc", "accuracy", "recall", "mean recall", "f1", "ece", "ks"] | None = (
         None
@@ -81,6 +86,7 @@ class Declaration:
     top_rows: int | None = None
     grows_with_rows: bool = False
     fits_noise: bool = False
+    for_many_classes: tuple[str, ...] = ()
     best_constant: pl.Expr | Literal["usual", "unknown"] = "usual"
     with_options: Callable[[Mapping[str, Any]], Mapping[str, Any]] = lambda _: {}
     with_inputs: Callable[[Inputs, Mapping[str, Any]], Mapping[str, Any]] = lambda *_: {}

@@ -11,8 +11,9 @@ from polars_eval._inputs.columns import (
     must_run_once,
     with_columns_known,
 )
+from polars_eval._inputs.errors import warn
 from polars_eval._inputs.predictions import Inputs
-from polars_eval._metrics.mechanism.binding import BoundMetric, bind, result_type
+from polars_eval._metrics.mechanism.binding import TRUTH_IS_NOT_READ, BoundMetric, bind, result_type
 from polars_eval._metrics.mechanism.declaration import Metric
 from polars_eval._metrics.mechanism.remembered import Remembered
 from polars_eval._statistics.entries import Entries
@@ -21,7 +22,7 @@ from polars_eval._statistics.plan import Plan
 from polars_eval._statistics.summary import Summary
 from polars_eval._statistics.totals import Count
 
-_BUILT = Remembered[pl.Expr]()
+_BUILT = Remembered[tuple[pl.Expr, list[str]]]()
 
 
 def expression(
@@ -35,7 +36,7 @@ def expression(
     }
     dtype = result_type(metric, weighted=weight is not None)
 
-    def build(known: list[Column]) -> pl.Expr:
+    def build(known: list[Column]) -> tuple[pl.Expr, list[str]]:
         columns = dict(zip(exprs, known, strict=True))
         renamed = {role: replace(column, values=pl.col(role)) for role, column in columns.items()}
         bound = _bound(metric, renamed)
@@ -44,11 +45,17 @@ def expression(
             value = _from_rows(bound, columns, dtype)
         else:
             value = _from_totals(_bound(metric, columns), dtype)
-        return value.alias(f"{known[0].name}_{metric.name}")
+        notes = [*bound.ignored_options.values()]
+        if truth is not None and not bound.declared.family.has_truth:
+            notes.append(TRUTH_IS_NOT_READ)
+        return value.alias(f"{known[0].name}_{metric.name}"), notes
 
     def remembered(known: list[Column]) -> pl.Expr:
         key = metric, tuple(exprs), [(column.values, column.dtype) for column in known]
-        return _BUILT(key, lambda: build(known))
+        value, notes = _BUILT(key, lambda: build(known))
+        for note in notes:
+            warn(f"{metric.name}: {note}")
+        return value
 
     return with_columns_known(list(exprs.values()), remembered)
 

@@ -11,7 +11,7 @@ from polars_eval._inputs.errors import InputError
 from polars_eval._inputs.predictions import DECISIONS, SCORES, Inputs, Kind
 from polars_eval._inputs.rows import Rows
 from polars_eval._metrics.mechanism.class_views import TwoClasses, all_classes, ranked
-from polars_eval._metrics.mechanism.query_view import Query, warn_of_unscored
+from polars_eval._metrics.mechanism.query_view import Query, warn_of_nulls
 from polars_eval._metrics.mechanism.views import (
     Forecast,
     Numbers,
@@ -64,7 +64,7 @@ class Family:
 
         def over_rows(formula: Formula, totals: Totals, average: str | None) -> pl.Expr:
             value = self.over_rows(formula, totals, average)
-            warn_of_unscored(totals, is_graded=is_graded)
+            warn_of_nulls(totals, is_graded=is_graded)
             return value
 
         options = {**self.options, "retrieval": arguments.Switch}

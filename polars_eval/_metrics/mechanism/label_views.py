@@ -31,7 +31,7 @@ class ManyLabels:
     """The decisions for every label of every row."""
 
     def __init__(self, totals: Totals) -> None:
-        self.totals, self.sets = totals, LabelSets(totals.rows)
+        self.totals, self.sets = totals, _label_sets(totals)
         self.table = LabelTable(self.sets.outcomes, totals.rows.weight)
         tp, fp, fn = (self.sets.outcomes[cell].list.len().cast(pl.Float64) for cell in CELLS)
         self.of_row = Counts(tp, fp, fn, _NO_TN)
@@ -84,6 +84,18 @@ class ManyLabels:
         return self.sum(or_zero) / self.n_labels
 
 
+def _label_sets(totals: Totals) -> LabelSets:
+    """Reads the labels, with a note if they look like sequences, such as the tags of tokens."""
+    sets = LabelSets(totals.rows)
+    if totals.explains and (repeats := sets.repeats_a_label):
+        totals.warn(
+            totals.n(totals.rows.stage(pl.any_horizontal(repeats)), "repeated labels") > 0,
+            "a label repeats within a list, but lists are read as sets, so order and repeats are "
+            "ignored; to score sequences item by item, explode both columns",
+        )
+    return sets
+
+
 def _occurs(counts: Counts) -> pl.Expr:
     return (counts.positives + counts.fp > 0).cast(pl.Float64)
 
@@ -103,7 +115,7 @@ def ranked_labels(
     *,
     if_undefined: Literal["count as 0", "are left out"],
 ) -> pl.Expr:
-    sets, average = LabelSets(totals.rows), average or _needs_average(totals)
+    sets, average = _label_sets(totals), average or _needs_average(totals)
     if average == "hand_till":
         raise totals.rows.truth.error("has several labels a row; use average='macro'.")
 

@@ -12,6 +12,8 @@ from polars_eval._metrics.mechanism.views import Totals
 from polars_eval._statistics.entries import Floats
 from polars_eval._statistics.result_list import NOT_RETRIEVED, OverTies, ResultList, Ties
 
+_UNJUDGED = "unjudged, since no row has a truth"
+
 
 class Query(Totals):
     """A graded truth, and a score that ranks the rows."""
@@ -23,6 +25,9 @@ class Query(Totals):
             raise truth.wrong_type("grades of relevance: numbers or Booleans; cast or compare it")
         grade = numbers.number(truth)
         if self.rows.kind is RETRIEVED:
+            if self.explains:
+                n_judged = self.n(truth.values.is_not_null(), "judged")
+                self.explain((n_judged == 0) & (self.total > 0), _UNJUDGED)
             return self.rows.masked(grade.fill_null(0.0).clip(lower_bound=0.0))
         truth.forbid(grade < 0, "holds {}, but relevance must be 0 or more; shift it.")
         return grade
@@ -42,14 +47,25 @@ class Query(Totals):
         return pl.when(self.relevant > 0).then(found)
 
 
-def warn_of_unscored(view: Totals, *, is_graded: bool) -> None:
-    """A relevant row with no score is missing, which flatters a search that failed to find it."""
+def warn_of_nulls(view: Totals, *, is_graded: bool) -> None:
+    """Without `retrieval=True` a row with a null is left out, and that flatters a search."""
     rows, inputs = view.rows, view.rows.inputs
-    if view.explains and rows.kind is SCORE and inputs.truth is not None:
-        relevant = inputs.truth.values > 0 if is_graded else rows.is_positive_unmasked()
-        if inputs.weight is not None:
-            relevant &= inputs.weight.values.cast(pl.Float64) > 0
+    if not view.explains or rows.kind is not SCORE or inputs.truth is None:
+        return
+    weighs = pl.lit(True) if inputs.weight is None else inputs.weight.values.cast(pl.Float64) > 0
+    relevant = inputs.truth.values > 0 if is_graded else rows.is_positive_unmasked()
+    # Summaries store this whatever the call looks like, since a roll-up by query may follow.
+    n_unscored = view.n(relevant & weighs & inputs.pred.values.is_null(), "unscored")
+    if is_graded or inputs.looks_like_search:
         view.warn(
-            view.n(relevant & inputs.pred.values.is_null(), "unscored") > 0,
+            n_unscored > 0,
             "relevant rows with a null score are left out; retrieval=True counts them as missed",
         )
+        is_unjudged = inputs.truth.values.is_null() & weighs & inputs.pred.values.is_not_null()
+        has_unjudged = view.n(is_unjudged, "unjudged") > 0
+        view.warn(
+            has_unjudged,
+            "unjudged rows, with a null truth, are left out, so the rest move up; "
+            "retrieval=True counts them as not relevant",
+        )
+        view.explain(has_unjudged & (view.total == 0) & (n_unscored == 0), _UNJUDGED)

@@ -17,9 +17,9 @@ class Remembered(Generic[T]):
         self._made: dict[Hashable, T] = {}
 
     def __call__(self, arguments: object, make: Callable[[], T]) -> T:
-        """What `make` gave for equal arguments, unless a metric has been defined since."""
+        """Returns what `make` gave for equal arguments, or calls it if they are new."""
         try:
-            key = _frozen(arguments), tuple(DECLARED.values())
+            key = _frozen(arguments)
         except TypeError:
             return make()
         if (made := self._made.get(key)) is None:
@@ -30,7 +30,9 @@ class Remembered(Generic[T]):
 
 
 def _frozen(value: object) -> Hashable:
-    """Tells apart 1, 1.0 and True. Raises TypeError for anything that is not plain data."""
+    """Makes a key that tells apart 1, 1.0 and True. Raises TypeError unless it is plain data."""
+    if _is_custom_metric(value):  # the user's function may read a variable that has changed
+        raise TypeError
     if value is None or isinstance(value, str | int | float):
         return type(value).__name__, repr(value)
     if isinstance(value, pl.DataType) and not isinstance(value, pl.Categorical | pl.Object):
@@ -44,3 +46,9 @@ def _frozen(value: object) -> Hashable:
     if isinstance(value, list | tuple) and len(value) <= _LONGEST:
         return type(value), *map(_frozen, value)
     raise TypeError
+
+
+def _is_custom_metric(value: object) -> bool:
+    if isinstance(value, str):
+        return value in DECLARED and DECLARED[value].is_custom
+    return isinstance(value, Metric) and value._is_custom

@@ -26,6 +26,7 @@ class Totals:
     plan: Plan
     asker: str
     caveats: list[pl.Expr] = field(default_factory=list)
+    reasons: list[pl.Expr] = field(default_factory=list)
     explains: bool = True  # an expression has no note, so it asks for nothing to `warn` of
 
     @classmethod
@@ -45,6 +46,10 @@ class Totals:
     def warn(self, condition: pl.Expr, text: str) -> None:
         """A note on a value that is defined, in the groups whose aggregates meet the condition."""
         self.caveats.append(pl.when(condition).then(pl.lit(text)))
+
+    def explain(self, condition: pl.Expr, text: str) -> None:
+        """Says why a value is null in the groups that meet the condition, in place of the usual."""
+        self.reasons.append(pl.when(condition).then(pl.lit(text)))
 
     @property
     def total(self) -> pl.Expr:

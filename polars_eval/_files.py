@@ -1,0 +1,41 @@
+"""Writing a file so that it is either the old one or the whole new one."""
+
+import errno
+import os
+import secrets
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+_drafts: set[Path] = set()
+
+
+@contextmanager
+def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
+    """Gives a draft to write, then moves it to `path`. A link, and a file's permissions, stay."""
+    target = Path(path).expanduser().resolve()
+    if not target.parent.is_dir():
+        raise FileNotFoundError(errno.ENOENT, "No such folder; create it first", str(target.parent))
+    # No glob of the finished files matches this name, so a reader never meets half a file.
+    draft = target.with_name(f".{secrets.token_hex(8)}.tmp")
+    _drafts.add(draft)
+    try:
+        draft.touch(0o600 if target.is_file() else 0o666)  # the old file may be private
+        yield draft
+        with draft.open("ab") as file:
+            os.fsync(file.fileno())
+        if target.is_file():
+            shutil.copymode(target, draft)
+        draft.replace(target)
+    except OSError as error:
+        raise type(error)(error.errno, error.strerror or str(error), str(path)) from error
+    finally:
+        draft.unlink(missing_ok=True)
+        _drafts.discard(draft)
+
+
+def remove_drafts() -> None:
+    """Removes what other threads are still writing, for a process that is about to be ended."""
+    for draft in list(_drafts):
+        draft.unlink(missing_ok=True)

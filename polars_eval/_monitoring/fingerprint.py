@@ -1,0 +1,91 @@
+"""Tells whether a user's metric still means what it meant when a summary was made.
+
+A summary stores sums of the metric's values, but not its function. So it also stores the defaults
+of its options, and its values on some fixed rows.
+"""
+
+import json
+import math
+from collections.abc import Mapping
+from functools import cache
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from polars_eval._inputs.errors import InputError
+from polars_eval._metrics.mechanism.declaration import Metric
+from polars_eval._metrics.mechanism.expression import expression
+from polars_eval._statistics.hashing import as_fractions, random_words
+
+# Stored files hold values of these very rows, so none of them may change.
+_FOUR_ROWS = {"truth": [1.0, 0.0, 1.0, 0.0], "pred": [0.125, 0.25, 0.875, 0.625]}
+_TEXTS = ["Paris", "paris", " Paris ", "Paris.", "the Paris", "Paris, France", "Rome", "12", "12.0"]
+_ROWS_PER_SCALE = 500
+_SCALES = [1, 10, 100, 10_000, 1_000_000]
+
+
+def fingerprint(metric: Metric) -> dict[str, Any]:
+    """Describes a metric's definition as JSON.
+
+    A formula over the four counts needs none, since it is worked out anew from the stored counts.
+    """
+    if not metric._is_custom or metric._declared.form != "mean":
+        return {"trial": None}
+    options = metric._as_declared.options.items()
+    return {
+        "trial": None if metric._columns else _value_on(pl.DataFrame(_FOUR_ROWS), metric),
+        "trials": [_value_on(rows, metric) for rows in _trial_rows()],
+        "defaults": {name: json.dumps(o.default, default=_plain) for name, o in options},
+    }
+
+
+def change_since(stored: Mapping[str, Any], metric: Metric) -> str | None:
+    """Says how the metric differs from its `stored` fingerprint, if it does."""
+    now = fingerprint(metric)
+    for name, then in stored.get("defaults", {}).items():
+        default = now.get("defaults", {}).get(name, then)
+        given = json.dumps(metric.options[name], default=_plain) if name in metric.options else then
+        if default != then and given in (then, default):
+            return f"the default of {name} was {then}, and is {default}"
+    values = zip(_values_in(stored), _values_in(now), strict=False)
+    for then, value in values:
+        if then is not None and (value is None or not math.isclose(then, value, rel_tol=1e-9)):
+            return "it gave other values for the same rows"
+    return None
+
+
+def _values_in(described: Mapping[str, Any]) -> list[float | None]:
+    return [described["trial"], *described.get("trials", [])]
+
+
+def _plain(value: object) -> object:
+    """Sets and arrays as lists. Other objects print differently in each process, so are null."""
+    if isinstance(value, set | frozenset):
+        return sorted(map(str, value))
+    return value.tolist() if isinstance(value, np.ndarray | np.generic) else None
+
+
+@cache
+def _trial_rows() -> list[pl.DataFrame]:
+    """Probabilities, amounts at several scales, and pairs of texts, each with a further column."""
+    truth, pred, further = as_fractions(random_words(3 * _ROWS_PER_SCALE, seed=0)).reshape(3, -1)
+    numbers = pl.DataFrame({"truth": truth, "pred": pred, "further": further})
+    texts = pl.DataFrame({"truth": _TEXTS}).join(pl.DataFrame({"pred": _TEXTS}), how="cross")
+    return [
+        numbers.with_columns(pl.col("truth").round()),
+        *(numbers * scale for scale in _SCALES),
+        texts.with_columns(further=1.0),
+    ]
+
+
+def _value_on(rows: pl.DataFrame, metric: Metric) -> float | None:
+    options = {**metric._without("positive", "classes").options}
+    options |= dict.fromkeys(metric._columns, pl.col("further"))
+    try:
+        value: float | None = rows.select(
+            expression(Metric(metric.name, **options), "pred", "truth", None)
+        ).item()
+    except (InputError, pl.exceptions.PolarsError):  # it takes another type
+        return None
+    return value
