@@ -23,6 +23,26 @@ def test_importing_loads_no_heavy_library():
     assert not heavy & {*loaded.stdout.split()}
 
 
+FORKING = """
+import multiprocessing, polars as pl, polars_eval as pe
+
+def work(n):
+    df = pl.DataFrame({"y": [0, 1] * n, "p": [0.2, 0.7] * n, "g": [1, 1, 2, 2] * (n // 2)})
+    return pe.report(df, truth="y", pred="p", metrics="roc_auc", by="g")["roc_auc"].sum()
+
+with multiprocessing.get_context("fork").Pool(1) as pool:
+    print(pool.apply_async(work, [1000]).get(timeout=30))
+"""
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems do not fork safely")
+def test_importing_starts_no_thread_that_a_forked_worker_would_wait_for():
+    ran = subprocess.run(
+        [sys.executable, "-c", FORKING], capture_output=True, text=True, check=True
+    )
+    assert ran.stdout == "2.0\n"
+
+
 def test_every_public_name_is_listed_and_documented():
     public = {name for name in vars(pe) if not name.startswith("_")} - {"plot", "distributed"}
     assert public == set(pe.__all__)

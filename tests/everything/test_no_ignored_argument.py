@@ -25,7 +25,7 @@ from tests.everything.calls import (
 from tests.references import CLASSES
 
 FULL = "POLARS_EVAL_FULL" in os.environ  # every argument with every kind, which takes minutes
-# For each option of a metric: values that differ from its default, and from each other.
+# For each option of a metric: values other than its default, of which one must make a difference.
 OPTIONS = {
     "alpha": [0.25],
     "average": ["macro", "weighted", "micro"],
@@ -36,6 +36,7 @@ OPTIONS = {
     "eps": [0.3],
     "k": [3, 1, 50],
     "max_fpr": [0.3],
+    "method": ["bootstrap", "streaming"],
     "min_precision": [0.4, 0.9, 0.05],
     "min_recall": [0.1, 0.9],
     "nominal": [0.5],
@@ -47,10 +48,11 @@ OPTIONS = {
     "strategy": ["quantile"],
     "threshold": [0.3],
 }
+_DECAYING = pl.when(pl.col("day") < 6).then("p").otherwise(pl.col("p") + 20)
 # The same for the verbs. An entry holds the argument first, and then any that it depends on.
 ARGUMENTS = {
     "across": [{"across": "g"}],
-    "approx_bins": [{"approx_bins": 2}],
+    "approx_bins": [{"approx_bins": 1}],
     "baseline": [{"baseline": True}],
     "bins": [{"bins": 2}, {"bins": 2, "strategy": "isotonic"}],
     "by": [{"by": ["g", "day"]}],
@@ -64,9 +66,11 @@ ARGUMENTS = {
     "horizon": [{"horizon": 2}],
     "if_undefined": [{"if_undefined": 0.123, "per": "unit"}],
     "level": [{"level": 0.5}],
-    "margin": [{"margin": 10.0}, {"margin": 10.0, "level": 0.01, "horizon": 1}],
+    "margin": [
+        {"margin": 10.0, "reference": "q"},
+        {"margin": 100.0, "horizon": 1, "pred": _DECAYING},
+    ],
     "maximize": [{"maximize": "specificity"}],
-    "method": [{"method": "streaming"}],
     "metric": [{"metric": "bias"}],
     "metrics": [{"metrics": "mcc"}, {"metrics": "regression"}],
     "min_rows": [{"min_rows": 100}],
@@ -106,11 +110,11 @@ def values_of(option, kind):
 def spoilt(kind):
     """The rows with a null truth and a null prediction, which some arguments are about."""
     row = pl.int_range(pl.len())
-    return rows_of(kind).with_columns(pl.when(row % 11 > 0).then("y"), pl.when(row > 5).then("p"))
+    return rows_of(kind).with_columns(pl.when(row % 4 > 0).then("y"), pl.when(row > 5).then("p"))
 
 
 def in_a_report(rows, name, options):
-    return pe.report(rows, truth="y", pred="p", metrics=pe.Metric(name, **options), by="g")
+    return pe.report(rows, truth="y", pred="p", metrics=pe.Metric(name, **options), by="day")
 
 
 def as_an_expression(rows, name, options):
@@ -161,8 +165,6 @@ def trials_of(verb, name, kind):
     trials = [trial for trial in ARGUMENTS[name] if trial.keys() <= parameters(verb).keys()]
     if verb == "leaderboard":  # it ranks by resamples with any method, and may find the same ranks
         trials = [trial for trial in trials if trial.get("method") != "wilson"]
-    if name == "margin":  # it makes a difference to alerts only where there are some
-        trials = trials[-1:]
     return [
         ([{name: trial[name]}], {k: v for k, v in trial.items() if k != name}) for trial in trials
     ]
@@ -182,7 +184,8 @@ def test_arguments_of_verbs(verb):
     plain = {kind: each for kind in KINDS if not (each := outcome(kind, {})).is_refused}
     in_turn = cycle(plain)
     for name in known:
-        for kind in plain if name in READING_OPTIONS or FULL else [next(in_turn)]:
+        kinds = plain if name in READING_OPTIONS or FULL else [next(in_turn)]
+        for kind in ["amounts"] if name == "margin" else kinds:  # whose decay raises an alert
             for trials, needed in trials_of(verb, name, kind):
                 base = outcome(kind, needed) if needed else plain[kind]
                 changed = [outcome(kind, needed | trial) for trial in trials]

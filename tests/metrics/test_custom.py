@@ -92,3 +92,19 @@ def test_a_loss_may_call_python_and_read_nested_columns():
     assert df.select(longer("said", truth=pl.struct("limit"))).item() == 0.5
     report = df.eval.report(truth=pl.struct("limit"), pred="said", metrics="longer")
     assert report["longer"].item() == 0.5
+
+
+def test_a_variable_that_the_function_reads_may_change():
+    costs = {"lost": 1}
+
+    @pe.define_metric(better="lower")
+    def shortfall(truth, pred):
+        return costs["lost"] * (truth - pred)
+
+    df = pl.DataFrame({"y": [3.0, 5.0], "p": [1.0, 1.0]})
+    for costs["lost"] in (1, 10):
+        for metrics in ("shortfall", pe.Metric("shortfall"), shortfall, {"shortfall": "shortfall"}):
+            report = pe.report(df, truth="y", pred="p", metrics=metrics)
+            assert report["shortfall"].item() == 3 * costs["lost"]
+        assert df.select(pl.col("p").eval.shortfall("y")).item() == 3 * costs["lost"]
+        assert pe.score("shortfall", truth=df["y"], pred=df["p"]) == 3 * costs["lost"]
