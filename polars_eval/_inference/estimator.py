@@ -136,11 +136,11 @@ class Estimator:
         for reference in other:
             rows = own.with_columns(
                 reference_value=reference["value"],
-                diff=own["value"] - reference["value"],
+                diff=(own["value"] - reference["value"]).fill_nan(None),
                 reason=pl.coalesce("reason", reference["reason"] + " (reference)"),
                 warning=pl.coalesce("warning", reference["warning"]),
             )
-        wanted = rows.select(centre.is_not_null()).to_series()
+        wanted = rows.select(centre.is_finite().fill_null(False)).to_series()
         found = as_frame([Estimate()] * rows.height).with_columns(method=NO_NOTE)
         if wanted.any():
             found = self.evidence.estimate(cards, name, models, wanted, progress)
@@ -155,8 +155,8 @@ class Estimator:
             low, high = (-math.inf, math.inf) if other else (min(low, filler), max(high, filler))
         said = pl.coalesce("reason", join_notes([pl.col("warning"), pl.col("caveat")]))
         return rows.with_columns(
-            pl.when(centre.is_not_null()).then(pl.col("lower", "upper").clip(low, high)),
-            pl.when(centre.is_not_null()).then("p_value"),
+            pl.when(centre.is_finite()).then(pl.col("lower", "upper").clip(low, high)),
+            pl.when(centre.is_finite()).then("p_value"),
             metric=pl.lit(name),
             note=join_notes([note({name: said}), self.design.notes(self.evidence.summary)]),
         )

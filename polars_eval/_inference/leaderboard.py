@@ -156,7 +156,7 @@ def _ranked(
         pl.when(value.is_not_null() & (value.count().over(GROUP) == 1)).then(pl.lit(alone)),
     ]
     return rows.with_columns(
-        diff=value - value.first().over(GROUP),
+        diff=(value - value.first().over(GROUP)).fill_nan(None),
         after_selection=pl.when(pl.col(GROUP).is_first_distinct()).then(
             value + worse * pl.col("_luck")
         ),
@@ -177,7 +177,8 @@ def _selections(
     assert isinstance(evidence, Resampled)
     declared = design.evaluation.members[name].metric._declared
     kept, luck = np.full(values.shape, np.nan), np.full(values.shape[1], np.nan)
-    is_defined = ~np.isnan(values)
+    is_defined = np.isfinite(values)
+    kept[np.isinf(values) & is_defined.any(axis=0)] = 0
     if is_defined.any() and (design.units or declared.form != "maximum"):
 
         @cache

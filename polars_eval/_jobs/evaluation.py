@@ -119,6 +119,11 @@ def on_the_rows_of(models: Iterable[str | None]) -> str:
     return " on the rows of " + " and ".join(sorted(map(str, models)))
 
 
+def names_unit(column: str, unit: str) -> bool:
+    """Whether a column's name suggests that it tells queries, or questions, apart."""
+    return bool(re.fullmatch(_UNIT_NAMES[unit], column.lower()))
+
+
 def _likely_unit(request: Request, unit: str) -> Column | None:
     """The column that should have been `per`: a `cluster`, or else one with the unit's name."""
     if "per" in request.by_argument:
@@ -127,7 +132,7 @@ def _likely_unit(request: Request, unit: str) -> Column | None:
         return cluster
     for name, dtype in request.source_schema.items():
         is_key = dtype.is_integer() or is_text(dtype)
-        if is_key and re.fullmatch(_UNIT_NAMES[unit], name.lower()) and name not in request.by:
+        if is_key and names_unit(name, unit) and name not in request.by:
             return request.column(name, unit)
     return None
 
@@ -226,7 +231,7 @@ class Scorecard:
     def bounds(self, name: str) -> tuple[float, float]:
         """The lowest and highest value that this metric can take for this type of prediction."""
         bound = self.bound.get(name)
-        return (bound.declared if bound else self.members[name].metric._declared).bounds
+        return (bound.declared if bound else self.members[name].metric._declared).value_range
 
     def n(self) -> pl.Expr:
         """Asks the plan for the number of rows that are used."""

@@ -81,6 +81,7 @@ def mcc(classes: AllClasses) -> pl.Expr:
     ALL_CLASSES,
     "higher",
     (-math.inf, 1.0),
+    narrower_bounds=SIGNED_UNIT,
     undefined="only one class",
     class_weighting="by size",
     for_many_classes=("penalty",),

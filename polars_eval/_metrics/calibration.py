@@ -12,7 +12,7 @@ from polars_eval._inputs.errors import UnfitPrediction
 from polars_eval._metrics.mechanism.families import PROBABILITIES
 from polars_eval._metrics.mechanism.functions import ANY, UNIT, metric
 from polars_eval._metrics.mechanism.views import Probabilities
-from polars_eval._metrics.probability import EPS, brier_score, over_classes
+from polars_eval._metrics.probability import EPS, brier_range, brier_score, over_classes
 from polars_eval._statistics.entries import Entries
 from polars_eval._statistics.isotonic import fit_isotonic
 from polars_eval._statistics.logistic import fit_intercept, fit_slope
@@ -67,7 +67,7 @@ def calibration_intercept(rows: Probabilities, *, eps: Epsilon = EPS) -> pl.Expr
     return _logistic(rows, fit_intercept, "intercept", eps)
 
 
-@metric(PROBABILITIES, "lower", (0.0, 2.0), fits_noise=True)
+@metric(PROBABILITIES, "lower", (0.0, 2.0), fits_noise=True, with_inputs=brier_range)
 def brier_miscalibration(rows: Probabilities) -> pl.Expr:
     """How far the Brier score falls if an isotonic fit to these rows recalibrates the prediction.
 

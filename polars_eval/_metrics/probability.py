@@ -3,11 +3,13 @@
 import math
 import sys
 from functools import partial
+from typing import Any
 
 import polars as pl
 
 from polars_eval._inputs.arguments import Count, Epsilon, Strategy
 from polars_eval._inputs.errors import UnfitPrediction
+from polars_eval._inputs.predictions import Inputs
 from polars_eval._metrics.mechanism.families import (
     CLASS_PROBABILITIES,
     PROBABILITIES,
@@ -72,7 +74,14 @@ def kl_divergence(rows: Probabilities, *, eps: Epsilon = EPS) -> pl.Expr:
     return rows.mean(part(truth, pred) + part(1 - truth, 1 - pred))
 
 
-@metric(PROBABILITIES, "lower", (0.0, 2.0), form="mean")
+def brier_range(inputs: Inputs, _: object) -> dict[str, Any]:
+    """A `with_inputs` for Brier scores, which pass 1 only among more than two classes."""
+    n_classes = len(inputs.classes or inputs.pred.inner_types)
+    is_binary = not inputs.pred.is_nested or inputs.positive is not None or n_classes == 2
+    return {"narrower_bounds": UNIT} if is_binary else {}
+
+
+@metric(PROBABILITIES, "lower", (0.0, 2.0), form="mean", with_inputs=brier_range)
 def brier(rows: Probabilities) -> pl.Expr:
     """Mean squared error of the probability; summed over classes if there are more than two."""
     return brier_score(rows)

@@ -209,7 +209,9 @@ class _History:
             "together": judged.together & self._has_order,
         }
         at = rows[SEGMENT].to_numpy(), rows[STEP].to_numpy()
-        return rows.with_columns(pl.Series(n, v[at], nan_to_null=True) for n, v in found.items())
+        rows = rows.with_columns(pl.Series(n, v[at], nan_to_null=True) for n, v in found.items())
+        low, high = metric.declared.value_range
+        return rows.with_columns(pl.col("lower", "upper").clip(low - high, high - low))
 
 
 def _with_steps(

@@ -1,7 +1,7 @@
 """`pe.Summary`: a day's rows in a few hundred kilobytes, and the verbs over any roll-up of days."""
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -13,9 +13,9 @@ from polars_eval._inference.verdict import Margin
 from polars_eval._inputs.arguments import flag
 from polars_eval._inputs.columns import IntoColumn
 from polars_eval._inputs.errors import InputError, UnfitPrediction, listing
-from polars_eval._jobs.evaluation import on_the_rows_of
+from polars_eval._jobs.evaluation import names_unit, on_the_rows_of
 from polars_eval._jobs.job import Verb
-from polars_eval._jobs.metric_set import Metrics
+from polars_eval._jobs.metric_set import Metrics, metric_set
 from polars_eval._jobs.request import MODEL, Columns, Request
 from polars_eval._monitoring.contents import HAS_UNFIT, PRESENT, hide_scores
 from polars_eval._monitoring.merging import merged, rolled_up
@@ -186,6 +186,7 @@ class Summary:
         # The arguments of `summarize` served all of its metrics, and it always has bins.
         for argument in ["approx_bins"] if metrics is None else [*job.request.notes]:
             job.request.notes.pop(argument, None)
+        self._note_pooled_units(job.request, recipe.metrics(metrics), groups)
         plan = job.request.plan
         hide_scores(plan)
 
@@ -218,6 +219,18 @@ class Summary:
         return job.finish(
             rolled_up(summary, job.keys, *masks), lambda _: pl.Series(stored.labels, strict=False)
         )
+
+    def _note_pooled_units(self, request: Request, metrics: Metrics, by: Collection[str]) -> None:
+        """Notes a roll-up over questions, for a metric that is meant for one question's rows."""
+        for name, member in metric_set(metrics).items():
+            unit = member.metric._declared.family.unit
+            for key in self._keys():
+                is_pooled = key.name not in by and key.n_unique() > 1
+                if unit and names_unit(key.name, unit) and is_pooled:
+                    request.notes[name] = (
+                        f"{name}: takes all rows as one {unit}; "
+                        f"for the mean over many, pass by={key.name!r} and average the result"
+                    )
 
     def _pairs(self, reference: str | None) -> dict[str, int]:
         """For each compared pair: how its statistics' names say so, and its models' bits."""

@@ -82,7 +82,7 @@ def cv_summary(
                     request.keys,
                     {"value": outcome.number},
                     mean=value.mean(),
-                    std=value.std(),
+                    std=value.std().fill_nan(None),
                     n_folds=is_tested.sum(),
                     n_defined=value.count(),
                     biased=biased.get((model, name), pl.lit(False)),

@@ -54,6 +54,18 @@ def test_bounds_of_a_share_stay_in_range(more):
     assert 0.9 < each["upper"].item() <= 1
 
 
+@pytest.mark.parametrize(("metric", "low"), [("brier", 0), ("cohen_kappa", -1)])
+def test_bounds_stay_in_the_range_that_two_classes_allow(metric, low):
+    row = pl.int_range(12)
+    df = pl.select(y=row % 2, fold=row // 2 % 3, good=0.01 + 0.98 * (row % 2))
+    df = df.with_columns(poor=pl.when(row > 0).then(1 - pl.col("good")).otherwise("good"))
+    given = {"truth": "y", "pred": "poor", "metrics": metric, "folds": "fold"}
+    lower, upper = pe.intervals(df, **given).select("lower", "upper").row(0)
+    assert (lower == low) if low else (upper == 1)
+    gap = pe.compare(df, **given, reference="good").select("lower", "upper").row(0)
+    assert max(map(abs, gap)) == 1 - low
+
+
 def test_a_model_column_under_another_name():
     systems = LONG.rename({"model": "system"})
     found = pe.leaderboard(systems, pred="passed", by="system", per="q", metric="mean")

@@ -28,7 +28,7 @@ def test_no_fact_goes_untested():
     """A new field of Declaration needs a test here."""
     tested = {"better", "bounds", "undefined", "form", "closed_form", "class_weighting"}
     tested |= {"top_rows", "grows_with_rows", "fits_noise", "best_constant"}
-    tested |= {"may_be_infinite", "for_many_classes"}
+    tested |= {"narrower_bounds", "may_be_infinite", "for_many_classes"}
     no_facts = {"name", "family", "formula", "with_options", "with_inputs", "doc", "is_custom"}
     assert {field.name for field in dataclasses.fields(Declaration)} == tested | no_facts
 
@@ -104,7 +104,7 @@ def perfect(case, df):
 def test_better_and_bounds(case):
     df, declared = sample(case.kind, 150), case.declared
     ordinary, ideal = value(case, df), value(case, df.with_columns(p=perfect(case, df)))
-    low, high = declared.bounds
+    low, high = declared.value_range
     assert low <= case.expected(df) <= high  # the reference is not clipped, as our value is
     # A perfect model has no false positives to divide by, and flags as many as are positive.
     is_fitted = case.name in ("calibration_slope", "calibration_intercept")  # it separates the fit

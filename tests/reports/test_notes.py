@@ -49,6 +49,13 @@ def test_a_summary_notes_only_what_none_of_its_metrics_took():
     assert note == "threshold= has no effect, since none of these metrics takes it"
 
 
+def test_a_summary_that_pools_its_questions():
+    df = pl.DataFrame({"task_id": [1, 1, 2, 2], "p": [True, True, False, False]})
+    summary = pe.summarize(df, pred="p", metrics=pe.Metric("pass_at_k", k=2), by="task_id")
+    assert "takes all rows as one question" in summary.report()["note"].item()
+    assert summary.report(by="task_id").select("pass_at_k", "note").rows() == [(1, None), (0, None)]
+
+
 def test_weights_of_whole_units():
     df = pl.DataFrame({"item": [1, 1, 2, 2], "y": [1, 2, 3, 4], "p": 0, "value": [1, 1, 9, 9]})
     row = reported(df, "mae", per="item", weight="value")
@@ -114,6 +121,11 @@ def test_a_perplexity_too_large_for_a_float():
     for more in ({}, {"per": "text"}):
         row = reported(texts, "token_perplexity", truth=None, **more)
         assert (row["token_perplexity"], "too large" in row["note"]) == (math.inf, True)
+    rivals = texts.with_columns(rival=-0.5 * pl.col("text"))
+    gap = pe.compare(rivals, pred="p", reference="rival", metrics="token_perplexity")
+    assert gap.select("diff", "lower", "p_value").row(0) == (math.inf, None, None)
+    ranked = pe.leaderboard(rivals, pred=["p", "rival"], metric="token_perplexity", resamples=20)
+    assert ranked.select("model", "could_be_best").rows() == [("rival", True), ("p", False)]
 
 
 @pytest.mark.parametrize("metric", ["r2", "explained_variance", "pearson"])

@@ -100,7 +100,7 @@ class Search:
 
     def _judged(self, segments: pl.DataFrame, hint: str | None) -> pl.DataFrame:
         declared = self.metric.declared
-        low, high = declared.bounds
+        low, high = declared.value_range
         undefined = declared.undefined or "not a finite number"
         problem = pl.coalesce(
             pl.when(pl.col("value").is_null()).then(pl.lit(undefined)),

@@ -42,6 +42,9 @@ class Declaration:
     ----------
     formula
         Takes the family's view and the metric's own options. Null, NaN or infinity is undefined.
+    narrower_bounds
+        The range of its values, if that is less than `bounds`. Intervals are cut off there, but
+        `bounds` still set the scale on which they are worked out.
     undefined
         When that happens, in the words of a report's note.
     may_be_infinite
@@ -76,6 +79,7 @@ class Declaration:
     formula: Callable[..., pl.Expr]
     better: Better
     bounds: tuple[float, float] = (-math.inf, math.inf)
+    narrower_bounds: tuple[float, float] | None = None
     undefined: str = ""
     may_be_infinite: bool = False
     form: Literal["proportion", "mean", "count", "sum", "maximum"] | None = None
@@ -92,6 +96,10 @@ class Declaration:
     with_inputs: Callable[[Inputs, Mapping[str, Any]], Mapping[str, Any]] = lambda *_: {}
     doc: str = field(default="", repr=False)
     is_custom: bool = False
+
+    @property
+    def value_range(self) -> tuple[float, float]:
+        return self.narrower_bounds or self.bounds
 
     @property
     def depends_on_size(self) -> bool:
