@@ -25,8 +25,7 @@ class ClassProbabilities:
     actual: pl.Expr  # the true class's position in `classes`
 
     def of(self, position: int | pl.Expr) -> pl.Expr:
-        found = self.values.arr.get(position, null_on_oob=True).clip(0.0, 1.0)
-        return pl.when(self.values.is_not_null()).then(found)  # Polars 2.0 reads through nulls
+        return self.values.arr.get(position, null_on_oob=True).clip(0.0, 1.0)
 
     @property
     def predicted(self) -> pl.Expr:

@@ -144,7 +144,7 @@ def as_expr_of_any_frame(column: object, argument: str) -> pl.Expr:
 def is_row_by_row(expr: pl.Expr, schema: Mapping[str, pl.DataType]) -> bool:
     """Asks the optimiser, which moves a filter ahead of an expression only if that is so.
 
-    `meta.is_row_separable` fails on selectors and UDFs, and in Polars 2.0 passes `p - p.mean()`.
+    `meta.is_row_separable` fails on selectors and UDFs, and in Polars 2.1 passes `p - p.mean()`.
     """
     probe = "_probe"  # Binary, so that selectors of scores and labels pass over it
     rows = pl.LazyFrame(schema={**schema, probe: pl.Binary})

@@ -58,9 +58,7 @@ def read(
     values = stage(as_array(pred, len(levels), counted, "values", "quantiles"))
     check_finite(pred, values.arr.sum())
     positions = sorted((level, position) for position, level in enumerate(levels))
-    # Polars 2.0 reads through nulls.
-    of = {level: pl.when(counted).then(values.arr.get(at)) for level, at in positions}
-    return Quantiles(of, pred)
+    return Quantiles({level: values.arr.get(at) for level, at in positions}, pred)
 
 
 def not_packed(pred: Column, kind: type[InputError] = InputError) -> InputError:

@@ -2009,7 +2009,7 @@ def token_perplexity(pred: str | Expr, *, weight: str | Expr | None = None) -> E
     """exp(−mean log-probability) over all tokens, from natural logs: one a row, or a list a text.
 
     It takes no truth. Every token counts alike, so a long text counts more; a null token is
-    skipped.
+    skipped. It is infinite if the mean log-probability is below about −709.
 
     Parameters
     ----------

@@ -39,7 +39,7 @@ def summarise_lazily(
         query = _query(plan, rows, keys)
     else:
         query = pl.defer(lambda: finish(_summarise_in_batches(plan, rows, keys)), schema=schema)
-    # Even a finished result needs this step: Polars 2.0 would filter it ahead of a head().
+    # Even a finished result needs this step: Polars 2.1 would filter it ahead of a head().
     return query.map_batches(
         lambda frame: finish(Summary(plan, keys, frame)) if is_one_query else frame,
         schema=schema,

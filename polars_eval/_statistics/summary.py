@@ -154,6 +154,6 @@ class Summary:
 
 
 def _by(frame: pl.DataFrame, keys: Sequence[str], exprs: list[pl.Expr]) -> pl.DataFrame:
-    if not keys:  # eagerly, or Polars 2.0 may repeat the one row
+    if not keys:
         return frame.select(exprs)
     return frame.lazy().group_by(keys, maintain_order=True).agg(exprs).collect(engine="in-memory")

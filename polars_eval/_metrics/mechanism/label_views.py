@@ -155,8 +155,7 @@ def _over_binned_labels(parts: _Parts, sets: LabelSets, totals: Totals) -> list[
     scores, per_label = sets.scores, []
     assert sets.known is not None
     for at, label in enumerate(sets.known):
-        score = totals.rows.masked(scores.arr.get(at))  # Polars 2.0 reads through nulls
-        table = ranking_table(score, sets.actual.list.contains(at), totals)
+        table = ranking_table(scores.arr.get(at), sets.actual.list.contains(at), totals)
         per_label.append(parts(Ranked.of(table, totals, f"ranking of {label}")))
     return [pl.sum_horizontal(part) for part in zip(*per_label, strict=True)]
 
