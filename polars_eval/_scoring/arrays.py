@@ -18,11 +18,11 @@ def as_frame(choice: Choice, truth: Any, pred: Any, weight: Any) -> tuple[pl.Dat
     """A column for each argument that is given, under its name, and the metric that reads them."""
     if truth is None and choice.declared.family.has_truth:
         raise InputError(f"{choice.name} needs truth=, the actual values.")
-    columns = {"pred": _as_column("pred", pred, is_wide="quantiles" in choice.options)}
+    columns = {"pred": as_column("pred", pred, is_wide="quantiles" in choice.options)}
     size, further = len(columns["pred"]), _further_columns(choice, len(columns["pred"]))
     for name, values in {"truth": truth, "weight": weight, **further}.items():
         if values is not None:
-            columns[name] = _as_column(name, values)
+            columns[name] = as_column(name, values)
             if len(columns[name]) != size:
                 raise InputError(
                     f"`{name}` has {len(columns[name]):,} values and `pred` has {size:,}; "
@@ -49,7 +49,7 @@ def _further_columns(choice: Choice, size: int) -> dict[str, Any]:
     return found
 
 
-def _as_column(name: str, values: Any, *, is_wide: bool = False) -> pl.Series:
+def as_column(name: str, values: Any, *, is_wide: bool = False) -> pl.Series:
     """A frame becomes a Struct and a matrix an Array, unless it has just one column."""
     if isinstance(values, pl.Series):
         return values
@@ -68,7 +68,7 @@ def _as_column(name: str, values: Any, *, is_wide: bool = False) -> pl.Series:
     if isinstance(values, list | tuple):
         return _as_matrix(_from_items(name, values))
     if np.ma.is_masked(values):
-        return _as_column(name, values.tolist())
+        return as_column(name, values.tolist())
     array = np.asarray(values.toarray() if hasattr(values, "toarray") else values)
     if array.ndim not in (1, 2):
         raise InputError(f"`{name}` has the shape {array.shape}; give a value or a row per case.")

@@ -1,96 +1,86 @@
-"""Asks a fitted estimator for the kind of prediction that a metric reads."""
+"""A scorer's prediction: the classes to read it by, and the options that the metric then needs."""
 
+import warnings
 from typing import Any
 
 import numpy as np
+import polars as pl
 
 from polars_eval._inputs.errors import InputError, listing
-from polars_eval._inputs.labels import binary_coding
 from polars_eval._scoring.choice import Choice
+from polars_eval._splits.asking import (
+    Question,
+    ask,
+    check_can_answer,
+    method_for,
+    with_either_positive,
+)
+from polars_eval._splits.classes import Classes
+from polars_eval._splits.estimators import kind_of, learnt_classes
 
 
-def respond(estimator: Any, X: Any, y: Any, choice: Choice) -> tuple[Any, Choice]:
+def respond(estimator: Any, X: Any, truth: pl.Series | None, choice: Choice) -> tuple[Any, Choice]:
     """The prediction, and the metric with the options that say how to read it."""
-    method = _method(estimator, choice)
-    pred, is_multilabel = getattr(estimator, method)(X), np.shape(y)[1:] not in ((), (1,))
-    if is_multilabel:
-        is_per_label = isinstance(pred, list) and method == "predict_proba"
-        return (_chance_of_each_label(estimator, pred) if is_per_label else pred), choice
-    classes = _classes(estimator, y) if choice.takes("classes") else []
-    if not classes:
+    if truth is None:
+        return estimator.predict(X), choice
+    name = type(estimator).__name__
+    has_outputs = truth.dtype.is_nested()
+    classes = Classes(truth, None) if has_outputs else _classes(estimator, truth, choice)
+    metric = with_either_positive(choice.metric(), classes)
+    if (positive := metric.options.get("positive")) is not None:
+        choice = choice.with_options(positive=positive)
+    check_can_answer(estimator, name, metric, classes)
+    question = Question.of(metric, classes)
+    if has_outputs:
+        return _of_each_output(estimator, X, method_for(estimator, question, classes)), choice
+    pred = ask(estimator, X, question, classes)
+    if not (isinstance(pred, pl.DataFrame) and pred.columns == [*classes.labels.values()]):
         return pred, choice
-    positive = choice.options.get("positive")
-    if positive is not None and positive not in classes and len(classes) > 1:
-        raise InputError(f"positive={positive!r} is none of the classes {listing(classes)}.")
-    pred = np.asarray(pred)
-    if method == "predict":  # as floats, labels would be read as scores
-        is_whole = pred.dtype.kind == "f" and np.array_equal(pred, pred.round())
-        return (pred.astype(np.int64) if is_whole else pred), choice
-    return _by_class(pred, classes, choice, are_probabilities=method == "predict_proba")
-
-
-def _method(estimator: Any, choice: Choice) -> str:
-    task, methods = choice.declared.family.task, ["predict"]
-    is_classifier = hasattr(estimator, "classes_")
-    if task == "probability":
-        methods = ["predict_proba"]
-    elif task == "decision" and choice.options.get("threshold") is not None:
-        methods = ["predict_proba", "decision_function"]
-    elif task == "ranking":
-        # Margins rank more finely than probabilities, which round to 0 and 1.
-        is_binary = len(getattr(estimator, "classes_", ())) <= 2
-        methods = ["decision_function", "predict_proba"]
-        methods = methods if is_binary and not choice.options.get("average") else methods[::-1]
-    if not is_classifier:  # a regressor's or a ranker's prediction is its score
-        methods.append("predict")
-    for method in methods:
-        if hasattr(estimator, method):
-            return method
-    raise InputError(
-        f"{choice.name} needs {' or '.join(methods)}, which {type(estimator).__name__} lacks; "
-        "wrap it in CalibratedClassifierCV, or choose a metric of decisions, such as f1."
-    )
-
-
-def _classes(estimator: Any, y: Any) -> list[Any]:
-    from sklearn.base import is_outlier_detector
-
-    if hasattr(estimator, "__sklearn_tags__") and is_outlier_detector(estimator):
-        if not np.isin(y, (-1, 1)).all() or np.asarray(y).dtype == bool:
-            raise InputError(
-                f"{type(estimator).__name__} calls outliers -1 and the others 1; "
-                "code the truth so too, and pass positive=-1."
-            )
-        return [-1, 1]
-    return list(np.asarray(getattr(estimator, "classes_", ())).tolist())
-
-
-def _by_class(
-    scores: Any, classes: list[Any], choice: Choice, *, are_probabilities: bool
-) -> tuple[Any, Choice]:
-    """The positive class's column if there is such a class, and otherwise all columns."""
-    if scores.ndim == 1:  # a margin speaks for the second class
-        scores = np.column_stack([-scores, scores])
-    positive = choice.options.get("positive")
-    if positive is None and choice.takes("positive") and not choice.options.get("average"):
-        is_symmetric = choice.metric()._declared.closed_form in ("auc", "ks")
-        if binary_coding(classes):
-            positive = 1
-        elif is_symmetric and len(classes) == 2:
-            positive = classes[1]
-            choice = choice.with_options(positive=positive)
-    if positive is not None:
-        was_seen = positive in classes
-        return (scores[:, classes.index(positive)] if was_seen else np.zeros(len(scores))), choice
-    if not are_probabilities:
+    if not choice.takes("classes"):
         raise InputError(
-            f"{choice.name} of this estimator's decision_function needs the class that it is to "
-            f"rank first; pass positive= one of {listing(classes)}, and no average=."
+            f"{choice.name} needs one score a row, but {name} gives one for each of the classes "
+            f"{listing(classes.labels)}; fit a regressor or a ranker."
         )
-    return scores, choice.with_options(classes=classes)
+    given = metric.options.get("classes")
+    if given is not None and set(given) != classes.labels.keys():
+        warnings.warn(
+            f"classes= has no effect, because {name} gives a score for each of its own classes, "
+            f"{listing(classes.labels)}; leave it out.",
+            stacklevel=3,
+        )
+    return pred.to_numpy(), choice.with_options(classes=list(classes.labels))
 
 
-def _chance_of_each_label(estimator: Any, matrices: list[Any]) -> Any:
-    """A matrix has one column if its label was always, or never, there in training."""
-    pairs = zip(matrices, estimator.classes_, strict=True)
+def _classes(estimator: Any, truth: pl.Series, choice: Choice) -> Classes:
+    """A scorer sees one fold's truth, which may lack a class, so a classifier's own serve."""
+    positive, learnt = choice.options.get("positive"), learnt_classes(estimator)
+    if positive is not None and positive not in learnt and len(learnt) > 1:
+        raise InputError(f"positive={positive!r} is none of the classes {listing(learnt)}.")
+    if learnt or kind_of(estimator) != "outlier_detector":
+        return Classes(pl.Series(truth.name, learnt) if learnt else truth, positive)
+
+    found = truth.drop_nulls().unique().to_list()
+    if len(found) == 1:  # a fold without outliers
+        is_sign = found[0] in (-1, 1) and truth.dtype != pl.Boolean
+        absent = -found[0] if is_sign else Classes(truth, positive).positive
+        truth = pl.Series(truth.name, [*truth.to_list(), absent], strict=False)
+    classes = Classes(truth, positive)
+    if choice.takes("classes") and not classes.outlier_and_inlier:
+        raise InputError(
+            f"{type(estimator).__name__} tells outliers from the other rows, but the truth holds "
+            f"{listing(found)}; code the outliers as -1 and the other rows as 1."
+        )
+    classes.check_positive(positive)
+    if len(found) > 1:
+        classes.warn_if_outliers_are_in_doubt()
+    return classes
+
+
+def _of_each_output(estimator: Any, X: Any, method: str) -> Any:
+    """A matrix with a column for each of the truth's labels or targets."""
+    found = getattr(estimator, method)(X)
+    if not (method == "predict_proba" and isinstance(found, list)):
+        return found
+    # A label's matrix has one column if the label was always, or never, there in training.
+    pairs = zip(found, estimator.classes_, strict=True)
     return np.column_stack([matrix @ (np.asarray(seen) == 1) for matrix, seen in pairs])

@@ -4,10 +4,11 @@ import math
 from dataclasses import dataclass
 from typing import Any
 
+from polars_eval._inputs.errors import InputError
 from polars_eval._jobs.metric_set import IntoMetric
 from polars_eval._metrics.mechanism.declaration import merit
 from polars_eval._metrics.mechanism.expression import expression
-from polars_eval._scoring.arrays import as_frame
+from polars_eval._scoring.arrays import as_column, as_frame
 from polars_eval._scoring.choice import Choice
 from polars_eval._scoring.responses import respond
 
@@ -20,7 +21,10 @@ class Scorer:
 
     def __call__(self, estimator: Any, X: Any, y: Any = None, sample_weight: Any = None) -> float:
         declared = self._choice.declared
-        truth = y if declared.family.has_truth else None
+        has_truth = declared.family.has_truth
+        if has_truth and y is None:
+            raise InputError(f"{self._choice.name} needs y, the actual values; pass it after X.")
+        truth = as_column("truth", y) if has_truth else None
         pred, choice = respond(estimator, X, truth, self._choice)
         frame, metric = as_frame(choice, truth, pred, sample_weight)
         roles = (name if name in frame else None for name in ("truth", "weight"))

@@ -1,57 +1,48 @@
 """The metrics of one model on many sets of rows, a batch of sets at a time."""
 
 from collections.abc import Mapping
-from typing import Literal, TypeAlias
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
 
-from polars_eval._inputs.predictions import LABEL
 from polars_eval._jobs.evaluation import Evaluation
-from polars_eval._jobs.metric_set import Member, Metrics, metric_set
+from polars_eval._jobs.metric_set import Metrics, metric_set
 from polars_eval._jobs.request import Request
+from polars_eval._splits.asking import Question, with_either_positive
 from polars_eval._splits.columns import Integers
+from polars_eval._splits.estimators import is_estimator
 from polars_eval._splits.predictions import stacked
 from polars_eval._splits.training import Training
 from polars_eval._statistics.entries import GROUP
 from polars_eval._statistics.gather import summarise
 
-Output: TypeAlias = Literal["score", "rank", "label"]
-
 _BATCH_ROWS = 1_000_000
 _PRIVATE = "__polars_eval_"
-
-
-def wanted_output(member: Member, *, gives_labels: bool) -> Output:
-    """As in scikit-learn, a classifier's own decisions or margins are judged, where they serve."""
-    family = member.metric._declared.family
-    if not gives_labels or member.metric.options.get("threshold") is not None:
-        return "score"
-    if family.task == "ranking":
-        return "rank"
-    return "label" if LABEL in family.kinds or family.task == "regression" else "score"
 
 
 class FoldScores:
     """Sets of rows are numbered as they are added."""
 
-    def __init__(
-        self, training: Training, model: str, metrics: Metrics, gives_labels: bool
-    ) -> None:
+    def __init__(self, training: Training, model: str, metrics: Metrics) -> None:
         self._training, self._model, self._metrics = training, model, metrics
-        members = metric_set(metrics)
-        self._output_of = {
-            name: wanted_output(member, gives_labels=gives_labels)
-            for name, member in members.items()
-        }
-        self.outputs = list(dict.fromkeys(self._output_of.values()))
+        members, classes = metric_set(metrics), training.classes
+        self._question_of = dict.fromkeys(members, Question("column"))  # a function has one answer
+        if is_estimator(training.models[model]):
+            members = {
+                name: replace(member, metric=with_either_positive(member.metric, classes))
+                for name, member in members.items()
+            }
+            self._question_of = {n: Question.of(m.metric, classes) for n, m in members.items()}
+        self.members = members
+        self.questions = list(dict.fromkeys(self._question_of.values()))
         further = [c for member in members.values() for c in member.metric._columns.values()]
         self._further = training.source.seen_by(metrics=further) if further else None
-        self._waiting: list[tuple[Integers, Mapping[Output, pl.Series]]] = []
+        self._waiting: list[tuple[Integers, Mapping[Question, pl.Series]]] = []
         self._n_waiting_rows = self._n_scored = 0
         self._scored: list[pl.DataFrame] = []
 
-    def add(self, *sets: tuple[Integers, Mapping[Output, pl.Series]]) -> None:
+    def add(self, *sets: tuple[Integers, Mapping[Question, pl.Series]]) -> None:
         self._waiting += sets
         self._n_waiting_rows += sum(len(rows) for rows, _ in sets)
         # The first goes at once, so that a metric that does not suit fails before the other fits.
@@ -62,21 +53,21 @@ class FoldScores:
         """`set`, `metric`, `value` and `note`, by set, and then as the metrics were given."""
         if self._waiting:
             self._score_waiting()
-        order = pl.col("metric").cast(pl.Enum(list(self._output_of)))
+        order = pl.col("metric").cast(pl.Enum(list(self._question_of)))
         return pl.concat(self._scored).sort("set", order)
 
     def _score_waiting(self) -> None:
         rows = np.concatenate([rows for rows, _ in self._waiting])
         numbers = np.arange(self._n_scored, self._n_scored + len(self._waiting), dtype=np.int32)
         sets = pl.Series(np.repeat(numbers, [len(rows) for rows, _ in self._waiting]))
-        for output in self.outputs:
-            pred = stacked([predicted[output] for _, predicted in self._waiting], self._model)
-            self._scored.append(self._score(output, rows, sets, pred))
+        for question in self.questions:
+            pred = stacked([predicted[question] for _, predicted in self._waiting], self._model)
+            self._scored.append(self._score(question, rows, sets, pred))
         self._n_scored += len(self._waiting)
         self._waiting, self._n_waiting_rows = [], 0
 
     def _score(
-        self, output: Output, rows: Integers, sets: pl.Series, pred: pl.Series
+        self, question: Question, rows: Integers, sets: pl.Series, pred: pl.Series
     ) -> pl.DataFrame:
         training = self._training
         columns = {"truth": training.truth[rows], "pred": pred, "by": sets.alias("set")}
@@ -92,8 +83,8 @@ class FoldScores:
         evaluation = Evaluation(request, self._metrics)
         evaluation.members = {
             name: member
-            for name, member in evaluation.members.items()
-            if self._output_of[name] == output
+            for name, member in self.members.items()
+            if self._question_of[name] == question
         }
         (card,) = evaluation.scorecards().values()
         summary = summarise(request.plan, request.select(request.source), request.keys).checked()

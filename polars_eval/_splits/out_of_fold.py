@@ -8,9 +8,10 @@ import polars as pl
 
 from polars_eval._inputs.columns import IntoColumn
 from polars_eval._inputs.frames import Frame
+from polars_eval._splits.asking import Question, ask
 from polars_eval._splits.columns import Integers, IntoColumns
 from polars_eval._splits.division import IntoFolds, divide
-from polars_eval._splits.estimators import is_estimator, kind_of, predict, predict_labels
+from polars_eval._splits.estimators import is_estimator, kind_of
 from polars_eval._splits.features import FeaturesAs
 from polars_eval._splits.folds import check_name_is_free, with_fold_columns
 from polars_eval._splits.own_thresholds import own_threshold, warn_of_thresholds
@@ -147,5 +148,6 @@ def _predict(
     fitted = training.fit(model, training.inputs(model, train), train)
     # Where the truth is coded as an outlier detector's labels are, they serve as they stand.
     keeps_labels = kind_of(fitted) == "outlier_detector" and classes.are_bare_signs
-    ask = predict_labels if keeps_labels else predict
-    return ask(fitted, training.inputs(model, test), classes), own_threshold(fitted, classes)
+    question = Question("label") if keeps_labels else Question("column", classes.positive)
+    returned = ask(fitted, training.inputs(model, test), question, classes)
+    return returned, own_threshold(fitted, classes)

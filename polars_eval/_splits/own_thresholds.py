@@ -6,7 +6,7 @@ from numbers import Real
 from statistics import median
 from typing import Any
 
-from polars_eval._splits.estimators import Classes
+from polars_eval._splits.classes import Classes
 from polars_eval._splits.nesting import decider
 
 

@@ -11,8 +11,9 @@ import polars as pl
 from polars_eval._inputs.arguments import checked
 from polars_eval._inputs.columns import IntoColumn
 from polars_eval._inputs.errors import InputError, listing
+from polars_eval._splits.classes import Classes
 from polars_eval._splits.columns import Integers, IntoColumns, refuse_nan, sources_of
-from polars_eval._splits.estimators import Classes, fit_copy, is_estimator
+from polars_eval._splits.estimators import fit_copy, is_estimator, kind_of
 from polars_eval._splits.features import Features, FeaturesAs
 from polars_eval._splits.lightgbm_guard import WouldAbort
 from polars_eval._splits.source import Source
@@ -33,11 +34,14 @@ class Training:
     ) -> None:
         _check_models(models, has_features=features is not None)
         checked("features_as", features_as, FeaturesAs)
-        self.source = source
+        self.source, self.models = source, models
         self.truth = _read_truth(source, truth)
         self._truth_sources = sources_of(source.seen_by(truth=truth), truth, "truth")
         self.weight = None if weight is None else _read_weight(source, weight)
         self.classes = Classes(self.truth, positive)
+        self.classes.check_positive(positive)
+        if "outlier_detector" in map(kind_of, models.values()):
+            self.classes.warn_if_outliers_are_in_doubt()
         self._can_teach = self.truth.is_not_null().to_numpy()
         if self.weight is not None:
             self._can_teach = self._can_teach & self.weight.is_not_null().to_numpy()

@@ -12,17 +12,13 @@ from polars_eval._inputs.errors import InputError
 from polars_eval._inputs.frames import Frame
 from polars_eval._jobs.metric_set import Metrics, metric_set
 from polars_eval._jobs.notes import join_notes
+from polars_eval._metrics.mechanism.declaration import Metric
+from polars_eval._splits.asking import Question, ask, check_can_answer
 from polars_eval._splits.columns import Integers, IntoColumns
 from polars_eval._splits.division import Division, IntoFolds, divide
-from polars_eval._splits.estimators import (
-    is_estimator,
-    kind_of,
-    predict,
-    predict_labels,
-    predict_ranks,
-)
+from polars_eval._splits.estimators import is_estimator, kind_of
 from polars_eval._splits.features import FeaturesAs
-from polars_eval._splits.fold_scores import FoldScores, Output
+from polars_eval._splits.fold_scores import FoldScores
 from polars_eval._splits.predictions import as_predictions
 from polars_eval._splits.running import run_fits
 from polars_eval._splits.smaller_training import TrainingSets, read_shares
@@ -38,8 +34,8 @@ class _Fit(NamedTuple):
 
 
 class _Fitted(NamedTuple):
-    train: tuple[Integers, dict[Output, pl.Series]]
-    test: tuple[Integers, dict[Output, pl.Series]]
+    train: tuple[Integers, dict[Question, pl.Series]]
+    test: tuple[Integers, dict[Question, pl.Series]]
     seconds: float
 
 
@@ -99,17 +95,11 @@ def cross_validate(
         raise InputError("`metrics` is empty; name at least one, or a preset such as 'binary'.")
     training = Training(source, models, truth, features, features_as, weight, positive)
     division = divide(source, cv, group, training.truth, training.table)
-    kinds = {name: kind_of(model) for name, model in models.items()}
-    has_classes = "classifier" in kinds.values() or (
-        set(kinds.values()) != {"regressor"} and training.classes.are_evident
-    )
-    _check_scores_exist(models, metrics, training)
+    kinds = set(map(kind_of, models.values()))
+    has_classes = "classifier" in kinds or (kinds != {"regressor"} and training.classes.are_evident)
     sets = TrainingSets(training, division, has_classes)
     sets.check(shares[0])
-    scores = {
-        name: FoldScores(training, name, metrics, kind in ("classifier", "outlier_detector"))
-        for name, kind in kinds.items()
-    }
+    scores = {name: FoldScores(training, name, metrics) for name in models}
 
     def run(fit: _Fit) -> _Fitted:
         culprit = f"Model {fit.model!r} in {division.describe(fit.repeat, fit.fold)}"
@@ -117,7 +107,11 @@ def cross_validate(
         train, test = sets.rows(fit.repeat, fit.fold, fit.share)
         if not len(train):
             raise InputError(f"{culprit} has no training row with a truth; use fewer folds.")
-        return _fit(training, models[fit.model], train, test, scores[fit.model].outputs, culprit)
+        # One fit shows what a model can answer, and a warning should come once. A preset's
+        # member that it cannot serve is null, with a note.
+        own, is_first = scores[fit.model], fit[:3] == fits[0][:3]
+        to_check = [m.metric for m in own.members.values() if is_first and not m.preset]
+        return _fit(training, fit.model, train, test, own.questions, to_check, culprit)
 
     fits = [
         _Fit(*at, share, name) for at in division.folds() for share in shares for name in models
@@ -134,51 +128,43 @@ def cross_validate(
     )
 
 
-def _check_scores_exist(models: Mapping[str, Any], metrics: Metrics, training: Training) -> None:
-    """Without probabilities, a classifier has a score only for a class that is named."""
-    members = metric_set(metrics).items()
-    ranking = [n for n, m in members if m.metric._declared.family.bins_scores and not m.preset]
-    if not ranking or training.classes.positive is not None:
-        return
-    for name, model in models.items():
-        if kind_of(model) == "classifier" and not hasattr(model, "predict_proba"):
-            raise InputError(
-                f"Model {name!r} has no predict_proba, so {ranking[0]} needs to know which class "
-                f"of {training.truth.name!r} to score; pass positive=."
-            )
-
-
 def _fit(
     training: Training,
-    model: Any,
+    name: str,
     train: Integers,
     test: Integers,
-    outputs: Sequence[Output],
+    questions: Sequence[Question],
+    to_check: Sequence[Metric],
     culprit: str,
 ) -> _Fitted:
-    returned: list[dict[Output, object]]
-    with blaming(culprit):
-        if is_estimator(model):
+    model, classes = training.models[name], training.classes
+    returned: list[dict[Question, object]]
+    if is_estimator(model):
+        with blaming(culprit):
             X_train = training.inputs(model, train)
             start = perf_counter()
             fitted = training.fit(model, X_train, train)
             seconds = perf_counter() - start
-            ask = {"score": predict, "rank": predict_ranks, "label": predict_labels}
-            # The fit may have scaled its input in place.
-            X_train = (
-                X_train if isinstance(X_train, pl.DataFrame) else training.inputs(model, train)
-            )
+        for metric in to_check:
+            if Question.of(metric, classes).wanted != "label":
+                classes.check_positive(metric.options.get("positive"))
+            check_can_answer(fitted, f"Model {name!r}", metric, classes)
+        if not isinstance(X_train, pl.DataFrame):  # the fit may have scaled its input in place
+            X_train = training.inputs(model, train)
+        with blaming(culprit):
             returned = [
-                {output: ask[output](fitted, X, training.classes) for output in outputs}
+                {question: ask(fitted, X, question, classes) for question in questions}
                 for X in (X_train, training.inputs(model, test))
             ]
-        else:
+    else:
+        with blaming(culprit):
             start = perf_counter()
             on_test = training.call(model, train, test)
             seconds = perf_counter() - start
-            returned = [{"score": training.call(model, train, train)}, {"score": on_test}]
+            both = training.call(model, train, train), on_test
+        returned = [dict.fromkeys(questions, each) for each in both]
     on_train, on_test = (
-        (rows, {output: as_predictions(each, len(rows), culprit) for output, each in own.items()})
+        (rows, {asked: as_predictions(each, len(rows), culprit) for asked, each in own.items()})
         for rows, own in zip((train, test), returned, strict=True)
     )
     return _Fitted(on_train, on_test, seconds)

@@ -89,8 +89,9 @@ def test_an_outlier_detector_speaks_for_the_positive_class():
     rows, y = np.vstack([X[:50], X[:3] + 30]), np.repeat([1, -1], [50, 3])
     model = IsolationForest(n_estimators=10, random_state=0).fit(rows)
     assert pe.scorer("average_precision", positive=-1)(model, rows, y) == 1
-    with pytest.raises(pe.InputError, match="positive=-1"):
-        pe.scorer("roc_auc")(model, rows, y == -1)
+    assert pe.scorer("average_precision")(model, rows, y == -1) == 1
+    with pytest.raises(pe.InputError, match="code the outliers as -1"):
+        pe.scorer("roc_auc")(model, rows, np.arange(53) % 3)
 
 
 @pytest.mark.parametrize("routing", [False, True])
