@@ -16,9 +16,10 @@ _YEAR_FIRST = r"^(1[5-9]|2[01])\d\d[-/ ]?[QWM]?[-\d/:. T]*(Z|\+00:?00)?$"
 
 @dataclass(frozen=True)
 class History:
-    """Series `s` has row `s` of the `keys`, and the `values[offsets[s]:offsets[s + 1]]`."""
+    """Series `s` has row `s` of the `keys`, and the rows `offsets[s]:offsets[s + 1]`."""
 
     keys: pl.DataFrame
+    times: pl.Series
     values: pl.Series
     offsets: Ints
 
@@ -39,13 +40,18 @@ class History:
             in_order = series.grouped().sort(GROUP, time.key)
             series = Entries(in_order, series.offsets)
             if (row := _out_of_order(series, time)) is not None:
-                [key] = keys[in_order[GROUP][row]].rows() if by else [()]
-                where = "".join(f", for {c.name} {v!r}" for c, v in zip(by, key, strict=True))
+                where = which_series(keys, by, in_order[GROUP][row])
                 raise time.error(
                     f"holds {in_order[time.key][row]} twice{where}; name every column that tells "
                     "the series apart in by=, or aggregate the repeats."
                 )
-        return cls(keys, series.frame[truth.key], series.offsets)
+        return cls(keys, series.frame[time.key], series.frame[truth.key], series.offsets)
+
+
+def which_series(keys: pl.DataFrame, by: Sequence[Column], series: int) -> str:
+    """A phrase for a message, such as ", for item 'a'". It is empty without keys."""
+    key = keys.row(series) if by else ()
+    return "".join(f", for {c.name} {v!r}" for c, v in zip(by, key, strict=True))
 
 
 def _as_stored(rows: pl.DataFrame, by: Sequence[str]) -> tuple[pl.DataFrame, Entries] | None:

@@ -1,13 +1,15 @@
 """The errors of the naive forecast on each series' history."""
 
-from collections.abc import Mapping
+import warnings
+from collections.abc import Mapping, Sequence
 from itertools import pairwise
-from typing import overload
+from typing import Any, overload
 
 import numpy as np
 import polars as pl
 
-from polars_eval._forecasts.history import History
+from polars_eval._forecasts.gaps import first_gaps
+from polars_eval._forecasts.history import History, which_series
 from polars_eval._inputs import arguments, numbers
 from polars_eval._inputs.columns import Column, IntoColumn
 from polars_eval._inputs.errors import InputError
@@ -17,6 +19,8 @@ from polars_eval._statistics.entries import Bools, Floats, Ints
 from polars_eval._statistics.sorting import BLOCK, side_by_side
 
 _COLUMNS = {"mae_scale": pl.Float64(), "mse_scale": pl.Float64(), "n": pl.Int64()}
+# Rounding, as a share of a series' largest value. Float64 gets room for a long calculation.
+_ROUNDING = {np.float64: 256 * np.finfo(np.float64).eps, np.float32: 4 * np.finfo(np.float32).eps}
 
 
 @overload
@@ -54,11 +58,13 @@ def naive_scale(
         The columns that tell the series apart.
     season
         The lag, in rows: 1 for the naive forecast, 7 for the same weekday of daily values.
+        A gap in the times would shift it, and so draws a warning.
 
     Returns
     -------
     The keys; `mae_scale` and `mse_scale`, the mean absolute and squared change, which are null if
-    the history is flat or no longer than `season`; and `n`, the number of values.
+    the history is flat (but for rounding) or no longer than `season`; and `n`, the number of
+    values.
 
     Examples
     --------
@@ -101,11 +107,13 @@ def _scales(
         check.judge(*rows.select(values.sum() for values in check.summed).row(0))
     history = History.of(rows, list(keys.values()), time, truth)
     values, offsets = history.values.to_numpy(), history.offsets
+    _warn_of_gaps(history, list(keys.values()), time, season)
+    floats = np.float32 if truth.dtype == pl.Float32 else np.float64
 
     # Whole series, about a block of rows at a time, so that the changes stay in the cache.
     cuts = np.unique([0, *np.searchsorted(offsets, range(0, len(values), BLOCK)), len(offsets) - 1])
     blocks = [offsets[first : last + 1] for first, last in pairwise(cuts)]
-    sums = side_by_side(lambda block: _sums(values, block, season), blocks, len(values))
+    sums = side_by_side(lambda block: _sums(values, block, season, floats), blocks, len(values))
     absolute, squared, n_changes, n = np.concatenate([np.empty((4, 0)), *sums], axis=1)
 
     def scale(total: Floats) -> pl.Series:
@@ -121,7 +129,22 @@ def _scales(
     return found.select(*(column.values.alias(name) for name, column in keys.items()), *_COLUMNS)
 
 
-def _sums(values: Floats, offsets: Ints, season: int) -> Floats:
+def _warn_of_gaps(history: History, by: Sequence[Column], time: Column, season: int) -> None:
+    gaps = first_gaps(history.times, history.offsets, season)
+    if gaps.is_empty():
+        return
+    series, row = gaps.row(0)
+    others = f" (and in {gaps.height - 1:,} more series)" if gaps.height > 1 else ""
+    warnings.warn(
+        f"Column {time.name!r} has a gap between {history.times[row]} and {history.times[row + 1]}"
+        f"{which_series(history.keys, by, series)}{others}. season={season} counts rows, so across "
+        "a gap it compares the wrong times; add a row for each missing time, with a null value, "
+        "or 0 if nothing happened.",
+        stacklevel=5,
+    )
+
+
+def _sums(values: Floats, offsets: Ints, season: int, floats: Any) -> Floats:
     """For each series: the sum of its absolute and squared changes, their number, and its own."""
     values, starts = values[offsets[0] : offsets[-1]], offsets[:-1] - offsets[0]
     lengths, change = np.diff(offsets), np.zeros(len(values))
@@ -138,9 +161,17 @@ def _sums(values: Floats, offsets: Ints, season: int) -> Floats:
         change[is_gap] = 0.0
         n_changes, n = n_changes - _count(is_gap, starts), n - _count(is_null, starts)
     absolute = np.add.reduceat(np.abs(change, out=change), starts)
-    return np.stack(
-        [absolute, np.add.reduceat(np.square(change, out=change), starts), n_changes, n]
-    )
+    is_flat = _is_rounding(np.maximum.reduceat(change, starts), values, starts, floats)
+    squared = np.add.reduceat(np.square(change, out=change), starts)
+    absolute[is_flat] = squared[is_flat] = 0.0
+    return np.stack([absolute, squared, n_changes, n])
+
+
+def _is_rounding(largest_change: Floats, values: Floats, starts: Ints, floats: Any) -> Bools:
+    """Whether each series changes only in its last bits. Whole numbers that fit are exact."""
+    size = np.fmax.reduceat(np.abs(values), starts)
+    is_counted = (largest_change >= 1) & (size <= 2 / np.finfo(floats).eps)
+    return np.asarray((largest_change <= _ROUNDING[floats] * size) & ~is_counted)
 
 
 def _count(where: Bools, starts: Ints) -> Ints:
