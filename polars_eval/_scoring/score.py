@@ -1,12 +1,17 @@
 """`score`: one metric of plain arrays."""
 
 import warnings
+from statistics import fmean
 from typing import Any
+
+import polars as pl
 
 from polars_eval._jobs.metric_set import IntoMetric
 from polars_eval._reports.report import report
+from polars_eval._scoring.advice import advice_for_arrays, reworded
 from polars_eval._scoring.arrays import as_frame
 from polars_eval._scoring.choice import Choice
+from polars_eval._scoring.targets import each_target
 
 
 def score(
@@ -22,12 +27,14 @@ def score(
         A value for each row. None, and NaN in pandas, is missing, and leaves the row out. A matrix
         or a frame holds class probabilities, quantiles or label indicators. A matrix's columns are
         the classes in rising order if the truth is numbers and has them all; else pass `classes=`.
+        For a regression metric, a truth with several columns holds several targets.
     **options
         The metric's. One that names a column elsewhere, such as `scale`, takes the values.
 
     Returns
     -------
     The value, or None if it is undefined. What a report would note about a value is a warning.
+    Several targets give the mean of their values, which is undefined if any of those is.
 
     Examples
     --------
@@ -35,11 +42,18 @@ def score(
     >>> pe.score("roc_auc", truth=[0, 1, 0, 1], pred=[0.1, 0.4, 0.5, 0.8])
     0.75
     """
-    frame, chosen = as_frame(Choice.of(metric, options), truth, pred, weight)
-    roles: dict[str, Any] = {name: name for name in ("truth", "pred", "weight") if name in frame}
-    # A report, unlike an expression, refuses a `positive` that is in no row.
-    column = chosen.name if not chosen._is_custom else "value"
-    value, note = report(frame, metrics={column: chosen}, **roles).select(column, "note").row(0)
-    if value is not None and note:
-        warnings.warn(note, stacklevel=2)
-    return None if value is None else float(value)
+    choice = Choice.of(metric, options)
+    with advice_for_arrays(choice):
+        frame, chosen = as_frame(choice, truth, pred, weight)
+        roles: dict[str, Any] = {n: n for n in ("truth", "pred", "weight") if n in frame}
+        # A report, unlike an expression, refuses a `positive` that is in no row.
+        column = chosen.name if not chosen._is_custom else "value"
+        reports = pl.concat(
+            report(target, metrics={column: chosen}, **roles).select(column, "note")
+            for target in each_target(frame, chosen)
+        )
+    if reports[column].has_nulls():
+        return None
+    for note in reports["note"].drop_nulls().unique(maintain_order=True):
+        warnings.warn(reworded(note, choice), stacklevel=2)
+    return fmean(reports[column])

@@ -2,15 +2,18 @@
 
 import math
 from dataclasses import dataclass
+from statistics import fmean
 from typing import Any
 
 from polars_eval._inputs.errors import InputError
 from polars_eval._jobs.metric_set import IntoMetric
 from polars_eval._metrics.mechanism.declaration import merit
 from polars_eval._metrics.mechanism.expression import expression
+from polars_eval._scoring.advice import advice_for_arrays
 from polars_eval._scoring.arrays import as_column, as_frame
 from polars_eval._scoring.choice import Choice
 from polars_eval._scoring.responses import respond
+from polars_eval._scoring.targets import each_target
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -26,10 +29,14 @@ class Scorer:
             raise InputError(f"{self._choice.name} needs y, the actual values; pass it after X.")
         truth = as_column("truth", y) if has_truth else None
         pred, choice = respond(estimator, X, truth, self._choice)
-        frame, metric = as_frame(choice, truth, pred, sample_weight)
-        roles = (name if name in frame else None for name in ("truth", "weight"))
-        value = frame.select(expression(metric, "pred", *roles)).item()
-        return math.nan if value is None else merit(declared.better, float(value))
+        with advice_for_arrays(choice):
+            frame, metric = as_frame(choice, truth, pred, sample_weight)
+            roles = (name if name in frame else None for name in ("truth", "weight"))
+            value = expression(metric, "pred", *roles)
+            values = [target.select(value).item() for target in each_target(frame, metric)]
+        if None in values:
+            return math.nan
+        return fmean(merit(declared.better, float(each)) for each in values)
 
     def __repr__(self) -> str:
         return "scorer" + repr(self._choice.metric()).removeprefix("Metric")
@@ -52,8 +59,9 @@ def scorer(metric: IntoMetric, **options: Any) -> Scorer:
 
     A loss is negated, and a metric that is best at 0 or 1 gives minus its distance from there. An
     undefined value is NaN. Decision metrics judge `predict`, or with `threshold=` the
-    probabilities; ranking metrics judge `decision_function` or `predict_proba`. It uses the
-    `sample_weight` that scikit-learn hands it, and works with `n_jobs`, for your own metrics too.
+    probabilities; ranking metrics judge `decision_function` or `predict_proba`. A regression of
+    several targets gets the mean of their scores. It uses the `sample_weight` that scikit-learn
+    hands it, and works with `n_jobs`, for your own metrics too.
 
     Parameters
     ----------

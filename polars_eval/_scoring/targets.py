@@ -1,0 +1,70 @@
+"""A regression of several targets, taken apart so that each target is scored alone."""
+
+import polars as pl
+
+from polars_eval._inputs.errors import InputError, listing
+from polars_eval._metrics.mechanism import families
+from polars_eval._metrics.mechanism.declaration import Metric
+
+_ONE_AT_A_TIME = "score one target at a time, in a call or a scoring function of your own"
+
+
+def each_target(frame: pl.DataFrame, metric: Metric) -> list[pl.DataFrame]:
+    """A frame for each target. To any metric but a regression's, a matrix means something else."""
+    declared = metric._declared
+    is_regression = declared.family in (families.NUMBERS, families.QUANTILES)
+    if not (is_regression and frame["truth"].dtype.is_nested()):
+        return [frame]
+    if declared.family is families.QUANTILES or metric.options.get("quantiles"):
+        raise InputError(
+            f"`truth` has several values a row, but quantiles forecast one; {_ONE_AT_A_TIME}."
+        )
+    truth = _targets(frame["truth"])
+    if declared.form in ("sum", "maximum") and len(truth) > 1:
+        raise InputError(
+            f"`truth` has {len(truth)} targets, but {metric.name} is a {declared.form} of errors, "
+            f"which has no mean over targets; {_ONE_AT_A_TIME}, or choose a metric such as mae."
+        )
+    matrices = ["pred", *(name for name in metric._columns if frame[name].dtype.is_nested())]
+    columns = {name: _matched(frame[name], frame["truth"], len(truth)) for name in matrices}
+    return [
+        frame.with_columns(truth=target, **{name: each[nth] for name, each in columns.items()})
+        for nth, target in enumerate(truth)
+    ]
+
+
+def _targets(column: pl.Series) -> list[pl.Series]:
+    """The columns of a frame, of a matrix, or of equally long lists."""
+    if isinstance(column.dtype, pl.Struct):
+        return column.struct.unnest().get_columns()
+    if not column.dtype.is_nested():
+        return [column]
+    lists = column.arr.to_list() if isinstance(column.dtype, pl.Array) else column
+    widths = lists.list.len().drop_nulls().unique().sort()
+    if len(widths) > 1 or 0 in widths:
+        raise InputError(
+            f"The rows of `{column.name}` have {listing(widths)} values; give each row one for "
+            "every target, with None for a missing one."
+        )
+    return [lists.list.get(nth) for nth in range(widths[0] if len(widths) else 1)]
+
+
+def _matched(column: pl.Series, truth: pl.Series, n_targets: int) -> list[pl.Series]:
+    """The column's targets in the truth's order: by name where both have the same names."""
+    targets = _targets(column)
+    if len(targets) != n_targets:
+        raise InputError(
+            f"`truth` has {n_targets} targets and `{column.name}` has {len(targets)}; give both a "
+            "column for each target."
+        )
+    if not (isinstance(column.dtype, pl.Struct) and isinstance(truth.dtype, pl.Struct)):
+        return targets
+    names, wanted = column.struct.fields, truth.struct.fields
+    if set(names) == set(wanted):
+        return [targets[names.index(name)] for name in wanted]
+    if any(name in wanted and name != meant for name, meant in zip(names, wanted, strict=True)):
+        raise InputError(
+            f"`truth` has the targets {listing(wanted)} and `{column.name}` has {listing(names)}; "
+            "give both the same names, or the same order."
+        )
+    return targets
