@@ -102,7 +102,7 @@ class Classes:
         return column.cast(pl.Int64) if column.dtype.is_float() and is_whole(column) else column
 
     def _share(self, label: object) -> float:
-        return (self._truth == label).sum() / self._truth.count()
+        return int((self._truth == label).sum()) / self._truth.count()
 
     @property
     def _are_signs(self) -> bool:

@@ -1,5 +1,6 @@
 """The arguments `cv` and `group`, resolved into repeats of folds."""
 
+import warnings
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, TypeAlias
@@ -10,13 +11,13 @@ import polars as pl
 from polars_eval._inputs.arguments import is_integer
 from polars_eval._inputs.errors import InputError
 from polars_eval._splits.columns import Integers, IntoColumns, codes_of, is_whole
-from polars_eval._splits.folds import NEVER_TESTED, REPEAT_COLUMNS, Folds
+from polars_eval._splits.folds import NEVER_TESTED, REPEAT_COLUMNS, Folds, parts_a_group
 from polars_eval._splits.kfold import KFold
 from polars_eval._splits.scheme import Scheme, read_groups
 from polars_eval._splits.source import Source
-from polars_eval._splits.splitters import Splitter, is_splitter, repeats_of
+from polars_eval._splits.splitters import Pairs, Splitter, is_splitter, name_of, repeats_of
 
-IntoFolds: TypeAlias = int | str | Scheme | Splitter
+IntoFolds: TypeAlias = int | str | Scheme | Splitter | Pairs
 
 
 @dataclass(frozen=True)
@@ -62,12 +63,21 @@ def divide(
         column = source.read_one(cv, "cv")
         folds = Folds.from_column(column)
         repeats = [folds] if repeat_of is None else _within_repeats(folds, repeat_of)
-        if group is not None:
-            _check_groups_are_whole(repeats, read_groups(source.seen_by(group=group), group, 2), cv)
+        if _parts_a_group(repeats, source, group):
+            raise InputError(
+                f"The cv column {cv!r} parts a group of group=; pass cv=pe.KFold(...), or drop "
+                "group=."
+            )
         return Division(repeats, grouped, column=column)
     if is_splitter(cv):
         groups = None if group is None else _group_values(source, group)
-        repeats = repeats_of(cv, source.height, features, _labels(truth), groups)
+        repeats = _repeats_of(cv, source.height, features, truth, groups)
+        if _parts_a_group(repeats, source, group):
+            warnings.warn(
+                f"cv={name_of(cv)} puts a group of group= on both sides of a fold; pass "
+                "cv=pe.KFold(...) to keep groups together, or drop group=.",
+                stacklevel=3,
+            )
         division = Division(repeats, grouped, follows_row_order=_trains_on_earlier_rows(repeats))
     else:
         scheme = as_scheme(cv, group)
@@ -86,8 +96,9 @@ def as_scheme(cv: object, group: IntoColumns | None = None) -> Scheme:
     scheme: Any = KFold(cv) if is_integer(cv) else cv  # type: ignore[arg-type]
     if not isinstance(scheme, Scheme):
         raise InputError(
-            f"cv={cv!r} is not a scheme; pass a number of folds, pe.KFold(...), pe.Holdout(...), "
-            "pe.LeaveOneOut(...), pe.TimeFolds(...) or a scikit-learn splitter."
+            f"cv={cv!r:.60} is not a scheme; pass a number of folds, pe.KFold(...), "
+            "pe.Holdout(...), pe.LeaveOneOut(...), pe.TimeFolds(...), a scikit-learn splitter, or "
+            "a list of (train, test) row numbers."
         )
     if group is None:
         return scheme
@@ -127,14 +138,25 @@ def _within_repeats(folds: Folds, repeat_of: Integers) -> list[Folds]:
     return repeats
 
 
-def _check_groups_are_whole(repeats: list[Folds], groups: Integers, name: str) -> None:
-    for folds in repeats:
-        for train, test in map(folds.rows, range(len(folds))):
-            if np.isin(groups[test], groups[train]).any():
-                raise InputError(
-                    f"The cv column {name!r} parts a group of group=; pass cv=pe.KFold(...), or "
-                    "drop group=."
-                )
+def _parts_a_group(repeats: list[Folds], source: Source, group: IntoColumns | None) -> bool:
+    if group is None:
+        return False
+    return parts_a_group(repeats, read_groups(source.seen_by(group=group), group, fewest=2))
+
+
+def _repeats_of(
+    cv: Splitter | Pairs, n_rows: int, features: Any, truth: pl.Series | None, groups: Any
+) -> list[Folds]:
+    """A stratified splitter cannot read a truth with several values a row, and does not say so."""
+    try:
+        return repeats_of(cv, n_rows, features, _labels(truth), groups)
+    except InputError as error:
+        if truth is None or not truth.dtype.is_nested() or "Stratified" not in name_of(cv):
+            raise
+        raise InputError(
+            f"The truth column {truth.name!r} has several values a row, so cv={name_of(cv)} cannot "
+            f"stratify by it; use pe.KFold(stratify={truth.name!r}), or a column of one label."
+        ) from error
 
 
 def _group_values(source: Source, group: IntoColumns) -> Any:

@@ -60,6 +60,12 @@ class Folds:
         return train, np.flatnonzero(is_test)
 
 
+def parts_a_group(repeats: Sequence[Folds], groups: Integers) -> bool:
+    """Whether any fold trains on a group that it tests."""
+    sides = (folds.rows(fold) for folds in repeats for fold in range(len(folds)))
+    return any(np.isin(groups[test], groups[train]).any() for train, test in sides)
+
+
 def with_fold_columns(rows: pl.DataFrame, repeats: Sequence[Folds], name: str) -> pl.DataFrame:
     """The rows with their fold. With several repeats, once for each, with `repeat` and `row`."""
     fold = fold_column(np.concatenate([folds.tested_in for folds in repeats])).alias(name)

@@ -1,6 +1,7 @@
 """The scheme with a single test set."""
 
 import math
+import warnings
 from dataclasses import KW_ONLY, dataclass
 from numbers import Real
 from typing import Any
@@ -58,6 +59,12 @@ class Holdout(Scheme):
             raise InputError(
                 f"key= cannot give exactly test_size={size} rows, because a row's side may not "
                 "depend on other rows; pass a share."
+            )
+        if self.time is not None and self.seed != 0:
+            warnings.warn(
+                "seed= has no effect with time=, because the latest rows are always the test set; "
+                "leave it out.",
+                stacklevel=3,
             )
 
     def get_n_splits(self, X: Any = None, y: Any = None, groups: Any = None) -> int:

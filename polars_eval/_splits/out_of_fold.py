@@ -1,5 +1,6 @@
 """`cross_predict`: a prediction for each row from a model that never saw that row."""
 
+import warnings
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
@@ -8,25 +9,26 @@ import polars as pl
 
 from polars_eval._inputs.columns import IntoColumn
 from polars_eval._inputs.frames import Frame
-from polars_eval._splits.asking import Question, ask
+from polars_eval._splits.asking import Question, ask, known_classes
 from polars_eval._splits.columns import Integers, IntoColumns
 from polars_eval._splits.division import IntoFolds, divide
 from polars_eval._splits.estimators import is_estimator, kind_of
 from polars_eval._splits.features import FeaturesAs
 from polars_eval._splits.folds import check_name_is_free, with_fold_columns
 from polars_eval._splits.own_thresholds import own_threshold, warn_of_thresholds
-from polars_eval._splits.predictions import as_predictions, in_row_order, stacked
+from polars_eval._splits.predictions import in_row_order, stacked
 from polars_eval._splits.running import run_fits
 from polars_eval._splits.source import Source
 from polars_eval._splits.splitters import is_splitter
 from polars_eval._splits.time_folds import TimeFolds
-from polars_eval._splits.training import Training, blaming
+from polars_eval._splits.training import Training
 
 
 class _Predicted(NamedTuple):
     rows: Integers  # in the result
     values: pl.Series
     threshold: float | None
+    knows_classes: bool
 
 
 def cross_predict(
@@ -55,13 +57,13 @@ def cross_predict(
         cloned for each fold; or a function `(train, test) -> predictions`, which gets all the
         frame's columns, except that `test` has no truth.
     truth
-        The column or expression to predict.
+        The column or expression to predict. Several labels or targets a row need a function.
     features
         The columns, expressions or selectors that estimators get.
     cv
-        A scheme, a number of folds (short for `KFold(cv)`), the name of a fold column, or a
-        scikit-learn splitter. If it tests a row more than once, the rows come back once for each
-        `repeat`, with their position in the input as `row`.
+        A scheme, a number of folds (short for `KFold(cv)`), the name of a fold column, a
+        scikit-learn splitter, or pairs of (train, test) row numbers. If it tests a row more than
+        once, the rows come back once for each `repeat`, with their position in the input as `row`.
     group
         Columns or expressions; rows that agree on them stay together. A splitter's `groups`.
     weight
@@ -117,37 +119,58 @@ def cross_predict(
     for name in models:
         check_name_is_free(name, folded.columns, fix="give the model another name")
     source.warn_of_losses()
+    _warn_of_unread_weights(training)
     rows_per_repeat = source.height if folded.height > source.height else 0
 
     def run(fit: tuple[int, int, str]) -> _Predicted:
         repeat, fold, name = fit
         culprit = f"Model {name!r} in {division.describe(repeat, fold)}"
         train, test = division.repeats[repeat].rows(fold)
-        with blaming(culprit):
-            returned, threshold = _predict(training, models[name], training.teachable(train), test)
-        values = as_predictions(returned, len(test), culprit)
-        return _Predicted(test + repeat * rows_per_repeat, values, threshold)
+        model = models[name]
+        with training.blaming(model, culprit):
+            returned, threshold, knows_classes = _predict(
+                training, model, training.teachable(train), test
+            )
+        values = training.as_predictions(model, returned, test, culprit)
+        return _Predicted(test + repeat * rows_per_repeat, values, threshold, knows_classes)
 
     fits = [(*fold, name) for fold in division.folds() for name in models]
     done = list(run_fits(run, fits, n_jobs, "cross_predict", progress))
     for nth, name in enumerate(models):
-        rows, values, thresholds = zip(*done[nth :: len(models)], strict=True)
+        rows, values, thresholds, _ = zip(*done[nth :: len(models)], strict=True)
         column = in_row_order(stacked(values, name), np.concatenate(rows), folded.height)
         folded = folded.with_columns(column)
         warn_of_thresholds(name, thresholds, training.classes)
+    if positive is not None and not any(each.knows_classes for each in done):
+        warnings.warn(
+            "positive= has no effect, because no model is a classifier: the predictions are "
+            "returned as they are; leave it out.",
+            stacklevel=2,
+        )
     return folded
 
 
 def _predict(
     training: Training, model: Any, train: Integers, test: Integers
-) -> tuple[object, float | None]:
-    """What the model says of the test rows, and the threshold that it has of its own."""
+) -> tuple[object, float | None, bool]:
+    """The model's predictions, any threshold of its own, and whether it tells classes apart."""
     if not is_estimator(model):
-        return training.call(model, train, test), None
+        return training.call(model, train, test), None, False
     classes = training.classes
     fitted = training.fit(model, training.inputs(model, train), train)
     # Where the truth is coded as an outlier detector's labels are, they serve as they stand.
     keeps_labels = kind_of(fitted) == "outlier_detector" and classes.are_bare_signs
     question = Question("label") if keeps_labels else Question("column", classes.positive)
     returned = ask(fitted, training.inputs(model, test), question, classes)
-    return returned, own_threshold(fitted, classes)
+    return returned, own_threshold(fitted, classes), bool(known_classes(fitted, classes))
+
+
+def _warn_of_unread_weights(training: Training) -> None:
+    """A null weight keeps its row from a function too, so then the weights do have an effect."""
+    weight, models = training.weight, training.models.values()
+    if weight is not None and not (weight.has_nulls() or any(map(is_estimator, models))):
+        warnings.warn(
+            "weight= has no effect, because every model is a function; leave it out, and read the "
+            "weights from the function's training rows.",
+            stacklevel=3,
+        )

@@ -10,9 +10,9 @@ from polars_eval._inputs.frames import as_eager
 from polars_eval._splits.columns import Integers
 
 
-def as_predictions(returned: object, n_rows: int, source: str) -> pl.Series:
-    """One value for each test row. A frame becomes a Struct."""
-    predictions = _as_series(returned, source)
+def as_predictions(returned: object, n_rows: int, source: str, may_nest: bool) -> pl.Series:
+    """One value for each test row. A frame becomes a Struct; with `may_nest`, a matrix an Array."""
+    predictions = _as_series(returned, source, may_nest)
     if len(predictions) != n_rows:
         raise InputError(
             f"{source} returned {len(predictions)} predictions for {n_rows} test rows; return one "
@@ -39,14 +39,18 @@ def in_row_order(predictions: pl.Series, rows: Integers, height: int) -> pl.Seri
     return predictions.gather(places.scatter(rows, np.arange(len(rows))))
 
 
-def _as_series(returned: object, source: str) -> pl.Series:
+def _as_series(returned: object, source: str, may_nest: bool) -> pl.Series:
     if isinstance(returned, pl.Series):
         return returned
     if isinstance(returned, pl.LazyFrame) or hasattr(returned, "columns"):
         return as_eager(returned).to_struct()  # type: ignore[arg-type]
     if isinstance(returned, list | tuple) and not any(np.ndim(item) for item in returned[:1]):
         return pl.Series(returned, strict=False)
+    if may_nest and isinstance(returned, list | tuple) and set(map(np.size, returned)) != {1}:
+        return pl.Series([list(row) for row in returned], strict=False)
     array = np.asarray(returned)
+    if may_nest and array.ndim == 2 and array.shape[1] > 1:
+        return pl.Series(array)
     if array.ndim == 1 or array.shape[1:] == (1,):
         flat = array.ravel()
         return pl.Series(flat.tolist(), strict=False) if flat.dtype == object else pl.Series(flat)

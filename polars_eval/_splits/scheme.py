@@ -1,5 +1,7 @@
 """What all schemes share: their options, and scikit-learn's splitter protocol."""
 
+import sys
+import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass, fields, replace
@@ -10,6 +12,7 @@ import polars as pl
 
 from polars_eval._inputs.arguments import is_integer, whole
 from polars_eval._inputs.errors import InputError, listing
+from polars_eval._inputs.frames import as_foreign
 from polars_eval._splits.columns import (
     Integers,
     IntoColumns,
@@ -20,7 +23,7 @@ from polars_eval._splits.columns import (
     read,
     refuse_nan,
 )
-from polars_eval._splits.folds import Folds
+from polars_eval._splits.folds import Folds, parts_a_group
 from polars_eval._splits.source import Source
 
 _CONTRADICTIONS = {
@@ -112,7 +115,16 @@ class Scheme(ABC):
                 missing = [name for name in named if not source.has(name)]
                 if len(missing) == 1 and missing[0] not in [column.name for column in supplied]:
                     supplied.append(_as_column(values, missing[0], option, source.height))
-        return scheme._repeats(source.seen_by(supplied, **options))
+        repeats = scheme._repeats(source.seen_by(supplied, **options))
+        if groups is not None and all(map(source.has, named_in(options["group"], "group"))):
+            given = codes_of(_as_column(groups, "groups", "group", source.height))
+            if parts_a_group(repeats, given):
+                warnings.warn(
+                    f"{self!r} reads its groups from X, and so puts a group of groups= on both "
+                    "sides of a fold; drop the scheme's group=, or groups=.",
+                    stacklevel=3,
+                )
+        return repeats
 
     def _grouped_by(self, groups: Any) -> Self:
         """Groups that a caller passes are never ignored: that would be a silent leak."""
@@ -177,9 +189,21 @@ def _as_column(values: Any, name: str, option: str, height: int) -> pl.Series:
     # NumPy would turn a list of texts and NaN into texts.
     flat = np.asarray(values, dtype=object if isinstance(values, list | tuple) else None).ravel()
     try:
-        return pl.Series(name, pa.array(flat, from_pandas=True))
-    except (pa.ArrowException, OverflowError):
+        if _holds_pandas_spans(flat):
+            table = sys.modules["pandas"].DataFrame({name: flat.tolist()})
+        else:
+            table = pa.table({name: pa.array(flat, from_pandas=True)})
+        return as_foreign(table).column(name).read()
+    except (pa.ArrowException, OverflowError, InputError):
         raise InputError(
             f"The values for the {option} column {name!r} are of mixed types; convert them to one, "
             "such as text."
         ) from None
+
+
+def _holds_pandas_spans(values: Any) -> bool:
+    """Arrow reads pandas' periods and intervals only from a column of that type."""
+    pandas = sys.modules.get("pandas")
+    if pandas is None or values.dtype != object:
+        return False
+    return pandas.api.types.infer_dtype(values[pandas.notna(values)]) in ("period", "interval")

@@ -1,5 +1,6 @@
 """The frame that a split is given, of any library, and what each argument sees of it."""
 
+import sys
 import warnings
 from collections.abc import Sequence
 from functools import cached_property
@@ -50,6 +51,8 @@ class Source:
                 has_selector |= expression.meta.has_multiple_outputs()
         named = (name for name in dict.fromkeys(names_in(arguments)) if self.has(name))
         found = [*(foreign.column(name).kept() for name in named), *added]
+        if (time := arguments.get("time")) is not None:
+            found = [_as_time(foreign, column, time) for column in found]
         if has_selector:
             return self.rows.with_columns(found)
         return pl.DataFrame(found or None, height=foreign.height)
@@ -74,3 +77,20 @@ class Source:
                 f"in '{repeated[0]}_duplicated_0'; rename them first to choose their names.",
                 stacklevel=3,
             )
+
+
+def _as_time(foreign: Any, column: pl.Series, time: IntoColumns) -> pl.Series:
+    """Pandas' periods and intervals are text in Polars, so as a time each is read as its start."""
+    name = time.meta.output_name() if isinstance(time, pl.Expr) and time.meta.is_column() else time
+    pandas = sys.modules.get("pandas")
+    if pandas is None or not (isinstance(name, str) and name == column.name):
+        return column
+    values = foreign.column(name).values
+    if not (isinstance(values, pandas.Series) and isinstance(column.dtype, pl.Enum)):
+        return column
+    spans = pandas.Categorical(values).categories  # in the order of the Enum's own
+    if not isinstance(spans, pandas.PeriodIndex | pandas.IntervalIndex):
+        return column
+    starts = spans.start_time if isinstance(spans, pandas.PeriodIndex) else spans.left
+    table = as_foreign(pandas.DataFrame({name: starts}))
+    return table.column(name).read().gather(column.to_physical())

@@ -28,8 +28,7 @@ class Timeline:
         if not (dtype.is_numeric() or isinstance(dtype, pl.Date | pl.Datetime)):
             raise InputError(
                 f"The time column {column.name!r} is {dtype}; convert it to a Date, a Datetime "
-                "or a number (text converts with str.to_datetime(), pandas periods with "
-                "dt.to_timestamp())."
+                "or a number (text converts with str.to_datetime())."
             )
         refuse_nulls(column, "time")
         refuse_nan(column, "time")

@@ -1,5 +1,6 @@
 """What models learn from, checked once, and a model that has learnt from some of the rows."""
 
+import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from functools import cached_property
@@ -16,7 +17,10 @@ from polars_eval._splits.columns import Integers, IntoColumns, refuse_nan, sourc
 from polars_eval._splits.estimators import fit_copy, is_estimator, kind_of
 from polars_eval._splits.features import Features, FeaturesAs
 from polars_eval._splits.lightgbm_guard import WouldAbort
+from polars_eval._splits.predictions import as_predictions
 from polars_eval._splits.source import Source
+
+_OR_A_FUNCTION = ", or wrap the estimator in a function (train, test) -> predictions"
 
 
 class Training:
@@ -39,6 +43,8 @@ class Training:
         self._truth_sources = sources_of(source.seen_by(truth=truth), truth, "truth")
         self.weight = None if weight is None else _read_weight(source, weight)
         self.classes = Classes(self.truth, positive)
+        if self.truth.dtype.is_nested():
+            self._check_several_values(positive)
         self.classes.check_positive(positive)
         if "outlier_detector" in map(kind_of, models.values()):
             self.classes.warn_if_outliers_are_in_doubt()
@@ -58,6 +64,8 @@ class Training:
                 self.features.check_model(name, estimator)
             if estimators:
                 self.features.warn_of_lost_categories()
+        if not any(map(is_estimator, models.values())):
+            _warn_of_unread_features(features, features_as)
 
     @property
     def table(self) -> Any:
@@ -79,20 +87,57 @@ class Training:
     def call(self, function: Any, train: Integers, test: Integers) -> object:
         return function(self.source.rows[train], self._rows_without_truth[test])
 
+    def as_predictions(self, model: Any, returned: object, rows: Integers, who: str) -> pl.Series:
+        """A value for each row. A function may give several, where the truth has several."""
+        has_several = self.truth.dtype.is_nested()
+        try:
+            return as_predictions(returned, len(rows), who, has_several and not is_estimator(model))
+        except InputError as error:
+            if has_several and is_estimator(model):
+                raise self.several_values() from error
+            raise
+
+    @contextmanager
+    def blaming(self, model: Any, who: str) -> Iterator[None]:
+        """Says which model failed, and where; unless the input is at fault."""
+        try:
+            yield
+        except WouldAbort:
+            raise
+        except Exception as error:
+            # Some estimators do take such a truth, such as a survival model's event and time.
+            if self.truth.dtype.is_nested() and is_estimator(model):
+                raise self.several_values() from error
+            raise RuntimeError(f"{who} failed: {type(error).__name__}: {error}") from error
+
+    def several_values(
+        self, problem: str = "an estimator is validated on one", fix: str = _OR_A_FUNCTION
+    ) -> InputError:
+        """The error for a multilabel truth, or one of several targets."""
+        return InputError(
+            f"The truth column {self.truth.name!r} is {self.truth.dtype}, with several labels or "
+            f"targets a row, but {problem}; pass one of them at a time as truth={fix}."
+        )
+
+    def _check_several_values(self, positive: object) -> None:
+        if "classifier" in map(kind_of, self.models.values()):
+            raise self.several_values()
+        if positive is not None:
+            raise self.several_values("positive= names a class of one", ", or drop positive=")
+
     @cached_property
     def _rows_without_truth(self) -> pl.DataFrame:
         return self.source.rows.drop(self._truth_sources, strict=False)
 
 
-@contextmanager
-def blaming(culprit: str) -> Iterator[None]:
-    """Says which model failed, and where."""
-    try:
-        yield
-    except WouldAbort:
-        raise
-    except Exception as error:
-        raise RuntimeError(f"{culprit} failed: {type(error).__name__}: {error}") from error
+def _warn_of_unread_features(features: IntoColumns | None, features_as: FeaturesAs) -> None:
+    given = {"features=": features is not None, "features_as=": features_as != "polars"}
+    for argument in filter(given.get, given):
+        warnings.warn(
+            f"{argument} has no effect, because every model is a function, which gets Polars "
+            "frames of all columns; leave it out, and choose the features in the function.",
+            stacklevel=4,
+        )
 
 
 def _check_models(models: object, has_features: bool) -> None:

@@ -1,17 +1,20 @@
 """`cross_validate`: training beside test scores for each fold, and learning curves."""
 
+import warnings
 from collections.abc import Mapping, Sequence
 from contextlib import closing
+from functools import partial
 from time import perf_counter
 from typing import Any, NamedTuple
 
 import polars as pl
 
 from polars_eval._inputs.columns import IntoColumn
-from polars_eval._inputs.errors import InputError
+from polars_eval._inputs.errors import InputError, listing
 from polars_eval._inputs.frames import Frame
 from polars_eval._jobs.metric_set import Metrics, metric_set
 from polars_eval._jobs.notes import join_notes
+from polars_eval._metrics.mechanism import families
 from polars_eval._metrics.mechanism.declaration import Metric
 from polars_eval._splits.asking import Question, ask, check_can_answer
 from polars_eval._splits.columns import Integers, IntoColumns
@@ -19,11 +22,10 @@ from polars_eval._splits.division import Division, IntoFolds, divide
 from polars_eval._splits.estimators import is_estimator, kind_of
 from polars_eval._splits.features import FeaturesAs
 from polars_eval._splits.fold_scores import FoldScores
-from polars_eval._splits.predictions import as_predictions
 from polars_eval._splits.running import run_fits
 from polars_eval._splits.smaller_training import TrainingSets, read_shares
 from polars_eval._splits.source import Source
-from polars_eval._splits.training import Training, blaming
+from polars_eval._splits.training import Training
 
 
 class _Fit(NamedTuple):
@@ -94,6 +96,7 @@ def cross_validate(
     if not metric_set(metrics):
         raise InputError("`metrics` is empty; name at least one, or a preset such as 'binary'.")
     training = Training(source, models, truth, features, features_as, weight, positive)
+    _check_metrics(metrics, training)
     division = divide(source, cv, group, training.truth, training.table)
     kinds = set(map(kind_of, models.values()))
     has_classes = "classifier" in kinds or (kinds != {"regressor"} and training.classes.are_evident)
@@ -128,6 +131,33 @@ def cross_validate(
     )
 
 
+def _check_metrics(metrics: Metrics, training: Training) -> None:
+    """Refuses a regression of several targets, and warns of a `positive` that no metric reads."""
+    chosen = [member.metric for member in metric_set(metrics).values()]
+    for metric in chosen:
+        is_regression = metric._declared.family in (families.NUMBERS, families.QUANTILES)
+        if is_regression and training.truth.dtype.is_nested():
+            raise training.several_values(f"{metric.name} is validated on one", fix="")
+    positive = training.classes.given_positive
+    has_estimator = any(map(is_estimator, training.models.values()))
+    if positive is not None and not any(_reads(m, positive, has_estimator) for m in chosen):
+        warnings.warn(
+            f"positive={positive!r} has no effect on {listing(m.name for m in chosen)}; leave it "
+            "out, or choose a metric of one class.",
+            stacklevel=3,
+        )
+
+
+def _reads(metric: Metric, positive: object, has_estimator: bool) -> bool:
+    """Whether the verb's positive class is the metric's, or picks the score that it judges."""
+    family, options = metric._declared.family, metric.options
+    if "positive" not in family.options:
+        return has_estimator and (family.task == "ranking" or not family.has_truth)
+    if options.get("average") and options.get("threshold") is None:
+        return False
+    return options.get("positive") in (None, positive)
+
+
 def _fit(
     training: Training,
     name: str,
@@ -140,7 +170,7 @@ def _fit(
     model, classes = training.models[name], training.classes
     returned: list[dict[Question, object]]
     if is_estimator(model):
-        with blaming(culprit):
+        with training.blaming(model, culprit):
             X_train = training.inputs(model, train)
             start = perf_counter()
             fitted = training.fit(model, X_train, train)
@@ -151,20 +181,21 @@ def _fit(
             check_can_answer(fitted, f"Model {name!r}", metric, classes)
         if not isinstance(X_train, pl.DataFrame):  # the fit may have scaled its input in place
             X_train = training.inputs(model, train)
-        with blaming(culprit):
+        with training.blaming(model, culprit):
             returned = [
                 {question: ask(fitted, X, question, classes) for question in questions}
                 for X in (X_train, training.inputs(model, test))
             ]
     else:
-        with blaming(culprit):
+        with training.blaming(model, culprit):
             start = perf_counter()
             on_test = training.call(model, train, test)
             seconds = perf_counter() - start
             both = training.call(model, train, train), on_test
         returned = [dict.fromkeys(questions, each) for each in both]
+    as_column = partial(training.as_predictions, model, who=culprit)
     on_train, on_test = (
-        (rows, {asked: as_predictions(each, len(rows), culprit) for asked, each in own.items()})
+        (rows, {asked: as_column(each, rows) for asked, each in own.items()})
         for rows, own in zip((train, test), returned, strict=True)
     )
     return _Fitted(on_train, on_test, seconds)

@@ -14,7 +14,7 @@ from polars_eval._splits.holdout import Holdout
 from polars_eval._splits.lazy import with_lazy_folds
 from polars_eval._splits.scheme import Scheme
 from polars_eval._splits.source import Source
-from polars_eval._splits.splitters import Splitter, is_splitter
+from polars_eval._splits.splitters import Pairs, Splitter, is_splitter, name_of
 from polars_eval._splits.time_folds import TimeFolds
 
 _SIDE = "__polars_eval_side__"
@@ -108,14 +108,14 @@ def with_folds(
 @overload
 def with_folds(
     frame: EagerFrame,
-    cv: int | Scheme | Splitter = ...,
+    cv: int | Scheme | Splitter | Pairs = ...,
     *,
     group: IntoColumns | None = ...,
     name: str = ...,
 ) -> pl.DataFrame: ...
 def with_folds(
     frame: Frame,
-    cv: int | Scheme | Splitter = 10,
+    cv: int | Scheme | Splitter | Pairs = 10,
     *,
     group: IntoColumns | None = None,
     name: str = "fold",
@@ -127,9 +127,9 @@ def with_folds(
     frame
         A LazyFrame gives a LazyFrame, guarded as in `train_test_split`.
     cv
-        A number of folds, a `KFold`, `Holdout` or `LeaveOneOut`, or a scikit-learn splitter that
-        needs no truth. With repeats, the rows come back once for each, with the columns `repeat`
-        and `row` (the position in the input).
+        A number of folds, a `KFold`, `Holdout` or `LeaveOneOut`, a scikit-learn splitter that needs
+        no truth, or pairs of (train, test) row numbers. With repeats, the rows come back once for
+        each, with the columns `repeat` and `row` (the position in the input).
     group
         Columns or expressions; rows that agree on them stay together. A splitter's `groups`.
     name
@@ -148,7 +148,7 @@ def with_folds(
     if isinstance(frame, pl.LazyFrame):
         if is_splitter(cv):
             raise InputError(
-                f"The columns that {type(cv).__name__} adds depend on the rows; collect the frame "
+                f"The columns that cv={name_of(cv)} adds depend on the rows; collect the frame "
                 "first, or use pe.KFold."
             )
         check_name_is_free(name, frame.collect_schema().names(), fix="pass another name=")
@@ -157,7 +157,7 @@ def with_folds(
     check_name_is_free(name, source.names, fix="pass another name=")
     repeats = divide(source, cv if is_splitter(cv) else as_scheme(cv), group).repeats
     if not all(folds.trains_on_all_others() for folds in repeats):
-        raise _only_for_fitting(type(cv).__name__)
+        raise _only_for_fitting(name_of(cv))
     source.warn_of_losses()
     return with_fold_columns(source.rows, repeats, name)
 
@@ -165,5 +165,5 @@ def with_folds(
 def _only_for_fitting(scheme: str) -> InputError:
     return InputError(
         f"with_folds cannot take {scheme}, because a bare fold column would later train on the "
-        "future, and all other rows; pass it as cv= to cross_predict, or use its split() method."
+        "future, and all other rows; pass it as cv= to cross_predict or cross_validate."
     )
