@@ -1,6 +1,5 @@
 """The errors of the naive forecast on each series' history."""
 
-import warnings
 from collections.abc import Mapping, Sequence
 from itertools import pairwise
 from typing import Any, overload
@@ -8,11 +7,11 @@ from typing import Any, overload
 import numpy as np
 import polars as pl
 
-from polars_eval._forecasts.gaps import first_gaps
+from polars_eval._forecasts.gaps import first_gap
 from polars_eval._forecasts.history import History, which_series
 from polars_eval._inputs import arguments, numbers
 from polars_eval._inputs.columns import Column, IntoColumn
-from polars_eval._inputs.errors import InputError
+from polars_eval._inputs.errors import InputError, warn
 from polars_eval._inputs.frames import EagerFrame, Frame, as_lazy
 from polars_eval._jobs.request import Columns, Selection
 from polars_eval._statistics.entries import Bools, Floats, Ints
@@ -130,17 +129,15 @@ def _scales(
 
 
 def _warn_of_gaps(history: History, by: Sequence[Column], time: Column, season: int) -> None:
-    gaps = first_gaps(history.times, history.offsets, season)
-    if gaps.is_empty():
+    if (gap := first_gap(history.times, history.offsets, season)) is None:
         return
-    series, row = gaps.row(0)
-    others = f" (and in {gaps.height - 1:,} more series)" if gaps.height > 1 else ""
-    warnings.warn(
+    series, row, n_series = gap
+    others = f" (and in {n_series - 1:,} more series)" if n_series > 1 else ""
+    warn(
         f"Column {time.name!r} has a gap between {history.times[row]} and {history.times[row + 1]}"
         f"{which_series(history.keys, by, series)}{others}. season={season} counts rows, so across "
         "a gap it compares the wrong times; add a row for each missing time, with a null value, "
-        "or 0 if nothing happened.",
-        stacklevel=5,
+        "or 0 if nothing happened."
     )
 
 

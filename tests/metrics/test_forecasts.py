@@ -1,6 +1,7 @@
 """Scaled errors and forecasts of quantiles."""
 
 import numpy as np
+import pandas as pd
 import polars as pl
 import polars.selectors as cs
 import pytest
@@ -112,6 +113,73 @@ def test_flat_short_and_gappy_histories():
     assert scales(history, season=50)["mae_scale"].is_null().all()
     assert scales(history.clear()).shape == (0, 4)
     assert scales(history.clear(), by=None).rows() == [(None, None, 0)]
+
+
+def dates(freq, start="2023-10-02", periods=28, **options):
+    return pd.date_range(start, periods=periods, freq=freq, **options)
+
+
+def one_series(times):
+    return pd.DataFrame({"unique_id": "a", "ds": times, "y": np.arange(len(times))})
+
+
+HOURS = dates("h", "2024-03-18", 24 * 18, tz="Europe/Berlin")
+REGULAR = {
+    **{freq: dates(freq) for freq in ("D", "B", "h", "W", "MS", "ME", "BME", "QE", "YS")},
+    "dates": dates("D").date,
+    "local days": dates("D", "2024-03-20", tz="Europe/Berlin"),
+    "opening hours": HOURS[HOURS.hour.isin(range(9, 17)) & (HOURS.day_of_week < 5)],
+    "no Sundays": dates("D")[dates("D").day_of_week < 6],
+    "integers": np.arange(28) * 7,
+    "fractions": np.arange(28) * 0.1,
+    "months as numbers": dates("MS").strftime("%Y%m").astype(int),
+    "days as numbers": dates("D", "2023-12-20").strftime("%Y%m%d").astype(int),
+    "days as text": dates("B").strftime("%Y-%m-%d"),
+    "months as text": dates("MS").strftime("%Y-%m"),
+    "53 weeks": dates("W-MON", "2020-11-02").strftime("%G-W%V"),
+    **{f"periods {freq}": pd.period_range("2023-10", periods=28, freq=freq) for freq in "WMQ"},
+}
+
+
+@pytest.mark.parametrize("times", REGULAR.values(), ids=REGULAR)
+def test_a_gap_draws_a_warning_and_a_regular_history_none(times):
+    history = one_series(times)
+    assert scales(history, season=7)["mae_scale"].item() == 7
+    with pytest.warns(UserWarning, match="'ds' has a gap between .*, for unique_id 'a'"):
+        scales(history.drop(index=10), season=7)
+
+
+def test_gaps_are_found_lazily_and_in_each_series():
+    days = {"daily": range(28), "weekly": range(0, 99, 7), "short": [0, 1, 2, 4]}
+    days |= dict.fromkeys("xy", (*range(9), *range(10, 28)))
+    history = pl.concat(
+        pl.DataFrame({"ds": list(times)}).with_columns(unique_id=pl.lit(name), y="ds")
+        for name, times in days.items()
+    )
+    lazy = scales(history.lazy(), season=7)
+    with pytest.warns(UserWarning, match=r"8 and 10, for unique_id 'x' \(and in 1 more series\)"):
+        lazy.collect()
+
+
+@pytest.mark.parametrize(
+    "times", [np.random.default_rng(0).exponential(size=50).cumsum(), dates("B").delete([4, 5, 12])]
+)
+def test_irregular_events_and_a_markets_holidays_are_no_gaps(times):
+    assert scales(one_series(times))["mae_scale"].item() == 1
+
+
+@pytest.mark.parametrize(
+    ("values", "scale"),
+    [
+        (pl.Series([0.3, 0.1 + 0.2, 0.3]), None),
+        (pl.Series([1, 1 + 2**-23, 1], dtype=pl.Float32), None),
+        (pl.Series([1e15, 1e15 + 1, 1e15]), 1),
+        (pl.Series([0, 1e-20, 0], dtype=pl.Float64), 1e-20),
+    ],
+)
+def test_a_history_that_only_rounding_moves_is_flat(values, scale):
+    history = pl.DataFrame({"y": values}).with_row_index("ds")
+    assert scales(history, by=None).row(0) == (scale, scale and scale**2, 3)
 
 
 @pytest.mark.parametrize(
