@@ -1,12 +1,11 @@
 """A scorer's prediction: the classes to read it by, and the options that the metric then needs."""
 
-import warnings
 from typing import Any
 
 import numpy as np
 import polars as pl
 
-from polars_eval._inputs.errors import InputError, listing
+from polars_eval._inputs.errors import InputError, listing, warn
 from polars_eval._scoring.choice import Choice
 from polars_eval._splits.asking import (
     Question,
@@ -43,10 +42,9 @@ def respond(estimator: Any, X: Any, truth: pl.Series | None, choice: Choice) -> 
         )
     given = metric.options.get("classes")
     if given is not None and set(given) != classes.labels.keys():
-        warnings.warn(
-            f"classes= has no effect, because {name} gives a score for each of its own classes, "
-            f"{listing(classes.labels)}; leave it out.",
-            stacklevel=3,
+        warn(
+            f"classes= has no effect, since {name} gives a score for each of its own classes, "
+            f"{listing(classes.labels)}; leave it out."
         )
     return pred.to_numpy(), choice.with_options(classes=list(classes.labels))
 

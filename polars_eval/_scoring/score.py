@@ -1,11 +1,11 @@
 """`score`: one metric of plain arrays."""
 
-import warnings
 from statistics import fmean
 from typing import Any
 
 import polars as pl
 
+from polars_eval._inputs.errors import warn
 from polars_eval._jobs.metric_set import IntoMetric
 from polars_eval._reports.report import report
 from polars_eval._scoring.advice import advice_for_arrays, reworded
@@ -55,5 +55,5 @@ def score(
     if reports[column].has_nulls():
         return None
     for note in reports["note"].drop_nulls().unique(maintain_order=True):
-        warnings.warn(reworded(note, choice), stacklevel=2)
+        warn(reworded(note, choice))
     return fmean(reports[column])

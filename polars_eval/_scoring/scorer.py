@@ -27,7 +27,7 @@ class Scorer:
         has_truth = declared.family.has_truth
         if has_truth and y is None:
             raise InputError(f"{self._choice.name} needs y, the actual values; pass it after X.")
-        truth = as_column("truth", y) if has_truth else None
+        truth = as_column("truth", y).alias("truth") if has_truth else None
         pred, choice = respond(estimator, X, truth, self._choice)
         with advice_for_arrays(choice):
             frame, metric = as_frame(choice, truth, pred, sample_weight)

@@ -5,6 +5,7 @@ import polars as pl
 from polars_eval._inputs.errors import InputError, listing
 from polars_eval._metrics.mechanism import families
 from polars_eval._metrics.mechanism.declaration import Metric
+from polars_eval._metrics.mechanism.expression import expression
 
 _ONE_AT_A_TIME = "score one target at a time, in a call or a scoring function of your own"
 
@@ -12,8 +13,7 @@ _ONE_AT_A_TIME = "score one target at a time, in a call or a scoring function of
 def each_target(frame: pl.DataFrame, metric: Metric) -> list[pl.DataFrame]:
     """A frame for each target. To any metric but a regression's, a matrix means something else."""
     declared = metric._declared
-    is_regression = declared.family in (families.NUMBERS, families.QUANTILES)
-    if not (is_regression and frame["truth"].dtype.is_nested()):
+    if not _has_targets(frame, metric):
         return [frame]
     if declared.family is families.QUANTILES or metric.options.get("quantiles"):
         raise InputError(
@@ -31,6 +31,19 @@ def each_target(frame: pl.DataFrame, metric: Metric) -> list[pl.DataFrame]:
         frame.with_columns(truth=target, **{name: each[nth] for name, each in columns.items()})
         for nth, target in enumerate(truth)
     ]
+
+
+def _has_targets(frame: pl.DataFrame, metric: Metric) -> bool:
+    family = metric._declared.family
+    if family.task != "regression" or not frame["truth"].dtype.is_nested():
+        return False
+    if not metric._is_custom:
+        return True
+    try:  # a user's formula may be written for whole rows of values
+        frame.head(1).select(expression(metric, "pred", "truth", None))
+    except pl.exceptions.PolarsError:
+        return frame["pred"].dtype.is_nested()
+    return False
 
 
 def _targets(column: pl.Series) -> list[pl.Series]:

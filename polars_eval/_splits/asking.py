@@ -1,12 +1,11 @@
 """Asking a fitted estimator for predictions. Cross-validation and scorers all do it here."""
 
-import warnings
 from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
 import polars as pl
 
-from polars_eval._inputs.errors import InputError, listing
+from polars_eval._inputs.errors import InputError, listing, warn
 from polars_eval._metrics.mechanism.declaration import Metric, built_in
 from polars_eval._splits.classes import Classes
 from polars_eval._splits.estimators import kind_of, learnt_classes
@@ -124,10 +123,9 @@ def check_can_answer(fitted: Any, who: str, metric: Metric, classes: Classes) ->
             f"{', and leave out the average' if is_averaged else ''}."
         )
     if method == "predict" and metric._declared.family.has_truth:
-        warnings.warn(
+        warn(
             f"{who} gives {metric.name} no scores, so its predicted labels stand in for them; "
-            "use a model with predict_proba, or a metric of its own decisions, such as f1.",
-            stacklevel=2,
+            "use a model with predict_proba, or a metric of its own decisions, such as f1."
         )
 
 

@@ -1,6 +1,5 @@
 """The classes that an estimator's predictions are read by."""
 
-import warnings
 from functools import cached_property
 from typing import Any
 
@@ -8,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from polars_eval._inputs.columns import is_text
-from polars_eval._inputs.errors import InputError, listing
+from polars_eval._inputs.errors import InputError, listing, warn
 from polars_eval._inputs.labels import binary_coding
 from polars_eval._splits.columns import is_whole
 
@@ -74,16 +73,14 @@ class Classes:
         fix = "code the outliers as -1 and the other rows as 1"
         if not self.outlier_and_inlier:
             if not self._truth.dtype.is_float() and len(self.labels) > 2:
-                warnings.warn(
+                warn(
                     f"An outlier detector tells two classes apart, but {self.name!r} has "
-                    f"{len(self.labels)}, so its predictions are not matched to them; {fix}.",
-                    stacklevel=4,
+                    f"{len(self.labels)}, so its predictions are not matched to them; {fix}."
                 )
         elif not self._are_signs and self._share(self.outlier_and_inlier[0]) > _NEARLY_HALF:
-            warnings.warn(
+            warn(
                 f"The class {self.outlier_and_inlier[0]!r} of {self.name!r} is taken for the "
-                f"outliers, though it is hardly rarer than the other; to be sure, {fix}.",
-                stacklevel=4,
+                f"outliers, though it is hardly rarer than the other; to be sure, {fix}."
             )
 
     def check_positive(self, positive: object) -> None:

@@ -1,6 +1,6 @@
 """Reading the columns that an argument names, and numbering their values."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -8,15 +8,15 @@ import polars as pl
 from numpy.typing import NDArray
 
 from polars_eval._inputs.arguments import require_columns
-from polars_eval._inputs.columns import IntoColumn, is_text
+from polars_eval._inputs.columns import IntoColumn, as_expr, is_pattern, is_text
 from polars_eval._inputs.errors import InputError, listing
 
 IntoColumns: TypeAlias = IntoColumn | Sequence[IntoColumn]
 Integers: TypeAlias = NDArray[np.int64]
 
 
-def expressions(columns: IntoColumns, argument: str) -> list[pl.Expr]:
-    """One expression for each name or expression given."""
+def expressions(columns: IntoColumns, argument: str, names: Container[str] = ()) -> list[pl.Expr]:
+    """One expression for each name or expression given. Text among `names` is never a pattern."""
     items: list[Any] = list(columns) if isinstance(columns, list | tuple) else [columns]
     if not items or not all(isinstance(item, str | pl.Expr) for item in items):
         got = repr(columns) if isinstance(columns, list | tuple) else type(columns).__name__
@@ -24,7 +24,7 @@ def expressions(columns: IntoColumns, argument: str) -> list[pl.Expr]:
             f"{argument}= takes column names or expressions, got {got[:60]}; put the values in "
             "the frame and pass the column's name."
         )
-    return [pl.col(item) if isinstance(item, str) else item for item in items]
+    return [as_expr(item, argument, names) for item in items]
 
 
 def named_in(columns: IntoColumns, argument: str) -> list[str]:
@@ -40,7 +40,7 @@ def require(available: Sequence[str], columns: IntoColumns, argument: str) -> No
 def sources_of(frame: pl.DataFrame, columns: IntoColumns, argument: str) -> list[str]:
     """The frame's columns that the expressions read, by name or through a selector."""
     sources: set[str] = set()
-    pending = expressions(columns, argument)
+    pending = expressions(columns, argument, frame.columns)
     while pending:
         expression = pending.pop()
         if inputs := expression.meta.pop(schema=frame.schema):
@@ -50,20 +50,31 @@ def sources_of(frame: pl.DataFrame, columns: IntoColumns, argument: str) -> list
     return [name for name in frame.columns if name in sources]
 
 
-def read(
-    frame: pl.DataFrame, columns: IntoColumns, argument: str, may_hold_objects: bool = False
-) -> list[pl.Series]:
-    """The values of one or more columns or expressions."""
-    require(frame.columns, columns, argument)
-    found = [column for item in expressions(columns, argument) for column in frame.select(item)]
-    if not found:
-        raise InputError(f"{argument}= matches no column; choose from {listing(frame.columns)}.")
+def read(frame: pl.DataFrame, columns: IntoColumns, argument: str) -> list[pl.Series]:
+    """The values of one or more columns or expressions, ready to compute with."""
+    found = select(frame, columns, argument)
     for column in found:
-        if column.dtype == pl.Object and not may_hold_objects:
+        if column.dtype == pl.Object:
             raise InputError(
                 f"The {argument} column {column.name!r} holds Python objects of mixed or unknown "
                 "types; convert it to one type first, such as text."
             )
+    return [column.alias(working_name(column.name)) for column in found]
+
+
+def working_name(name: str) -> str:
+    """A Series' methods fail if its name looks like a pattern, so such a name gains a space."""
+    return f"{name} " if is_pattern(name) else name
+
+
+def select(frame: pl.DataFrame, columns: IntoColumns, argument: str) -> list[pl.Series]:
+    """The values of one or more columns or expressions, under their own names."""
+    require(frame.columns, columns, argument)
+    items = expressions(columns, argument, frame.columns)
+    found = [column for item in items for column in frame.select(item)]
+    if not found:
+        raise InputError(f"{argument}= matches no column; choose from {listing(frame.columns)}.")
+    for column in found:
         if len(column) != frame.height:
             raise InputError(
                 f"The {argument} expression {column.name!r} gives {len(column)} values for "

@@ -1,6 +1,5 @@
 """The arguments `cv` and `group`, resolved into repeats of folds."""
 
-import warnings
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, TypeAlias
@@ -9,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from polars_eval._inputs.arguments import is_integer
-from polars_eval._inputs.errors import InputError
+from polars_eval._inputs.errors import InputError, warn
 from polars_eval._splits.columns import Integers, IntoColumns, codes_of, is_whole
 from polars_eval._splits.folds import NEVER_TESTED, REPEAT_COLUMNS, Folds, parts_a_group
 from polars_eval._splits.kfold import KFold
@@ -73,10 +72,9 @@ def divide(
         groups = None if group is None else _group_values(source, group)
         repeats = _repeats_of(cv, source.height, features, truth, groups)
         if _parts_a_group(repeats, source, group):
-            warnings.warn(
+            warn(
                 f"cv={name_of(cv)} puts a group of group= on both sides of a fold; pass "
-                "cv=pe.KFold(...) to keep groups together, or drop group=.",
-                stacklevel=3,
+                "cv=pe.KFold(...) to keep groups together, or drop group=."
             )
         division = Division(repeats, grouped, follows_row_order=_trains_on_earlier_rows(repeats))
     else:

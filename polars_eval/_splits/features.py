@@ -1,13 +1,12 @@
 """The features, in the form that estimators get them."""
 
-import warnings
 from typing import Any, Literal, TypeAlias
 
 import polars as pl
 
 from polars_eval._inputs.columns import is_text
-from polars_eval._inputs.errors import InputError, listing
-from polars_eval._splits.columns import Integers, IntoColumns, expressions, read, sources_of
+from polars_eval._inputs.errors import InputError, listing, warn
+from polars_eval._splits.columns import Integers, IntoColumns, expressions, select, sources_of
 from polars_eval._splits.nesting import first_to_read
 from polars_eval._splits.source import Source
 
@@ -19,7 +18,7 @@ class Features:
 
     def __init__(self, source: Source, features: IntoColumns, form: FeaturesAs) -> None:
         frame = source.seen_by(features=features)
-        columns = read(frame, features, "features", may_hold_objects=True)
+        columns = select(frame, features, "features")
         names = pl.Series([column.name for column in columns])
         if repeated := names.filter(~names.is_first_distinct()).to_list():
             raise InputError(
@@ -37,7 +36,7 @@ class Features:
 
     def for_model(self, model: Any, rows: Integers) -> Any:
         if _wants_texts(model):
-            return self._polars.to_series().gather(rows).to_numpy()
+            return self._polars[rows].to_series().to_numpy()
         return self.table.take(rows) if self._form == "pandas" else self.table[rows]
 
     def check_model(self, name: str, model: Any) -> None:
@@ -51,11 +50,10 @@ class Features:
     def warn_of_lost_categories(self) -> None:
         categorical = [name for name, values in self._own.items() if values.dtype == "category"]
         if categorical and self._form == "polars":
-            warnings.warn(
+            warn(
                 f"The pandas categorical feature {listing(categorical)} is converted to Polars, "
                 "where an estimator may not take it for categories; pass features_as='pandas' to "
-                "fit the model that pandas would give.",
-                stacklevel=4,
+                "fit the model that pandas would give."
             )
 
     def _as_pandas(self, given: Any) -> Any:
@@ -82,7 +80,8 @@ def _own_pandas_columns(
         str(name): index.get_level_values(name).to_series() for name in levels if str(name) in frame
     }
     own |= {str(name): values for name, values in source.pandas.items()}
-    selections = [e for e in expressions(features, "features") if e.meta.is_column_selection()]
+    items = expressions(features, "features", frame.columns)
+    selections = [item for item in items if item.meta.is_column_selection()]
     return {name: own[name] for name in frame.select(selections).columns if name in own}
 
 

@@ -1,7 +1,6 @@
 """The scheme with a single test set."""
 
 import math
-import warnings
 from dataclasses import KW_ONLY, dataclass
 from numbers import Real
 from typing import Any
@@ -11,7 +10,7 @@ import polars as pl
 
 from polars_eval._inputs.arguments import is_integer
 from polars_eval._inputs.columns import IntoColumn
-from polars_eval._inputs.errors import InputError
+from polars_eval._inputs.errors import InputError, warn
 from polars_eval._splits.balancing import place_groups
 from polars_eval._splits.columns import Integers, IntoColumns, read_one
 from polars_eval._splits.dealing import draw_test_rows
@@ -61,10 +60,9 @@ class Holdout(Scheme):
                 "depend on other rows; pass a share."
             )
         if self.time is not None and self.seed != 0:
-            warnings.warn(
+            warn(
                 "seed= has no effect with time=, because the latest rows are always the test set; "
-                "leave it out.",
-                stacklevel=3,
+                "leave it out."
             )
 
     def get_n_splits(self, X: Any = None, y: Any = None, groups: Any = None) -> int:

@@ -5,7 +5,14 @@ import polars as pl
 import polars.selectors as cs
 
 from polars_eval._inputs.errors import InputError
-from polars_eval._splits.columns import Integers, expressions, read, require, require_one
+from polars_eval._splits.columns import (
+    Integers,
+    expressions,
+    read,
+    require,
+    require_one,
+    working_name,
+)
 from polars_eval._splits.folds import (
     REPEAT_COLUMNS,
     check_repeat_names_are_free,
@@ -59,13 +66,13 @@ def with_lazy_folds(frame: pl.LazyFrame, scheme: Scheme, name: str) -> pl.LazyFr
 
 def _keyed_folds(frame: pl.LazyFrame, scheme: Scheme) -> pl.Expr:
     """A key decides row by row, so this streams and needs no guard."""
-    keys = expressions(scheme._column_options()["key"], "key")
+    keys = expressions(scheme._column_options()["key"], "key", frame.collect_schema())
     schema = frame.select(keys).collect_schema()
     require_one(schema.names(), "key")
     ((name, dtype),) = schema.items()
     check_key_type(name, dtype)
     return keys[0].map_batches(
-        lambda batch: fold_column(scheme._folds_of_keys(batch.alias(name))),
+        lambda batch: fold_column(scheme._folds_of_keys(batch.alias(working_name(name)))),
         return_dtype=pl.Int32,
         is_elementwise=True,
     )

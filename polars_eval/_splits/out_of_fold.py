@@ -1,6 +1,5 @@
 """`cross_predict`: a prediction for each row from a model that never saw that row."""
 
-import warnings
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
@@ -8,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from polars_eval._inputs.columns import IntoColumn
+from polars_eval._inputs.errors import warn
 from polars_eval._inputs.frames import Frame
 from polars_eval._splits.asking import Question, ask, known_classes
 from polars_eval._splits.columns import Integers, IntoColumns
@@ -139,13 +139,12 @@ def cross_predict(
     for nth, name in enumerate(models):
         rows, values, thresholds, _ = zip(*done[nth :: len(models)], strict=True)
         column = in_row_order(stacked(values, name), np.concatenate(rows), folded.height)
-        folded = folded.with_columns(column)
+        folded = folded.with_columns(column.alias(name))
         warn_of_thresholds(name, thresholds, training.classes)
     if positive is not None and not any(each.knows_classes for each in done):
-        warnings.warn(
-            "positive= has no effect, because no model is a classifier: the predictions are "
-            "returned as they are; leave it out.",
-            stacklevel=2,
+        warn(
+            "positive= has no effect, since no model is a classifier: the predictions are "
+            "returned as they are; leave it out."
         )
     return folded
 
@@ -169,8 +168,7 @@ def _warn_of_unread_weights(training: Training) -> None:
     """A null weight keeps its row from a function too, so then the weights do have an effect."""
     weight, models = training.weight, training.models.values()
     if weight is not None and not (weight.has_nulls() or any(map(is_estimator, models))):
-        warnings.warn(
-            "weight= has no effect, because every model is a function; leave it out, and read the "
-            "weights from the function's training rows.",
-            stacklevel=3,
+        warn(
+            "weight= has no effect, since every model is a function; leave it out, and read the "
+            "weights from the function's training rows."
         )

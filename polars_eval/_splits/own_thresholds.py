@@ -1,11 +1,11 @@
 """An estimator may decide at a threshold of its own, which its probabilities do not show."""
 
-import warnings
 from collections.abc import Sequence
 from numbers import Real
 from statistics import median
 from typing import Any
 
+from polars_eval._inputs.errors import warn
 from polars_eval._splits.classes import Classes
 from polars_eval._splits.nesting import decider
 
@@ -46,4 +46,4 @@ def warn_of_thresholds(name: str, thresholds: Sequence[float | None], classes: C
             f"; pass {positive}about threshold={median(own):.3g} (the folds chose {min(own):.3g} "
             f"to {max(own):.3g}), or use {exactly}"
         )
-    warnings.warn(f"{start}{advice}.", stacklevel=3)
+    warn(f"{start}{advice}.")

@@ -7,7 +7,7 @@ import polars as pl
 
 from polars_eval._inputs.errors import InputError
 from polars_eval._inputs.frames import as_eager
-from polars_eval._splits.columns import Integers
+from polars_eval._splits.columns import Integers, working_name
 
 
 def as_predictions(returned: object, n_rows: int, source: str, may_nest: bool) -> pl.Series:
@@ -30,7 +30,8 @@ def stacked(per_fold: Sequence[pl.Series], name: str) -> pl.Series:
             f"Model {name!r} returned {' and '.join(sorted(kinds))} in different folds; return "
             "one type."
         )
-    return pl.concat([part.to_frame(name) for part in per_fold], how="vertical_relaxed").to_series()
+    frames = [part.to_frame(working_name(name)) for part in per_fold]
+    return pl.concat(frames, how="vertical_relaxed").to_series()
 
 
 def in_row_order(predictions: pl.Series, rows: Integers, height: int) -> pl.Series:
@@ -41,13 +42,14 @@ def in_row_order(predictions: pl.Series, rows: Integers, height: int) -> pl.Seri
 
 def _as_series(returned: object, source: str, may_nest: bool) -> pl.Series:
     if isinstance(returned, pl.Series):
-        return returned
+        return returned.alias("")
     if isinstance(returned, pl.LazyFrame) or hasattr(returned, "columns"):
         return as_eager(returned).to_struct()  # type: ignore[arg-type]
-    if isinstance(returned, list | tuple) and not any(np.ndim(item) for item in returned[:1]):
-        return pl.Series(returned, strict=False)
-    if may_nest and isinstance(returned, list | tuple) and set(map(np.size, returned)) != {1}:
-        return pl.Series([list(row) for row in returned], strict=False)
+    if isinstance(returned, list | tuple):
+        if may_nest and all(isinstance(row, list | tuple | set) for row in returned):
+            return pl.Series([list(row) for row in returned], strict=False)
+        if not any(np.ndim(item) for item in returned[:1]):
+            return pl.Series(returned, strict=False)
     array = np.asarray(returned)
     if may_nest and array.ndim == 2 and array.shape[1] > 1:
         return pl.Series(array)
@@ -64,7 +66,7 @@ def _with_all_classes(per_fold: Sequence[pl.Series]) -> list[pl.Series]:
     """A class that a fold's model never saw has probability 0 in that fold."""
     classes = dict.fromkeys(field for part in per_fold for field in part.struct.fields)
     if len(classes) == 1:  # no classes at all, but a one-column frame of plain predictions
-        return [part.struct[0] for part in per_fold]
+        return [part.struct.unnest().to_series() for part in per_fold]
     if all(part.struct.fields == list(classes) for part in per_fold):
         return list(per_fold)
     frames = [part.struct.unnest() for part in per_fold]

@@ -1,7 +1,7 @@
 """What all schemes share: their options, and scikit-learn's splitter protocol."""
 
+import re
 import sys
-import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass, fields, replace
@@ -11,7 +11,8 @@ import numpy as np
 import polars as pl
 
 from polars_eval._inputs.arguments import is_integer, whole
-from polars_eval._inputs.errors import InputError, listing
+from polars_eval._inputs.columns import is_pattern
+from polars_eval._inputs.errors import InputError, listing, warn
 from polars_eval._inputs.frames import as_foreign
 from polars_eval._splits.columns import (
     Integers,
@@ -111,18 +112,16 @@ class Scheme(ABC):
         supplied: list[pl.Series] = []
         for option, values in (("stratify", y), ("group", groups)):
             if option in options and values is not None:
-                named = named_in(options[option], option)
-                missing = [name for name in named if not source.has(name)]
+                missing = _missing_from(source, options[option], option)
                 if len(missing) == 1 and missing[0] not in [column.name for column in supplied]:
                     supplied.append(_as_column(values, missing[0], option, source.height))
         repeats = scheme._repeats(source.seen_by(supplied, **options))
-        if groups is not None and all(map(source.has, named_in(options["group"], "group"))):
-            given = codes_of(_as_column(groups, "groups", "group", source.height))
-            if parts_a_group(repeats, given):
-                warnings.warn(
+        if groups is not None and not _missing_from(source, options["group"], "group"):
+            codes = codes_of(_as_column(groups, "groups", "group", source.height))
+            if parts_a_group(repeats, codes):
+                warn(
                     f"{self!r} reads its groups from X, and so puts a group of groups= on both "
-                    "sides of a fold; drop the scheme's group=, or groups=.",
-                    stacklevel=3,
+                    "sides of a fold; drop the scheme's group=, or groups=."
                 )
         return repeats
 
@@ -155,6 +154,16 @@ def read_groups(frame: pl.DataFrame, group: IntoColumns, fewest: int) -> Integer
             f"but this split needs {fewest}; use fewer folds or finer groups."
         )
     return groups
+
+
+def _missing_from(source: Source, columns: IntoColumns, option: str) -> list[str]:
+    """The named columns that the frame lacks. Text is a name unless it matches as a pattern."""
+    if isinstance(columns, str) and not source.has(columns):
+        is_matched = is_pattern(columns) and any(
+            columns == "*" or re.search(columns, name) for name in source.names
+        )
+        return [] if is_matched else [columns]
+    return [name for name in named_in(columns, option) if not source.has(name)]
 
 
 def _is_placeholder(X: Any, groups: Any) -> bool:

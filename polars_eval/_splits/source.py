@@ -1,7 +1,6 @@
 """The frame that a split is given, of any library, and what each argument sees of it."""
 
 import sys
-import warnings
 from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
@@ -9,7 +8,7 @@ from typing import Any
 import polars as pl
 
 from polars_eval._inputs.arguments import require_columns
-from polars_eval._inputs.errors import listing
+from polars_eval._inputs.errors import listing, warn
 from polars_eval._inputs.frames import Frame, as_eager, as_foreign, names_in
 from polars_eval._splits.columns import IntoColumns, expressions, read, read_one
 
@@ -66,16 +65,14 @@ class Source:
     def warn_of_losses(self) -> None:
         """For a verb that returns the rows: what a Polars frame cannot keep."""
         if self._foreign and (levels := self._foreign.levels):
-            warnings.warn(
+            warn(
                 f"The result drops the index {listing(levels)}; call reset_index() first to keep "
-                "it as columns.",
-                stacklevel=3,
+                "it as columns."
             )
         if self._foreign and (repeated := self._foreign.repeated):
-            warnings.warn(
+            warn(
                 f"Several columns are named {listing(repeated)}, so the result numbers them, as "
-                f"in '{repeated[0]}_duplicated_0'; rename them first to choose their names.",
-                stacklevel=3,
+                f"in '{repeated[0]}_duplicated_0'; rename them first to choose their names."
             )
 
 
@@ -92,5 +89,5 @@ def _as_time(foreign: Any, column: pl.Series, time: IntoColumns) -> pl.Series:
     if not isinstance(spans, pandas.PeriodIndex | pandas.IntervalIndex):
         return column
     starts = spans.start_time if isinstance(spans, pandas.PeriodIndex) else spans.left
-    table = as_foreign(pandas.DataFrame({name: starts}))
-    return table.column(name).read().gather(column.to_physical())
+    table = as_foreign(pandas.DataFrame({"start": starts}))
+    return table.column("start").read().gather(column.alias("").to_physical()).alias(name)

@@ -1,12 +1,11 @@
 """A scikit-learn splitter's splits, or given pairs of row numbers, as repeats of folds."""
 
-import warnings
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, Protocol, TypeAlias, TypeGuard
 
 import numpy as np
 
-from polars_eval._inputs.errors import InputError
+from polars_eval._inputs.errors import InputError, warn
 from polars_eval._splits.columns import Integers
 from polars_eval._splits.folds import NEVER_TESTED, Folds
 from polars_eval._splits.scheme import Scheme
@@ -46,10 +45,9 @@ def repeats_of(cv: Splitter | Pairs, n_rows: int, X: Any, y: Any, groups: Any) -
         fix = spent if isinstance(cv, Iterator) else "; pass one that tests some rows"
         raise InputError(f"cv={name_of(cv)} gave no split{fix}.")
     if any(repeat.tests_a_row_twice for repeat in repeats):
-        warnings.warn(
+        warn(
             f"cv={name_of(cv)} lists a test row more than once in a fold, but it is tested once; "
-            "to make a row count for more, pass weight=.",
-            stacklevel=4,
+            "to make a row count for more, pass weight=."
         )
     return [repeat.folds() for repeat in repeats]
 

@@ -1,6 +1,5 @@
 """What models learn from, checked once, and a model that has learnt from some of the rows."""
 
-import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from functools import cached_property
@@ -8,10 +7,11 @@ from typing import Any
 
 import numpy as np
 import polars as pl
+import polars.selectors as cs
 
 from polars_eval._inputs.arguments import checked
 from polars_eval._inputs.columns import IntoColumn
-from polars_eval._inputs.errors import InputError, listing
+from polars_eval._inputs.errors import InputError, listing, warn
 from polars_eval._splits.classes import Classes
 from polars_eval._splits.columns import Integers, IntoColumns, refuse_nan, sources_of
 from polars_eval._splits.estimators import fit_copy, is_estimator, kind_of
@@ -127,16 +127,15 @@ class Training:
 
     @cached_property
     def _rows_without_truth(self) -> pl.DataFrame:
-        return self.source.rows.drop(self._truth_sources, strict=False)
+        return self.source.rows.drop(cs.by_name(self._truth_sources, require_all=False))
 
 
 def _warn_of_unread_features(features: IntoColumns | None, features_as: FeaturesAs) -> None:
     given = {"features=": features is not None, "features_as=": features_as != "polars"}
     for argument in filter(given.get, given):
-        warnings.warn(
-            f"{argument} has no effect, because every model is a function, which gets Polars "
-            "frames of all columns; leave it out, and choose the features in the function.",
-            stacklevel=4,
+        warn(
+            f"{argument} has no effect, since every model is a function, which gets Polars "
+            "frames of all columns; leave it out, and choose the features in the function."
         )
 
 

@@ -1,6 +1,5 @@
 """`cross_validate`: training beside test scores for each fold, and learning curves."""
 
-import warnings
 from collections.abc import Mapping, Sequence
 from contextlib import closing
 from functools import partial
@@ -10,11 +9,10 @@ from typing import Any, NamedTuple
 import polars as pl
 
 from polars_eval._inputs.columns import IntoColumn
-from polars_eval._inputs.errors import InputError, listing
+from polars_eval._inputs.errors import InputError, listing, warn
 from polars_eval._inputs.frames import Frame
 from polars_eval._jobs.metric_set import Metrics, metric_set
 from polars_eval._jobs.notes import join_notes
-from polars_eval._metrics.mechanism import families
 from polars_eval._metrics.mechanism.declaration import Metric
 from polars_eval._splits.asking import Question, ask, check_can_answer
 from polars_eval._splits.columns import Integers, IntoColumns
@@ -135,16 +133,15 @@ def _check_metrics(metrics: Metrics, training: Training) -> None:
     """Refuses a regression of several targets, and warns of a `positive` that no metric reads."""
     chosen = [member.metric for member in metric_set(metrics).values()]
     for metric in chosen:
-        is_regression = metric._declared.family in (families.NUMBERS, families.QUANTILES)
+        is_regression = metric._declared.family.task == "regression" and not metric._is_custom
         if is_regression and training.truth.dtype.is_nested():
             raise training.several_values(f"{metric.name} is validated on one", fix="")
     positive = training.classes.given_positive
     has_estimator = any(map(is_estimator, training.models.values()))
     if positive is not None and not any(_reads(m, positive, has_estimator) for m in chosen):
-        warnings.warn(
-            f"positive={positive!r} has no effect on {listing(m.name for m in chosen)}; leave it "
-            "out, or choose a metric of one class.",
-            stacklevel=3,
+        warn(
+            f"positive= has no effect, since none of {listing(m.name for m in chosen)} takes it "
+            "from here; leave it out, or choose a metric of one class."
         )
 
 

@@ -152,3 +152,78 @@ def test_a_scale_is_given_as_values():
 def test_an_unretrieved_row_counts():
     found = pe.score("average_precision", truth=[1, 0, 1], pred=[0.2, 0.9, None], retrieval=True)
     assert found == 0.25
+
+
+TARGETS, GUESSES = np.random.default_rng(0).integers(1, 50, (2, 5, 3)) * [1, 10, 100]
+
+
+@pytest.mark.parametrize(
+    ("name", "theirs"),
+    [
+        ("mae", metrics.mean_absolute_error),
+        ("mse", metrics.mean_squared_error),
+        ("rmse", metrics.root_mean_squared_error),
+        ("rmsle", metrics.root_mean_squared_log_error),
+        ("r2", metrics.r2_score),
+        ("explained_variance", metrics.explained_variance_score),
+        ("median_ae", metrics.median_absolute_error),
+        ("mape", metrics.mean_absolute_percentage_error),
+        ("pinball", metrics.mean_pinball_loss),
+    ],
+)
+@pytest.mark.parametrize("container", [np.array, np.ndarray.tolist, pd.DataFrame])
+def test_several_targets_give_their_mean(name, theirs, container):
+    for weight in (None, W):
+        found = pe.score(name, truth=container(TARGETS), pred=container(GUESSES), weight=weight)
+        assert found == pytest.approx(theirs(TARGETS, GUESSES, sample_weight=weight))
+
+
+def test_several_targets_are_matched_by_name_and_miss_values_each_on_its_own():
+    truth = pl.DataFrame({"a": [1, 2], "b": [10, None]})
+    pred = pd.DataFrame({"b": [14, 0], "a": [1, 4]})
+    assert pe.score("mae", truth=truth, pred=pred) == (1 + 4) / 2
+    assert pe.score("mase", truth=truth, pred=pred, scale=[[1, 8], [1, 8]]) == (1 + 0.5) / 2
+    assert pe.score("r2", truth=truth, pred=pred) is None
+    assert pe.score("mae", truth=[[1], [2]], pred=[1, 4]) == 1
+
+
+@pytest.mark.parametrize(
+    ("metric", "arguments", "message"),
+    [
+        ("max_error", {}, "no mean over targets; score one target at a time"),
+        ("mae", {"quantiles": [0.1, 0.5, 0.9]}, "one target at a time"),
+        ("crps", {}, "one target at a time"),
+        ("mae", {"pred": P}, "`truth` has 3 targets and `pred` has 1"),
+        ("mae", {"truth": [[2, 3]] * 4 + [[2]]}, "rows of `truth` have 1, 2 values"),
+        (
+            "mae",
+            {"truth": pd.DataFrame(TARGETS), "pred": pd.DataFrame(GUESSES, columns=[1, 2, 3])},
+            "same names",
+        ),
+        ("fpr", {"truth": list("ababa"), "pred": P}, "with positive=.$"),
+        ("fpr", {"truth": Y, "pred": [0, 1, 2, 3, 4]}, "or positive= if they"),
+        ("fpr", {"truth": LABELS, "pred": MATRIX}, "with positive=.$"),
+        ("f1", {"truth": list("ababa"), "pred": P}, "or use average="),
+        ("f1", {"truth": TARGETS % 2, "pred": Y, "average": "macro"}, "predict a matrix.$"),
+        ("f1", {"truth": ["a"], "pred": [["a"]], "average": "macro"}, "lists too.$"),
+        ("crps", {"truth": Y, "pred": P, "quantiles": [0.1, 0.9]}, "predict a matrix.$"),
+        ("mae", {"truth": [1], "pred": [np.nan]}, "put None in its place"),
+    ],
+)
+def test_an_error_advises_only_what_this_caller_can_do(metric, arguments, message):
+    with pytest.raises(pe.InputError, match=message):
+        pe.score(metric, **{"truth": TARGETS, "pred": GUESSES, **arguments})
+
+
+def test_a_users_metric_gets_each_target_unless_it_reads_whole_rows():
+    @pe.define_metric(better="lower")
+    def of_one(truth, pred):
+        return (pred - truth).abs()
+
+    @pe.define_metric(better="lower")
+    def of_all(truth, pred):
+        return (pred - truth).arr.max()
+
+    errors = GUESSES - TARGETS
+    assert pe.score(of_one, truth=TARGETS, pred=GUESSES) == pytest.approx(np.abs(errors).mean())
+    assert pe.score(of_all, truth=TARGETS, pred=GUESSES) == pytest.approx(errors.max(axis=1).mean())

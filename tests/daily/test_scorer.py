@@ -31,6 +31,9 @@ TREE = DecisionTreeClassifier(max_depth=3, random_state=0)
     [
         (Ridge(), AMOUNT, "neg_mean_absolute_error", "mae", {}),
         (Ridge(), AMOUNT, "r2", "r2", {}),
+        (Ridge(), X[:, :2] ** 2, "r2", "r2", {}),
+        (Ridge(), pd.DataFrame(X[:, :2] ** 2), "neg_root_mean_squared_error", "rmse", {}),
+        (TREE, LABELS, "neg_mean_absolute_error", "mae", {}),
         (LogisticRegression(), TWO, "roc_auc", "roc_auc", {}),
         (LogisticRegression(), TWO == 1, "neg_brier_score", "brier", {}),
         (LogisticRegression(), 2.0 * TWO - 1, "f1", "f1", {}),
@@ -79,6 +82,12 @@ def test_a_threshold_cuts_the_positive_class_probability():
 def test_the_distance_from_a_target_counts(constant):
     model = DummyRegressor(strategy="constant", constant=constant).fit(X, AMOUNT)
     assert pe.scorer("bias")(model, X, np.zeros(len(X))) == -2
+
+
+def test_the_biases_of_several_targets_do_not_cancel():
+    y = np.zeros((len(X), 2))
+    model = DummyRegressor(strategy="constant", constant=[-2, 2]).fit(X, y)
+    assert pe.scorer("bias")(model, X, y) == -2
 
 
 def test_undefined_is_nan():

@@ -177,3 +177,42 @@ def test_a_dashboard_takes_periods_and_intervals(tmp_path):
     page = (tmp_path / "page.html").read_text(encoding="utf-8")
     assert "2024-02" in page
     assert "(40, 80]" in page
+
+
+MONTHS = pd.Series(pd.period_range("2023-11", periods=4, freq="M").repeat(2)[::-1])
+BANDS = pd.Series(pd.interval_range(0, 20, 4).repeat(2)[::-1])
+
+
+@pytest.mark.parametrize("spans", [MONTHS, BANDS], ids=["periods", "intervals"])
+@pytest.mark.parametrize("form", [pd.Series, pd.Index, pd.Categorical, np.asarray, list])
+def test_periods_and_intervals_serve_as_groups_and_strata(spans, form):
+    values, X = form(spans.where(np.arange(8) > 1)), np.zeros((8, 1))
+    tests = sorted(list(test) for _, test in pe.LeaveOneOut().split(X, groups=values))
+    assert tests == [[0, 1], [2, 3], [4, 5], [6, 7]]
+    for _, test in pe.KFold(2, stratify="y").split(X, values):
+        assert list(test // 2) == [0, 1, 2, 3]
+
+
+def test_groups_may_be_times_at_any_offset():
+    times = pd.Series(pd.to_datetime(["2024-01-01 00:00+05:30", "2024-01-02 00:00+05:30"] * 2))
+    splits = pe.LeaveOneOut().split(np.zeros((4, 1)), groups=times)
+    assert [list(test) for _, test in splits] == [[0, 2], [1, 3]]
+
+
+@pytest.mark.parametrize(("spans", "gap"), [(MONTHS, "1mo"), (BANDS, 5)], ids=["periods", "bands"])
+@pytest.mark.parametrize(
+    "form",
+    [
+        lambda rows: rows,
+        lambda rows: rows.astype({"t": "category"}),
+        lambda rows: rows.set_index("t"),
+        pa.table,
+    ],
+)
+def test_periods_and_intervals_serve_as_time(spans, gap, form):
+    rows = form(pd.DataFrame({"t": spans, "y": range(8)}))
+    mean = {"m": lambda train, test: [train["y"].mean()] * test.height}
+    cv = pe.TimeFolds(1, time="t", test_size=gap, gap=gap)
+    assert pe.cross_validate(rows, mean, truth="y", metrics="bias", cv=cv)["test"].item() == 5
+    [(_, test)] = pe.Holdout(time=pl.col("t")).split(rows)
+    assert list(test) == [0, 1]
