@@ -162,7 +162,7 @@ def _across_fields(pred: Column, combine: Callable[..., pl.Expr], dtype: pl.Data
     """Polars takes quadratic time to plan `unnest()` in an expression, but not on a Series."""
     assert isinstance(pred.dtype, pl.Struct)
     if len(pred.dtype.fields) <= _FEW_FIELDS or not pred.values.meta.is_column():
-        return combine(pred.values.struct.unnest())
+        return combine(pred.fields.unnest())
     return _on_series(pred.key, combine, dtype)
 
 

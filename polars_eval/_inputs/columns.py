@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any, TypeAlias
 
 import polars as pl
+from polars.expr.struct import ExprStructNameSpace
 
 from polars_eval._inputs.errors import InputError
 
@@ -69,6 +70,15 @@ class Column:
         if isinstance(self.dtype, pl.Struct):
             return [field.dtype for field in self.dtype.fields]
         return [self.dtype.inner if isinstance(self.dtype, pl.List | pl.Array) else self.dtype]
+
+    @property
+    def fields(self) -> ExprStructNameSpace:
+        """A Struct's fields, to take by position. Those named like patterns are renamed first."""
+        assert isinstance(self.dtype, pl.Struct)
+        names = [field.name for field in self.dtype.fields]
+        if not any(map(is_pattern, names)):
+            return self.values.struct
+        return self.values.struct.rename_fields([str(at) for at in range(len(names))]).struct
 
     def check(
         self,

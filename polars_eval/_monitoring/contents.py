@@ -101,7 +101,7 @@ def _plain_columns(name: str, pred: Column) -> dict[str, Column]:
         return {} if pred.is_nested else {name: pred}
     fields = pred.dtype.fields if len(pred.dtype.fields) <= _MOST_FIELDS else []
     return {
-        f"{name}.{field.name}": Column(pred.values.struct[at], dtype, field.name)
+        f"{name}.{field.name}": Column(pred.fields[at], dtype, field.name)
         for at, field in enumerate(fields)
         if isinstance(dtype := field.dtype, pl.DataType) and not dtype.is_nested()
     }

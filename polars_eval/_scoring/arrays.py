@@ -8,7 +8,6 @@ import numpy as np
 import polars as pl
 
 from polars_eval._inputs.arguments import FurtherColumn
-from polars_eval._inputs.columns import exactly, is_pattern
 from polars_eval._inputs.errors import InputError
 from polars_eval._inputs.frames import as_eager
 from polars_eval._metrics.mechanism.declaration import Metric
@@ -30,28 +29,9 @@ def as_frame(choice: Choice, truth: Any, pred: Any, weight: Any) -> tuple[pl.Dat
                     "give one of each for every row."
                 )
     choice = choice.with_options(**{name: pl.col(name) for name in further})
-    if choice.takes("classes") or choice.options.get("quantiles") is not None:
-        columns, choice = _without_pattern_fields(columns, choice)
     if truth is not None and choice.takes("classes") and choice.options.get("classes") is None:
         choice = choice.with_options(classes=_evident_classes(columns["truth"], columns["pred"]))
     return pl.DataFrame(columns), choice.metric()
-
-
-def _without_pattern_fields(
-    columns: dict[str, pl.Series], choice: Choice
-) -> tuple[dict[str, pl.Series], Choice]:
-    """Polars reads a Struct's field named "*" as a pattern, so such Structs become matrices."""
-    structs = {name: c for name, c in columns.items() if isinstance(c.dtype, pl.Struct)}
-    fields = [column.struct.fields for column in structs.values()]
-    if len({frozenset(each) for each in fields}) != 1 or not any(map(is_pattern, fields[0])):
-        return columns, choice
-    given = choice.options.get("classes")
-    order = list(given) if given is not None and set(given) == set(fields[0]) else fields[0]
-    in_a_row = pl.concat_list(exactly(name) for name in order).list.to_array(len(order))
-    matrices = {n: c.struct.unnest().select(row=in_a_row)["row"] for n, c in structs.items()}
-    if given is None and choice.takes("classes"):
-        choice = choice.with_options(classes=order)
-    return columns | matrices, choice
 
 
 def _further_columns(choice: Choice, size: int) -> dict[str, Any]:

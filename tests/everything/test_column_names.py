@@ -1,5 +1,7 @@
 """A column named `*` or `^p$` is that column, and no pattern."""
 
+import math
+
 import polars as pl
 import pytest
 from polars.selectors import by_name
@@ -57,6 +59,21 @@ def test_expressions():
     assert df.select(pe.mae("*", truth="^a$")).to_dicts() == [{"*_mae": 2.0}]
     assert df.select(pl.col("ab").eval.mae("^a$", weight="*")).item() == pytest.approx(5 / 3)
     assert df.select(pe.median_ae("^a$", truth="*")).item() == 2
+
+
+def test_classes_and_labels():
+    shares = pl.DataFrame({"*": [0.5, 0.1], "^a$": [0.3, 0.8], "a": [0.2, 0.1]}).to_struct()
+    df = pl.DataFrame(
+        {"y": ["*", "^a$"], "tags": [["*"], ["^a$", "a"]], "p": shares, "day": [0, 1]}
+    )
+    given = {"truth": "y", "pred": "p", "metrics": "log_loss"}
+    summary = pe.summarize(df, **given, by="day")
+    for found in (pe.report(df, **given), summary.report()):
+        assert found["log_loss"].item() == pytest.approx(-math.log(0.5 * 0.8) / 2)
+    moved = summary.drift(period="day", reference_rows=pl.col("day") == 0)
+    assert moved["column"].to_list() == ["p.*", "p.^a$", "p.a"]
+    labels = pe.class_report(df, truth="tags", pred="p", threshold=0.4)
+    assert labels.select("label", "recall").rows() == [("*", 1), ("^a$", 1), ("a", 0)]
 
 
 def test_a_pattern_that_names_no_column_still_selects():
