@@ -2,7 +2,6 @@
 
 import glob
 import json
-from contextlib import suppress
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
@@ -16,13 +15,14 @@ from polars_eval._cli.reading.values import with_types
 from polars_eval._inputs.errors import InputError
 
 _BLOCK = 1 << 15  # bytes
-_DEEP = 900  # levels
 
 
 def scan_ndjson(source: Source, encoding: str, request: Request) -> pl.LazyFrame:
     try:
         types = _field_types(source, request)
-    except pl.exceptions.ComputeError:
+    except pl.exceptions.ComputeError as error:
+        if "DepthLimitExceeded" in str(error):
+            raise RecursionError from error  # as Python's own parser would
         source = replace(source, path=_strict_copy(source, encoding))
         types = _field_types(source, request)
     path, fields = source.path, list(types)
@@ -52,21 +52,12 @@ def _field_types(source: Source, request: Request) -> dict[str, list[pl.DataType
     with source.open_bytes() as file:
         while block := file.read(_BLOCK) + file.readline():
             if block.strip():
-                _check_nesting(block)
                 schema = pl.scan_ndjson(block, infer_schema_length=None).collect_schema()
                 for field, dtype in schema.items():
                     seen = types.setdefault(field, [])
                     if is_wanted(field) and dtype not in seen:
                         seen.append(dtype)
     return types
-
-
-def _check_nesting(block: bytes) -> None:
-    """Python raises RecursionError for a record so deep that Polars 2.0 would crash."""
-    for line in block.splitlines():
-        if len(line) > _DEEP and line.count(b"[") + line.count(b"{") > _DEEP:
-            with suppress(ValueError):
-                json.loads(line.decode("latin-1"))
 
 
 def _common_type(types: list[pl.DataType]) -> pl.DataType:
