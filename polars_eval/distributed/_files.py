@@ -12,6 +12,8 @@ import pyarrow.parquet as pq
 from pyarrow.fs import FileSystem, LocalFileSystem
 
 from polars_eval._inputs.errors import InputError
+from polars_eval._inputs.foreign_columns import _readable
+from polars_eval.distributed._storage import StorageError, storage_errors
 
 _READ_ERRORS = (OSError, pa.ArrowException, pl.exceptions.PolarsError, pl.exceptions.PanicException)
 
@@ -42,9 +44,14 @@ class File(ABC):
     @contextmanager
     def named_in_errors(self) -> Iterator[None]:
         try:
-            yield
-        except InputError:
+            with storage_errors(self.path):
+                yield
+        except (InputError, StorageError):
             raise
+        except PermissionError as error:
+            raise InputError(
+                f"{self.path} cannot be opened; get access, or leave it out."
+            ) from error
         except FileNotFoundError as error:
             raise InputError(
                 f"{self.path} does not exist; the client and every worker must see it at this path."
@@ -71,37 +78,52 @@ class PathFile(File):
         return LocalFileSystem()
 
     def stored_schema(self) -> pl.Schema:
-        return self._stored().collect_schema()
+        return self._stored(range(0)).collect_schema()
 
     def row_group_sizes(self) -> list[int]:
         return _row_group_sizes(pq.read_metadata(self.path, filesystem=self.filesystem))
 
     def scan(self, row_groups: range) -> pl.LazyFrame:
-        sizes = self.row_group_sizes()
-        skipped, taken = sizes[: row_groups.start], sizes[row_groups.start : row_groups.stop]
-        return self._stored().slice(sum(skipped), sum(taken)).with_columns(self.from_folders)
+        return self._stored(row_groups).with_columns(self.from_folders)
 
-    def _stored(self) -> pl.LazyFrame:
-        return pl.scan_parquet(self.path, glob=False, hive_partitioning=False)
+    def _stored(self, row_groups: range) -> pl.LazyFrame:
+        fragment = ds.ParquetFileFormat().make_fragment(self.path, self.filesystem)
+        if _for_polars(schema := fragment.physical_schema) != schema:
+            return DatasetFile(self.path, self.filesystem, fragment.format, schema).scan(row_groups)
+        sizes = _row_group_sizes(fragment.metadata)
+        skipped, taken = sizes[: row_groups.start], sizes[row_groups.start : row_groups.stop]
+        rows = pl.scan_parquet(self.path, glob=False, hive_partitioning=False)
+        return rows.slice(sum(skipped), sum(taken))
 
 
 @dataclass(frozen=True)
 class DatasetFile(File):
-    """`schema` is the dataset's, which includes its partition columns."""
+    """A file of a dataset. It holds no fragment, since pickling one may open its file.
 
-    fragment: ds.ParquetFileFragment
+    Attributes
+    ----------
+    schema
+        The dataset's, which includes its partition columns.
+    row_group_ids
+        The row groups that the dataset takes from the file, if it names them.
+    """
+
+    system: FileSystem
+    format: ds.ParquetFileFormat
     schema: pa.Schema
+    partition: ds.Expression | None = None
+    row_group_ids: Sequence[int] | None = None
 
     @property
     def filesystem(self) -> FileSystem:
-        return self.fragment.filesystem
+        return self.system
 
     def stored_schema(self) -> pl.Schema:
-        return pl.DataFrame(self._afresh().physical_schema.empty_table()).schema
+        return pl.DataFrame(_for_polars(self._afresh().physical_schema).empty_table()).schema
 
     def row_group_sizes(self) -> list[int]:
         sizes = _row_group_sizes(self._afresh().metadata)
-        if self.fragment.num_row_groups != len(sizes):
+        if self.row_group_ids is not None and len(self.row_group_ids) != len(sizes):
             raise InputError(
                 f"The dataset and {self.path} differ in their row groups; "
                 "build the dataset again, from whole files."
@@ -110,14 +132,30 @@ class DatasetFile(File):
 
     def scan(self, row_groups: range) -> pl.LazyFrame:
         part = self._afresh().subset(row_group_ids=list(row_groups))
-        dataset = ds.FileSystemDataset([part], self.schema, part.format, self.filesystem)
+        dataset = ds.FileSystemDataset(
+            [part], _for_polars(self.schema), part.format, self.filesystem
+        )
         # Polars applies the filters itself: PyArrow's differ on NaN and null.
         return pl.scan_pyarrow_dataset(dataset, allow_pyarrow_filter=False)
 
     def _afresh(self) -> ds.ParquetFileFragment:
         """A fragment remembers the footer that it once read."""
-        known = self.fragment
-        return known.format.make_fragment(self.path, self.filesystem, known.partition_expression)
+        return self.format.make_fragment(self.path, self.filesystem, self.partition)
+
+
+def _for_polars(schema: pa.Schema) -> pa.Schema:
+    """The schema with UTC for each time zone that would make Polars panic, such as +05:30."""
+    return pa.schema([_in_known_zone(field) for field in schema])
+
+
+def _in_known_zone(field: pa.Field) -> pa.Field:
+    kind = field.type
+    if pa.types.is_struct(kind):
+        return field.with_type(pa.struct([_in_known_zone(each) for each in kind]))
+    if pa.types.is_list(kind) or pa.types.is_large_list(kind):
+        as_list = pa.list_ if pa.types.is_list(kind) else pa.large_list
+        return field.with_type(as_list(_in_known_zone(kind.value_field)))
+    return field.with_type(_readable(kind)) if pa.types.is_timestamp(kind) else field
 
 
 def _row_group_sizes(footer: pq.FileMetaData) -> list[int]:

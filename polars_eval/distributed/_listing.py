@@ -3,7 +3,6 @@
 import glob
 import os
 from collections.abc import Sequence
-from contextlib import suppress
 from pathlib import Path, PurePath
 from typing import Any, TypeAlias
 from urllib.parse import unquote
@@ -14,6 +13,7 @@ from pyarrow.fs import FileSelector, FileSystem, LocalFileSystem, SubTreeFileSys
 
 from polars_eval._inputs.errors import InputError, listing
 from polars_eval.distributed._files import DatasetFile, File, PathFile
+from polars_eval.distributed._storage import StorageError, storage_errors
 
 Pattern: TypeAlias = str | os.PathLike[str]
 Source: TypeAlias = Pattern | Sequence[Pattern] | ds.Dataset
@@ -49,12 +49,15 @@ def _of_dataset(dataset: ds.Dataset) -> Sequence[File]:
     root = Path.cwd() if isinstance(system, LocalFileSystem) else ""
     paths = [os.path.join(root, base + fragment.path) for fragment in fragments]  # noqa: PTH118
     _refuse_tables(paths, system)
-    # Only a pickled fragment tells which row groups it has without opening its file.
-    moved = [
-        f.format.make_fragment(path, system, *f.__reduce__()[1][2:])
-        for f, path in zip(fragments, paths, strict=True)
-    ]
-    return [DatasetFile(fragment.path, fragment, dataset.schema) for fragment in moved]
+    files = []
+    for fragment, path in zip(fragments, paths, strict=True):
+        # Only a pickled fragment tells which row groups it has, mostly without opening its file.
+        with storage_errors(path):
+            partition, row_group_ids = fragment.__reduce__()[1][2:4]
+        files.append(
+            DatasetFile(path, system, fragment.format, dataset.schema, partition, row_group_ids)
+        )
+    return files
 
 
 def _refuse_tables(paths: list[str], system: FileSystem) -> None:
@@ -66,13 +69,22 @@ def _refuse_tables(paths: list[str], system: FileSystem) -> None:
     # A nameless root is left out: there a table's own reader has chosen the live files.
     for folder in sorted({f.as_posix() for at in folders for f in (at, *at.parents) if f.name}):
         for name, (log, ending) in _TABLE_LOGS.items():
-            with suppress(OSError):
-                entries = system.get_file_info(FileSelector(f"{folder}/{log}"))
-                if any(entry.path.endswith(ending) for entry in entries):
-                    raise InputError(
-                        f"{folder} is {name} table, whose files may hold deleted rows; read it "
-                        "with a reader of that format, and use .eval or write it as plain Parquet."
-                    )
+            if any(path.endswith(ending) for path in _entries(f"{folder}/{log}", system)):
+                raise InputError(
+                    f"{folder} is {name} table, whose files may hold deleted rows; read it "
+                    "with a reader of that format, and use .eval or write it as plain Parquet."
+                )
+
+
+def _entries(folder: str, system: FileSystem) -> list[str]:
+    """The paths in a folder; none if it is absent or closed to us."""
+    try:
+        with storage_errors(folder):
+            return [entry.path for entry in system.get_file_info(FileSelector(folder))]
+    except StorageError:
+        raise
+    except OSError:
+        return []
 
 
 def _paths(source: Source) -> list[str]:

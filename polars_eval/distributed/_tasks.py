@@ -11,6 +11,7 @@ from dask.sizeof import sizeof
 from distributed import Client, Future, as_completed
 
 from polars_eval._progress import counter
+from polars_eval.distributed._storage import retried
 
 T = TypeVar("T")
 Key: TypeAlias = tuple[str, int]
@@ -32,7 +33,7 @@ class _Call:
     constants: dict[str, Any]
 
     def __call__(self, *inputs: Any) -> Any:
-        return self.function(*inputs, **self.constants)
+        return retried(lambda: self.function(*inputs, **self.constants))
 
     def __dask_tokenize__(self) -> Key:
         return self.key

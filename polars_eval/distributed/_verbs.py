@@ -18,6 +18,7 @@ from polars_eval.distributed._listing import Source, list_files
 from polars_eval.distributed._partitions import Prepare, Reader
 from polars_eval.distributed._refusals import check_row_by_row, distributable_job
 from polars_eval.distributed._run import Run
+from polars_eval.distributed._storage import retried
 from polars_eval.distributed._tasks import Tasks
 
 P = ParamSpec("P")
@@ -110,8 +111,8 @@ def _cluster_verb(
                 f"`client` must be a blocking Dask client, got {type(client).__name__}; "
                 "pass distributed.Client(address or cluster)."
             )
-        files = list_files(source)
-        job, reader, finish = prepare_job(Reader(files[0], prepare), arguments)
+        files = retried(lambda: list_files(source))
+        job, reader, finish = prepare_job(retried(lambda: Reader(files[0], prepare)), arguments)
         connection = local_client() if client is None else nullcontext(client)
         with connection as connected, Tasks(connected, progress) as tasks:
             return finish(Run(job, files, reader, tasks).summary())

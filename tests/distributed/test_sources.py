@@ -7,7 +7,9 @@ from uuid import uuid4
 
 import fsspec
 import polars as pl
+import pyarrow as pa
 import pyarrow.dataset as ds
+import pyarrow.parquet as pq
 import pytest
 from fsspec.implementations.dirfs import DirFileSystem
 from polars.testing import assert_frame_equal
@@ -192,3 +194,36 @@ def test_live_files_chosen_by_a_tables_own_reader_are_read(client, tmp_path):
     rooted = PyFileSystem(FSSpecHandler(DirFileSystem(str(tmp_path), fsspec.filesystem("file"))))
     source = ds.dataset(["day=1/part.parquet"], filesystem=rooted)
     assert_read(pe.distributed.report(source, client, **COUNTED), DF)
+
+
+@pytest.mark.parametrize("as_source", [str, lambda path: ds.dataset(path, partitioning="hive")])
+def test_times_at_an_offset_that_polars_lacks(client, tmp_path, as_source):
+    kind, instants = pa.timestamp("us", "+05:30"), [0, 0, 3_600_000_000]
+    table = pa.table({"y": [1, 2, 3], "p": [2, 4, 9], "t": pa.array(instants, kind)})
+    table = table.append_column(
+        "log", pa.array([[{"at": 0}]] * 3, pa.list_(pa.struct({"at": kind})))
+    )
+    for shop in "12":
+        (tmp_path / f"shop={shop}").mkdir()
+        pq.write_table(table, tmp_path / f"shop={shop}" / "part.parquet")
+    arguments = {"truth": "y", "pred": "p", "metrics": "mae"}
+    unused = pe.distributed.report(as_source(tmp_path), client, by="shop", **arguments)
+    assert unused.select("shop", "n", "mae").rows() == [(1, 3, 3.0), (2, 3, 3.0)]
+    used = pe.distributed.report(as_source(tmp_path), client, by="t", **arguments)
+    assert used.select(pl.col("t").dt.epoch("s"), "mae").rows() == [(0, 1.5), (3600, 6.0)]
+
+
+@pytest.mark.parametrize("as_source", [str, lambda path: ds.dataset(path, partitioning="hive")])
+def test_names_that_look_like_patterns(client, tmp_path, as_source):
+    rows = {"a": 0, "*": [0, 1, 0, 1], "^a$": [0.1, 0.9, 0.8, 0.7], "^.*$": list("uuvv")}
+    write_under(tmp_path / "shop=1", pl.DataFrame(rows))
+    report = pe.distributed.report(
+        as_source(tmp_path), client, truth="*", pred="^a$", by="^.*$", metrics="roc_auc"
+    )
+    assert report.rows() == [("u", "^a$", 2, 0, 1, 1.0, None), ("v", "^a$", 2, 0, 1, 0.0, None)]
+
+
+def test_pooled_questions_get_the_note_though_each_file_has_one(client, write):
+    source = write([pl.DataFrame({"task_id": task, "ok": [True, False]}) for task in "ab"])
+    report = pe.distributed.report(source, client, pred="ok", metrics=pe.Metric("pass_at_k", k=2))
+    assert "takes all rows as one question" in report["note"].item()
