@@ -72,7 +72,7 @@ def confusion_matrix(
 
 def _numbered_cells(result: Result) -> tuple[pl.DataFrame, pl.DataFrame, list[str]]:
     """Each matrix's keys; the cells, with numbers for matrices and classes; the classes' labels."""
-    parts = result.rows.partition_by(result.keys) if result.keys else [result.rows]
+    parts = result.parts()
     cells = pl.concat(
         part.select("actual", "predicted", "count", panel=n) for n, part in enumerate(parts)
     )

@@ -107,9 +107,8 @@ def _bounds_a_difference(result: Result) -> bool:
 
 def _leading_segments(result: Result) -> pl.DataFrame:
     """The rows of the segments that are among the first for some model or group."""
-    parts = result.rows.partition_by(result.keys) if result.keys else [result.rows]
     leading = pl.concat(
-        part["segment"].unique(maintain_order=True).head(MAX_SEGMENTS) for part in parts
+        part["segment"].unique(maintain_order=True).head(MAX_SEGMENTS) for part in result.parts()
     )
     return result.rows.filter(pl.col("segment").is_in(leading.implode()))
 

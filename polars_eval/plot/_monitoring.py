@@ -11,6 +11,7 @@ import polars as pl
 from polars_eval._inputs.errors import InputError
 from polars_eval._inputs.frames import Frame
 from polars_eval._monitoring.history import alerting_since
+from polars_eval._monitoring.periods import in_order
 from polars_eval.plot import _style as style
 from polars_eval.plot._layout import MAX_DEFAULT_COLORS, Layout, varying
 from polars_eval.plot._lines import FIRST_POINT, Line, dashed, line_chart
@@ -60,7 +61,7 @@ def monitor(
     keys, curves = periods.curves(result, "metric")
     free = [name for name in varying(keys) if name not in (*names(facet), "metric")]
     lone_model = ["model"] if "model" in keys.columns and "model" not in names(facet) else []
-    colored = lone_model if color is None else besides_metric(color)
+    colored = lone_model if color is None else names(color)
     faceted = [name for name in free if name not in colored] if facet is None else names(facet)
     layout = Layout.of(keys, colored, [*besides_metric(faceted), "metric"])
 
@@ -77,7 +78,7 @@ def monitor(
         own_scale="y",
     )
     key = "Band: adjusted bounds · dashed: reference · red ring: alert"
-    return chart.properties(title=style.heading(title, layout.context, key))
+    return chart.properties(title=style.heading(title, layout.context, key, periods.remark))
 
 
 def drift(
@@ -107,8 +108,9 @@ def drift(
     free = [name for name in varying(keys) if name not in (*names(facet), "column")]
     few = [name for name in free if keys[name].n_unique() <= MAX_DEFAULT_COLORS]
     colored = few[-1:] if color is None else names(color)
-    faceted = [*free, "column"] if facet is None else [*names(facet), "column"]
-    layout = Layout.of(keys, colored, [n for n in dict.fromkeys(faceted) if n not in colored])
+    others = [*free, "column"] if facet is None else ["column"]
+    faceted = [*names(facet), *(name for name in others if name not in colored)]
+    layout = Layout.of(keys, colored, list(dict.fromkeys(faceted)))
 
     once = dashed().transform_aggregate(rows="count()")
     guides = [once.transform_calculate(psi=str(at)).encode(y=_y("psi", "PSI")) for at in PSI_GUIDES]
@@ -125,15 +127,19 @@ def drift(
         own_scale="y",
     )
     key = "Dashed: 0.1 and 0.25, commonly read as a shift and a large shift"
-    return chart.properties(title=style.heading(title, layout.context, key))
+    return chart.properties(title=style.heading(title, layout.context, key, periods.remark))
 
 
 @dataclass(frozen=True)
 class _Periods:
-    """Where each period lies along the axis: by its time, its number, or else its rank."""
+    """Where each period lies along the axis: by its time, its number, or else its rank.
+
+    They stand in the order in which `monitor` tests them. Names such as "March" have no order.
+    """
 
     distinct: pl.Series
     places: pl.Series
+    has_order: bool
     x: alt.X
 
     @classmethod
@@ -141,24 +147,30 @@ class _Periods:
         if column.has_nulls():
             raise InputError("The frame has rows with no `period`; filter them out.")
         distinct = column.unique().sort()
-        if (times := as_times(distinct)) is not None:
-            on_the_wall = times.dt.replace_time_zone(None) if times.dtype == pl.Datetime else times
-            places = on_the_wall.dt.epoch("ms")
+        order, times = in_order(distinct), as_times(distinct)
+        if times is not None and (order is None or times[order.arg_sort()].is_sorted()):
+            places = times.dt.epoch("ms")
         elif distinct.dtype.is_numeric():
             places = distinct.cast(pl.Float64)
         else:
-            places = pl.int_range(len(distinct), eager=True)
+            places = (distinct if order is None else order).arg_sort().arg_sort().cast(pl.Int64)
         # Ticks stand at periods and bear their names, so none falls between two of them.
         named = places.arg_sort().gather_every(-(-len(places) // MAX_TICKS))
         ticks = places.gather(named).to_list()
         text = f"{json.dumps(labels(distinct.gather(named)))}[indexof({ticks}, datum.value)]"
         axis = style.axis(values=ticks, labelExpr=text, labelOverlap=True, labelSeparation=8)
         scale = alt.Scale(zero=False, nice=False, padding=8)
-        return cls(distinct, places, alt.X("at:Q", title=None, scale=scale, axis=axis))
+        x = alt.X("at:Q", title=None, scale=scale, axis=axis)
+        return cls(distinct, places, order is not None or times is not None, x)
 
     @property
     def dotted(self) -> str:
         return "true" if len(self.distinct) <= MAX_DOTTED_PERIODS else "datum.alone"
+
+    @property
+    def remark(self) -> str:
+        is_clear = self.has_order or len(self.distinct) == 1
+        return "" if is_clear else "The periods are in alphabetical order, as no other is known"
 
     def place(self, periods: pl.Series) -> pl.Series:
         return self.places.gather(self.distinct.search_sorted(periods))
@@ -237,11 +249,13 @@ def _monitored(curve: pl.DataFrame, periods: _Periods) -> Line:
     references = _drawable(curve["reference_value"]).drop_nulls()
     if references.is_empty():
         return Line(points, "no reference", facts={"reference": None})
-    return Line(points, _caption(curve), facts={"reference": references[0]})
+    return Line(points, _caption(curve, periods), facts={"reference": references[0]})
 
 
-def _caption(curve: pl.DataFrame) -> str:
+def _caption(curve: pl.DataFrame, periods: _Periods) -> str:
+    count = curve["alert"].sum()
+    if count and not periods.has_order:
+        return f"alert in {count} of {curve.height} periods"
     if (since := alerting_since(curve)) is not None:
         return f"alert since {label(since)}"
-    count = curve["alert"].sum()
     return f"{count} earlier alert{'s' * (count > 1)}" if count else ""

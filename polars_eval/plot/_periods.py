@@ -28,7 +28,7 @@ def as_times(column: pl.Series) -> pl.Series | None:
         return column
     if not is_text(column.dtype):
         return None
-    text = column.cast(pl.String)
+    text = column.cast(pl.String).alias("text")  # its own name could pass for a pattern
     values = text.drop_nulls().unique()
     if values.is_empty() or not values.str.contains(r"\d{4}").all():
         return None
@@ -39,7 +39,7 @@ def as_times(column: pl.Series) -> pl.Series | None:
     ]
     if not readings or not all(each.equals(readings[0]) for each in readings):
         return None
-    return text.replace_strict(values, readings[0], default=None)
+    return text.replace_strict(values, readings[0], default=None).alias(column.name)
 
 
 def _readings(example: str) -> list[pl.Expr]:

@@ -6,6 +6,7 @@ from typing import Any
 import altair as alt
 import polars as pl
 
+from polars_eval._inputs.columns import exactly
 from polars_eval._inputs.errors import InputError
 from polars_eval._inputs.frames import Frame
 from polars_eval.plot import _style as style
@@ -27,6 +28,7 @@ from polars_eval.plot._style import Chart
 from polars_eval.plot._text import label, number
 
 ROW_COUNTS = ["n", "n_missing", "n_positive"]
+SIZES = [*ROW_COUNTS, "n_units", "support"]
 MAX_DOTTED_TIMES = 40
 MS_PER_DAY = 86_400_000
 
@@ -64,7 +66,7 @@ def report(
         )
     result.require_unique()
     error_bounds = [f"{name}_error" for name in result.rows.columns]
-    drawn = metric_columns(result, metrics, but=[*ROW_COUNTS, "support", *error_bounds])
+    drawn = metric_columns(result, metrics, but=[*SIZES, *error_bounds])
     values = [as_numbers(result.rows[name]) for name in drawn]
     result = Result(result.rows.with_columns(values), result.keys)
 
@@ -72,19 +74,20 @@ def report(
     free = [name for name in varying(keys) if name not in (*names(color), *names(facet))]
     numbered = [keys[name] for name in free if are_numbered_periods(name, keys.schema[name])]
     for times in [*(as_times(keys[name]) for name in free), *numbered]:
-        if times is not None and times.drop_nulls().n_unique() > 1:
+        if times is not None and times.n_unique() - times.has_nulls() > 1:
             name = times.name
-            dated = result.rows.with_columns(times).filter(times.is_not_null())
+            dated = result.rows.with_columns(times).filter(exactly(name).is_not_null())
             title += f" (without the rows that have no {label(name)})" * times.has_nulls()
             return _over_time(Result(dated, result.keys), name, drawn, color, facet, title)
-    dots = [_dot(row, metric) for row in result.rows.iter_rows(named=True) for metric in drawn]
+    sizes = [name for name in SIZES if name in result.rows and name not in result.keys]
+    dots = [_dot(row, metric, sizes) for row in result.rows.to_dicts() for metric in drawn]
     return dot_chart(dots, with_metrics(keys, drawn), color=color, facet=facet, title=title)
 
 
-def _dot(row: dict[str, Any], metric: str) -> Dot:
+def _dot(row: dict[str, Any], metric: str, sizes: list[str]) -> Dot:
     value, error = row[metric], row.get(f"{metric}_error")
     text = number(value) + (f" ± {number(error)}" if error else "")
-    counts = [f"{name} {number(row[name])}" for name in (*ROW_COUNTS, "support") if name in row]
+    counts = [f"{name} {number(row[name])}" for name in sizes]
     # One note serves the whole row, so it is starred only where it names or explains this metric.
     note = row.get("note") or ""
     applies = value is None or re.search(rf"(?<!\w){re.escape(metric)}(?!\w)", note)
@@ -96,7 +99,9 @@ def _dot(row: dict[str, Any], metric: str) -> Dot:
 def _over_time(
     result: Result, time: str, metrics: list[str], color: Columns, facet: Columns, title: str
 ) -> Chart:
-    others = Result(result.rows, [name for name in result.keys if name != time])
+    clock, remark = _on_the_clock(result.rows[time].alias("time"))
+    rows = result.rows.with_columns(clock.alias(time))
+    others = Result(rows, [name for name in result.keys if name != time])
     keys, curves = others.curves(time, descending=False)
     lines = [Line(_timeline(curve[time], curve[metric])) for curve in curves for metric in metrics]
     free = [name for name in varying(keys) if name not in names(facet)]
@@ -116,7 +121,7 @@ def _over_time(
     chart = line_chart(
         lines,
         layout,
-        x=x.title(label(time)),
+        x=x.title(label(time) + remark),
         y=alt.Y("value:Q", title=None, scale=alt.Scale(zero=False), axis=style.axis()),
         tooltip=[alt.Tooltip("when:N", title="time"), alt.Tooltip("value:Q", format=",.5~r")],
         title=title,
@@ -127,11 +132,25 @@ def _over_time(
     return chart.transform_calculate(when=when)
 
 
+def _on_the_clock(times: pl.Series) -> tuple[pl.Series, str]:
+    """Times as the local clock shows them, whatever the reader's zone; and a remark for the axis.
+
+    Where clocks go back among the times, all keep the first one's offset, so that none overlap.
+    """
+    if times.dtype != pl.Datetime:
+        return times, ""
+    local = times.unique().sort().dt.replace_time_zone(None)
+    if local.is_sorted() and local.is_unique().all():
+        return times.dt.replace_time_zone(None), ""
+    first = times.sort().head(1)
+    utc = times.dt.convert_time_zone("UTC").dt.replace_time_zone(None)
+    return utc + first.item().utcoffset(), first.dt.strftime(" (UTC%:z throughout)").item()
+
+
 def _timeline(times: pl.Series, values: pl.Series) -> list[style.Row]:
-    """Times as the clock on the wall shows them, whatever the zone of the data or the reader."""
-    wall_clock = times.dt.replace_time_zone(None) if times.dtype == pl.Datetime else times
+    times, values = times.alias("time"), values.alias("value")  # a name could pass for a pattern
     values = values.cast(pl.Float64).round_sig_figs(7)
-    places = times if times.dtype.is_integer() else wall_clock.dt.epoch("ms")
+    places = times if times.dtype.is_integer() else times.dt.epoch("ms")
     points = pl.DataFrame({"time": places, "value": values}).to_dicts()
     # A value between two undefined ones has no line to show it.
     for row in (values.shift(1).is_null() & values.shift(-1).is_null()).arg_true():

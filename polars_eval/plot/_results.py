@@ -7,6 +7,7 @@ from typing import Any, TypeAlias
 import polars as pl
 
 from polars_eval._inputs.arguments import require_columns
+from polars_eval._inputs.columns import exactly
 from polars_eval._inputs.errors import InputError, listing
 from polars_eval._inputs.frames import Frame, as_eager
 
@@ -53,6 +54,11 @@ class Result:
         if self.rows.height > (identity.n_unique() if identity.width else 1):
             raise self._repeated(within, argument)
 
+    def parts(self, *within: str) -> list[pl.DataFrame]:
+        """The rows of each combination of the keys and the columns `within`, in their order."""
+        keys = [*self.keys, *within]
+        return self.rows.partition_by(pl.selectors.by_name(keys)) if keys else [self.rows]
+
     def curves(
         self, along: str, *, descending: bool = True
     ) -> tuple[pl.DataFrame, list[pl.DataFrame]]:
@@ -62,14 +68,14 @@ class Result:
                 f"The keys {listing(self.keys)} make {count:,} curves, and a chart holds "
                 f"{MAX_CURVES}; filter the frame, or drop a leading column that is not a key."
             )
-        parts = self.rows.partition_by(self.keys) if self.keys else [self.rows]
         curves = [
             part
             if part[along].is_sorted(descending=descending)
-            else part.sort(along, descending=descending)
-            for part in parts
+            else part.sort(exactly(along), descending=descending)
+            for part in self.parts()
         ]
-        if any((curve[along] == curve[along].shift()).any() for curve in curves):
+        repeats = (exactly(along) == exactly(along).shift()).any()
+        if any(curve.select(repeats).item() for curve in curves):
             raise self._repeated([along], "color")
         return only(pl.concat(curve.head(1) for curve in curves), self.keys), curves
 
@@ -124,7 +130,9 @@ def read_result(
 
 def as_numbers(column: pl.Series) -> pl.Series:
     """Whole numbers as they are, and all others as Float64 with null for NaN."""
-    return column if column.dtype.is_integer() else column.cast(pl.Float64).fill_nan(None)
+    if column.dtype.is_integer():
+        return column
+    return pl.select(pl.lit(column).cast(pl.Float64).fill_nan(None)).to_series()
 
 
 def metric_columns(result: Result, chosen: Columns, *, but: Sequence[str]) -> list[str]:

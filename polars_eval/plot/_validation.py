@@ -73,7 +73,7 @@ def cross_validation(
     remarks = ["Small dots are folds, and large ones their mean"]
     if result.rows["train_size"].n_unique() > 1:
         remarks.append("at the largest training size")
-    colored = [*besides_metric(color), SIDE]
+    colored = [*names(color), SIDE]
     chart = dot_chart(
         dots, keys, color=colored, facet=facet, title=title, remark=", ".join(remarks)
     )
@@ -122,8 +122,8 @@ def learning_curve(
         Line(own, number(curve[-1].mean), facts=extents[metric])
         for curve, own, metric in zip(curves, points, keys["metric"], strict=True)
     ]
-    colored = [*besides_metric(color), SIDE]
-    faceted = [name for name in (*names(facet), *varying(keys)) if name not in colored]
+    colored = [*names(color), SIDE]
+    faceted = [*names(facet), *(name for name in varying(keys) if name not in colored)]
     one_metric = keys["metric"].n_unique() == 1
 
     def y(field: str) -> alt.Y:
@@ -166,7 +166,7 @@ def _read(rows: pl.DataFrame, color: Columns, facet: Columns) -> Result:
 
 def _by_side(result: Result) -> tuple[pl.DataFrame, list[list[Scores]]]:
     """The keys, with the side and the metric; and for each, its scores by training size."""
-    parts = result.rows.partition_by([*result.keys, "metric"])
+    parts = result.parts("metric")
     order = {name: n for n, name in enumerate(result.rows["metric"].unique(maintain_order=True))}
     parts.sort(key=lambda part: order[part["metric"][0]])
     keys = pl.concat(

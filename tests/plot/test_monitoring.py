@@ -9,6 +9,7 @@ from polars_eval.plot._monitoring import ALERT
 from tests.plot.drawing import draw, rows_of
 
 WEEKS = [dt.date(2024, 1, 1) + dt.timedelta(weeks=n) for n in range(4)]
+FISCAL_YEAR = ["2024-11", "2024-12", "2024-01", "2024-02"]
 
 
 def monitored(alert=(False,) * 4, period=WEEKS, **keys):
@@ -50,6 +51,11 @@ def test_alerts_are_ringed_and_dated_in_any_order_of_rows():
     "period",
     [
         [8, 9, 10, 11],
+        ["W8", "W9", "W10", "W11"],
+        pl.Series(
+            ["2024 week 8", "2024 week 10", "2025 week 1", "2025 week 2"], dtype=pl.Categorical
+        ),
+        pl.Series(FISCAL_YEAR, dtype=pl.Enum(FISCAL_YEAR)),
         ["Nov 2023", "Dec 2023", "Jan 2024", "Feb 2024"],
         pl.Series(["spring", "summer", "fall", "winter"]).cast(
             pl.Enum(["spring", "summer", "fall", "winter"])
@@ -107,3 +113,33 @@ def test_another_frame_is_refused():
         pe.plot.drift(monitored())
     with pytest.raises(pe.InputError, match="Two rows have the same"):
         pe.plot.monitor(pl.concat([monitored()] * 2))
+
+
+def test_an_alert_in_week_10_is_still_on():
+    weeks = ["W8", "W9", "W10", "W11"]
+    rows = monitored([False, False, True, True], weeks).sort("period")
+    assert "accuracy · alert since W10" in draw(pe.plot.monitor(rows)).texts()
+    moved = rows.select("period", column=pl.lit("age"), psi="value")
+    assert [point["period"] for point in rows_of(pe.plot.drift(moved))] == weeks
+
+
+def test_names_without_an_order_do_not_end_an_alert():
+    rows = monitored([False, False, False, True], ["January", "February", "March", "April"])
+    shown = " · ".join(draw(pe.plot.monitor(rows)).texts())
+    assert "alert in 1 of 4 periods" in shown
+    assert "alphabetical order" in shown
+
+
+def test_the_hour_that_repeats_has_its_own_place():
+    utc = pl.Series([dt.datetime(2024, 10, 27, hour, tzinfo=dt.UTC) for hour in range(4)])
+    rows = monitored(period=utc.dt.convert_time_zone("Europe/Berlin"))
+    by_hour = pe.plot.report(rows.select("period", n=9, accuracy="value"))
+    for chart, x in [(pe.plot.monitor(rows), "at"), (by_hour, "time")]:
+        assert pl.Series([point[x] for point in rows_of(chart)]).diff()[1:].to_list() == [3.6e6] * 3
+    assert "period (UTC+02:00 throughout)" in draw(by_hour).texts()
+
+
+def test_metrics_may_get_the_colours():
+    rows = pl.concat([monitored(), monitored().with_columns(metric=pl.lit("recall"))])
+    legend = draw(pe.plot.monitor(rows, color="metric")).texts("legend-label")
+    assert legend == ["accuracy", "recall"]

@@ -8,7 +8,7 @@ from sklearn import metrics
 
 import polars_eval as pe
 from tests.plot import frames
-from tests.plot.drawing import draw
+from tests.plot.drawing import draw, rows_of
 
 TRUTH, SCORE = frames.sample(6000)
 WEIGHT = np.random.default_rng(1).integers(0, 4, len(TRUTH)) / 2
@@ -93,3 +93,24 @@ def test_the_bounds_of_a_difference_are_not_drawn_around_a_value():
             pe.plot.intervals(result)
     found = pe.intervals(rows, **shared, metrics="accuracy", by="diff")
     assert len(draw(pe.plot.intervals(found)).marks("rule")) == 2
+
+
+def test_the_number_of_units_is_no_metric():
+    rows = pl.DataFrame({"series": [1, 1, 2], "y": 0, "p": [1, 3, 5]})
+    report = pe.report(rows, truth="y", pred="p", metrics="mae", per="series")
+    [dot] = rows_of(pe.plot.report(report))
+    assert (dot["value"], dot["details"]) == (3.5, "n 3, n_missing 0, n_units 2")
+
+
+@pytest.mark.parametrize("name", ["*", "^a$"])
+def test_keys_and_metrics_may_look_like_patterns(name):
+    rows = pl.DataFrame(
+        {name: ["2024-01"] * 2 + ["2024-02"] * 2, "y": [0, 1] * 2, "p": [1, 2, 4, 3]}
+    )
+    shared = {"truth": "y", "pred": "p"}
+    over_time = pe.plot.report(pe.report(rows, **shared, by=name, metrics="roc_auc"))
+    assert [point["value"] for point in rows_of(over_time)] == [1, 0]
+    curves = pe.plot.roc(pe.roc_curve(rows, **shared, by=name))
+    assert draw(curves).texts("legend-label") == ["2024-01 (AUC 1.000)", "2024-02 (AUC 0.000)"]
+    [dot] = rows_of(pe.plot.report(pe.report(rows, **shared, metrics={name: "mae"})))
+    assert dot["value"] == 2
