@@ -12,7 +12,7 @@ from polars_eval._dashboard.cuts import Cuts, written
 from polars_eval._dashboard.design import Design
 from polars_eval._inputs.columns import Column
 from polars_eval._inputs.numbers import within_unit
-from polars_eval._inputs.predictions import CLASS_PROBABILITIES, Inputs
+from polars_eval._inputs.predictions import CLASS_PROBABILITIES, READING_OPTIONS, Inputs
 from polars_eval._inputs.rows import DEFAULT_THRESHOLD, Rows
 from polars_eval._inputs.task import Task
 from polars_eval._jobs.repeats import mean_if_all
@@ -44,6 +44,9 @@ class Model:
 
     @classmethod
     def of(cls, name: str, rows: pl.DataFrame, inputs: Inputs, task: Task, design: Design) -> Self:
+        # Or each verb would note these in each of its rows.
+        ignored: dict[str, Any] = {o: None for o in READING_OPTIONS if inputs.ignores(o)}
+        inputs = replace(inputs, **ignored)
         if task == "binary" and inputs.pred.is_nested and inputs.positive is None:
             inputs = replace(inputs, positive=Rows(inputs).class_probabilities.natural_positive)
         is_used = rows.select(Rows(inputs).used).to_series()

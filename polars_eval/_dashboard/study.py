@@ -14,7 +14,7 @@ from polars_eval._dashboard.design import Design
 from polars_eval._dashboard.model import Model, named
 from polars_eval._dashboard.naming import described, model_names, sources
 from polars_eval._inputs.columns import Column, IntoColumn
-from polars_eval._inputs.errors import InputError, listing
+from polars_eval._inputs.errors import InputError, listing, warn
 from polars_eval._inputs.predictions import Inputs
 from polars_eval._inputs.task import Task, infer_task
 from polars_eval._jobs.counts import counts_as_weight
@@ -93,6 +93,8 @@ class Study:
             rows = rows.with_columns(pl.when(is_tested).then(each.pred.values) for each in inputs)
         _refuse_quantiles(rows, inputs, task)
         chosen = _task(rows, inputs, task, cost=cost)
+        for note in request.notes.values():
+            warn(note)
         rows, time, period_length = with_periods(rows, request.by, len(inputs))
         names = model_names((each.pred for each in inputs), shared["pred"])
         models = [Model.of(*part, chosen, design) for part in _parts(request, rows, names)]

@@ -150,3 +150,11 @@ def test_models_that_share_no_rows_are_ranked_with_a_caveat():
     ):
         assert pages.findings(page).startswith("“new” has the highest ROC AUC")
         assert "Each model is measured on its own rows" in pages.findings(page)
+
+
+def test_an_argument_without_effect_warns_once_and_stays_off_the_page():
+    labels = ROWS.head(60).select("y", flag=pl.col("new") > 0.5)
+    with pytest.warns(UserWarning, match="threshold= has no effect") as warned:
+        page = pe.dashboard(labels, truth="y", pred="flag", threshold=0.3)
+    assert len(warned) == 1
+    assert "no effect" not in repr(page.sections)
