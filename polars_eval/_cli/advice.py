@@ -32,7 +32,9 @@ _REWORDINGS = {
     r"name each field after its class(, or pass classes=)?": "name each class as the truth does",
     r"name the class of each position with classes=": "use a --class-probability per class",
     r"add it to that column's classes": "add its --class-probability to the others",
+    r" until you pass them as counts=": "",
     r", as with pivot\(.*": ".",
+    r"one (\w+); for the mean over many, pass per=": r"one \1; for a value per \1, pass --by ",
 }
 
 

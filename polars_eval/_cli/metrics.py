@@ -108,6 +108,11 @@ class MetricColumns:
                 )
         return [each.name if is_preset(each.name) else self._metric(each) for each in self._chosen]
 
+    @property
+    def ignores_average(self) -> bool:
+        """Whether `--average` was given, but no metric is left to take it."""
+        return self._average is not None and not any(map(_takes_average, self._chosen))
+
     def column(self, wanted: Asked) -> str:
         """The name of a metric's column. The plain name will do for its only form."""
         forms = self._forms(wanted.name)
@@ -127,9 +132,13 @@ class MetricColumns:
     def _metric(self, asked: Asked) -> Metric:
         if asked.name not in DECLARED:
             return as_metric(asked.name)  # which says what was meant
-        if self._average is not None and "average" in DECLARED[asked.name].options:
+        if self._average is not None and _takes_average(asked):
             asked = replace(asked, options={"average": self._average} | asked.options)
         return Metric(asked.name, **asked.options)
+
+
+def _takes_average(asked: Asked) -> bool:
+    return "average" in DECLARED[asked.name].options and "average" not in asked.options
 
 
 def _literal(node: ast.expr) -> Any:

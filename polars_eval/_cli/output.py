@@ -6,18 +6,17 @@ from collections.abc import Callable
 import polars as pl
 import polars.selectors as cs
 
+from polars_eval._inputs.columns import is_text
+from polars_eval._tables.cells import printable
+from polars_eval._tables.formats import escaped
+
 _TEXT = cs.string() | cs.categorical() | cs.enum()
-_CONTROL = r"[\x00-\x1f\x7f-\x9f]"  # a line break, or a terminal's escape code
 _FORMULA_START = r"^([\t\r\n]|\s*[=+\-@＝＋－＠])"
-
-
-def printable(text: str) -> str:
-    return re.sub(_CONTROL, "\ufffd", text)
 
 
 def as_table(report: pl.DataFrame) -> str:
     """Every row and column in full, as a Markdown table."""
-    shown = report.with_columns(_TEXT.cast(pl.String).str.replace_all(_CONTROL, "\ufffd"))
+    shown = pl.DataFrame([_as_markdown(column) for column in report])
     with pl.Config(
         tbl_formatting="ASCII_MARKDOWN",
         tbl_hide_dataframe_shape=True,
@@ -29,6 +28,15 @@ def as_table(report: pl.DataFrame) -> str:
         fmt_str_lengths=10_000,
     ):
         return f"{shown}\n"
+
+
+def _as_markdown(column: pl.Series) -> pl.Series:
+    """The column with its name escaped, and its values too if they can hold text."""
+    name = escaped(printable(column.name))
+    if not (is_text(column.dtype) or column.dtype.is_nested()):
+        return column.alias(name)
+    cells = [None if cell is None else escaped(printable(str(cell))) for cell in column.to_list()]
+    return pl.Series(name, cells, pl.String)
 
 
 def as_json(report: pl.DataFrame) -> str:

@@ -9,6 +9,7 @@ from datetime import date, datetime
 import polars as pl
 
 from polars_eval._inputs.arguments import require_columns
+from polars_eval._inputs.columns import exactly
 from polars_eval._inputs.errors import InputError, listing
 
 
@@ -43,7 +44,8 @@ def read_calendar(keys: pl.DataFrame, options: Namespace, note: Callable[[str], 
     if not keys.width:
         raise InputError("The summaries have no --by column; make them with --by for the day.")
     require_columns([options.time], keys.columns, "time")
-    values, until = keys[options.time].unique().sort(), options.reference_until
+    # Under a plain name, since its own could pass for a pattern.
+    values, until = keys[options.time].alias("time").unique().sort(), options.reference_until
     if values.has_nulls():
         raise InputError(
             f"Some rows have no {options.time!r}; fill it or leave them out, and summarise again."
@@ -53,7 +55,7 @@ def read_calendar(keys: pl.DataFrame, options: Namespace, note: Callable[[str], 
             raise InputError("Give --reference-until a date, as in 2024-03-01.")
         periods, end = values, pl.Series([until])
     else:
-        periods = _times(values)
+        periods = _times(values, options.time)
         end = pl.Series([until])
         if isinstance(periods.dtype, pl.Datetime):
             midnight = end.cast(pl.Datetime(periods.dtype.time_unit))
@@ -74,7 +76,7 @@ def read_calendar(keys: pl.DataFrame, options: Namespace, note: Callable[[str], 
             f"There is no period to judge after the reference: {span}. "
             "Add later summaries, or give an earlier --reference-until."
         )
-    period = pl.selectors.by_name(options.time).replace_strict(values, periods)
+    period = exactly(options.time).replace_strict(values, periods)
     return Calendar(period, period < pl.lit(end).first(), before.min(), end[0])
 
 
@@ -87,7 +89,7 @@ def _span(periods: pl.Series) -> str:
     return f"the periods run from {shown(periods.min())} to {shown(periods.max())}"
 
 
-def _times(values: pl.Series) -> pl.Series:
+def _times(values: pl.Series, name: str) -> pl.Series:
     if values.dtype in (pl.Date, pl.Datetime):
         return values
     from polars_eval.plot._periods import as_times  # it loads Altair, which is slow
@@ -100,7 +102,7 @@ def _times(values: pl.Series) -> pl.Series:
         if values.dtype.is_numeric():
             fix = "give --reference-until a number, and leave out --every"
         raise InputError(
-            f"{values.name!r} holds {listing(values, 3)}, which cannot be read as dates in just "
+            f"{name!r} holds {listing(values, 3)}, which cannot be read as dates in just "
             f"one way; {fix}."
         )
     return times.dt.date() if (times == times.dt.truncate("1d")).all() else times

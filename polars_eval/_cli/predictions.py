@@ -11,9 +11,11 @@ from typing import Any
 import polars as pl
 
 from polars_eval._cli.command import Context
-from polars_eval._cli.metrics import Asked
+from polars_eval._cli.metrics import Asked, MetricColumns
 from polars_eval._cli.reading import Request, read_files
 from polars_eval._cli.reading.values import BOOLEANS
+from polars_eval._cli.units import unit_names
+from polars_eval._inputs.columns import exactly
 from polars_eval._inputs.errors import InputError, did_you_mean, listing
 from polars_eval._inputs.labels import Label
 from polars_eval._inputs.task import infer_task
@@ -54,6 +56,7 @@ def read_predictions(
     if len(classes) == 1:
         raise InputError("Give --class-probability for every class; for one score, use --pred.")
     further = [column for each in [*options.metrics, *metrics] for column in each.further_columns]
+    chosen = MetricColumns(options.metrics, metrics, options.average)
     request = Request(
         options.truth,
         [*options.pred, *models],
@@ -61,6 +64,7 @@ def read_predictions(
         weight=options.weight,
         numbers=[*classes.values(), *further],
         if_present=if_present,
+        unit_names=unit_names(chosen.metrics),
         text=options.text,
         decimal=options.decimal,
         encoding=options.encoding,
@@ -70,10 +74,13 @@ def read_predictions(
             hint = did_you_mean(column, request.columns)
             raise InputError(f"--text {column!r} is not a column that the report uses.{hint}")
 
+    if chosen.ignores_average:
+        context.note("--average has no effect, since each metric takes none or has its own.")
+
     with read_files(options.files, request, context.scratch, context.note) as frame:
         pred = options.pred
         if classes:
-            fields = (pl.col(column).alias(label) for label, column in classes.items())
+            fields = (exactly(column).alias(label) for label, column in classes.items())
             pred = [pl.struct(fields).alias(_PROBABILITIES)]
         else:
             _check_not_classes(frame, options.truth, pred, context)
@@ -106,13 +113,13 @@ def _check_not_classes(frame: pl.LazyFrame, truth: str, pred: list[str], context
     columns = [name for name in pred if schema[name].is_float() or schema[name].is_decimal()]
     if len(columns) < 2:
         return
-    shares = [pl.col(name).cast(pl.Float64) for name in columns]
+    shares = [exactly(name).cast(pl.Float64) for name in columns]
     total = pl.sum_horizontal(shares, ignore_nulls=False)
     sums_to_one = ((total - 1).abs().round(6) <= _SUM_SLACK) & (pl.min_horizontal(shares) >= 0)
     for rows in (frame.head(_FIRST_LOOK), frame):
         if not rows.select(sums_to_one.all()).collect().item():
             return
-    labels = frame.filter(sums_to_one).select(pl.col(truth).drop_nulls().unique())
+    labels = frame.filter(sums_to_one).select(exactly(truth).drop_nulls().unique())
     found = labels.head(len(columns) + 1).collect().to_series()
     if not 0 < len(found) <= len(columns) or (found.dtype.is_float() and (found % 1 != 0).any()):
         return

@@ -2,6 +2,7 @@
 
 import signal
 import traceback
+import warnings
 from collections.abc import Sequence
 from enum import IntEnum
 from pathlib import Path
@@ -38,13 +39,14 @@ def main(argv: Sequence[str] | None = None) -> int:
         return Exit.BAD_INPUT
     except KeyboardInterrupt as stop:
         ending = stop.by if isinstance(stop, Stopped) else signal.SIGINT
-        fresh_line = "\n" if is_watched() else ""  # after the progress line, or the echoed ^C
-        tell([f"{fresh_line}error: stopped by {ending.name}; the model was not judged."])
+        fresh_line = [""] if is_watched() else []  # after the progress line, or the echoed ^C
+        tell([*fresh_line, f"error: stopped by {ending.name}; the model was not judged."])
         die_of(ending)
         return 128 + ending
     except (Exception, pl.exceptions.PanicException):
         # Left alone, Python would exit with 1, which says that the model was judged.
-        tell([traceback.format_exc(), "error: unexpected failure; the model was not judged."])
+        tell(traceback.format_exc().split("\n"))
+        tell(["error: unexpected failure; the model was not judged."])
         return Exit.CRASHED
 
 
@@ -52,7 +54,10 @@ def _run(argv: Sequence[str] | None) -> Exit:
     options = parse_arguments(argv)
     command = COMMANDS[options.command]
     notes: list[str] = []  # held back, so that an error is the only line
-    with TemporaryDirectory(prefix="polars-eval-", ignore_cleanup_errors=True) as scratch:
+    with (
+        TemporaryDirectory(prefix="polars-eval-", ignore_cleanup_errors=True) as scratch,
+        warnings.catch_warnings(record=True, action="default", category=UserWarning) as warned,
+    ):
         try:
             context = Context(Path(scratch), notes.append)
             outcome = interruptibly(lambda: command.run(options, context))
@@ -61,6 +66,7 @@ def _run(argv: Sequence[str] | None) -> Exit:
         except InputError as error:
             raise InputError(reworded(str(error), vars(options))) from error
 
+    notes += [reworded(str(warning.message), vars(options)) for warning in warned]
     tell(f"note: {note}" for note in notes)
     if outcome.rows is not None:
         print_result(FORMATS[options.format](with_reworded_notes(outcome.rows, vars(options))))

@@ -1,6 +1,7 @@
 """Stopping at once on Ctrl-C or a termination signal, and still cleaning up."""
 
 import signal
+import sys
 import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
@@ -55,6 +56,10 @@ def interruptibly(work: Callable[[], T]) -> T:
 
 
 def die_of(ending: signal.Signals) -> None:
-    """A shell stops its script only if the command died of the signal."""
-    signal.signal(ending, signal.SIG_DFL)
-    signal.raise_signal(ending)
+    """End the process by this signal, since only then does a POSIX shell stop its script.
+
+    On Windows it returns: there the signal would exit with 3, which is our code for a crash.
+    """
+    if sys.platform != "win32":
+        signal.signal(ending, signal.SIG_DFL)
+        signal.raise_signal(ending)

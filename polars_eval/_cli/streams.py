@@ -8,6 +8,8 @@ from collections.abc import Iterable
 from contextlib import suppress
 from typing import TextIO
 
+from polars_eval._tables.cells import printable
+
 
 def print_result(text: str) -> None:
     """Writes all of it in UTF-8, or raises; but a reader may leave early, as `head` does."""
@@ -30,10 +32,13 @@ def print_result(text: str) -> None:
 
 
 def tell(lines: Iterable[str]) -> None:
-    """To standard error. If nobody is there, the exit code still says what happened."""
+    """Write lines to standard error, with their control codes spelt out.
+
+    If nobody is there, the exit code still says what happened.
+    """
     if sys.stderr is not None:
         try:
-            sys.stderr.write("".join(f"{line}\n" for line in lines))
+            sys.stderr.write("".join(f"{printable(line)}\n" for line in lines))
             sys.stderr.flush()
         except OSError:
             _abandon(sys.stderr)

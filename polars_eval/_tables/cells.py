@@ -65,11 +65,11 @@ def _as_text(column: pl.Series, digits: int | None) -> TextColumn:
     def text(value: object) -> str:
         if isinstance(value, float) and digits is not None:
             return _rounded(value, digits)
-        return _printable(str(value))
+        return printable(str(value))
 
     missing = "" if column.name == NOTE else _MISSING
     cells = [missing if value is None else text(value) for value in column.to_list()]
-    return TextColumn(_printable(column.name), cells, column.dtype.is_numeric())
+    return TextColumn(printable(column.name), cells, column.dtype.is_numeric())
 
 
 def _rounded(value: float, digits: int) -> str:
@@ -84,6 +84,6 @@ def _rounded(value: float, digits: int) -> str:
     return f"{value + 0.0:.{digits}f}"
 
 
-def _printable(text: str) -> str:
+def printable(text: str) -> str:
     """Spells out line breaks and control codes, which would break a row or drive a terminal."""
     return _CONTROL_CODES.sub(lambda code: repr(code[0])[1:-1], text)

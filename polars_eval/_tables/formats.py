@@ -20,10 +20,12 @@ def as_text(columns: Sequence[TextColumn], n_keys: int, width: int | None) -> st
     return "\n\n".join(filter(None, paragraphs))
 
 
-def as_markdown(columns: Sequence[TextColumn]) -> str:
-    def escaped(text: str) -> str:
-        return _MARKDOWN_MARKS.sub(r"\\\g<0>", html.escape(text, quote=False))
+def escaped(text: str) -> str:
+    """The text as Markdown that shows it literally, and stays within its cell."""
+    return _MARKDOWN_MARKS.sub(r"\\\g<0>", html.escape(text, quote=False))
 
+
+def as_markdown(columns: Sequence[TextColumn]) -> str:
     safe = [
         TextColumn(escaped(c.name), c.cells if c.numeric else [*map(escaped, c.cells)], c.numeric)
         for c in columns

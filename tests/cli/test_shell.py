@@ -122,3 +122,14 @@ def test_a_signal_leaves_one_line_and_no_copy(tmp_path, ending):
         told = process.stderr.read()
     assert told == f"error: stopped by {ending.name}; the model was not judged.\n"
     assert list(tmp_path.glob("polars-eval-*")) == []
+
+
+def test_on_windows_ctrl_c_exits_with_130(report, monkeypatch):
+    def interrupted(_):
+        patch.setattr(sys, "platform", "win32")
+        raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch:
+        patch.setattr("polars_eval._cli.program._run", interrupted)
+        patch.setattr(signal, "raise_signal", lambda _: pytest.fail("Windows would exit with 3"))
+        assert report("").code == 130

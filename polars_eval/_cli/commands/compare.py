@@ -13,6 +13,7 @@ from polars_eval._cli.margins import add_margin, margin_argument
 from polars_eval._cli.metrics import MetricColumns
 from polars_eval._cli.options import add_output, add_predictions
 from polars_eval._cli.predictions import read_predictions
+from polars_eval._inputs.columns import exactly
 
 _PASSING = ("better", "not worse")
 
@@ -58,8 +59,8 @@ def _run(options: Namespace, context: Context) -> Outcome:
 def _note_unanswered(frame: pl.LazyFrame, options: Namespace, context: Context) -> None:
     """A model that skips the hard rows is compared on the easy ones alone."""
     columns = [*options.pred, *(column for _, column in options.class_probability)]
-    answered = frame.drop_nulls([options.truth, options.reference])
-    for count in answered.select(columns).null_count().collect():
+    answered = frame.drop_nulls(pl.selectors.by_name(options.truth, options.reference))
+    for count in answered.select(exactly(name).null_count() for name in columns).collect():
         if count.item():
             context.note(
                 f"{count.name!r} is missing in {count.item():,} of the rows that "

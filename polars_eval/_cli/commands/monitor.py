@@ -2,6 +2,7 @@
 
 import re
 from argparse import ArgumentParser, Namespace
+from pathlib import Path
 from typing import Any
 
 import polars as pl
@@ -50,6 +51,8 @@ def _add_options(parser: ArgumentParser) -> None:
 
 def _run(options: Namespace, context: Context) -> Outcome:
     summary = _read(options)
+    if options.overlap and len(options.files) == 1 and Path(options.files[0]).exists():
+        context.note("--overlap has no effect, since there is only one file.")
     calendar = read_calendar(summary._keys(), options, context.note)
     if options.time in options.by:
         raise InputError(f"{options.time!r} is the --time, so it cannot be a segment of --by too.")

@@ -10,6 +10,8 @@ from polars_eval._cli.metrics import MetricColumns
 from polars_eval._cli.options import add_predictions
 from polars_eval._cli.predictions import read_predictions
 from polars_eval._cli.reading import FileError
+from polars_eval._cli.units import note_pooled_units
+from polars_eval._inputs.columns import exactly
 from polars_eval._inputs.errors import InputError
 from polars_eval._monitoring.stored import Stored
 from polars_eval._monitoring.summarize import summarize
@@ -29,6 +31,7 @@ def _run(options: Namespace, context: Context) -> Outcome:
         frame = _with_dates(read.frame, [name for name in options.by if name not in options.text])
         metrics = MetricColumns(read.metrics, average=options.average).metrics
         summary = summarize(frame, metrics=metrics, cluster=options.cluster, **read.shared)
+        note_pooled_units(frame, metrics, options.by, context.note)
     summary.write_parquet(options.out)
     return Outcome()
 
@@ -50,7 +53,7 @@ def _with_dates(frame: pl.LazyFrame, keys: list[str]) -> pl.LazyFrame:
     """Text such as 2024-03-01 becomes a date, so that days from CSV and from Parquet merge."""
     schema = frame.collect_schema()
     for name in (name for name in keys if schema[name] == pl.String):
-        text = pl.nth(schema.names().index(name))
+        text = exactly(name)
         date = text.str.to_date("%Y-%m-%d", strict=False)
         is_date = (date.cast(pl.String).eq_missing(text)).all().alias("is_date")
         filled = frame.filter(text.is_not_null())

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 
 import polars as pl
 
+from polars_eval._inputs.columns import exactly
+
 LINE = "__line__"
 
 
@@ -18,7 +20,7 @@ class Cells:
 
     def first(self, column: str, where: pl.Expr) -> str | None:
         """The first cell that meets a condition, as in "'abc' on line 7"."""
-        found = self.frame.filter(where).select(LINE, column).head(1).collect()
+        found = self.frame.filter(where).select(LINE, exactly(column)).head(1).collect()
         if found.is_empty():
             return None
         line, text = found.row(0)
@@ -31,7 +33,7 @@ def shortened(text: str, longest: int = 200) -> str:
 
 def trimmed(column: str) -> pl.Expr:
     """The cells without the spaces around them, and null where nothing is left."""
-    return null_if(pl.col(column).str.strip_chars(), [""])
+    return null_if(exactly(column).str.strip_chars(), [""])
 
 
 def null_if(cell: pl.Expr, words: list[str]) -> pl.Expr:

@@ -38,6 +38,7 @@ def scan_delimited(source: Source, encoding: str, request: Request) -> pl.LazyFr
         frame = _scan_copy(source, encoding, header, positions)
     else:
         frame = _scan_in_place(source, header, positions).remove(pl.col(LINE).is_in(blank_lines))
+    source.heeded.add("decimal")
     return with_types(Cells(frame, source.note), request, header.separator)
 
 

@@ -14,6 +14,8 @@ from polars_eval._cli.reading.ndjson import scan_ndjson
 from polars_eval._cli.reading.request import Request
 from polars_eval._cli.reading.source import Source
 from polars_eval._cli.reading.status import status_line
+from polars_eval._cli.reading.zones import any_time_zone, in_known_zones
+from polars_eval._inputs.columns import exactly, is_text
 from polars_eval._inputs.errors import InputError, listing
 
 STDIN = "-"
@@ -37,21 +39,33 @@ def read_files(
     Collect inside the block, so that a damaged file is named. The result may scan copies kept in
     `scratch`. What had to be assumed goes to `note`.
     """
-    frames = {}
-    with status_line() as status:
-        for name in _expand(patterns):
-            status.name = name
-            source = Source(Path(name).absolute(), scratch, _about(name, note), status)
-            frames[name] = _read_file(name, source, request)
+    frames, heeded = {}, set[str]()
+    with any_time_zone():
+        with status_line() as status:
+            for name in _expand(patterns):
+                status.name = name
+                source = Source(Path(name).absolute(), scratch, _about(name, note), status)
+                frames[name] = _read_file(name, source, request)
+                heeded |= source.heeded
+        if request.encoding and "encoding" not in heeded:
+            note("--encoding has no effect, since no file is CSV, TSV or NDJSON.")
+        if request.decimal and "decimal" not in heeded:
+            note("--decimal has no effect, since no file holds its numbers as text.")
+        with _naming_damaged(frames):
+            stacked = _stack(frames, request)
+            if stacked.head(1).collect().is_empty():
+                raise FileError(f"There are no data rows in {listing(frames)}.")
+            schema = stacked.collect_schema()
+            for column in request.values:
+                if schema[column] == pl.Null:
+                    raise FileError(f"Column {column!r} has no values in {listing(frames)}.")
+            yield stacked
+
+
+@contextmanager
+def _naming_damaged(frames: dict[str, pl.LazyFrame]) -> Iterator[None]:
     try:
-        stacked = _stack(frames, request)
-        if stacked.head(1).collect().is_empty():
-            raise FileError(f"There are no data rows in {listing(frames)}.")
-        schema = stacked.collect_schema()
-        for column in request.values:
-            if schema[column] == pl.Null:
-                raise FileError(f"Column {column!r} has no values in {listing(frames)}.")
-        yield stacked
+        yield
     except _READ_ERRORS:
         for name, frame in frames.items():  # Polars does not say which file failed
             try:
@@ -113,13 +127,16 @@ def _scan(source: Source, request: Request) -> pl.LazyFrame:
         frame = pl.read_ipc_stream(source.path).lazy()
     else:
         return _scan_text(source, request)
-    positions = request.positions_in(frame.collect_schema().names())
+    schema = frame.collect_schema()
+    positions = request.positions_in(schema.names(), schema.dtypes())
     wanted = frame.select(pl.nth(i).alias(name) for name, i in positions.items())
+    wanted = in_known_zones(wanted, source.note)
     return wanted.cast({pl.Binary: pl.String})  # older writers do not mark text as text
 
 
 def _scan_text(source: Source, request: Request) -> pl.LazyFrame:
     encoding = request.encoding or source.encoding()
+    source.heeded.add("encoding")
     start = source.head().decode(encoding, errors="ignore").lstrip("\ufeff \t\r\n")
     if not start:
         raise FileError("the file is empty.")
@@ -139,7 +156,7 @@ def _scan_text(source: Source, request: Request) -> pl.LazyFrame:
 def _stack(frames: dict[str, pl.LazyFrame], request: Request) -> pl.LazyFrame:
     """Numbers widen to a common type, and segments that differ in kind become text."""
     schemas = {name: frame.collect_schema() for name, frame in frames.items()}
-    as_text = []
+    as_text = {name for each in schemas.values() for name in each} - {*request.columns}
     for column in request.columns:
         types = {name: schema[column] for name, schema in schemas.items()}
         kinds = {_kind(dtype): name for name, dtype in types.items() if dtype != pl.Null}
@@ -152,10 +169,9 @@ def _stack(frames: dict[str, pl.LazyFrame], request: Request) -> pl.LazyFrame:
             or (is_mixed and "text" in kinds)
             or (column in request.segments and len(kinds) > 1)
         ):
-            as_text.append(column)
-    as_text += [column for column in request.if_present if column not in request.columns]
+            as_text.add(column)
     parts = [
-        frame.cast({column: pl.String for column in as_text if column in schemas[name]})
+        frame.with_columns(exactly(c).cast(pl.String) for c in as_text if c in schemas[name])
         for name, frame in frames.items()
     ]
     return pl.concat(parts, how="diagonal_relaxed")
@@ -164,4 +180,4 @@ def _stack(frames: dict[str, pl.LazyFrame], request: Request) -> pl.LazyFrame:
 def _kind(dtype: pl.DataType) -> str:
     if dtype.is_numeric():
         return "numbers"
-    return "text" if isinstance(dtype, pl.String | pl.Categorical | pl.Enum) else str(dtype)
+    return "text" if is_text(dtype) else str(dtype)

@@ -26,8 +26,10 @@ def scan_ndjson(source: Source, encoding: str, request: Request) -> pl.LazyFrame
         source = replace(source, path=_strict_copy(source, encoding))
         types = _field_types(source, request)
     path, fields = source.path, list(types)
-    found = {name: fields[i] for name, i in request.positions_in(fields).items()}
-    schema = pl.Schema({field: _common_type(types[field]) for field in found.values()})
+    common = {field: _common_type(seen) if seen else pl.Null() for field, seen in types.items()}
+    positions = request.positions_in(fields, list(common.values()))
+    found = {name: fields[i] for name, i in positions.items()}
+    schema = pl.Schema({field: common[field] for field in found.values()})
     wanted = schema.names()
     if not _parses(_scan(path, schema), wanted):
         # Polars infers a number for `true` beside 0, and then cannot parse it. As text it can.
@@ -36,6 +38,8 @@ def scan_ndjson(source: Source, encoding: str, request: Request) -> pl.LazyFrame
     frame = _scan(path, schema).select(
         pl.nth(wanted.index(field)).alias(name) for name, field in found.items()
     )
+    if any(schema[found[name]] == pl.String for name in request.values):
+        source.heeded.add("decimal")
     # One "NA" among the numbers makes Polars read them all as text.
     cells = Cells(frame.with_row_index(LINE, offset=1), source.note, unit="record")
     return with_types(cells, request, separator=None)
@@ -48,7 +52,7 @@ def _field_types(source: Source, request: Request) -> dict[str, list[pl.DataType
     inferred block by block, because Polars takes time in the square of the number of keys.
     """
     types: dict[str, list[pl.DataType]] = {}
-    is_wanted = cache(lambda field: field in request.if_present or request.count_in([field]))
+    is_wanted = cache(request.may_want)
     with source.open_bytes() as file:
         while block := file.read(_BLOCK) + file.readline():
             if block.strip():

@@ -1,11 +1,15 @@
 """What to read, and how the names asked for are matched to a file's columns."""
 
+import re
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+import polars as pl
+
 from polars_eval._cli.reading.cells import shortened
 from polars_eval._inputs.arguments import no_such_column
+from polars_eval._inputs.columns import is_text
 from polars_eval._inputs.errors import InputError
 
 
@@ -13,7 +17,8 @@ from polars_eval._inputs.errors import InputError
 class Request:
     """The columns wanted, by role, and what the user has said about how they are written.
 
-    Those in `if_present` come as text, and only from files that have them.
+    Those in `if_present` come as text, and only from files that have them. So do columns of text
+    or integers whose names, in lower case, match one of the patterns in `unit_names`.
     """
 
     truth: str
@@ -22,6 +27,7 @@ class Request:
     weight: str | None = None
     numbers: Sequence[str] = ()
     if_present: Sequence[str] = ()
+    unit_names: Sequence[str] = ()
     text: Sequence[str] = ()
     decimal: str | None = None
     encoding: str | None = None
@@ -46,10 +52,28 @@ class Request:
         present = {_folded(name) for name in header}
         return sum(_folded(name) in present for name in self.columns)
 
-    def positions_in(self, header: Sequence[str]) -> dict[str, int]:
-        """Where each wanted column is. An exact name wins over one in another letter case."""
+    def may_want(self, name: str) -> bool:
+        """Whether a file's column of this name may be read."""
+        return name in self.if_present or self._names_unit(name) or self.count_in([name]) > 0
+
+    def positions_in(
+        self, header: Sequence[str], types: Sequence[pl.DataType] | None = None
+    ) -> dict[str, int]:
+        """Where each wanted column is. An exact name wins over one in another letter case.
+
+        Without `types`, every column holds text.
+        """
+        units = {
+            name.strip(): at
+            for at, name in enumerate(header)
+            if self._names_unit(name)
+            and (not types or types[at].is_integer() or is_text(types[at]))
+        }
         found = {name: header.index(name) for name in self.if_present if name in header}
-        return found | {name: _position(name, header) for name in self.columns}
+        return units | found | {name: _position(name, header) for name in self.columns}
+
+    def _names_unit(self, name: str) -> bool:
+        return any(re.fullmatch(pattern, _folded(name)) for pattern in self.unit_names)
 
 
 def _position(name: str, header: Sequence[str]) -> int:

@@ -7,7 +7,7 @@ import shutil
 import sys
 import tempfile
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import BinaryIO, TextIO
 
@@ -25,12 +25,16 @@ LONGEST_LINE = 32 * _MB
 
 @dataclass
 class Source:
-    """A file on disk, with a folder for rewritten copies and ways to tell the user something."""
+    """A file on disk, with a folder for rewritten copies and ways to tell the user something.
+
+    Its reader adds to `heeded` the options for text files that apply to it.
+    """
 
     path: Path
     scratch: Path
     note: Callable[[str], None]
     status: Status
+    heeded: set[str] = field(default_factory=set)
 
     def unpack(self, is_stdin: bool) -> None:
         if is_stdin:

@@ -7,8 +7,8 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from typing import BinaryIO
 
-from polars_eval._cli.output import printable
 from polars_eval._progress import counter, is_watched
+from polars_eval._tables.cells import printable
 
 _PATIENCE = 2.0  # seconds
 

@@ -25,18 +25,29 @@ def with_types(cells: Cells, request: Request, separator: str | None) -> pl.Lazy
     as_typed = [name for name in text if name in stays_text]
     values = [name for name in text if name in request.values and name not in as_typed]
     segments = [name for name in text if name not in values + as_typed]
+    named = [LINE, *request.columns, *request.if_present]
+    units = [name for name in schema if name not in named and schema[name] == pl.String]
     decimal = request.decimal or decimal_mark(cells, values, separator)
 
     # One pass settles every column of numbers and every segment.
     fits = cells.frame.select(
         *(_value_fits(name, decimal).alias(name) for name in values),
         *(_segment_fits(name).alias(name) for name in segments),
+        *(_holds_keys(name, decimal).alias(name) for name in units),
     ).collect()
     return cells.frame.with_columns(
         *(_value(cells, name, fits[name].item(), decimal, request).alias(name) for name in values),
         *(_segment(name, fits[name].item()).alias(name) for name in segments),
         *(_label(trimmed(name)).alias(name) for name in as_typed),
-    ).drop(LINE)
+    ).drop(LINE, *(name for name in units if not fits[name].item()))
+
+
+def _holds_keys(name: str, decimal: str) -> pl.Expr:
+    """Whether the cells could name queries, as fractions and Booleans cannot."""
+    cell = _present(name)
+    is_fractional = (as_number(cell, decimal) % 1 != 0).any()
+    is_number = as_number(cell, decimal).count() == cell.count()
+    return ~((is_number & is_fractional) | cell.str.contains(_TRUE_OR_FALSE).all())
 
 
 def _segment_fits(name: str) -> pl.Expr:

@@ -1,0 +1,46 @@
+"""Times at a fixed offset that is not a whole hour, such as +05:30, which Polars refuses."""
+
+import os
+import re
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+import polars as pl
+
+_SETTING = "POLARS_IGNORE_TIMEZONE_PARSE_ERROR"
+# Zones that keep their offset all year.
+_ZONE_AT = {
+    "+04:30": "Asia/Kabul",
+    "+05:30": "Asia/Kolkata",
+    "+05:45": "Asia/Kathmandu",
+    "+06:30": "Asia/Yangon",
+    "+09:30": "Australia/Darwin",
+}
+
+
+@contextmanager
+def any_time_zone() -> Iterator[None]:
+    """Let Polars open files with any time zone. It would panic, even for an unused column."""
+    before = os.environ.get(_SETTING)
+    os.environ[_SETTING] = "1"
+    try:
+        yield
+    finally:
+        if before is None:
+            del os.environ[_SETTING]
+        else:
+            os.environ[_SETTING] = before
+
+
+def in_known_zones(frame: pl.LazyFrame, note: Callable[[str], None]) -> pl.LazyFrame:
+    """The same instants in a zone that has their offset, or else in UTC with a note."""
+    for at, (name, dtype) in enumerate(frame.collect_schema().items()):
+        offset = dtype.time_zone if isinstance(dtype, pl.Datetime) else None
+        if offset and re.search(r"[+-]\d\d:?\d\d$", offset):
+            frame = frame.with_columns(pl.nth(at).dt.convert_time_zone(_ZONE_AT.get(offset, "UTC")))
+            if offset not in _ZONE_AT:
+                note(
+                    f"column {name!r} is at {offset}, which Polars lacks, so its times and days "
+                    "are those of UTC; for local ones, save it with a zone such as Asia/Tehran."
+                )
+    return frame
