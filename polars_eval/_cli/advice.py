@@ -33,6 +33,7 @@ _REWORDINGS = {
     r"name the class of each position with classes=": "use a --class-probability per class",
     r"add it to that column's classes": "add its --class-probability to the others",
     r" until you pass them as counts=": "",
+    r"(positive|threshold)= has no effect": r"--\1 has no effect",  # monitor shows it too
     r", as with pivot\(.*": ".",
     r"one (\w+); for the mean over many, pass per=": r"one \1; for a value per \1, pass --by ",
 }

@@ -132,3 +132,11 @@ def test_a_warning_of_the_library_is_a_note(outcome):
     code, _, told, _ = outcome("summarize", words)
     assert code == 0
     assert told.startswith("note: The 5 models lack predictions in")
+
+
+def test_a_summary_notes_an_option_that_it_merely_stores(outcome):
+    code, _, told, _ = outcome(
+        "summarize", f"rows.csv {READ} mae --threshold 0.3 --out out".split()
+    )
+    assert code == 0
+    assert told.startswith("note: --threshold has no effect")

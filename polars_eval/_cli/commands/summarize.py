@@ -5,6 +5,7 @@ from pathlib import Path
 
 import polars as pl
 
+from polars_eval._cli.advice import reworded
 from polars_eval._cli.command import Command, Context, Outcome
 from polars_eval._cli.metrics import MetricColumns
 from polars_eval._cli.options import add_predictions
@@ -13,6 +14,8 @@ from polars_eval._cli.reading import FileError
 from polars_eval._cli.units import note_pooled_units
 from polars_eval._inputs.columns import exactly
 from polars_eval._inputs.errors import InputError
+from polars_eval._jobs.evaluation import Evaluation
+from polars_eval._jobs.request import Request
 from polars_eval._monitoring.stored import Stored
 from polars_eval._monitoring.summarize import summarize
 
@@ -32,6 +35,9 @@ def _run(options: Namespace, context: Context) -> Outcome:
         metrics = MetricColumns(read.metrics, average=options.average).metrics
         summary = summarize(frame, metrics=metrics, cluster=options.cluster, **read.shared)
         note_pooled_units(frame, metrics, options.by, context.note)
+        # Without this, notes on the options would appear only when the summary is evaluated.
+        for note in Evaluation(Request(frame, **read.shared), metrics).request.notes.values():
+            context.note(f"{reworded(note, vars(options))}.")
     summary.write_parquet(options.out)
     return Outcome()
 
