@@ -4,16 +4,14 @@ import errno
 import os
 import secrets
 import shutil
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from pathlib import Path
 
 _drafts: set[Path] = set()
 
 
-@contextmanager
-def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
-    """Gives a draft to write, then moves it to `path`. A link, and a file's permissions, stay."""
+def write_atomically(path: str | os.PathLike[str], make_content: Callable[[], bytes]) -> None:
+    """Writes a draft beside `path`, then moves it there. A link, and a file's permissions, stay."""
     target = Path(path).expanduser().resolve()
     if not target.parent.is_dir():
         raise FileNotFoundError(errno.ENOENT, "No such folder; create it first", str(target.parent))
@@ -21,8 +19,9 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
     draft = target.with_name(f".{secrets.token_hex(8)}.tmp")
     _drafts.add(draft)
     try:
+        content = make_content()  # first, so that a killed process seldom leaves a draft
         draft.touch(0o600 if target.is_file() else 0o666)  # the old file may be private
-        yield draft
+        draft.write_bytes(content)
         with draft.open("ab") as file:
             os.fsync(file.fileno())
         if target.is_file():

@@ -18,6 +18,7 @@ from polars_eval._cli.output import FORMATS
 from polars_eval._cli.reading import FileError
 from polars_eval._cli.signals import Stopped, die_of, endings_as_errors, interruptibly
 from polars_eval._cli.streams import print_result, tell
+from polars_eval._files import remove_drafts
 from polars_eval._inputs.errors import InputError
 from polars_eval._progress import is_watched
 
@@ -41,6 +42,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         ending = stop.by if isinstance(stop, Stopped) else signal.SIGINT
         fresh_line = [""] if is_watched() else []  # after the progress line, or the echoed ^C
         tell([*fresh_line, f"error: stopped by {ending.name}; the model was not judged."])
+        remove_drafts()
         die_of(ending)
         return 128 + ending
     except (Exception, pl.exceptions.PanicException):

@@ -14,7 +14,7 @@ from polars_eval._inputs.frames import EagerFrame, Frame, as_lazy
 from polars_eval._jobs.request import Columns, Selection
 from polars_eval._monitoring import distances
 from polars_eval._monitoring.distances import Floats, Tally
-from polars_eval._monitoring.periods import check_periods
+from polars_eval._monitoring.periods import by_period, check_periods
 
 Bins: TypeAlias = Annotated[int, whole(2, 10_000)]
 Caveat: TypeAlias = Callable[[Tally, Tally], str | None]  # of the reference and a period
@@ -130,8 +130,7 @@ def drift(
             )
             for name, column in watched.items()
         ]
-        result = pl.concat(parts).sort(*keys, "period", nulls_last=True, maintain_order=True)
-        return result.rename(dict(zip(keys, segments, strict=True)))
+        return by_period(pl.concat(parts), keys).rename(dict(zip(keys, segments, strict=True)))
 
     rows = read.select(read.source)
     if not isinstance(frame, pl.LazyFrame):

@@ -21,6 +21,13 @@ def in_order(periods: pl.Series) -> pl.Series | None:
     return text.replace_strict(names, padded)
 
 
+def by_period(rows: pl.DataFrame, keys: list[str]) -> pl.DataFrame:
+    """Sorts by these keys and then by `period`, in the order of time if that is known."""
+    order = in_order(rows["period"]) if rows.height else None
+    period = pl.col("period") if order is None else pl.lit(order)
+    return rows.sort(*keys, period, nulls_last=True, maintain_order=True)
+
+
 def check_periods(frame: pl.DataFrame) -> None:
     """Each `period` must lie wholly inside `is_reference` or outside it, and one inside."""
     if frame.schema["is_reference"] != pl.Boolean:

@@ -1,5 +1,6 @@
 """A summary's state, and its file. docs/summary-format.md describes format 1."""
 
+import io
 import json
 import os
 import zlib
@@ -11,7 +12,7 @@ from typing import Self
 import numpy as np
 import polars as pl
 
-from polars_eval._files import replacing
+from polars_eval._files import write_atomically
 from polars_eval._inputs.errors import InputError
 from polars_eval._inputs.labels import Label
 from polars_eval._monitoring.recipe import Recipe
@@ -64,6 +65,11 @@ class Stored:
         return None
 
     def write(self, path: str | os.PathLike[str]) -> None:
+        if (target := Path(path).expanduser()).is_dir():
+            raise InputError(f"{target} is a folder; name the file to write.")
+        write_atomically(target, self._as_parquet)
+
+    def _as_parquet(self) -> bytes:
         import pyarrow.parquet as pq
 
         about = {"format": FORMAT, "arguments": self.recipe.data, "statistics": self.columns}
@@ -72,11 +78,9 @@ class Stored:
         ).encode()
         table = self.frame.to_arrow(compat_level=pl.CompatLevel.oldest())
         table = table.replace_schema_metadata({_METADATA: text, _CHECKSUM: str(zlib.crc32(text))})
-        target = Path(path).expanduser()
-        if target.is_dir():
-            raise InputError(f"{target} is a folder; name the file to write.")
-        with replacing(target) as draft, draft.open("wb") as file:
-            pq.write_table(table, file, compression="zstd", write_page_checksum=True)
+        file = io.BytesIO()
+        pq.write_table(table, file, compression="zstd", write_page_checksum=True)
+        return file.getvalue()
 
     @classmethod
     def read(cls, path: Path) -> Self:

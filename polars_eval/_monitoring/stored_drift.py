@@ -15,6 +15,7 @@ from polars_eval._monitoring.contents import Distribution
 from polars_eval._monitoring.distances import Floats, Tally
 from polars_eval._monitoring.drift import Caveat, drift_of_counts, drift_schema, note_on_bins
 from polars_eval._monitoring.merging import contents_of
+from polars_eval._monitoring.periods import by_period
 from polars_eval._monitoring.stored import Stored
 from polars_eval._statistics.binned_ranking import grid_position
 from polars_eval._statistics.cell_tables import BITS_PER_DOUBLING
@@ -69,7 +70,7 @@ def drift_of_stored(
                 caveat=caveat if distribution.is_number else lambda *_: on_bins,
             )
         )
-    result = pl.concat(parts).sort(*private, "period", nulls_last=True, maintain_order=True)
+    result = by_period(pl.concat(parts), list(private))
     return result.rename(dict(zip(result.columns, schema, strict=True)))
 
 

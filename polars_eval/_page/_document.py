@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import cache
 from typing import TYPE_CHECKING
 
-from polars_eval._files import replacing
+from polars_eval._files import write_atomically
 from polars_eval._page._blocks import Block, Chart, Section
 from polars_eval._page._inks import PageInks
 
@@ -47,9 +47,7 @@ class Page:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the page to `path`. If that fails, a file already there is left as it was."""
-        html = self.to_html()
-        with replacing(path) as draft:
-            draft.write_bytes(html.encode())
+        write_atomically(path, lambda: self.to_html().encode())
 
     def __repr__(self) -> str:
         return f"<Page {self.title!r} with {len(self.sections)} sections>"

@@ -124,6 +124,25 @@ def test_a_signal_leaves_one_line_and_no_copy(tmp_path, ending):
     assert list(tmp_path.glob("polars-eval-*")) == []
 
 
+ON_A_SLOW_DISK = """
+import os, signal, sys, time
+from polars_eval._cli import main
+
+os.fsync = lambda _: (os.kill(os.getpid(), signal.SIGTERM), time.sleep(60))
+main(sys.argv[1:])
+"""
+
+
+@posix_only
+def test_a_signal_while_a_summary_is_written_leaves_no_draft(tmp_path):
+    (tmp_path / "log.csv").write_text("y,p\n1,3\n")
+    options = "summarize log.csv --truth y --pred p --metrics mae --out day.parquet"
+    command = [sys.executable, "-c", ON_A_SLOW_DISK, *options.split()]
+    ran = subprocess.run(command, cwd=tmp_path, capture_output=True, check=False)
+    assert ran.returncode == -signal.SIGTERM
+    assert [path.name for path in tmp_path.iterdir()] == ["log.csv"]
+
+
 def test_on_windows_ctrl_c_exits_with_130(report, monkeypatch):
     def interrupted(_):
         patch.setattr(sys, "platform", "win32")

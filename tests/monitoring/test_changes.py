@@ -114,3 +114,12 @@ def test_levels_that_differ_only_by_rounding(after):
 def test_a_shift_finer_than_float32_is_still_seen(step):
     rows = two_weeks(2.0**30 + step * np.arange(10), 2.0**30 + step * np.arange(10, 20))
     assert pe.drift(rows, "p", **WEEKS)["ks"].item() == 1
+
+
+def test_drift_lists_numbered_periods_in_the_order_of_time():
+    weeks = [f"W{number}" for number in range(8, 13)]
+    rows = pl.DataFrame({"week": weeks, "p": 0.5})
+    periods = {"period": "week", "reference_rows": pl.col("week") == "W8"}
+    summary = pe.summarize(rows, pred="p", metrics="mean", by="week")
+    for found in (pe.drift(rows, "p", **periods), summary.drift(**periods)):
+        assert found["period"].to_list() == weeks[1:]
