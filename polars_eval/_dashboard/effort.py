@@ -1,6 +1,6 @@
 """How a page gets its intervals. Rows are never sampled."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -9,6 +9,7 @@ import polars as pl
 from polars_eval._dashboard.criteria import AUC, Criterion, as_metrics
 from polars_eval._dashboard.model import Model
 from polars_eval._dashboard.study import Study
+from polars_eval._jobs.job import Verb
 
 DRAWS_PER_METRIC = 10_000_000  # predictions times resamples
 COUNTS_ARE_SLOWER = 4  # to draw
@@ -39,7 +40,7 @@ class Effort:
         return {"resamples": self.resamples}
 
     def run(
-        self, model: Model, verb: Callable[..., Any], criteria: Sequence[Criterion], **own: Any
+        self, model: Model, verb: Verb[...], criteria: Sequence[Criterion], **own: Any
     ) -> pl.DataFrame:
         """One of those two verbs, with each criterion by its method."""
         first = self.options(criteria[0])

@@ -1,7 +1,7 @@
 """One model: its rows, what its predictions are good for, and how to hand it to a verb."""
 
 import inspect
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Literal, Self, TypeAlias
@@ -12,9 +12,10 @@ from polars_eval._dashboard.cuts import Cuts, written
 from polars_eval._dashboard.design import Design
 from polars_eval._inputs.columns import Column
 from polars_eval._inputs.numbers import within_unit
-from polars_eval._inputs.predictions import CLASS_PROBABILITIES, READING_OPTIONS, Inputs
+from polars_eval._inputs.predictions import CLASS_PROBABILITIES, Inputs
 from polars_eval._inputs.rows import DEFAULT_THRESHOLD, Rows
 from polars_eval._inputs.task import Task
+from polars_eval._jobs.job import Verb
 from polars_eval._jobs.repeats import mean_if_all
 from polars_eval._metrics.mechanism.declaration import Metric
 from polars_eval._reports.report import report
@@ -44,9 +45,6 @@ class Model:
 
     @classmethod
     def of(cls, name: str, rows: pl.DataFrame, inputs: Inputs, task: Task, design: Design) -> Self:
-        # Or each verb would note these in each of its rows.
-        ignored: dict[str, Any] = {o: None for o in READING_OPTIONS if inputs.ignores(o)}
-        inputs = replace(inputs, **ignored)
         if task == "binary" and inputs.pred.is_nested and inputs.positive is None:
             inputs = replace(inputs, positive=Rows(inputs).class_probabilities.natural_positive)
         is_used = rows.select(Rows(inputs).used).to_series()
@@ -139,7 +137,7 @@ class Model:
         """Whether both have the same rows and the same metrics."""
         return self.rows is other.rows and (self.kind, self.decides) == (other.kind, other.decides)
 
-    def run(self, verb: Callable[..., Any], **own: Any) -> pl.DataFrame:
+    def run(self, verb: Verb[...], **own: Any) -> pl.DataFrame:
         """Calls a verb with those of the shared arguments that it takes, and with its `own`."""
         design, takes = self.design, inspect.signature(verb).parameters
         truth, weight = self.inputs.truth, self.inputs.weight
@@ -157,8 +155,11 @@ class Model:
             "folds": design.folds and named(design.folds),
             "repeats": design.repeats and named(design.repeats),
         }
-        result: pl.DataFrame = verb(**{k: v for k, v in shared.items() if k in takes} | own)
-        return result
+        arguments: dict[str, Any] = {k: v for k, v in shared.items() if k in takes} | own
+        frame = arguments.pop("frame")
+        job = verb._job(frame.lazy(), **arguments)
+        job.request.notes.clear()  # what this verb ignores, another part of the page may use
+        return job.run(frame.lazy(), frame.height)
 
     def report(
         self, metrics: Mapping[str, Metric], by: Sequence[str] = (), **own: Any

@@ -14,6 +14,12 @@ _USUAL, _SKIPPED = (0.75, 1.25), 1.75
 _LONGEST_HOLIDAY = timedelta(days=5)  # from Thursday to the Tuesday after Easter
 
 _series, _is_gap = pl.col("series"), pl.col("is_gap")
+# In numbers that spell a year and then a month, a week or a day: 2412 to 2501, or 11152 to 11201.
+_IS_NEW_YEAR = (
+    (pl.col("start") > 1000)
+    & (pl.col("start") % 100).cast(pl.Float64).is_in([12.0, 52.0, 53.0, 65.0, 66.0])
+    & (pl.col("end") % 100 == 1)
+)
 
 
 class Gap(NamedTuple):
@@ -54,7 +60,8 @@ def first_gap(times: pl.Series, offsets: Ints, season: int) -> Gap | None:
     # Among many series of irregular events, a few have a step by chance.
     if 2 * count(irregular["series"]) > has_scale.sum():
         return None
-    gaps = regular.filter(_is_gap & ~_is_closure(season) if clock.dtype == pl.Datetime else _is_gap)
+    is_regular_pause = _is_closure(season) if clock.dtype == pl.Datetime else _IS_NEW_YEAR
+    gaps = regular.filter(_is_gap & ~is_regular_pause)
     return (
         None if gaps.is_empty() else Gap(gaps["series"][0], gaps["row"][0], count(gaps["series"]))
     )
@@ -79,9 +86,17 @@ def _steps(clock: pl.Series, lengths: Floats, offsets: Ints, chosen: Bools) -> p
 
 
 def _is_closure(season: int) -> pl.Expr:
-    """True for a pause that belongs to the series' calendar, such as a night or a weekend."""
+    """True for a pause that belongs to the series' calendar, such as a night or a weekend.
+
+    It is a gap after all if `season` was counted without it, such as 7 for a week of six rows.
+    """
     start, end = pl.col("start"), pl.col("end")
     pause, day, time = end - start, start.dt.weekday(), start.dt.time()
+
+    lag = season * pause.quantile(0.5, "lower").over(_series).dt.total_seconds()
+
+    def is_miscounted(cycle: pl.Expr) -> pl.Expr:
+        return lag == cycle.dt.total_seconds()
 
     def recurs(*moment: pl.Expr, cycle: pl.Expr) -> pl.Expr:
         """No shorter pause ever follows this moment of the cycle, and this one comes again."""
@@ -92,8 +107,11 @@ def _is_closure(season: int) -> pl.Expr:
     is_weekend = (day == 5) & (end.dt.weekday() == 1) & (pause <= pl.duration(days=3))
     # After a market's holiday the naive forecast is the last trading day, so no lag is off.
     is_holiday = (season == 1) & pause.is_between(pl.duration(days=1), _LONGEST_HOLIDAY)
+    one_day, one_week = pl.duration(days=1), pl.duration(days=7)
+    is_weekly = recurs(day, time, cycle=one_week) | (
+        is_on_weekdays & (is_weekend | (is_holiday & is_weekend.any().over(_series)))
+    )
+    is_nightly = recurs(time, cycle=one_day)
     return (
-        recurs(time, cycle=pl.duration(days=1))
-        | recurs(day, time, cycle=pl.duration(days=7))
-        | (is_on_weekdays & (is_weekend | (is_holiday & is_weekend.any().over(_series))))
+        (is_weekly | is_nightly) & ~is_miscounted(one_week) & ~(is_nightly & is_miscounted(one_day))
     )

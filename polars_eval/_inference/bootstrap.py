@@ -17,6 +17,7 @@ from polars_eval._progress import Progress
 from polars_eval._statistics.entries import Floats
 from polars_eval._statistics.units import Units
 
+LARGEST_TO_SQUARE = 1e150
 MOST_UNDEFINED = 0.1  # share of the resamples
 _NOTABLE_BIAS = 0.75  # in standard errors
 _ROUNDING = 1e-12
@@ -144,6 +145,8 @@ class Bootstrap:
         undefined = self.resamples - len(draws)
         if undefined > MOST_UNDEFINED * self.resamples:
             return Estimate(caveat=f"undefined in {undefined} of {self.resamples} resamples")
+        if abs(draws).max() > LARGEST_TO_SQUARE:
+            return Estimate(caveat="some resamples are too large for a float to hold their spread")
         noise = _ROUNDING * abs(each.values).max()
         if np.ptp(draws) <= noise:
             return Estimate.without_spread(is_zero=abs(value) <= noise)

@@ -56,13 +56,13 @@ class Design:
             self.evaluation.only.append(self.fold.values.is_not_null())
 
     def paired(
-        self, models: Sequence[str | None], *, spare_absent: bool = False
+        self, models: Sequence[str | None], *, skip_absent_models: bool = False
     ) -> dict[str | None, Scorecard]:
         """On the rows that all have; but one model's gap must not make another's unit undefined."""
         if self.units and self.units.if_undefined is not None:
             cards = self.evaluation.scorecards()
             return {model: cards[model] for model in models}
-        paired = self.evaluation.paired(models, spare_absent=spare_absent)
+        paired = self.evaluation.paired(models, skip_absent_models=skip_absent_models)
         return dict(zip(models, paired, strict=True))
 
     @property

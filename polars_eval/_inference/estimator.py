@@ -75,7 +75,9 @@ class Estimator:
             if method not in ("auto", "bootstrap", *FOR_PASS_OR_FAIL):
                 raise InputError(f"With `per`, units are resampled; leave out method={method!r}.")
             methods = RowMethods(closed_forms, method, bootstrap, clustered=bool(design.cluster))
-            self.evidence = FromUnits(design, methods, pairs_long_form=pairs, spare_absent=ranks)
+            self.evidence = FromUnits(
+                design, methods, pairs_long_form=pairs, skip_absent_models=ranks
+            )
         else:
             methods = RowMethods(
                 closed_forms,
@@ -155,8 +157,10 @@ class Estimator:
             low, high = (-math.inf, math.inf) if other else (min(low, filler), max(high, filler))
         said = pl.coalesce("reason", join_notes([pl.col("warning"), pl.col("caveat")]))
         return rows.with_columns(
-            pl.when(centre.is_finite()).then(pl.col("lower", "upper").clip(low, high)),
-            pl.when(centre.is_finite()).then("p_value"),
+            pl.when(centre.is_finite()).then(
+                pl.col("lower", "upper").fill_nan(None).clip(low, high)
+            ),
+            pl.when(centre.is_finite()).then(pl.col("p_value").fill_nan(None)),
             metric=pl.lit(name),
             note=join_notes([note({name: said}), self.design.notes(self.evidence.summary)]),
         )

@@ -33,14 +33,19 @@ class FromUnits(Resampled):
     """Evidence from the values of the units.
 
     With `pairs_long_form`, the models of a column `model` meet within each group, unit by unit.
-    With `spare_absent`, a model that has no rows in a group takes no units from the others there.
+    With `skip_absent_models`, a model with no rows in a group takes no units from the others.
     """
 
     def __init__(
-        self, design: Design, methods: RowMethods, *, pairs_long_form: bool, spare_absent: bool
+        self,
+        design: Design,
+        methods: RowMethods,
+        *,
+        pairs_long_form: bool,
+        skip_absent_models: bool,
     ) -> None:
         super().__init__(design, methods)
-        self._spare_absent = spare_absent
+        self._skip_absent_models = skip_absent_models
         assert design.units is not None
         self._units, self._cluster = design.units, design.cluster
         self.finer_keys = [*design.units.keys, *([design.cluster.key] if design.cluster else [])]
@@ -184,7 +189,7 @@ class FromUnits(Resampled):
         for at in places:
             has_nothing = (pl.sum(f"n{at}") == 0) & (pl.col(f"value{at}").count() == 0)
             units = units.with_columns(
-                (has_nothing.over(GROUP) & self._spare_absent).alias(f"absent{at}")
+                (has_nothing.over(GROUP) & self._skip_absent_models).alias(f"absent{at}")
             )
 
         def all_have(part: str) -> pl.Expr:

@@ -94,7 +94,7 @@ def leaderboard(
         list(request.models),
         bootstrap_of(level, resamples, seed),
     )
-    given: Cards = design.paired(models, spare_absent=len(models) > 1 and bool(request.by))
+    given: Cards = design.paired(models, skip_absent_models=len(models) > 1 and bool(request.by))
 
     def finish(estimator: Estimator) -> pl.DataFrame:
         cards, evidence = given, estimator.evidence

@@ -51,9 +51,9 @@ class Reweighted:
             total.from_value(pl.col(name)).alias(name) for name, total in self._totals.items()
         )
         values = [summaries.select(m.value.cast(pl.Float64)).to_series() for m in self._metrics]
-        return np.stack([each.to_numpy() for each in values]).reshape(
-            len(values), -1, self._n_parts
-        )
+        found = np.stack([each.to_numpy() for each in values])
+        found[np.isinf(found)] = np.nan  # an overflow says nothing about the spread
+        return found.reshape(len(values), -1, self._n_parts)
 
     def _summarise(self, times: Floats) -> dict[str, Floats]:
         stop_if_interrupted()

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from polars_eval._inference import resampling
-from polars_eval._inference.bootstrap import MOST_UNDEFINED
+from polars_eval._inference.bootstrap import LARGEST_TO_SQUARE, MOST_UNDEFINED
 from polars_eval._inference.reweighting import Reweighted, row_inputs
 from polars_eval._metrics.mechanism.binding import BoundMetric
 from polars_eval._metrics.mechanism.declaration import Better, merit
@@ -56,6 +56,8 @@ class Selection:
         drawn, best = merits(left_out=False), merit(self.better, value[:, 0])
         is_defined = ~np.isnan(drawn).any(axis=0)
         if n_units < 2 or is_defined.mean() < 1 - MOST_UNDEFINED:
+            return None
+        if abs(drawn[:, is_defined]).max() > LARGEST_TO_SQUARE:
             return None
         contenders = _contenders(best, drawn[:, is_defined], level, widening, n_units)
         winner = drawn[:, is_defined].argmax(axis=0)

@@ -12,8 +12,8 @@ if TYPE_CHECKING:
     from polars_eval._inputs.foreign_frames import ForeignFrame
 
 _SPENT_STREAM = (
-    "the frame is an Arrow stream, which can be read only once, and it has no rows left; "
-    "keep its rows first, with pl.DataFrame(stream)"
+    "the frame is an Arrow stream, which can be read only once, and it gave no rows; "
+    "if it was read before, keep its rows first, with pl.DataFrame(stream)"
 )
 
 

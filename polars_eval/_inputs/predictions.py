@@ -89,8 +89,8 @@ class Inputs:
     def kind(self) -> Kind:
         return next(kind for kind in self.kinds if kind.fits(self))
 
-    def ignores(self, option: str) -> str | None:
-        """Says why this option makes no difference to a prediction of this type, if it does not."""
+    def reason_to_ignore(self, option: str) -> str | None:
+        """Says why this option cannot apply to a prediction of this type, or None if it can."""
         pred = self.pred
         if option in ("classes", "quantiles") and not pred.is_nested:
             return f"{pred.name!r} holds one value a row, and not a Struct, List or Array"

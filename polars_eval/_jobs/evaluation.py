@@ -87,19 +87,19 @@ class Evaluation:
         return {model: Scorecard(self, model, only) for model in self.request.models}
 
     def paired(
-        self, models: Sequence[str | None], *, spare_absent: bool = False
+        self, models: Sequence[str | None], *, skip_absent_models: bool = False
     ) -> list["Scorecard"]:
         """Makes the scorecards of these models, on the rows that they all have.
 
-        With `spare_absent`, a model that has no prediction in a group takes no rows from the others
-        there. That holds all rows in memory.
+        With `skip_absent_models`, a model that has no prediction in a group takes no rows from
+        the others there. That holds all rows in memory.
         """
         plan = self.request.plan
         inputs = [self.request.models[model] for model in models]
         rivals = [each.pred for each in inputs]
         used = []
         for each in inputs:
-            is_absent = self._is_absent(each.pred) if spare_absent else None
+            is_absent = self._is_absent(each.pred) if skip_absent_models else None
             for member in self.members.values():
                 own = Rows(as_read_by(member.metric, replace(each, rivals=rivals)), plan.stage).used
                 used.append(own if is_absent is None else own | is_absent)
@@ -141,9 +141,11 @@ def _note_ignored_arguments(metrics: Sequence[Metric], request: Request) -> None
     """Notes each argument of the verb that reaches none of its metrics."""
     models = request.models.values()
     for option in request.options:
-        heirs = [metric for metric in metrics if metric.options.get(option) is None]
-        if all(getattr(as_read_by(m, inputs), option) is None for m in heirs for inputs in models):
-            is_overridden = len(heirs) < len(metrics)
+        without_own = [metric for metric in metrics if metric.options.get(option) is None]
+        if all(
+            getattr(as_read_by(m, inputs), option) is None for m in without_own for inputs in models
+        ):
+            is_overridden = len(without_own) < len(metrics)
             reason = "the metrics that take it have their own" if is_overridden else _NO_TAKER
             request.ignore(option, reason)
     families = [metric._declared.family for metric in metrics]
@@ -205,7 +207,7 @@ class Scorecard:
                 self.bound[name] = bound
                 for option, text in bound.ignored_options.items():
                     # A model that predicts labels may stand beside others that need a threshold.
-                    if option != "threshold" or all(m.ignores(option) for m in models):
+                    if option != "threshold" or all(m.reason_to_ignore(option) for m in models):
                         bound.view.warn(pl.lit(True), text)
                 if column := evaluation.unit_columns.get(unit := bound.declared.family.unit or ""):
                     bound.view.warn(

@@ -182,7 +182,7 @@ class Request(Selection):
         self.count_type = pl.Float64() if self.weighted else pl.Int64()
         self.notes: dict[str, str] = {}
         for option in self.options:
-            reasons = [inputs.ignores(option) for inputs in self._meant_by(option)]
+            reasons = [inputs.reason_to_ignore(option) for inputs in self._models_with(option)]
             if option == "threshold" and isinstance(threshold, Mapping):  # each was meant
                 reasons = [reason for reason in reasons if reason]
             if reasons and all(reasons):
@@ -191,9 +191,9 @@ class Request(Selection):
     @property
     def options(self) -> list[str]:
         """The names of the given arguments that say how to read a prediction."""
-        return [option for option in READING_OPTIONS if self._meant_by(option)]
+        return [option for option in READING_OPTIONS if self._models_with(option)]
 
-    def _meant_by(self, option: str) -> list[Inputs]:
+    def _models_with(self, option: str) -> list[Inputs]:
         return [inputs for inputs in self.models.values() if getattr(inputs, option) is not None]
 
     def ignore(self, argument: str, reason: str) -> None:

@@ -75,7 +75,7 @@ def kl_divergence(rows: Probabilities, *, eps: Epsilon = EPS) -> pl.Expr:
 
 
 def brier_range(inputs: Inputs, _: object) -> dict[str, Any]:
-    """A `with_inputs` for Brier scores, which pass 1 only among more than two classes."""
+    """Narrows the range of a Brier score to [0, 1], unless it is summed over many classes."""
     n_classes = len(inputs.classes or inputs.pred.inner_types)
     is_binary = not inputs.pred.is_nested or inputs.positive is not None or n_classes == 2
     return {"narrower_bounds": UNIT} if is_binary else {}

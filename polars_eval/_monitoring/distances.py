@@ -10,7 +10,9 @@ from numpy.typing import NDArray
 Floats: TypeAlias = NDArray[np.float64]
 
 _EMPTY_BIN = 0.5  # the count that keeps a logarithm finite
-_ROUNDING = 1e-14  # relative; what a few steps of arithmetic in Float64 leave
+_FLOAT32_ROUNDING, _FLOAT64_ROUNDING = 5e-7, 1e-14  # relative, after a few steps of arithmetic
+_LARGEST_ROUNDING = 0.005  # so that whole numbers, and cents, stay apart
+_COMMON_SHARE, _MOST_VARIANTS, _ENOUGH_TO_FIND_LEVELS = 0.001, 4, 100_000
 
 
 @dataclass(frozen=True)
@@ -55,20 +57,24 @@ class Tally:
 
 
 def rounding_variants(values: Floats) -> dict[float, float]:
-    """Maps values that differ only by rounding to one of them.
+    """Maps the values that differ from a common value only by rounding to the lowest of them.
 
     Otherwise 0.3, 0.1 + 0.2, and 0.3 after a trip through Float32 would each have a bin of their
-    own. Whole numbers stay apart, and so do values that are merely too dense for Float32.
+    own. A long run of close values is a measurement that is merely fine, and stays as it is.
     """
-    levels = np.unique(values[abs(values) < np.finfo(np.float32).max])
-    narrow = levels.astype(np.float32).astype(np.float64)
-    _, first, size = np.unique(narrow, return_index=True, return_counts=True)
-    wide = np.where(levels == narrow, np.nan, levels)
-    spread = np.fmax.reduceat(wide, first) - np.fmin.reduceat(wide, first)
-    has_fraction = np.logical_or.reduceat(levels != np.floor(levels), first)
-    is_one_level = (size > 1) & has_fraction & (spread <= _ROUNDING * abs(narrow[first]))
-    is_variant = is_one_level.repeat(size)
-    return dict(zip(levels[is_variant], narrow[is_variant], strict=True))
+    if len(values) > _ENOUGH_TO_FIND_LEVELS:
+        values = np.random.default_rng(0).choice(values, _ENOUGH_TO_FIND_LEVELS)
+    levels, counts = np.unique(values[abs(values) < 1e300], return_counts=True)
+    if len(levels) < 2:
+        return {}
+    low, high = levels[:-1], levels[1:]
+    at_zero = ((low == 0) | (high == 0)) * _FLOAT64_ROUNDING * abs(levels).max()
+    tolerance = np.maximum(_FLOAT32_ROUNDING * abs(high), at_zero).clip(max=_LARGEST_ROUNDING)
+    first = np.flatnonzero(np.append(True, high - low > tolerance))
+    size = np.diff(first, append=len(levels))
+    is_common = np.maximum.reduceat(counts, first) >= max(2, _COMMON_SHARE * len(values))
+    is_variant = ((size > 1) & (size <= _MOST_VARIANTS) & is_common).repeat(size)
+    return dict(zip(levels[is_variant], levels[first].repeat(size)[is_variant], strict=True))
 
 
 def quantile_edges(reference: Tally, bins: int) -> Floats:

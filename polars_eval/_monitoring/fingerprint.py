@@ -7,15 +7,18 @@ of its options, and its values on some fixed rows.
 import json
 import math
 from collections.abc import Mapping
+from contextlib import suppress
 from functools import cache
 from typing import Any
 
 import numpy as np
 import polars as pl
 
-from polars_eval._inputs.errors import InputError
+from polars_eval._inputs.columns import must_run_once
+from polars_eval._jobs.evaluation import Evaluation
+from polars_eval._jobs.request import Request
 from polars_eval._metrics.mechanism.declaration import Metric
-from polars_eval._metrics.mechanism.expression import expression
+from polars_eval._statistics.gather import summarise_batch
 from polars_eval._statistics.hashing import as_fractions, random_words
 
 # Stored files hold values of these very rows, so none of them may change.
@@ -32,9 +35,9 @@ def fingerprint(metric: Metric) -> dict[str, Any]:
     """
     if not metric._is_custom or metric._declared.form != "mean":
         return {"trial": None}
-    options = metric._as_declared.options.items()
+    options, four_rows = metric._as_declared.options.items(), pl.DataFrame(_FOUR_ROWS)
     return {
-        "trial": None if metric._columns else _value_on(pl.DataFrame(_FOUR_ROWS), metric),
+        "trial": None if metric._columns else _value_on(four_rows, metric, may_run_code=True),
         "trials": [_value_on(rows, metric) for rows in _trial_rows()],
         "defaults": {name: json.dumps(o.default, default=_plain) for name, o in options},
     }
@@ -79,13 +82,20 @@ def _trial_rows() -> list[pl.DataFrame]:
     ]
 
 
-def _value_on(rows: pl.DataFrame, metric: Metric) -> float | None:
+def _value_on(rows: pl.DataFrame, metric: Metric, *, may_run_code: bool = False) -> float | None:
+    """Returns the metric's value, or None if it cannot take these rows, which are made up.
+
+    Python code within the formula may be slow, or call a paid service, so it runs only if allowed.
+    """
     options = {**metric._without("positive", "classes").options}
     options |= dict.fromkeys(metric._columns, pl.col("further"))
-    try:
-        value: float | None = rows.select(
-            expression(Metric(metric.name, **options), "pred", "truth", None)
-        ).item()
-    except (InputError, pl.exceptions.PolarsError):  # it takes another type
-        return None
-    return value
+    with suppress(Exception):  # the user's function may fail in any way
+        request = Request(rows.lazy(), truth="truth", pred="pred")
+        [card] = (
+            Evaluation(request, {"value": Metric(metric.name, **options)}).scorecards().values()
+        )
+        if may_run_code or not any(must_run_once(t.values) for t in request.plan.totals.values()):
+            summary = summarise_batch(request.plan, request.select(request.source).collect(), ())
+            value: float | None = summary.values.select(card.bound["value"].value).item()
+            return value
+    return None

@@ -21,10 +21,11 @@ from polars_eval._statistics.binned_ranking import grid_position
 from polars_eval._statistics.cell_tables import BITS_PER_DOUBLING
 from polars_eval._statistics.entries import GROUP, WEIGHT, Entries
 
-_FEW_CELLS, _NEARLY_ALL = 4, 0.9
+_FEW_CELLS = 4
+_OF_AMOUNTS, _OF_PROBABILITIES, _OF_ALL_ROWS = 0.8, 0.99, 0.25  # shares that those cells must hold
 _TOO_COARSE = (
-    "most values lie too close together for the summary to tell them apart, so it can miss a drift "
-    "among them; centre them or raise approx_bins before summarising, or use pe.drift on the rows"
+    "most values are equal, or too close together for the summary to tell them apart, so it would "
+    "miss a drift among them; use pe.drift on the rows, or centre them before summarising"
 )
 
 
@@ -58,7 +59,7 @@ def drift_of_stored(
     on_bins = note_on_bins(bins, has_numbers=any(d.is_number for d in distributions.values()))
     for (model, rows), (name, distribution) in product(models.items(), distributions.items()):
         counts, shift = _counts(stored.frame.filter(rows), keys.filter(rows), distribution)
-        caveat: Caveat = partial(_too_coarse, _exact_cells(distribution, shift))
+        caveat: Caveat = partial(_too_coarse, shift, distribution.is_integer)
         column = name if model is None else model + name.removeprefix(stored.recipe.models[0])
         parts.append(
             drift_of_counts(
@@ -91,18 +92,24 @@ def _counts(
     return pl.concat([found, nulls], how="diagonal"), shift
 
 
-def _exact_cells(distribution: Distribution, shift: int) -> Floats:
-    """Lists the cells that hold just one value: those of 0 and 1, and of small integers."""
-    reach = 2 ** max(0, BITS_PER_DOUBLING - shift) if distribution.is_integer else 1
-    values = pl.DataFrame({"score": np.arange(-reach, reach + 1, dtype=np.float64)})
-    return (grid_position(values) >> np.uint64(shift)).astype(np.float64)
+def _cells_of(values: Floats, shift: int) -> Floats:
+    return (grid_position(pl.DataFrame({"score": values})) >> np.uint64(shift)).astype(np.float64)
 
 
-def _too_coarse(exact_cells: Floats, reference: Tally, period: Tally) -> str | None:
-    """Gives a note if nearly all values of both samples lie in the same few neighbouring cells."""
-    starts, shares = np.union1d(reference.values, period.values), []
+def _too_coarse(shift: int, is_integer: bool, reference: Tally, period: Tally) -> str | None:
+    """Gives a note if most values of both samples lie in the same few neighbouring cells.
+
+    The cells of 0, 1 and small integers hold one value each, so their rows are set aside.
+    """
+    reach = 2 ** max(0, BITS_PER_DOUBLING - shift) if is_integer else 1
+    exact = _cells_of(np.arange(-reach, reach + 1, dtype=np.float64), shift)
+    starts = np.union1d(reference.values, period.values)
+    zero, one = _cells_of(np.array([0.0, 1.0]), shift)
+    # A tree often gives most rows the very same probability, and that hides nothing.
+    enough = np.where((zero < starts) & (starts < one), _OF_PROBABILITIES, _OF_AMOUNTS)
+    is_crowded = np.full(len(starts), True)
     for sample in (reference, period):
-        blurred = replace(sample, counts=sample.counts * ~np.isin(sample.values, exact_cells))
-        within = blurred.below(starts + _FEW_CELLS) - blurred.below(starts)
-        shares.append(within / max(sample.present, 1))
-    return _TOO_COARSE if (np.minimum(*shares) >= _NEARLY_ALL).any() else None
+        rest = replace(sample, counts=sample.counts * ~np.isin(sample.values, exact))
+        within = rest.below(starts + _FEW_CELLS) - rest.below(starts)
+        is_crowded &= (within >= enough * rest.present) & (within > _OF_ALL_ROWS * sample.present)
+    return _TOO_COARSE if is_crowded.any() else None

@@ -101,6 +101,8 @@ def _noted(name: str, rows: pl.DataFrame) -> pl.DataFrame:
         "undefined in {} of {} folds, which the mean leaves out", n_folds - n_defined, n_folds
     )
     warnings = [pl.when("biased").then(pl.lit(_BIASED)), pl.when(n_defined < n_folds).then(gaps)]
+    is_overflow = pl.col("mean").is_infinite() & pl.col("pooled").is_finite()
+    warnings.append(pl.when(is_overflow).then(pl.lit("too large for a float in some fold")))
     said = pl.coalesce("reason", join_notes([pl.col("caveat"), *warnings]))
     return rows.with_columns(metric=pl.lit(name), note=note({name: said}))
 

@@ -32,6 +32,8 @@ def respond(estimator: Any, X: Any, truth: pl.Series | None, choice: Choice) -> 
     question = Question.of(metric, classes)
     if has_outputs:
         return _of_each_output(estimator, X, method_for(estimator, question, classes)), choice
+    if kind_of(estimator) == "outlier_detector":
+        _warn_if_outliers_are_the_majority(estimator, X, truth, classes)
     pred = ask(estimator, X, question, classes)
     if not (isinstance(pred, pl.DataFrame) and pred.columns == [*classes.labels.values()]):
         return pred, choice
@@ -72,6 +74,23 @@ def _classes(estimator: Any, truth: pl.Series, choice: Choice) -> Classes:
     if len(found) > 1:
         classes.warn_if_outliers_are_in_doubt()
     return classes
+
+
+def _warn_if_outliers_are_the_majority(
+    detector: Any, X: Any, truth: pl.Series, classes: Classes
+) -> None:
+    """The rarer class is taken for the outliers, but 0 seldom means that: they may be most rows."""
+    guessed = classes.outlier_and_inlier
+    if not guessed or guessed[0] != 0 or truth.n_unique() < 2 or not hasattr(detector, "predict"):
+        return
+    is_flagged = pl.Series(np.asarray(detector.predict(X)) == -1)
+    rare, common = (np.mean(is_flagged.filter(truth == label).to_numpy()) for label in guessed)
+    if common > max(rare, 0.5):
+        warn(
+            f"The rarer class, {guessed[0]!r}, is taken for the outliers, but the detector flags "
+            f"most rows of {guessed[1]!r}; if those are the outliers, this score is upside down, "
+            "so code the outliers as -1 and the other rows as 1."
+        )
 
 
 def _of_each_output(estimator: Any, X: Any, method: str) -> Any:

@@ -11,7 +11,7 @@ from polars_eval._jobs.metric_set import Metrics, metric_set
 from polars_eval._jobs.request import Request
 from polars_eval._splits.asking import Question, with_either_positive
 from polars_eval._splits.columns import Integers
-from polars_eval._splits.estimators import is_estimator
+from polars_eval._splits.estimators import is_estimator, kind_of
 from polars_eval._splits.predictions import stacked
 from polars_eval._splits.training import Training
 from polars_eval._statistics.entries import GROUP
@@ -28,12 +28,17 @@ class FoldScores:
         self._training, self._model, self._metrics = training, model, metrics
         members, classes = metric_set(metrics), training.classes
         self._question_of = dict.fromkeys(members, Question("column"))  # a function has one answer
-        if is_estimator(training.models[model]):
+        if is_estimator(estimator := training.models[model]):
             members = {
                 name: replace(member, metric=with_either_positive(member.metric, classes))
                 for name, member in members.items()
             }
             self._question_of = {n: Question.of(m.metric, classes) for n, m in members.items()}
+            # Without scikit-learn's tags, nothing says that `predict` gives the model's answer.
+            if kind_of(estimator) is None and hasattr(estimator, "predict_proba"):
+                for name, member in members.items():
+                    if member.metric._declared.family.task == "regression":
+                        self._question_of[name] = Question("column", classes.positive)
         self.members = members
         self.questions = list(dict.fromkeys(self._question_of.values()))
         further = [c for member in members.values() for c in member.metric._columns.values()]

@@ -116,7 +116,8 @@ class Scheme(ABC):
                 if len(missing) == 1 and missing[0] not in [column.name for column in supplied]:
                     supplied.append(_as_column(values, missing[0], option, source.height))
         repeats = scheme._repeats(source.seen_by(supplied, **options))
-        if groups is not None and not _missing_from(source, options["group"], "group"):
+        is_one_column = groups is not None and np.shape(groups)[1:] in ((), (1,))
+        if is_one_column and not _missing_from(source, options["group"], "group"):
             codes = codes_of(_as_column(groups, "groups", "group", source.height))
             if parts_a_group(repeats, codes):
                 warn(

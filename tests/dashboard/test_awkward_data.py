@@ -158,3 +158,10 @@ def test_an_argument_without_effect_warns_once_and_stays_off_the_page():
         page = pe.dashboard(labels, truth="y", pred="flag", threshold=0.3)
     assert len(warned) == 1
     assert "no effect" not in repr(page.sections)
+
+
+def test_a_threshold_that_only_some_figures_use_draws_no_note():
+    row = pl.int_range(120)
+    df = pl.select(y=row % 2, p=(row * 37 % 60 + row % 2 * 30) / 100, g=row // 60)
+    page = pe.dashboard(df, truth="y", pred="p", threshold=0.3, by="g")
+    assert "= has no effect" not in page.to_html()

@@ -5,6 +5,7 @@ These are the exceptions:
 - An expression has no note.
 - A summary ranks scores in bins, so a ranking metric is only within its `_error`.
 - A summary's intervals come from random buckets, so only their values and sizes are the same.
+- `method="streaming"` deals rows into buckets by position, so its bounds vary with the layout.
 - A note on a column that the call does not use needs the frame, which a summary, `pe.score` and
   an expression do not see. The rows here have no such column.
 - The command line words a note's advice in its own options, so only the causes are compared.

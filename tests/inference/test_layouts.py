@@ -107,3 +107,12 @@ def test_weights_that_undo_down_sampling_get_no_advice_to_count_them():
     note = pe.intervals(uneven, **given, metrics="roc_auc")["note"].item()
     assert "if they undo sampling, the bounds are right" in note
     assert "counts=" in note
+
+
+def test_resamples_that_overflow_give_no_verdict():
+    df = pl.DataFrame({"a": [-9999.0] + [-0.1] * 29, "b": [-0.1, -0.2, -0.3] * 10})
+    gap = pe.compare(df, pred="a", reference="b", metrics="token_perplexity", margin=0.1)
+    assert gap["verdict"].item() in ("unclear", "worse")
+    assert not gap.select(pl.any_horizontal(pl.col(pl.Float64).is_nan())).item()
+    board = pe.leaderboard(df, pred=["a", "b"], metric="token_perplexity")
+    assert board.select("model", "could_be_best").row(0) == ("b", None)

@@ -144,9 +144,9 @@ REGULAR = {
 @pytest.mark.parametrize("times", REGULAR.values(), ids=REGULAR)
 def test_a_gap_draws_a_warning_and_a_regular_history_none(times):
     history = one_series(times)
-    assert scales(history, season=7)["mae_scale"].item() == 7
+    assert scales(history, season=5)["mae_scale"].item() == 5
     with pytest.warns(UserWarning, match="'ds' has a gap between .*, for unique_id 'a'"):
-        scales(history.drop(index=10), season=7)
+        scales(history.drop(index=10), season=5)
 
 
 def test_gaps_are_found_lazily_and_in_each_series():
@@ -306,3 +306,19 @@ def test_a_users_metric_may_have_the_new_names(forecast, monkeypatch):
 
     metric = pe.Metric("mase", quantiles=3, retrieval=5, scale=2)
     assert forecast.eval.report(truth="y", pred="q90", metrics=metric)["mase"].item() == 18.75
+
+
+def test_a_season_that_counts_days_on_which_the_shop_is_closed():
+    days = pl.date_range(pl.date(2024, 1, 1), pl.date(2024, 3, 24), eager=True).to_frame("day")
+    open_days = days.filter(pl.col("day").dt.weekday() < 7).with_columns(
+        y=pl.col("day").dt.weekday()
+    )
+    open_days = open_days.with_columns(y=100 * pl.col("y").cast(pl.Int64) + pl.int_range(pl.len()))
+    assert pe.naive_scale(open_days, truth="y", time="day", season=6)["mae_scale"].item() == 6
+    with pytest.warns(UserWarning, match="has a gap"):
+        pe.naive_scale(open_days, truth="y", time="day", season=7)
+
+
+def test_the_turn_of_a_year_in_numbered_weeks_is_no_gap():
+    weeks = pl.DataFrame({"week": [*range(11140, 11153), *range(11201, 11210)], "y": range(22)})
+    assert pe.naive_scale(weeks, truth="y", time="week")["mae_scale"].item() == 1

@@ -96,17 +96,25 @@ def drift_of_summary(rows, **more):
 def test_drift_that_is_finer_than_the_grid(start):
     rows = two_weeks(start + np.arange(10), start + np.arange(10, 20))
     assert "too close together for the summary" in drift_of_summary(rows)["note"].item()
+    with_zeros = rows.with_columns(pl.col("p") * (pl.int_range(1200) % 7 > 0))
+    assert "too close together" in drift_of_summary(with_zeros)["note"].item()
     assert drift_of_summary(rows, approx_bins=2**19).select("ks", "note").row(0) == (1, None)
 
 
-@pytest.mark.parametrize("levels", [[0, 1], [0.0] * 19 + [0.7], [3] * 19 + [4], [0.1, 0.2, 0.3]])
+@pytest.mark.parametrize(
+    "levels", [[0, 1], [0.0] * 19 + [0.7], [3] * 19 + [4], [0.02] * 19 + [0.6], [0.1, 0.2, 0.3]]
+)
 def test_a_few_levels_are_not_too_fine_for_the_grid(levels):
     assert drift_of_summary(two_weeks(levels, levels)).select("psi", "note").row(0) == (0, None)
 
 
-@pytest.mark.parametrize("after", [np.float32([0.1, 0.2, 0.3]), [0.1, 0.2, 0.1 + 0.2]], ids=str)
+@pytest.mark.parametrize(
+    "after",
+    [np.float32([0, 0.2, 0.3]), [0.1 + 0.2 - 0.3, 0.2, 0.1 + 0.2], [0, 0.2, 0.30000001]],
+    ids=str,
+)
 def test_levels_that_differ_only_by_rounding(after):
-    found = pe.drift(two_weeks([0.1, 0.2, 0.3], after), "p", **WEEKS)
+    found = pe.drift(two_weeks([0, 0.2, 0.3], after), "p", **WEEKS)
     assert found.select("psi", "ks").row(0) == (0, 0)
 
 
@@ -114,6 +122,7 @@ def test_levels_that_differ_only_by_rounding(after):
 def test_a_shift_finer_than_float32_is_still_seen(step):
     rows = two_weeks(2.0**30 + step * np.arange(10), 2.0**30 + step * np.arange(10, 20))
     assert pe.drift(rows, "p", **WEEKS)["ks"].item() == 1
+    assert pe.drift(two_weeks([1.7e9], [1.7e9 + 30.5 * step]), "p", **WEEKS)["ks"].item() == 1
 
 
 def test_drift_lists_numbered_periods_in_the_order_of_time():
@@ -123,3 +132,18 @@ def test_drift_lists_numbered_periods_in_the_order_of_time():
     summary = pe.summarize(rows, pred="p", metrics="mean", by="week")
     for found in (pe.drift(rows, "p", **periods), summary.drift(**periods)):
         assert found["period"].to_list() == weeks[1:]
+
+
+def test_a_metric_that_runs_python_code_sees_few_rows_that_are_made_up():
+    seen = []
+
+    def price(label):
+        seen.append(label)
+        return {1: 1.0, 2: 1.0, 3: 1.0, 4: 5.0}[label]
+
+    @pe.define_metric(better="lower")
+    def priced(truth, pred):
+        return truth.map_elements(price, pl.Float64) * (pred - truth)
+
+    assert summary_of("priced", 1).report()["priced"].item() == (3 + 3 + 5 * 10) / 4
+    assert set(seen) <= {0, 1, 2, 3, 4}

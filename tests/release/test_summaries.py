@@ -35,9 +35,19 @@ def opened(path):
     return json.loads(path.read_text()), pe.read_summary(path.with_suffix(".parquet"))
 
 
+def corrected(pinned):
+    """a8dc30f let bounds on kappa pass its range, which is from -1 to 1."""
+    if "lower" not in pinned:
+        return pinned
+    bounds, limit = pl.col("lower", "upper"), 2 if "diff" in pinned else 1
+    is_kappa = pl.col("metric").str.starts_with("cohen_kappa")
+    return pinned.with_columns(pl.when(is_kappa).then(bounds.clip(-limit, limit)).otherwise(bounds))
+
+
 def assert_as_pinned(found, pinned):
     assert found.columns == list(pinned)
-    assert_frame_equal(found, pl.DataFrame(pinned, found.schema), rel_tol=1e-8, abs_tol=1e-10)
+    expected = corrected(pl.DataFrame(pinned, found.schema))
+    assert_frame_equal(found, expected, rel_tol=1e-8, abs_tol=1e-10)
 
 
 @every_file

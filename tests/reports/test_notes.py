@@ -93,7 +93,7 @@ def test_sequences_are_read_as_sets(dtype):
 def test_unjudged_results():
     df = pl.DataFrame({"y": [None, None, 1], "p": [3, 2, 1]})
     for metric in ("ndcg", "precision_at_k", "recall_at_k", "average_precision"):
-        assert "unjudged rows" in reported(df, pe.Metric(metric, k=10))["note"]
+        assert "unjudged results" in reported(df, pe.Metric(metric, k=10))["note"]
     row = reported(df, pe.Metric("ndcg", k=10, retrieval=True))
     assert (row["ndcg"], row["note"]) == (pytest.approx(1 / math.log2(4)), None)
 

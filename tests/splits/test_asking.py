@@ -179,3 +179,29 @@ def test_an_estimator_may_make_one_prediction_of_several_values():
     rows = pl.DataFrame({"x": SIGNAL, "y": X})
     oof = pe.cross_predict(rows, {"m": Total()}, truth="y", features="x", cv=ms.KFold(2))
     assert_allclose(oof["m"], ms.cross_val_predict(Ridge(), SIGNAL[:, None], X.sum(axis=1), cv=2))
+
+
+def test_a_scorer_warns_if_most_rows_are_outliers():
+    from sklearn.ensemble import IsolationForest
+
+    rng = np.random.default_rng(0)
+    detector = IsolationForest(n_estimators=10, random_state=0).fit(rng.normal(size=(100, 2)))
+    y = np.arange(100) >= 30
+    X = rng.normal(size=(100, 2)) + 10 * y[:, None]
+    with pytest.warns(UserWarning, match="upside down"):
+        pe.scorer("roc_auc")(detector, X, y)
+
+
+def test_a_model_without_tags_is_judged_by_its_probabilities():
+    class Constant:
+        def fit(self, X, y):
+            self.classes_ = [0, 1]
+
+        def predict_proba(self, X):
+            return np.tile([0.75, 0.25], (len(X), 1))
+
+    df = pl.DataFrame({"x": range(8), "y": [0, 1] * 4})
+    found = pe.cross_validate(
+        df, {"constant": Constant()}, truth="y", features="x", metrics="mse", cv=2, progress=False
+    )
+    assert found["test"].to_list() == [(0.25**2 + 0.75**2) / 2] * 2

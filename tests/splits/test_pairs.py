@@ -75,3 +75,8 @@ def test_bad_pairs_get_a_short_error(cv, message):
     with pytest.raises(pe.InputError, match=message) as raised:
         pe.cross_predict(ROWS, **OPTIONS, cv=cv)
     assert len(str(raised.value)) < 300
+
+
+def test_groups_of_several_columns_beside_a_scheme_s_own():
+    df = pl.DataFrame({"a": [1, 1, 2, 2] * 3, "b": [1, 2] * 6})
+    assert len(list(pe.KFold(2, group=["a", "b"]).split(df, groups=df))) == 2

@@ -66,7 +66,7 @@ class BoundMetric:
             if option in self.declared.for_many_classes and self.rows.is_binary:
                 reasons[option] = value and TWO_CLASSES
             elif option in self.declared.family.options and value is not None:
-                reasons[option] = self.rows.inputs.ignores(option)
+                reasons[option] = self.rows.inputs.reason_to_ignore(option)
         return {option: no_effect(option, reason) for option, reason in reasons.items() if reason}
 
     @cached_property

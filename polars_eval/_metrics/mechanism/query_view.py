@@ -65,7 +65,7 @@ def warn_of_nulls(view: Totals, *, is_graded: bool) -> None:
         has_unjudged = view.n(is_unjudged, "unjudged") > 0
         view.warn(
             has_unjudged,
-            "unjudged rows, with a null truth, are left out, so the rest move up; "
-            "retrieval=True counts them as not relevant",
+            "rows with a null truth are left out, so the rest move up; if they are the unjudged "
+            "results of a search, retrieval=True counts them as not relevant",
         )
         view.explain(has_unjudged & (view.total == 0) & (n_unscored == 0), _UNJUDGED)
