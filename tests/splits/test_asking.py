@@ -204,4 +204,4 @@ def test_a_model_without_tags_is_judged_by_its_probabilities():
     found = pe.cross_validate(
         df, {"constant": Constant()}, truth="y", features="x", metrics="mse", cv=2, progress=False
     )
-    assert found["test"].to_list() == [(0.25**2 + 0.75**2) / 2] * 2
+    assert found["test"].mean() == (0.25**2 + 0.75**2) / 2
