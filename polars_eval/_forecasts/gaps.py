@@ -36,7 +36,7 @@ def first_gap(times: pl.Series, offsets: Ints, season: int) -> Gap | None:
     Its step is its median distance between rows. It has no step, and so no gaps, unless most of
     the distances are about one step and nearly all the others are two or more.
     """
-    if len(times) < 3 or (clock := as_clock(times)) is None:
+    if len(times) < 3 or _is_even(times, offsets) or (clock := as_clock(times)) is None:
         return None
     ticks = clock.to_physical()
     lengths = np.append(np.diff(ticks.to_numpy()), np.nan)
@@ -65,6 +65,17 @@ def first_gap(times: pl.Series, offsets: Ints, season: int) -> Gap | None:
     return (
         None if gaps.is_empty() else Gap(gaps["series"][0], gaps["row"][0], count(gaps["series"]))
     )
+
+
+def _is_even(times: pl.Series, offsets: Ints) -> bool:
+    """Whether all series take just the same step throughout, which is usual and quick to see."""
+    if not (times.dtype.is_temporal() or times.dtype in (pl.Int32, pl.Int64)):
+        return False
+    ticks = times.to_physical().to_numpy()
+    lengths = np.diff(ticks)
+    is_other = lengths != lengths[0]
+    is_other[offsets[1:-1] - 1] = False  # from one series to the next
+    return not is_other.any()
 
 
 def _steps(clock: pl.Series, lengths: Floats, offsets: Ints, chosen: Bools) -> pl.DataFrame:
