@@ -1,19 +1,18 @@
 """Columns such as `query` and `task_id`, whose values some metrics should not pool."""
 
-import re
 import shlex
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 
 import polars as pl
 
-from polars_eval._inputs.columns import exactly, is_text
-from polars_eval._jobs.evaluation import _UNIT_NAMES
+from polars_eval._inputs.columns import exactly
+from polars_eval._jobs.evaluation import UNIT_NAMES, unit_columns_in
 from polars_eval._jobs.metric_set import Metrics, metric_set
 
 
 def unit_names(metrics: Metrics) -> list[str]:
     """Patterns for the lower-case names of the columns that may hold these metrics' units."""
-    return [_UNIT_NAMES[unit] for unit in dict.fromkeys(_units(metrics).values())]
+    return [UNIT_NAMES[unit] for unit in dict.fromkeys(_units(metrics).values())]
 
 
 def note_pooled_units(
@@ -21,7 +20,7 @@ def note_pooled_units(
 ) -> None:
     """Note each metric that pools several units in a group. A summary has no such note itself."""
     for metric, unit in _units(metrics).items():
-        for name in _likely_columns(rows.collect_schema(), unit):
+        for name in unit_columns_in(rows.collect_schema(), unit):
             if name not in keys and _varies(rows, name, keys):
                 note(
                     f"{metric} takes all rows as one {unit}; "
@@ -33,11 +32,6 @@ def note_pooled_units(
 def _units(metrics: Metrics) -> dict[str, str]:
     families = {name: each.metric._declared.family for name, each in metric_set(metrics).items()}
     return {name: family.unit for name, family in families.items() if family.unit}
-
-
-def _likely_columns(schema: pl.Schema, unit: str) -> Iterable[str]:
-    keys = (name for name, dtype in schema.items() if dtype.is_integer() or is_text(dtype))
-    return (name for name in keys if re.fullmatch(_UNIT_NAMES[unit], name.lower()))
 
 
 def _varies(rows: pl.LazyFrame, name: str, keys: Sequence[str]) -> bool:

@@ -104,11 +104,6 @@ def _is_closure(season: int) -> pl.Expr:
     start, end = pl.col("start"), pl.col("end")
     pause, day, time = end - start, start.dt.weekday(), start.dt.time()
 
-    lag = season * pause.quantile(0.5, "lower").over(_series).dt.total_seconds()
-
-    def is_miscounted(cycle: pl.Expr) -> pl.Expr:
-        return lag == cycle.dt.total_seconds()
-
     def recurs(*moment: pl.Expr, cycle: pl.Expr) -> pl.Expr:
         """No shorter pause ever follows this moment of the cycle, and this one comes again."""
         is_shortest = pause == pause.min().over(_series, *moment)
@@ -123,6 +118,8 @@ def _is_closure(season: int) -> pl.Expr:
         is_on_weekdays & (is_weekend | (is_holiday & is_weekend.any().over(_series)))
     )
     is_nightly = recurs(time, cycle=one_day)
-    return (
-        (is_weekly | is_nightly) & ~is_miscounted(one_week) & ~(is_nightly & is_miscounted(one_day))
+    lag = season * pause.quantile(0.5, "lower").over(_series).dt.total_seconds()
+    is_miscounted = (lag == one_week.dt.total_seconds()) | (
+        is_nightly & (lag == one_day.dt.total_seconds())
     )
+    return (is_weekly | is_nightly) & ~is_miscounted

@@ -7,7 +7,7 @@ import polars as pl
 
 from polars_eval._inference.adjustment import holm
 from polars_eval._inference.design import Design, ForInference
-from polars_eval._inference.estimator import Estimator, bootstrap_of
+from polars_eval._inference.estimator import DEFAULT_RESAMPLES, Estimator, bootstrap_of
 from polars_eval._inference.evidence import Cards, Model
 from polars_eval._inference.from_units import CANNOT_PAIR, FromUnits
 from polars_eval._inference.methods import FOR_DIFFERENCES, CompareMethod
@@ -38,7 +38,7 @@ def compare(
     reference: str,
     level: float = 0.95,
     method: CompareMethod = "auto",
-    resamples: int = 1000,
+    resamples: int = DEFAULT_RESAMPLES,
     seed: int = 0,
     margin: Margin | None = None,
     approx_bins: int | None = None,

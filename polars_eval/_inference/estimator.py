@@ -32,7 +32,7 @@ from polars_eval._statistics.totals import count
 
 # Out-of-fold rows share their training rows, which about doubles the variance of a metric.
 OUT_OF_FOLD = math.sqrt(2)
-_DEFAULT_RESAMPLES = 1000
+DEFAULT_RESAMPLES = 1000
 
 
 class Estimator:
@@ -226,7 +226,7 @@ class Estimator:
 
 def _note_no_resampling(request: Request, method: str, bootstrap: Bootstrap) -> None:
     reason = f"method={method!r} does not resample"
-    if bootstrap.resamples != _DEFAULT_RESAMPLES:
+    if bootstrap.resamples != DEFAULT_RESAMPLES:
         request.ignore("resamples", reason)
     if bootstrap.seed and method != "streaming":  # which deals the rows into buckets at random
         request.ignore("seed", reason)

@@ -188,9 +188,8 @@ class FromUnits(Resampled):
         units = units.filter(pl.any_horizontal(pl.col(f"n{at}").is_not_null() for at in places))
         for at in places:
             has_nothing = (pl.sum(f"n{at}") == 0) & (pl.col(f"value{at}").count() == 0)
-            units = units.with_columns(
-                (has_nothing.over(GROUP) & self._skip_absent_models).alias(f"absent{at}")
-            )
+            is_absent = has_nothing.over(GROUP) if self._skip_absent_models else pl.lit(False)
+            units = units.with_columns(is_absent.alias(f"absent{at}"))
 
         def all_have(part: str) -> pl.Expr:
             return pl.all_horizontal(

@@ -5,7 +5,7 @@ from typing import Unpack
 import polars as pl
 
 from polars_eval._inference.design import Design, ForInference
-from polars_eval._inference.estimator import Estimator, bootstrap_of
+from polars_eval._inference.estimator import DEFAULT_RESAMPLES, Estimator, bootstrap_of
 from polars_eval._inference.methods import FOR_INTERVALS, IntervalMethod
 from polars_eval._inputs.arguments import checked
 from polars_eval._jobs.job import Job, verb
@@ -28,7 +28,7 @@ def intervals(
     metrics: Metrics,
     level: float = 0.95,
     method: IntervalMethod = "auto",
-    resamples: int = 1000,
+    resamples: int = DEFAULT_RESAMPLES,
     seed: int = 0,
     approx_bins: int | None = None,
     **shared: Unpack[ForInference],

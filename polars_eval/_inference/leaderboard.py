@@ -11,7 +11,7 @@ import polars as pl
 
 from polars_eval._inference.bootstrap import Bootstrap
 from polars_eval._inference.design import Design, ForInference
-from polars_eval._inference.estimator import OUT_OF_FOLD, Estimator, bootstrap_of
+from polars_eval._inference.estimator import DEFAULT_RESAMPLES, OUT_OF_FOLD, Estimator, bootstrap_of
 from polars_eval._inference.evidence import Cards, Model, Resampled
 from polars_eval._inference.from_units import CANNOT_PAIR, FromUnits
 from polars_eval._inference.methods import FOR_INTERVALS, IntervalMethod
@@ -50,7 +50,7 @@ def leaderboard(
     metric: IntoMetric,
     level: float = 0.95,
     method: IntervalMethod = "auto",
-    resamples: int = 1000,
+    resamples: int = DEFAULT_RESAMPLES,
     seed: int = 0,
     **shared: Unpack[ForInference],
 ) -> Job:

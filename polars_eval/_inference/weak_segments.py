@@ -91,9 +91,11 @@ def weak_segments(
     }
     hints = {}
     for model, card in cards.items():
-        if counts is not None:
+        if counts is None:
+            hint = hint_at_counts(card.view, card.positives)
+        else:
             expect_counts(card.view)
-        hint = hint_at_counts(card.view, card.positives) if counts is None else NO_NOTE
+            hint = NO_NOTE
         hints[model] = join_notes([*card.bound[name].view.caveats, hint])
 
     def cut(used: pl.DataFrame, progress: Progress) -> Iterator[Partition]:

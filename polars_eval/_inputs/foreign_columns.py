@@ -62,7 +62,7 @@ class ForeignColumn(ABC):
     @cached_property
     def _target(self) -> Any:
         """The Arrow field that Polars is given, if there is one."""
-        readable = None if self._field is None else _readable(self._field.type)
+        readable = None if self._field is None else readable_type(self._field.type)
         return None if readable is None else self._field.with_type(readable)
 
     @property
@@ -194,7 +194,7 @@ def _is_text(kind: Any) -> bool:
     return kind in (pa.string(), pa.large_string(), pa.string_view())
 
 
-def _readable(kind: Any) -> Any:
+def readable_type(kind: Any) -> Any:
     """The nearest Arrow type that Polars reads, or None. Others make it panic."""
     types = pa.types
     if types.is_timestamp(kind) and kind.tz and not _is_known_zone(kind.tz):
@@ -203,13 +203,13 @@ def _readable(kind: Any) -> Any:
         fits = kind.precision <= _MOST_DECIMAL_DIGITS
         return pa.decimal128(kind.precision, kind.scale) if fits else pa.float64()
     if types.is_dictionary(kind):
-        return kind if _is_text(kind.value_type) else _readable(kind.value_type)
+        return kind if _is_text(kind.value_type) else readable_type(kind.value_type)
     if types.is_union(kind) or types.is_interval(kind) or types.is_run_end_encoded(kind):
         return None
     if types.is_list_view(kind) or types.is_large_list_view(kind):
         return None
     inner = [kind.field(nth).type for nth in range(kind.num_fields)]
-    as_they_are = (types.is_dictionary(each) or _readable(each) == each for each in inner)
+    as_they_are = (types.is_dictionary(each) or readable_type(each) == each for each in inner)
     return kind if all(as_they_are) else None
 
 

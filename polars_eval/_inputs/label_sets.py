@@ -81,8 +81,12 @@ class LabelSets:
     @property
     def repeats_a_label(self) -> list[pl.Expr]:
         """For each side that lists labels: true in the rows whose list holds one of them twice."""
-        listed = filter(self._is_listed, (self._truth, self._pred))
-        return [self._as_list(c).list.len() > self._as_set(c).list.len() for c in listed]
+        repeats = []
+        if self._is_listed(self._truth):
+            repeats.append(self._as_list(self._truth).list.len() > self.actual.list.len())
+        if self._is_listed(self._pred):
+            repeats.append(self._as_list(self._pred).list.len() > self.predicted.list.len())
+        return repeats
 
     def _refuse_misfits(self) -> None:
         if not self._pred.is_nested:

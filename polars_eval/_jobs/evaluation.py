@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Self
 
 import polars as pl
@@ -28,7 +29,7 @@ from polars_eval._statistics.summary import Summary
 
 _NO_TAKER = "none of these metrics takes it"
 _QUERY_NAMES = r"query(_?id)?|topic_?id|q_?id"
-_UNIT_NAMES = {
+UNIT_NAMES = {
     "query": r"(query|topic|user|question)(_?id)?|q_?id",
     "question": r"(question|problem|prompt)(_?id)?|task_?id|q_?id",
 }
@@ -76,11 +77,13 @@ class Evaluation:
 
     def looks_like_search(self, member: Member) -> bool:
         """Whether it ranks each unit's rows, or cuts at a rank, or the frame tells of queries."""
-        request = self.request
-        is_per_unit = "per" in request.by_argument and member.preset is None
-        names = (name.lower() for name in (*request.by, *request.source_schema))
-        has_queries = any(re.fullmatch(_QUERY_NAMES, name) for name in names)
-        return is_per_unit or has_queries or member.metric._declared.top_rows is not None
+        is_per_unit = "per" in self.request.by_argument and member.preset is None
+        return is_per_unit or self._has_queries or member.metric._declared.top_rows is not None
+
+    @cached_property
+    def _has_queries(self) -> bool:
+        names = (*self.request.by, *self.request.source_schema)
+        return any(re.fullmatch(_QUERY_NAMES, name.lower()) for name in names)
 
     def scorecards(self, *only: pl.Expr) -> dict[str | None, "Scorecard"]:
         """Of each model, on the rows that meet these conditions."""
@@ -121,7 +124,13 @@ def on_the_rows_of(models: Iterable[str | None]) -> str:
 
 def names_unit(column: str, unit: str) -> bool:
     """Whether a column's name suggests that it tells queries, or questions, apart."""
-    return bool(re.fullmatch(_UNIT_NAMES[unit], column.lower()))
+    return bool(re.fullmatch(UNIT_NAMES[unit], column.lower()))
+
+
+def unit_columns_in(schema: pl.Schema, unit: str) -> list[str]:
+    """Lists the columns of text or integers whose names suggest that they hold this unit."""
+    keys = (name for name, dtype in schema.items() if dtype.is_integer() or is_text(dtype))
+    return [name for name in keys if names_unit(name, unit)]
 
 
 def _likely_unit(request: Request, unit: str) -> Column | None:
@@ -130,9 +139,8 @@ def _likely_unit(request: Request, unit: str) -> Column | None:
         return None
     for cluster in request.by_argument.get("cluster", ()):
         return cluster
-    for name, dtype in request.source_schema.items():
-        is_key = dtype.is_integer() or is_text(dtype)
-        if is_key and names_unit(name, unit) and name not in request.by:
+    for name in unit_columns_in(request.source_schema, unit):
+        if name not in request.by:
             return request.column(name, unit)
     return None
 

@@ -79,11 +79,8 @@ def _counts(
     frame: pl.DataFrame, keys: pl.DataFrame, distribution: Distribution
 ) -> tuple[pl.DataFrame, int]:
     """Returns each value's count, and a shift. Numbers are cells of the coarsest group's grid."""
-    entries, value, shift = (
-        Entries.from_lists(frame[distribution.table]).grouped(),
-        pl.col("value"),
-        0,
-    )
+    entries = Entries.from_lists(frame[distribution.table]).grouped()
+    value, shift = pl.col("value"), 0
     if distribution.is_number:
         shift = entries.select(pl.max("shift")).item() or 0
         value = pl.col("cell").cast(pl.Int64) // pl.lit(2, pl.Int64) ** (shift - pl.col("shift"))

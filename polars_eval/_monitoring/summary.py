@@ -18,6 +18,7 @@ from polars_eval._jobs.job import Verb
 from polars_eval._jobs.metric_set import Metrics, metric_set
 from polars_eval._jobs.request import MODEL, Columns, Request
 from polars_eval._monitoring.contents import HAS_UNFIT, PRESENT, hide_scores
+from polars_eval._monitoring.drift import DEFAULT_BINS
 from polars_eval._monitoring.merging import merged, rolled_up
 from polars_eval._monitoring.monitor import monitor
 from polars_eval._monitoring.stored import Stored
@@ -130,7 +131,7 @@ class Summary:
         period: IntoColumn,
         reference_rows: IntoColumn,
         by: Columns | None = None,
-        bins: int = 10,
+        bins: int = DEFAULT_BINS,
     ) -> pl.DataFrame:
         """As `pe.drift`, of each model's predictions, in rows with no truth too."""
         periods = self._one_evaluated(period, "period")
@@ -175,10 +176,11 @@ class Summary:
         for argument, given in more_keys.items():
             keys[f"_{argument}"] = self._one_evaluated(given, argument)
         types = {name: values.dtype for name, values in keys.items()} | recipe.input_types(metrics)
+        chosen = recipe.metrics(metrics)
         job = verb._job(
             pl.LazyFrame(schema=types),
             **recipe.arguments(),
-            metrics=recipe.metrics(metrics),
+            metrics=chosen,
             by={name: f"_key {name}" for name in groups},
             **{argument: pl.col(f"_{argument}").alias(argument) for argument in more_keys},
             **own,
@@ -186,7 +188,7 @@ class Summary:
         # The arguments of `summarize` served all of its metrics, and it always has bins.
         for argument in ["approx_bins"] if metrics is None else [*job.request.notes]:
             job.request.notes.pop(argument, None)
-        self._note_pooled_units(job.request, recipe.metrics(metrics), groups)
+        self._note_pooled_units(job.request, chosen, groups)
         plan = job.request.plan
         hide_scores(plan)
 
@@ -223,10 +225,10 @@ class Summary:
     def _note_pooled_units(self, request: Request, metrics: Metrics, by: Collection[str]) -> None:
         """Notes a roll-up over questions, for a metric that is meant for one question's rows."""
         for name, member in metric_set(metrics).items():
-            unit = member.metric._declared.family.unit
+            if (unit := member.metric._declared.family.unit) is None:
+                continue
             for key in self._keys():
-                is_pooled = key.name not in by and key.n_unique() > 1
-                if unit and names_unit(key.name, unit) and is_pooled:
+                if names_unit(key.name, unit) and key.name not in by and key.n_unique() > 1:
                     request.notes[name] = (
                         f"{name}: takes all rows as one {unit}; "
                         f"for the mean over many, pass by={key.name!r} and average the result"

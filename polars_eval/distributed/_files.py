@@ -12,7 +12,7 @@ import pyarrow.parquet as pq
 from pyarrow.fs import FileSystem, LocalFileSystem
 
 from polars_eval._inputs.errors import InputError
-from polars_eval._inputs.foreign_columns import _readable
+from polars_eval._inputs.foreign_columns import readable_type
 from polars_eval.distributed._storage import StorageError, storage_errors
 
 _READ_ERRORS = (OSError, pa.ArrowException, pl.exceptions.PolarsError, pl.exceptions.PanicException)
@@ -155,7 +155,7 @@ def _in_known_zone(field: pa.Field) -> pa.Field:
     if pa.types.is_list(kind) or pa.types.is_large_list(kind):
         as_list = pa.list_ if pa.types.is_list(kind) else pa.large_list
         return field.with_type(as_list(_in_known_zone(kind.value_field)))
-    return field.with_type(_readable(kind)) if pa.types.is_timestamp(kind) else field
+    return field.with_type(readable_type(kind)) if pa.types.is_timestamp(kind) else field
 
 
 def _row_group_sizes(footer: pq.FileMetaData) -> list[int]:
