@@ -20,8 +20,6 @@ from polars_eval._metrics.mechanism.declaration import Metric
 from polars_eval._metrics.mechanism.functions import catalog
 from polars_eval._monitoring.drift import drift
 from polars_eval._monitoring.monitor import monitor
-from polars_eval._monitoring.summarize import read_summary, summarize
-from polars_eval._monitoring.summary import Summary
 from polars_eval._namespace import register as _register
 from polars_eval._page import save_html
 from polars_eval._reports.best_threshold import best_threshold
@@ -43,6 +41,8 @@ from polars_eval._splits import (
     with_folds,
 )
 from polars_eval._splits.validation import cross_validate
+from polars_eval._stored.summarize import read_summary, summarize
+from polars_eval._stored.summary import Summary
 from polars_eval._tables import table
 
 if _typing.TYPE_CHECKING:

@@ -103,10 +103,11 @@ def test_the_version_is_the_projects():
     assert pe.__version__ == project["version"]
 
 
-LAYERS = "_progress _files _inputs _statistics _metrics _jobs _reports _inference _forecasts"
-LAYERS += (
-    " _monitoring _splits _scoring _tables _page plot _dashboard _help _namespace distributed _cli"
-)
+LAYERS = """
+_progress _files _messages _formulas _formatting _inputs _periods _statistics _metrics _jobs
+_reports _inference _forecasts _monitoring _stored _splits _fitting _scoring _tables _page plot
+_dashboard _help _namespace distributed _cli
+"""
 
 
 def test_imports_point_one_way():

@@ -7,7 +7,6 @@ import polars as pl
 from polars_eval._cli.periods import Calendar, shown
 from polars_eval._inputs.errors import InputError
 from polars_eval._monitoring.history import History, Series
-from polars_eval._monitoring.summary import Summary
 from polars_eval._page import (
     MISSING,
     Block,
@@ -22,6 +21,7 @@ from polars_eval._page import (
     Tile,
     Verdict,
 )
+from polars_eval._stored.summary import Summary
 from polars_eval.plot import _monitoring as plot
 from polars_eval.plot._layout import MAX_DEFAULT_COLORS
 from polars_eval.plot._text import number, one_line

@@ -90,7 +90,7 @@ class Estimator:
         for each in work:
             self.evidence.expect(*each)
         self._predictions = {
-            model: plan.total(count(inputs.pred.values.is_not_null()), f"{model}: predictions")
+            model: plan.total(count(inputs.pred.values.is_not_null()), "predictions", model)
             for model, inputs in design.request.models.items()
             if pairs
         }

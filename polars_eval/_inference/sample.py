@@ -14,6 +14,7 @@ from polars_eval._jobs.request import Request
 from polars_eval._metrics.mechanism.binding import BoundMetric
 from polars_eval._statistics.entries import GROUP, WEIGHT, Entries, Ints
 from polars_eval._statistics.gather import staged
+from polars_eval._statistics.names import StatisticName
 from polars_eval._statistics.summary import Summary
 from polars_eval._statistics.tables import Listing
 from polars_eval._statistics.units import CLUSTER, COPIES, copies_in
@@ -67,7 +68,9 @@ class RetainedRows:
         by = {column.key for column in request.by.values()}
         names = request.select(request.source).collect_schema()
         fields = {name: pl.col(name) for name in names if name not in by}
-        self._table = request.plan.table(Listing(fields, None, pl.DataFrame.clone), "rows")
+        self._table = request.plan.add_table(
+            Listing(fields, None, pl.DataFrame.clone), StatisticName("retained rows")
+        )
         self._plan, self._cluster, self._counts = request.plan, cluster, counts
         self._weight = next(iter(request.models.values())).weight
 

@@ -21,6 +21,7 @@ from polars_eval._metrics.mechanism.binding import BoundMetric, bind, result_typ
 from polars_eval._metrics.mechanism.views import Totals
 from polars_eval._statistics.entries import GROUP, WEIGHT, per_group
 from polars_eval._statistics.gather import summarise_batch
+from polars_eval._statistics.names import Asker, StatisticName
 from polars_eval._statistics.order import by_value, mean, quantile
 from polars_eval._statistics.plan import Plan
 from polars_eval._statistics.summary import Summary
@@ -52,7 +53,7 @@ class Baseline:
             raise InputError("A baseline is a constant guess at the truth; name it with truth=.")
         # A constant is never missing, so it has every row with a truth and a weight.
         inputs = Inputs(truth, truth, weight, kinds=[predictions.ANYTHING], only=evaluation.only)
-        self.view = Totals.of(inputs, self._request.plan, BASELINE)
+        self.view = Totals.of(inputs, self._request.plan, Asker(BASELINE))
         bound = {name: b for card in reversed(cards) for name, b in card.bound.items()}
         self._constants = {name: self._constant(b) for name, b in bound.items()}
 
@@ -100,15 +101,16 @@ class Baseline:
         constant = partial(_Constant, bound)
         if bound.positives is not None and not bound.columns:
             inputs = replace(view.rows.inputs, positive=model.inputs.positive)
-            view = Totals.of(inputs, view.plan, BASELINE)
+            view = Totals.of(inputs, view.plan, Asker(BASELINE))
             positive = view.rows.is_positive()
-            truth = partial(_two_classes, weights=(view.count(~positive), view.count(positive)))
+            weights = view.count(~positive, "negatives"), view.count(positive, "positives")
+            truth = partial(_two_classes, weights=weights)
             if decides:
                 return constant(truth, _MAJORITY, "the majority class")
             return constant(truth, mean(_value), "the share of positives")
 
         def entries(table: Listing) -> Callable[[Summary], pl.DataFrame]:
-            name = view.keep(table, "truth")
+            name = view.plan.add_table(table, StatisticName("truth", bound.view.asker))
             return lambda summary: by_value(summary.entries(name).weighted())
 
         is_amount = column.is_number or (column.is_boolean and not declared.is_custom)

@@ -58,7 +58,7 @@ def rows_behind(card: Scorecard, counts: bool) -> pl.Expr:
     return card.view.total.cast(pl.Int64)
 
 
-def hint_at_counts(view: Totals, is_positive: pl.Expr | None) -> pl.Expr:
+def hint_at_counts(view: Totals, is_positive: pl.Expr | None, label: str | None = None) -> pl.Expr:
     """A note for weights that look like counts, which would make an interval far too wide."""
     rows = view.rows
     if rows.weight is None:
@@ -67,17 +67,19 @@ def hint_at_counts(view: Totals, is_positive: pl.Expr | None) -> pl.Expr:
     is_large = view.total > _SUSPICIOUS_MEAN * view.n(rows.used, "n")
     may_be_counts = is_whole & is_large
     if is_positive is not None:
-        may_be_counts &= ~_follows_class(view, rows.weight, is_positive).fill_null(False)
+        may_be_counts &= ~_follows_class(view, rows.weight, is_positive, label).fill_null(False)
     return pl.when(may_be_counts).then(pl.lit(_MAY_BE_COUNTS))
 
 
-def _follows_class(view: Totals, weight: pl.Expr, is_positive: pl.Expr) -> pl.Expr:
+def _follows_class(
+    view: Totals, weight: pl.Expr, is_positive: pl.Expr, label: str | None
+) -> pl.Expr:
     """Whether each class has a weight of its own, as when one class was sampled down."""
 
-    def only_weight(of_class: pl.Expr, label: str) -> pl.Expr:
-        own = pl.when(of_class).then(weight)
-        lightest = view.ask(Min(own), f"lightest {label}")
-        return pl.when(lightest == view.ask(Max(own), f"heaviest {label}")).then(lightest)
+    def only_weight(of_class: pl.Expr, side: str) -> pl.Expr:
+        own, name = pl.when(of_class).then(weight), side if label is None else f"{side} of {label}"
+        lightest = view.ask(Min(own), f"lightest {name}")
+        return pl.when(lightest == view.ask(Max(own), f"heaviest {name}")).then(lightest)
 
     return only_weight(is_positive, "positive") != only_weight(~is_positive, "negative")
 

@@ -25,6 +25,7 @@ from polars_eval._metrics.mechanism.binding import (
 )
 from polars_eval._metrics.mechanism.declaration import Metric
 from polars_eval._metrics.mechanism.views import Totals
+from polars_eval._statistics.names import Asker
 from polars_eval._statistics.summary import Summary
 
 _NO_TAKER = "none of these metrics takes it"
@@ -107,19 +108,14 @@ class Evaluation:
                 own = Rows(as_read_by(member.metric, replace(each, rivals=rivals)), plan.stage).used
                 used.append(own if is_absent is None else own | is_absent)
         shared = plan.stage(pl.all_horizontal({str(each): each for each in used}.values()))
-        where = on_the_rows_of(models)
-        return [Scorecard(self, model, [shared], where, rivals) for model in models]
+        paired = tuple(sorted(map(str, models)))
+        return [Scorecard(self, model, [shared], paired, rivals) for model in models]
 
     def _is_absent(self, pred: Column) -> pl.Expr:
         name = f"_absent {pred.key}"
         is_null = ~is_complete(pred) if isinstance(pred.dtype, pl.Struct) else pred.values.is_null()
         self.request.derived.append(is_null.all().over(self.request.keys).alias(name))
         return pl.col(name)
-
-
-def on_the_rows_of(models: Iterable[str | None]) -> str:
-    """What follows a model in the names of its statistics, if it is paired."""
-    return " on the rows of " + " and ".join(sorted(map(str, models)))
 
 
 def names_unit(column: str, unit: str) -> bool:
@@ -191,14 +187,14 @@ class Scorecard:
         evaluation: Evaluation,
         model: str | None,
         only: Iterable[pl.Expr],
-        where: str = "",
+        paired: tuple[str, ...] = (),
         rivals: Sequence[Column] = (),
     ) -> None:
         request, self.members = evaluation.request, evaluation.members
         self.inputs = replace(request.models[model], only=[*evaluation.only, *only], rivals=rivals)
         self.bound: dict[str, BoundMetric] = {}
         self._unfit: dict[str, UnfitPrediction] = {}
-        plan, asker, models = request.plan, f"{model}{where}", request.models.values()
+        plan, asker, models = request.plan, Asker(model, paired=paired), request.models.values()
         for name, member in self.members.items():
             inputs = replace(
                 self.inputs,
@@ -219,7 +215,7 @@ class Scorecard:
                         bound.view.warn(pl.lit(True), text)
                 if column := evaluation.unit_columns.get(unit := bound.declared.family.unit or ""):
                     bound.view.warn(
-                        bound.view.varies(column.values.hash().cast(pl.Float64)),
+                        bound.view.varies(column.values.hash().cast(pl.Float64), "unit"),
                         f"takes all rows as one {unit}; "
                         f"for the mean over many, pass per={column.name!r}",
                     )

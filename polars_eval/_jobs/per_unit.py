@@ -50,7 +50,8 @@ class PerUnit:
         forms = {member.metric._declared.form for member in evaluation.members.values()}
         if weight and not forms <= {"count", "sum"}:
             values = weight.values.cast(pl.Float64, strict=False)
-            self._weight_range.extend(request.plan.total(e(values), "weight") for e in (Min, Max))
+            self._weight_range.append(request.plan.total(Min(values), "lowest weight"))
+            self._weight_range.append(request.plan.total(Max(values), "highest weight"))
         # In long form, a run that lacks the relevant rows that it missed would look perfect.
         if evaluation.is_retrieval and request.long_form and (truth := request.models[None].truth):
             relevant = count(truth.values.cast(pl.Float64, strict=False) > 0)

@@ -45,7 +45,8 @@ class Repeats:
         elif is_overlooked("repeat", request):
             column = request.column("repeat", "repeats")
             if not column.dtype.is_nested() and column.dtype != pl.Object:
-                self._ends = [plan.total(end(column.values.hash()), "repeat") for end in (Min, Max)]
+                ends = {"lowest repeat": Min, "highest repeat": Max}
+                self._ends = [plan.total(end(column.values.hash()), n) for n, end in ends.items()]
 
     def check(self, summary: Summary) -> None:
         if self.column is None:

@@ -12,6 +12,7 @@ from polars_eval._jobs.job import Job
 from polars_eval._jobs.request import Request
 from polars_eval._metrics.mechanism.views import Totals
 from polars_eval._statistics.entries import Entries
+from polars_eval._statistics.names import Asker
 from polars_eval._statistics.summary import Summary
 from polars_eval._statistics.tables import Table
 
@@ -48,8 +49,11 @@ def scores_job(
     """A job that gathers a table for each series of scores, and makes result rows of each."""
     tables = []
     for model, inputs in request.models.items():
-        view = Totals.of(replace(inputs, kinds=SCORES), request.plan, str(model))
-        tables += [(model, s, view.keep(table_of(s), "ranking")) for s in score_series(view, read)]
+        view = Totals.of(replace(inputs, kinds=SCORES), request.plan, Asker(model))
+        for series in score_series(view, read):
+            tables.append(
+                (model, series, view.keep(table_of(series), f"ranking of {series.label}"))
+            )
         request.expect_positive(view)
 
     def finish(summary: Summary) -> pl.DataFrame:

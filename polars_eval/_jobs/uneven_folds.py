@@ -25,8 +25,9 @@ class UnevenFolds:
         for series in pooled_rankings(bound):
             fields = {"positive": series.positive, "fold": fold.values}
             table = Tally(fields, bound.rows.weight, _by_fold, tuple(fields))
-            self._tables.append(bound.view.keep(table, "folds"))
-            self._signs.append(bound.view.read(table, "folds", is_biased(pl.col("p"), pl.col("n"))))
+            name = f"folds of {series.label}"
+            self._tables.append(bound.view.keep(table, name))
+            self._signs.append(bound.view.read(table, name, is_biased(pl.col("p"), pl.col("n"))))
 
     def note(self, summary: Summary, repeats: Sequence[str]) -> pl.Expr:
         """The shares in all groups together count, since those are what the models learnt."""

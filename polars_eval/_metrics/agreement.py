@@ -111,7 +111,7 @@ def cohen_kappa(
         return ordered.to_physical().cast(pl.Float64)
 
     distance = (position(classes.actual) - position(classes.predicted)).abs()
-    observed = totals.mean(distance if penalty == "linear" else distance**2)
+    observed = totals.mean(distance if penalty == "linear" else distance**2, "distance")
     by_chance = _mean_distance if penalty == "linear" else _mean_squared_distance
     c = Counts.columns()
     shares = (c.positives / c.positives.sum(), c.flagged / c.flagged.sum())

@@ -102,7 +102,7 @@ def _logistic(
         )
     pred = rows.probability()
     if view.explains:
-        view.warn(view.max((pred * (1 - pred) == 0).cast(pl.Float64)) > 0, _CLIPPED)
+        view.warn(view.max((pred * (1 - pred) == 0).cast(pl.Float64), "certainty") > 0, _CLIPPED)
     logit = pred.clip(eps, 1 - eps).log() - (1 - pred).clip(eps, 1 - eps).log()
     table = _Fitted({"logit": logit, "positive": rows.is_positive()}, rows.weight, fit)
     return view.read(table, "logits", reading)
@@ -112,18 +112,21 @@ def _isotonic(view: Probabilities, reading: str) -> pl.Expr:
     """Among many classes, each is fitted against the rest, and they add up as in `brier`."""
     rows = view.rows
 
-    def of(score: pl.Expr, positive: pl.Expr) -> pl.Expr:
+    def of(score: pl.Expr, positive: pl.Expr, name: str) -> pl.Expr:
         table = _Fitted({"score": score, "positive": positive}, rows.weight, fit_isotonic)
-        return view.read(table, "probabilities", reading)
+        return view.read(table, name, reading)
 
     if not rows.has_many_classes:
-        return of(rows.probability(), rows.is_positive())
+        return of(rows.probability(), rows.is_positive(), "probabilities")
     read = rows.class_probabilities
-    each = [of(read.of(at), read.actual == at) for at in range(len(read.classes))]
+    each = [
+        of(read.of(at), read.actual == at, f"probabilities of {name}")
+        for at, name in enumerate(read.names)
+    ]
     return over_classes(view, pl.sum_horizontal(each, ignore_nulls=False))
 
 
 def _rows_in_effect(view: Probabilities) -> pl.Expr:
     """Kish's number."""
     weight = view.rows.weight
-    return view.total if weight is None else view.total / view.mean(weight)
+    return view.total if weight is None else view.total / view.mean(weight, "squared weight")

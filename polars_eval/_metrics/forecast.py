@@ -36,7 +36,7 @@ def mase(rows: Numbers, *, scale: FurtherColumn = "mae_scale") -> pl.Expr:
     >>> df.select(pe.mase("p", truth="y")).item()
     0.5
     """
-    return rows.mean(rows.error.abs() / _divisor(scale))
+    return rows.mean(rows.error.abs() / _divisor(scale), "scaled error")
 
 
 @metric(
@@ -59,7 +59,7 @@ def rmsse(rows: Numbers, *, scale: FurtherColumn = "mse_scale") -> pl.Expr:
     >>> df.select(pe.rmsse("p", truth="y")).item()
     0.5
     """
-    return rows.mean(rows.error**2 / _divisor(scale)).sqrt()
+    return rows.mean(rows.error**2 / _divisor(scale), "scaled error").sqrt()
 
 
 @metric(QUANTILES, "lower", NON_NEGATIVE, form="mean")
@@ -114,7 +114,7 @@ def interval_width(forecast: Forecast, *, nominal: Fraction | None = None) -> pl
     """
     lower, upper = forecast.interval(nominal).values()
     numbers.number(forecast.rows.truth)  # unused, but a NaN there must not pass for a row
-    return forecast.mean(upper - lower)
+    return forecast.mean(upper - lower, "width")
 
 
 @metric(QUANTILES, "lower", NON_NEGATIVE, form="mean")
@@ -135,7 +135,7 @@ def interval_score(forecast: Forecast, *, nominal: Fraction | None = None) -> pl
     below, above = (
         d.clip(lower_bound=0.0) for d in (lower - forecast.truth, forecast.truth - upper)
     )
-    return forecast.mean(upper - lower + below / low + above / (1 - high))
+    return forecast.mean(upper - lower + below / low + above / (1 - high), "interval score")
 
 
 def _divisor(scale: IntoColumn | Column) -> pl.Expr:

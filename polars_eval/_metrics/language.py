@@ -34,7 +34,7 @@ def mean(rows: Numbers) -> pl.Expr:
     >>> pl.DataFrame({"passed": [True, False, True, True]}).select(pe.mean("passed")).item()
     0.75
     """
-    return rows.mean(rows.pred)
+    return rows.mean(rows.pred, "value")
 
 
 @metric(SAMPLES, "higher", UNIT, undefined="fewer than k samples", grows_with_rows=True)
@@ -84,12 +84,15 @@ def token_perplexity(rows: Totals) -> pl.Expr:
         if not (column.dtype.inner.is_numeric() or column.dtype.inner == pl.Null):
             raise column.wrong_type("log-probabilities; cast it")
         tokens = column.values.cast(pl.List(pl.Float64))
-        total, highest = tokens.list.sum(), tokens.list.max()
-        numbers.check_finite(column, total)
-        n_tokens = rows.sum(tokens.list.drop_nulls().list.len().cast(pl.Float64))
+        of_list, highest = tokens.list.sum(), tokens.list.max()
+        numbers.check_finite(column, of_list)
+        total = rows.sum(of_list, "log probability of a list")
+        n_tokens = rows.sum(
+            tokens.list.drop_nulls().list.len().cast(pl.Float64), "tokens of a list"
+        )
     else:
-        total = highest = numbers.number(column)
-        n_tokens = rows.total
+        highest = numbers.number(column)
+        total, n_tokens = rows.sum(highest, "log probability"), rows.total
 
     def judge(high: float) -> None:
         if high > numbers.PROBABILITY_SLACK:
@@ -99,6 +102,6 @@ def token_perplexity(rows: Totals) -> pl.Expr:
             )
 
     column.check(judge, highest=[highest])
-    value = (-rows.sum(total) / n_tokens).exp()
+    value = (-total / n_tokens).exp()
     rows.warn(value.is_infinite(), _OVERFLOW)
     return value

@@ -34,7 +34,7 @@ def log_loss(rows: Probabilities, *, eps: Epsilon = EPS) -> pl.Expr:
 
     Probabilities are clipped to [`eps`, 1 − `eps`].
     """
-    return rows.mean(_surprise(rows.of_true_class, eps))
+    return rows.mean(_surprise(rows.of_true_class, eps), "log loss")
 
 
 cross_entropy = alias("cross_entropy", log_loss)
@@ -43,19 +43,19 @@ cross_entropy = alias("cross_entropy", log_loss)
 @metric(PROBABILITIES, "higher", (-math.inf, 0.0), undefined=_CERTAIN_AND_WRONG, form="sum")
 def log_likelihood(rows: Probabilities, *, eps: Epsilon = EPS) -> pl.Expr:
     """Sum of log(probability of the true class)."""
-    return -rows.sum(_surprise(rows.of_true_class, eps))
+    return -rows.sum(_surprise(rows.of_true_class, eps), "log loss")
 
 
 @metric(PROBABILITIES, "lower", NON_NEGATIVE, undefined=_CERTAIN_AND_WRONG, form="sum")
 def deviance(rows: Probabilities, *, eps: Epsilon = EPS) -> pl.Expr:
     """−2 × the log likelihood."""
-    return 2 * rows.sum(_surprise(rows.of_true_class, eps))
+    return 2 * rows.sum(_surprise(rows.of_true_class, eps), "log loss")
 
 
 @metric(PROBABILITIES, "lower", (1.0, math.inf), undefined=_CERTAIN_AND_WRONG)
 def perplexity(rows: Probabilities, *, eps: Epsilon = EPS) -> pl.Expr:
     """exp(log loss): the number of equally likely classes that would surprise as much."""
-    return rows.mean(_surprise(rows.of_true_class, eps)).exp()
+    return rows.mean(_surprise(rows.of_true_class, eps), "log loss").exp()
 
 
 @metric(SOFT_PROBABILITIES, "lower", NON_NEGATIVE, undefined=_CERTAIN_AND_WRONG, form="mean")
@@ -65,13 +65,13 @@ def kl_divergence(rows: Probabilities, *, eps: Epsilon = EPS) -> pl.Expr:
     For a truth of labels it equals the log loss.
     """
     if rows.rows.has_many_classes:
-        return rows.mean(_surprise(rows.of_true_class, eps))
+        return rows.mean(_surprise(rows.of_true_class, eps), "divergence")
 
     def part(truth: pl.Expr, pred: pl.Expr) -> pl.Expr:
         return pl.when(truth == 0).then(0.0).otherwise(truth * (truth.log() + _surprise(pred, eps)))
 
     truth, pred = rows.soft_truth, rows.rows.probability()
-    return rows.mean(part(truth, pred) + part(1 - truth, 1 - pred))
+    return rows.mean(part(truth, pred) + part(1 - truth, 1 - pred), "divergence")
 
 
 def brier_range(inputs: Inputs, _: object) -> dict[str, Any]:
@@ -90,10 +90,10 @@ def brier(rows: Probabilities) -> pl.Expr:
 def brier_score(rows: Probabilities) -> pl.Expr:
     if not rows.rows.has_many_classes:
         forecast, outcome = rows.forecast_and_outcome()
-        return rows.mean((forecast - outcome) ** 2)
+        return rows.mean((forecast - outcome) ** 2, "squared error")
     read = rows.rows.class_probabilities
     summed = (read.values * read.values).arr.sum() - 2 * rows.of_true_class + 1
-    return over_classes(rows, rows.mean(summed))
+    return over_classes(rows, rows.mean(summed, "squared error"))
 
 
 def over_classes(rows: Probabilities, summed: pl.Expr) -> pl.Expr:
@@ -112,7 +112,7 @@ def top_k_accuracy(rows: Probabilities, *, k: Count = 2) -> pl.Expr:
     read = rows.rows.class_probabilities
     lead = read.values - read.values.arr.get(read.actual, null_on_oob=True)
     ahead = lead.arr.eval(pl.element() > 0).arr.sum().cast(pl.Float64)
-    return rows.mean(((k - ahead) / lead.arr.count_matches(0.0)).clip(0.0, 1.0))
+    return rows.mean(((k - ahead) / lead.arr.count_matches(0.0)).clip(0.0, 1.0), "in the top k")
 
 
 @metric(PROBABILITIES, "lower", UNIT, closed_form="ece")
@@ -126,9 +126,9 @@ def ece(rows: Probabilities, *, bins: Count = 10, strategy: Strategy = "uniform"
     fields, gaps = {"gap": forecast - outcome}, pl.col("gap").abs().sum()
     if strategy == "uniform":
         fields["bin"] = uniform_bin(forecast, bins, rows.rows.score_type)
-        return rows.listed(fields, _gap_per_bin, gaps, keys=("bin",)) / rows.total
+        return rows.listed(fields, "gaps", _gap_per_bin, gaps, keys=("bin",)) / rows.total
     fields["forecast"] = forecast
-    return rows.listed(fields, partial(_gap_per_quantile, bins=bins), gaps) / rows.total
+    return rows.listed(fields, "gaps", partial(_gap_per_quantile, bins=bins), gaps) / rows.total
 
 
 def _gap_per_bin(entries: pl.DataFrame) -> pl.DataFrame:

@@ -28,25 +28,25 @@ def mae(rows: Numbers) -> pl.Expr:
     >>> df.select(pe.mae("p", truth="y")).to_dicts()
     [{'p_mae': 1.0}]
     """
-    return rows.mean(rows.error.abs())
+    return rows.mean(rows.error.abs(), "absolute error")
 
 
 @metric(NUMBERS, "lower", NON_NEGATIVE, form="mean")
 def mse(rows: Numbers) -> pl.Expr:
     """Mean squared error."""
-    return rows.mean(rows.error**2)
+    return rows.mean(rows.error**2, "squared error")
 
 
 @metric(NUMBERS, "lower", NON_NEGATIVE)
 def rmse(rows: Numbers) -> pl.Expr:
     """Square root of the mean squared error."""
-    return rows.mean(rows.error**2).sqrt()
+    return rows.mean(rows.error**2, "squared error").sqrt()
 
 
 @metric(NUMBERS, "lower", NON_NEGATIVE, form="sum")
 def sse(rows: Numbers) -> pl.Expr:
     """Sum of squared errors."""
-    return rows.sum(rows.error**2)
+    return rows.sum(rows.error**2, "squared error")
 
 
 @metric(NUMBERS, "higher", (-math.inf, 1.0), undefined="the truth is constant")
@@ -55,21 +55,21 @@ def r2(rows: Numbers) -> pl.Expr:
 
     It is negative for a model that is worse than the mean. It is not a squared correlation.
     """
-    unexplained = rows.mean(rows.error**2) / rows.variance(rows.truth)
-    return _unless_constant(rows, 1 - unexplained, rows.truth)
+    unexplained = rows.mean(rows.error**2, "squared error") / rows.variance(rows.truth, "truth")
+    return _unless_constant(rows, 1 - unexplained, truth=rows.truth)
 
 
 @metric(NUMBERS, "higher", (-math.inf, 1.0), undefined="the truth is constant")
 def explained_variance(rows: Numbers) -> pl.Expr:
     """1 − variance of the errors / variance of the truth: R² that forgives a constant offset."""
-    unexplained = rows.variance(rows.error) / rows.variance(rows.truth)
-    return _unless_constant(rows, 1 - unexplained, rows.truth)
+    unexplained = rows.variance(rows.error, "error") / rows.variance(rows.truth, "truth")
+    return _unless_constant(rows, 1 - unexplained, truth=rows.truth)
 
 
 @metric(NUMBERS, "zero", ANY, form="mean")
 def bias(rows: Numbers) -> pl.Expr:
     """Mean of prediction − truth; positive if the model predicts too much."""
-    return rows.mean(rows.error)
+    return rows.mean(rows.error, "error")
 
 
 @metric(NUMBERS, "lower", NON_NEGATIVE, best_constant="unknown")
@@ -78,13 +78,13 @@ def median_ae(rows: Numbers) -> pl.Expr:
 
     It holds every row in memory and cannot be merged across partitions.
     """
-    return rows.listed({"value": rows.error.abs()}, by_value, quantile(0.5))
+    return rows.listed({"value": rows.error.abs()}, "absolute errors", by_value, quantile(0.5))
 
 
 @metric(NUMBERS, "lower", NON_NEGATIVE, form="maximum", best_constant=_y.min() / 2 + _y.max() / 2)
 def max_error(rows: Numbers) -> pl.Expr:
     """Largest absolute error."""
-    return rows.max(rows.error.abs())
+    return rows.max(rows.error.abs(), "absolute error")
 
 
 @metric(
@@ -97,7 +97,7 @@ def max_error(rows: Numbers) -> pl.Expr:
 )
 def mape(rows: Numbers) -> pl.Expr:
     """Mean of |error| / |truth|, as a fraction."""
-    return rows.mean((rows.error / rows.truth).abs())
+    return rows.mean((rows.error / rows.truth).abs(), "relative error")
 
 
 @metric(
@@ -105,7 +105,9 @@ def mape(rows: Numbers) -> pl.Expr:
 )
 def wape(rows: Numbers) -> pl.Expr:
     """Sum of |error| / sum of |truth|, as a fraction."""
-    return rows.sum(rows.error.abs()) / rows.sum(rows.truth.abs())
+    return rows.sum(rows.error.abs(), "absolute error") / rows.sum(
+        rows.truth.abs(), "absolute truth"
+    )
 
 
 @metric(NUMBERS, "lower", (0.0, 2.0), form="mean", best_constant="unknown")
@@ -114,7 +116,8 @@ def smape(rows: Numbers) -> pl.Expr:
 
     A zero that is predicted as zero has no error.
     """
-    return rows.mean((2 * rows.error.abs() / (rows.truth.abs() + rows.pred.abs())).fill_nan(0.0))
+    relative = 2 * rows.error.abs() / (rows.truth.abs() + rows.pred.abs())
+    return rows.mean(relative.fill_nan(0.0), "relative error")
 
 
 @metric(NUMBERS, "lower", NON_NEGATIVE, best_constant=mean(_y.log1p()).exp() - 1)
@@ -122,7 +125,7 @@ def rmsle(rows: Numbers) -> pl.Expr:
     """Root mean squared error of log(1 + value). Values must lie above −1."""
     _require_above(rows.rows.truth, rows.truth, -1, "rmsle")
     _require_above(rows.rows.pred, rows.pred, -1, "rmsle")
-    return rows.mean((rows.pred.log1p() - rows.truth.log1p()) ** 2).sqrt()
+    return rows.mean((rows.pred.log1p() - rows.truth.log1p()) ** 2, "squared log error").sqrt()
 
 
 @metric(NUMBERS, "lower", NON_NEGATIVE, form="mean", best_constant="unknown")
@@ -130,7 +133,7 @@ def huber(rows: Numbers, *, delta: AboveZero = 1.0) -> pl.Expr:
     """Mean Huber loss: half the squared error up to `delta`, and linear beyond it."""
     size = rows.error.abs()
     squared_part = size.clip(upper_bound=delta)
-    return rows.mean(squared_part * (size - squared_part / 2))
+    return rows.mean(squared_part * (size - squared_part / 2), "huber loss")
 
 
 @metric(
@@ -147,7 +150,7 @@ def pinball(rows: Numbers, *, alpha: Share = 0.5) -> pl.Expr:
     A unit of shortfall costs `alpha`, and a unit of excess 1 − `alpha`. With `quantiles`, it is
     the mean over them all, unless `alpha` names one.
     """
-    return rows.mean(pinball_loss(rows.error, alpha))
+    return rows.mean(pinball_loss(rows.error, alpha), "pinball loss")
 
 
 @metric(NUMBERS, "lower", NON_NEGATIVE, form="mean")
@@ -171,9 +174,10 @@ def gamma_deviance(rows: Numbers) -> pl.Expr:
 @metric(NUMBERS, "higher", SIGNED_UNIT, undefined=_CONSTANT)
 def pearson(rows: Numbers) -> pl.Expr:
     """Linear correlation of prediction and truth."""
-    spread = rows.variance(rows.truth).sqrt() * rows.variance(rows.pred).sqrt()
-    correlation = pl.when(spread.is_finite()).then(rows.covariance(rows.truth, rows.pred) / spread)
-    return _unless_constant(rows, correlation, rows.truth, rows.pred)
+    spread = rows.variance(rows.truth, "truth").sqrt() * rows.variance(rows.pred, "pred").sqrt()
+    covariance = rows.covariance(rows.truth, rows.pred, "truth and pred")
+    correlation = pl.when(spread.is_finite()).then(covariance / spread)
+    return _unless_constant(rows, correlation, truth=rows.truth, pred=rows.pred)
 
 
 @metric(NUMBERS, "higher", SIGNED_UNIT, undefined=_CONSTANT)
@@ -186,12 +190,14 @@ def spearman(rows: Numbers) -> pl.Expr:
     x, y = (pl.col(name) - weight.sum() / 2 for name in ("truth", "pred"))
     spread = (weight * x * x).sum().sqrt() * (weight * y * y).sum().sqrt()
     fields = {"truth": rows.truth, "pred": rows.pred}
-    correlation = rows.listed(fields, _as_ranks, (weight * x * y).sum() / spread)
-    return pl.when(rows.varies(rows.truth) & rows.varies(rows.pred)).then(correlation)
+    correlation = rows.listed(fields, "pairs", _as_ranks, (weight * x * y).sum() / spread)
+    return pl.when(rows.varies(rows.truth, "truth") & rows.varies(rows.pred, "pred")).then(
+        correlation
+    )
 
 
-def _unless_constant(rows: Numbers, value: pl.Expr, *columns: pl.Expr) -> pl.Expr:
-    all_vary = pl.all_horizontal(map(rows.varies, columns))
+def _unless_constant(rows: Numbers, value: pl.Expr, **columns: pl.Expr) -> pl.Expr:
+    all_vary = pl.all_horizontal(rows.varies(values, name) for name, values in columns.items())
     rows.explain(all_vary, "the squares of the values are too large or too small for a float")
     return pl.when(all_vary).then(value)
 
@@ -206,7 +212,7 @@ def _as_ranks(entries: pl.DataFrame) -> pl.DataFrame:
 def _mean_deviance(rows: Numbers, power: float) -> pl.Expr:
     y, mu, name = rows.truth, rows.pred, f"a deviance of power {power:g}"
     if power == 0:
-        return rows.mean(rows.error**2)
+        return rows.mean(rows.error**2, "deviance")
     _require_above(rows.rows.pred, mu, 0, name)
     if power >= 1:
         _require_above(rows.rows.truth, y, 0, name, or_equal=power < 2)
@@ -217,7 +223,7 @@ def _mean_deviance(rows: Numbers, power: float) -> pl.Expr:
     else:
         a, b = 1.0 - power, 2.0 - power
         half = y.clip(lower_bound=0.0) ** b / (a * b) - y * mu**a / a + mu**b / b
-    return rows.mean(2 * half)
+    return rows.mean(2 * half, "deviance")
 
 
 def _require_above(

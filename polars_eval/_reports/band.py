@@ -36,7 +36,7 @@ class Band:
         weight = series.totals.rows.weight
         if weight is None or not self.is_weighted:
             return {}
-        self._hints.append(hint_at_counts(series.totals, series.positive))
+        self._hints.append(hint_at_counts(series.totals, series.positive, series.label))
         return {OWN_WEIGHT: weight}
 
     def added_to(self, job: Job) -> Job:

@@ -23,6 +23,7 @@ from polars_eval._metrics.mechanism.views import Totals
 from polars_eval._statistics.class_table import class_table, per_class
 from polars_eval._statistics.entries import GROUP, WEIGHT
 from polars_eval._statistics.label_tables import CELLS, per_label
+from polars_eval._statistics.names import Asker
 from polars_eval._statistics.summary import Summary
 
 _Pairs = dict[str | None, pl.DataFrame]  # each model's counts, by (actual, predicted) or by label
@@ -119,7 +120,7 @@ def _class_counts(request: Request) -> _Tables:
 
 def _label_counts(request: Request) -> _Tables:
     models = {
-        model: ManyLabels(Totals.of(replace(inputs, kinds=[LABEL_SET]), request.plan, str(model)))
+        model: ManyLabels(Totals.of(replace(inputs, kinds=[LABEL_SET]), request.plan, Asker(model)))
         for model, inputs in request.models.items()
     }
     tables = {model: each.totals.keep(each.table, "labels") for model, each in models.items()}
@@ -144,7 +145,7 @@ def _label_counts(request: Request) -> _Tables:
 def _class_tables(request: Request) -> _Tables:
     """Each model's view, the labels' type, and a function from the summary to the models' pairs."""
     views = [
-        Totals.of(inputs, request.plan, str(model)) for model, inputs in request.models.items()
+        Totals.of(inputs, request.plan, Asker(model)) for model, inputs in request.models.items()
     ]
     # All models share the result's label columns, so if one is binary they all are.
     binary = any(view.rows.is_binary for view in views)

@@ -111,7 +111,7 @@ def _is_biased(bound: BoundMetric, is_tested: pl.Expr) -> pl.Expr:
     """Aggregates the folds."""
     signs = [pl.lit(False)]
     for series in pooled_rankings(bound):
-        sides = (series.positive, ~series.positive)
-        positives, negatives = (bound.view.count(side).filter(is_tested) for side in sides)
-        signs.append(is_biased(positives, negatives))
+        positives = bound.view.count(series.positive, f"rows of {series.label}")
+        negatives = bound.view.count(~series.positive, f"rows not of {series.label}")
+        signs.append(is_biased(positives.filter(is_tested), negatives.filter(is_tested)))
     return pl.any_horizontal(signs)

@@ -1,11 +1,10 @@
-"""The plan: all that some formulas ask of the rows, each thing once, and the checks on the rows.
+"""The plan: every statistic that a call needs from the rows, and every check on their values.
 
-Whoever asks has a name, such as "new: f1(threshold=0.3)". A statistic is named after each of its
-askers and what it is to them, and its column in the summary has the first of these names.
+Several metrics may ask for the same statistic, each under a name of its own. It is gathered once,
+in one column of the summary.
 """
 
 import dataclasses
-import itertools
 from collections.abc import Hashable, Mapping
 from functools import cached_property
 from typing import Any, TypeVar
@@ -17,8 +16,9 @@ from polars_eval._inputs.errors import UnfitPrediction
 from polars_eval._inputs.predictions import Inputs
 from polars_eval._inputs.rows import Rows
 from polars_eval._statistics.binned_ranking import BinnedRankingTable
+from polars_eval._statistics.names import Asker, StatisticName
 from polars_eval._statistics.ranking_table import RankingTable
-from polars_eval._statistics.tables import Reading, Table
+from polars_eval._statistics.tables import Table
 from polars_eval._statistics.totals import Max, Min, Sum, Total
 
 T = TypeVar("T")
@@ -32,9 +32,9 @@ class Plan:
     settings
         The arguments that give the statistics their meaning, beside their names.
     columns
-        The summary's column for each name of a statistic.
+        The summary's column for each name of a statistic, in the order of asking.
     may_be_unfit
-        The askers for which a prediction of the wrong kind is no error.
+        The askers for which a prediction of the wrong kind gives a note instead of an error.
     """
 
     def __init__(self, approx_bins: int | None = None, **settings: Any) -> None:
@@ -43,16 +43,16 @@ class Plan:
         self.totals: dict[str, Total] = {}
         self.tables: dict[str, Table[Any]] = {}
         self.readings: dict[str, dict[str, Any]] = {}  # by table
-        self.columns: dict[str, str] = {}
-        self.may_be_unfit: set[str] = set()
-        self._checks: list[tuple[str, list[Check]]] = []
+        self.columns: dict[StatisticName, str] = {}
+        self.may_be_unfit: set[Asker] = set()
+        self._checks: list[tuple[Asker, list[Check]]] = []
         self._known: dict[Hashable, str] = {}
 
     def __getstate__(self) -> dict[str, Any]:
         """A plan travels only to summarise rows; the checks are judged at home."""
         return {**vars(self), "_probed": (self.probes, []), "_checks": [], "_known": {}}
 
-    def rows(self, inputs: Inputs, asker: str) -> Rows:
+    def rows(self, inputs: Inputs, asker: Asker) -> Rows:
         """Rows whose checks, present and future, the summary will run."""
         rows = Rows(inputs, self.stage)
         self._checks.append((asker, rows.checks))
@@ -68,16 +68,27 @@ class Plan:
         """A column of the rows that is computed once, however often it is used."""
         return pl.col(self._add(self.stages, values, f"_stage {len(self.stages)}"))
 
-    def total(self, total: Total, name: str) -> pl.Expr:
-        return total.value(pl.col(self._add_statistic(self.totals, total, name)))
+    def add_total(self, total: Total, name: StatisticName) -> str:
+        """Adds a total, unless an equal one is there, and returns its column in the summary."""
+        return self._add_statistic(self.totals, total, name)
 
-    def table(self, table: Table[Any], name: str) -> str:
+    def add_table(self, table: Table[Any], name: StatisticName) -> str:
+        """Adds a table, unless an equal one is there, and returns its column in the summary."""
         return self._add_statistic(self.tables, table, name)
 
-    def reading(self, table: Table[Reading], name: str, reading: Reading) -> pl.Expr:
-        column = self.table(table, name)
-        readings = self.readings.setdefault(column, {})
-        return pl.col(self._add(readings, reading, f"{column}, reading {len(readings)}"))
+    def total(self, total: Total, what: str, model: str | None = None) -> pl.Expr:
+        """Adds a total that belongs to no metric, and returns its value as an expression."""
+        return total.value(pl.col(self.add_total(total, StatisticName(what, Asker(model)))))
+
+    def reading(self, table: str, reading: object) -> pl.Expr:
+        """Has one number read from the table in this column, and returns it as an expression."""
+        readings = self.readings.setdefault(table, {})
+        return pl.col(self._add(readings, reading, f"{table}, reading {len(readings)}"))
+
+    @property
+    def names(self) -> dict[str, StatisticName]:
+        """The first name that was given to each statistic, by its column in the summary."""
+        return {column: name for name, column in reversed(self.columns.items())}
 
     @property
     def probes(self) -> dict[str, Total]:
@@ -85,7 +96,7 @@ class Plan:
         return self._probed[0]
 
     @cached_property
-    def _probed(self) -> tuple[dict[str, Total], list[tuple[str, Check, list[str]]]]:
+    def _probed(self) -> tuple[dict[str, Total], list[tuple[Asker, Check, list[str]]]]:
         probes: dict[str, Total] = {}
 
         def columns(check: Check) -> list[str]:
@@ -94,9 +105,9 @@ class Plan:
 
         return probes, [(asker, c, columns(c)) for asker, checks in self._checks for c in checks]
 
-    def judge(self, probes: Mapping[str, Any]) -> dict[str, UnfitPrediction]:
+    def judge(self, probes: Mapping[str, Any]) -> dict[Asker, UnfitPrediction]:
         """Raises for bad values, then for an unfit prediction; returns the askers excused."""
-        unfit: dict[str, UnfitPrediction] = {}
+        unfit: dict[Asker, UnfitPrediction] = {}
         for asker, check, columns in self._probed[1]:
             values = [probes[column] for column in columns]
             try:
@@ -114,13 +125,10 @@ class Plan:
         into.setdefault(column, thing)
         return column
 
-    def _add_statistic(self, into: dict[str, T], statistic: T, name: str) -> str:
-        """An asker's second statistic of the same name is "name 2"."""
-        key = id(into), identity(statistic)
-        names = itertools.chain([f"_{name}"], (f"_{name} {n}" for n in itertools.count(2)))
-        name = next(n for n in names if self.columns.get(n) in (None, self._known.get(key)))
-        column = self.columns[name] = self._known.setdefault(key, name)
-        into.setdefault(column, statistic)
+    def _add_statistic(self, into: dict[str, T], statistic: T, name: StatisticName) -> str:
+        column = self._add(into, statistic, f"_{name.what} #{len(self.totals) + len(self.tables)}")
+        while self.columns.setdefault(name, column) != column:
+            name = name._replace(occurrence=name.occurrence + 1)
         return column
 
 

@@ -6,13 +6,14 @@ A fold, a day or a bucket is a finer key, followed by a roll-up of the statistic
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import polars as pl
 
 from polars_eval._inputs.errors import InputError, UnfitPrediction, listing
 from polars_eval._statistics.entries import BUCKET, GROUP, Entries
+from polars_eval._statistics.names import Asker
 from polars_eval._statistics.plan import Plan
 
 
@@ -31,7 +32,7 @@ class Summary:
     plan: Plan
     keys: Sequence[str]
     frame: pl.DataFrame
-    unfit: Mapping[str, UnfitPrediction] | None = None
+    unfit: Mapping[Asker, UnfitPrediction] | None = None
 
     def __len__(self) -> int:
         return self.frame.height
@@ -141,11 +142,10 @@ class Summary:
             names = [n for n in own[what] | others[what] if own[what].get(n) != others[what].get(n)]
             if names:
                 raise InputError(f"The summaries differ in their {what}: {listing(names)}.")
-        return pl.DataFrame(
-            [self.frame[ours.columns.get(n, n)].alias(n) for n in other.frame.columns]
-        )
+        source = {column: ours.columns[name] for column, name in theirs.names.items()}
+        return pl.DataFrame([self.frame[source.get(n, n)].alias(n) for n in other.frame.columns])
 
-    def _terms(self) -> dict[str, dict[str, object]]:
+    def _terms(self) -> dict[str, dict[Any, object]]:
         return {
             "keys": {name: self.frame.schema[name] for name in self.keys},
             "statistics": dict.fromkeys(self.plan.columns, True),

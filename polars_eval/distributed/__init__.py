@@ -9,7 +9,7 @@ except ImportError as _error:
     ) from _error
 
 import polars_eval as _pe
-from polars_eval._monitoring.summarize import summarize as _summarize
+from polars_eval._stored.summarize import summarize as _summarize
 from polars_eval.distributed._verbs import on_cluster as _on_cluster
 from polars_eval.distributed._verbs import summarize_on_cluster as _summarize_on_cluster
 

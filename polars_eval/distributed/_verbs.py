@@ -11,8 +11,8 @@ from distributed import Client
 from polars_eval._inputs.errors import InputError
 from polars_eval._jobs.counts import refuse_counts
 from polars_eval._jobs.job import Job, Verb
-from polars_eval._monitoring.summarize import Summarizing
 from polars_eval._statistics.summary import Summary
+from polars_eval._stored.summarize import Summarizing
 from polars_eval.distributed._cluster import local_client
 from polars_eval.distributed._listing import Source, list_files
 from polars_eval.distributed._partitions import Prepare, Reader

@@ -10,7 +10,7 @@ import pytest
 
 from polars_eval._cli import main
 from polars_eval._cli.arguments import _parser
-from polars_eval._monitoring.stored import Stored
+from polars_eval._stored.file import Stored
 
 READ = "--truth y --pred p --metrics"
 PLAIN = {

@@ -1,13 +1,17 @@
 """Summary files that a release wrote keep their meaning. `record_summaries.py` made each folder."""
 
 import json
+from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 import polars as pl
+import pyarrow.parquet as pq
 import pytest
 from polars.testing import assert_frame_equal
 
 import polars_eval as pe
+from polars_eval._metrics.mechanism.declaration import BUILT_IN
 from tests.references import sample
 from tests.release.record_summaries import define_custom_metrics, results, summarize
 
@@ -65,6 +69,34 @@ def test_a_file_merges_with_a_new_summary_of_the_same_rows(path):
     merged = pe.Summary.merge([old, summarize(later, pinned["call"])])
     for _, days in merged.report(by="day").group_by(pl.col("day") // 3):
         assert_as_pinned(days.with_columns(pl.col("day") % 3).drop("note"), pinned["report"])
+
+
+def statistics_in(path):
+    return json.loads(pq.read_metadata(path).metadata[b"polars_eval"])["statistics"]
+
+
+@every_file
+def test_a_new_file_of_the_same_rows_has_every_statistic_under_its_old_name(path, tmp_path):
+    pinned, _ = opened(path)
+    rows = pl.read_parquet(path.with_name(pinned["rows"]))
+    summarize(rows, pinned["call"]).write_parquet(tmp_path / "new.parquet")
+    assert {*statistics_in(path.with_suffix(".parquet"))} <= {
+        *statistics_in(tmp_path / "new.parquet")
+    }
+
+
+def test_the_order_in_which_a_formula_asks_does_not_change_what_a_file_means(monkeypatch):
+    def reordered(rows):
+        covariance = rows.covariance(rows.truth, rows.pred, "truth and pred")
+        of_pred = rows.variance(rows.pred, "pred")
+        return covariance / (of_pred * rows.variance(rows.truth, "truth")).sqrt()
+
+    monkeypatch.setitem(BUILT_IN, "pearson", replace(BUILT_IN["pearson"], formula=reordered))
+    pinned, summary = opened(HERE / "a8dc30f" / "amounts.json")
+    [name] = [name for name in pinned["report"] if name.startswith("pearson")]
+    rows = pl.read_parquet(HERE / "a8dc30f" / pinned["rows"])
+    found = summary.report(metrics=name).filter(model="p")[name].item()
+    assert found == pytest.approx(np.corrcoef(rows["y"], rows["p"])[0, 1])
 
 
 def test_the_files_hold_every_metric_that_could_be_stored():

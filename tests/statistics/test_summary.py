@@ -3,7 +3,12 @@ import pytest
 from sklearn import metrics as sk
 
 import polars_eval as pe
+from polars_eval._inputs.columns import Column
+from polars_eval._inputs.predictions import Inputs
+from polars_eval._metrics.mechanism.views import Numbers
 from polars_eval._statistics.gather import summarise
+from polars_eval._statistics.names import Asker
+from polars_eval._statistics.plan import Plan
 from tests.references import sample
 
 
@@ -14,7 +19,20 @@ def summarised(df, metrics, **more):
 
 def test_statistics_have_names_that_say_what_they_are():
     _, summary = summarised(sample("scores", 30), ["brier", pe.Metric("f1", threshold=0.3)])
-    assert {"_p: brier: sum", "_p: f1(threshold=0.3): tp", "_p: n"} <= {*summary.plan.columns}
+    names = {(name.asker.model, name.asker.call, name.what) for name in summary.plan.columns}
+    assert {
+        ("p", "brier", "squared error"),
+        ("p", "f1(threshold=0.3)", "tp"),
+        ("p", "", "n"),
+    } <= names
+
+
+def test_a_formula_cannot_give_one_name_to_two_statistics():
+    rows = Inputs(Column(pl.col("y"), pl.Float64(), "y"), Column(pl.col("p"), pl.Float64(), "p"))
+    view = Numbers.of(rows, Plan(), Asker("p", "mine", "mine"))
+    assert view.sum(view.truth, "amount").meta.eq(view.sum(view.truth, "amount"))
+    with pytest.raises(ValueError, match="the name 'amount' to two statistics"):
+        view.sum(view.pred, "amount")
 
 
 def test_the_order_of_the_metrics_does_not_matter_to_a_merge():
@@ -28,7 +46,7 @@ def test_the_order_of_the_metrics_does_not_matter_to_a_merge():
 @pytest.mark.parametrize(
     ("change", "difference"),
     [
-        ({"metrics": "recall"}, "statistics: .*'_p: f1: tp'"),
+        ({"metrics": "recall"}, "statistics: .*'tp'"),
         ({"metrics": pe.Metric("f1", threshold=0.3)}, "statistics"),
         ({"pred": {"other": "p"}}, "statistics"),
         ({"threshold": 0.3}, "arguments: 'threshold'"),

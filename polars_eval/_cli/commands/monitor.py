@@ -17,8 +17,8 @@ from polars_eval._cli.periods import Calendar, add_calendar, read_calendar, show
 from polars_eval._cli.reading import FileError
 from polars_eval._inputs.errors import InputError
 from polars_eval._monitoring.history import History
-from polars_eval._monitoring.summarize import read_summary
-from polars_eval._monitoring.summary import Summary
+from polars_eval._stored.summarize import read_summary
+from polars_eval._stored.summary import Summary
 
 
 def _add_options(parser: ArgumentParser) -> None:

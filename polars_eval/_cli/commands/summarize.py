@@ -16,8 +16,8 @@ from polars_eval._inputs.columns import exactly
 from polars_eval._inputs.errors import InputError
 from polars_eval._jobs.evaluation import Evaluation
 from polars_eval._jobs.request import Request
-from polars_eval._monitoring.stored import Stored
-from polars_eval._monitoring.summarize import summarize
+from polars_eval._stored.file import Stored
+from polars_eval._stored.summarize import summarize
 
 
 def _add_options(parser: ArgumentParser) -> None:

@@ -21,10 +21,11 @@ from polars_eval._metrics.mechanism.binding import BoundMetric
 from polars_eval._statistics.binned_ranking import binning_error
 from polars_eval._statistics.cell_tables import BucketTable
 from polars_eval._statistics.entries import WEIGHT, Bools, Floats
+from polars_eval._statistics.names import StatisticName
 from polars_eval._statistics.plan import Plan
 from polars_eval._statistics.summary import Summary
 from polars_eval._statistics.tables import Table, Tally
-from polars_eval._statistics.totals import Min, Sum
+from polars_eval._statistics.totals import Min, Sum, count
 
 _ROUNDING = 1e-11
 _ANY = (-np.inf, np.inf)
@@ -93,15 +94,20 @@ class OnePass:
     def _keep_coarse(self, column: str, table: Table[Any]) -> None:
         plan = self._plan
         for name in [name for name, its in plan.columns.items() if its == column]:
-            coarse = plan.table(BucketTable.beside(table), f"{name[1:]} by bucket")
+            coarse = plan.add_table(BucketTable.beside(table), name._replace(by_bucket=True))
         self._coarse[column] = coarse
 
     def _sums(self, metrics: Sequence[BoundMetric]) -> dict[str, pl.Expr]:
         view, (hit, *other) = metrics[0].view, map(self._of_one_row, metrics)
         if other:
-            lead, against = hit - other[0], f"against {metrics[1].view.asker}"
+            lead, against = hit - other[0], metrics[1].view.asker
             cases = {"wins": lead > 0, "losses": lead < 0, "pairs": lead.is_not_null()}
-            return {name: view.n(where, f"{name} {against}") for name, where in cases.items()}
+            return {
+                what: pl.col(
+                    self._plan.add_total(count(where), StatisticName(what, view.asker, against))
+                )
+                for what, where in cases.items()
+            }
         sides = {"hits": hit == 1, "misses": hit == 0}
         sums = {"n": view.n(hit.is_not_null(), "denominator")}
         sums |= {name: view.count(side, name) for name, side in sides.items()}

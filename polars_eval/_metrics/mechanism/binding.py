@@ -15,6 +15,7 @@ from polars_eval._inputs.rows import Rows
 from polars_eval._metrics.mechanism.declaration import ClassWeighting, Declaration, Metric
 from polars_eval._metrics.mechanism.views import Totals
 from polars_eval._statistics.class_table import Counts
+from polars_eval._statistics.names import Asker
 from polars_eval._statistics.plan import Plan
 from polars_eval._statistics.tables import Table
 from polars_eval._statistics.totals import Total
@@ -90,7 +91,7 @@ def bind(
     metric: Metric,
     inputs: Inputs,
     plan: Plan,
-    model: str = "",
+    model: Asker = Asker(),  # noqa: B008 (immutable)
     columns: Mapping[str, Column] | None = None,
     *,
     value_only: bool = False,
@@ -98,7 +99,8 @@ def bind(
     inputs = as_read_by(metric, inputs)
     declared = metric._declared_for(inputs)
     family, average = declared.family, metric.options.get("average")
-    view = replace(Totals.of(inputs, plan, f"{model}: {metric._call}"), explains=not value_only)
+    asker = model._replace(metric="" if declared.is_custom else declared.name, call=metric._call)
+    view = replace(Totals.of(inputs, plan, asker), explains=not value_only)
     further = {option: view.rows.column(column) for option, column in (columns or {}).items()}
     value = family.over_rows(partial(_formula(metric, declared), **further), view, average)
     # Readings of an empty table are undefined already, so only the reason would need this total.

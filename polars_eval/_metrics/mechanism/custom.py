@@ -154,7 +154,7 @@ def _mean_of(function: Callable[..., pl.Expr]) -> Callable[..., pl.Expr]:
             )
         per_row = _expression(function, **given, **options)
         # A null would drop out of the sum and flatter the mean; NaN makes it undefined.
-        return view.mean(rows.masked(per_row.cast(pl.Float64).fill_null(math.nan)))
+        return view.mean(rows.masked(per_row.cast(pl.Float64).fill_null(math.nan)), "sum")
 
     return formula
 

@@ -49,7 +49,7 @@ class ManyLabels:
             totals.warn(
                 made_up > 0, "labels that are never true lower it; declare all with classes="
             )
-        return totals.mean(self.of_row.fp + self.of_row.fn) / self.n_labels
+        return totals.mean(self.of_row.fp + self.of_row.fn, "wrong labels") / self.n_labels
 
     @property
     def n_labels(self) -> pl.Expr:
@@ -69,16 +69,17 @@ class ManyLabels:
             return formula(counts).fill_nan(0.0)
 
         if average == "micro":
-            return formula(
-                Counts(totals.sum(row.tp), totals.sum(row.fp), totals.sum(row.fn), _NO_TN)
-            )
+            tp, fp, fn = (totals.sum(getattr(row, cell), f"{cell} of labels") for cell in CELLS)
+            return formula(Counts(tp, fp, fn, _NO_TN))
         if average == "weighted":
-            return self.sum(lambda c: c.positives * or_zero(c)) / totals.sum(row.positives)
+            return self.sum(lambda c: c.positives * or_zero(c)) / totals.sum(
+                row.positives, "true labels"
+            )
         if average == "samples":
             if totals.explains:
                 n_empty = totals.n(_occurs(row) == 0, "empty")
                 totals.warn(n_empty > 0, "rows with no label, true or predicted, count as 0")
-            return totals.mean(or_zero(row))
+            return totals.mean(or_zero(row), "value of a row")
         if totals.explains:
             totals.warn(self.sum(_occurs) < self.n_labels, "labels that never occur count as 0")
         return self.sum(or_zero) / self.n_labels
@@ -167,7 +168,10 @@ def _over_rows(parts: _Parts, sets: LabelSets, totals: Totals) -> list[pl.Expr]:
     of_rows = partial(_of_each_row, pl.concat_arr(each), terms)
     found = rows.map_batches(of_rows, pl.Array(pl.Float64, len(each)), is_elementwise=True)
     found = totals.rows.stage(found)
-    return [totals.sum(totals.rows.masked(found.arr.get(at))) for at in range(len(each))]
+    return [
+        totals.sum(totals.rows.masked(found.arr.get(at)), name)
+        for at, name in enumerate(("value of a row", "defined rows", "undefined rows"))
+    ]
 
 
 def _over_terms(parts: _Parts) -> tuple[dict[str, Term], list[pl.Expr]]:

@@ -13,6 +13,7 @@ from polars_eval._inputs.predictions import QUANTILES, Inputs
 from polars_eval._inputs.quantiles import Quantiles
 from polars_eval._inputs.rows import Rows
 from polars_eval._statistics.class_table import Counts
+from polars_eval._statistics.names import Asker, StatisticName
 from polars_eval._statistics.plan import Plan
 from polars_eval._statistics.tables import Listing, Reading, Table, Tally
 from polars_eval._statistics.totals import Covariance, Max, Min, Sum, Total, count
@@ -20,28 +21,49 @@ from polars_eval._statistics.totals import Covariance, Max, Min, Sum, Total, cou
 
 @dataclass
 class Totals:
-    """Weighted aggregates of a group's rows, asked of the plan in the name of `asker`."""
+    """Weighted aggregates of a group's rows, which it asks of the plan on behalf of one `asker`.
+
+    Each aggregate takes a name that says what it is, such as "squared error". Saved summaries are
+    read by these names, so an asker may not use one name for two different statistics.
+
+    Attributes
+    ----------
+    caveats, reasons
+        Notes that the formula has added with `warn` and `explain`.
+    explains
+        Whether the result has a place for notes. An expression has none, and so need not ask for
+        the statistics that only notes read.
+    """
 
     rows: Rows
     plan: Plan
-    asker: str
+    asker: Asker
     caveats: list[pl.Expr] = field(default_factory=list)
     reasons: list[pl.Expr] = field(default_factory=list)
-    explains: bool = True  # an expression has no note, so it asks for nothing to `warn` of
+    explains: bool = True
+    _columns: dict[str, str] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, inputs: Inputs, plan: Plan, asker: str) -> Self:
+    def of(cls, inputs: Inputs, plan: Plan, asker: Asker) -> Self:
         return cls(plan.rows(inputs, asker), plan, asker)
 
     def ask(self, total: Total, name: str) -> pl.Expr:
-        return self.plan.total(total, f"{self.asker}: {name}")
+        """Adds a total to the plan, and returns its value as an expression over the summary."""
+        column = self.plan.add_total(total, StatisticName(name, self.asker))
+        return total.value(pl.col(self._named(name, column)))
 
     def keep(self, table: Table[Any], name: str) -> str:
-        """The table's column in the summary."""
-        return self.plan.table(table, f"{self.asker}: {name}")
+        """Adds a table to the plan, and returns the name of its column in the summary."""
+        return self._named(name, self.plan.add_table(table, StatisticName(name, self.asker)))
 
     def read(self, table: Table[Reading], name: str, reading: Reading) -> pl.Expr:
-        return self.plan.reading(table, f"{self.asker}: {name}", reading)
+        """Adds a table to the plan, and returns one number that is read from it."""
+        return self.plan.reading(self.keep(table, name), reading)
+
+    def _named(self, name: str, column: str) -> str:
+        if self._columns.setdefault(name, column) != column:
+            raise ValueError(f"{self.asker.call} gives the name {name!r} to two statistics.")
+        return column
 
     def warn(self, condition: pl.Expr, text: str) -> None:
         """A note on a value that is defined, in the groups whose aggregates meet the condition."""
@@ -55,36 +77,38 @@ class Totals:
     def total(self) -> pl.Expr:
         return self.count(self.rows.counted, "weight")
 
-    def count(self, where: pl.Expr, name: str = "count") -> pl.Expr:
+    def count(self, where: pl.Expr, name: str) -> pl.Expr:
+        """The weight of the rows that meet a condition."""
         return self.ask(count(where, self.rows.weight), name)
 
     def n(self, where: pl.Expr, name: str) -> pl.Expr:
-        """A number of rows, whatever they weigh."""
+        """The number of rows that meet a condition, whatever they weigh."""
         return self.ask(count(where), name).cast(pl.Int64)
 
-    def sum(self, values: pl.Expr) -> pl.Expr:
+    def sum(self, values: pl.Expr, name: str) -> pl.Expr:
         weight = self.rows.weight
-        return self.ask(Sum(values if weight is None else values * weight), "sum")
+        return self.ask(Sum(values if weight is None else values * weight), name)
 
-    def mean(self, values: pl.Expr) -> pl.Expr:
-        return self.sum(values) / self.total
+    def mean(self, values: pl.Expr, name: str) -> pl.Expr:
+        return self.sum(values, name) / self.total
 
-    def max(self, values: pl.Expr) -> pl.Expr:
-        return self.ask(Max(values), "max")
+    def max(self, values: pl.Expr, name: str) -> pl.Expr:
+        return self.ask(Max(values), f"highest {name}")
 
-    def varies(self, values: pl.Expr) -> pl.Expr:
-        """Exact, where a variance of constant values may round to just above 0."""
-        return self.ask(Min(values), "min") < self.max(values)
+    def varies(self, values: pl.Expr, name: str) -> pl.Expr:
+        """Whether the values differ. A variance cannot tell, since it may round to just above 0."""
+        return self.ask(Min(values), f"lowest {name}") < self.max(values, name)
 
-    def covariance(self, x: pl.Expr, y: pl.Expr) -> pl.Expr:
-        return self.ask(Covariance(x, y, self.rows.weight), "moments")
+    def covariance(self, x: pl.Expr, y: pl.Expr, name: str) -> pl.Expr:
+        return self.ask(Covariance(x, y, self.rows.weight), f"moments of {name}")
 
-    def variance(self, values: pl.Expr) -> pl.Expr:
-        return self.covariance(values, values)
+    def variance(self, values: pl.Expr, name: str) -> pl.Expr:
+        return self.covariance(values, values, name)
 
     def listed(
         self,
         fields: dict[str, pl.Expr],
+        name: str,
         arrange: Callable[[pl.DataFrame], pl.DataFrame],
         aggregate: pl.Expr,
         keys: tuple[str, ...] = (),
@@ -92,7 +116,7 @@ class Totals:
         """An aggregate that needs the rows themselves, or a tally of them by `keys`."""
         weight = self.rows.weight
         table = Tally(fields, weight, arrange, keys) if keys else Listing(fields, weight, arrange)
-        return self.read(table, "tally" if keys else "listing", aggregate)
+        return self.read(table, name, aggregate)
 
     def counts(self) -> Counts:
         actual, flagged = self.rows.decisions()
@@ -145,7 +169,7 @@ class Forecast(Numbers):
         read = self.quantiles
         chosen = read.of if alpha is None else {alpha: read.at(alpha, f"alpha={alpha}")}
         losses = (pinball_loss(values - self.truth, level) for level, values in chosen.items())
-        return self.mean(self.rows.stage(pl.mean_horizontal(losses)))
+        return self.mean(self.rows.stage(pl.mean_horizontal(losses)), "pinball loss")
 
     def interval(self, nominal: float | None) -> dict[float, pl.Expr]:
         """Its lower and upper end, by level."""

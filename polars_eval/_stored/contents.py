@@ -13,13 +13,15 @@ from polars_eval._inputs.rows import Rows
 from polars_eval._jobs.counts import hint_at_counts
 from polars_eval._jobs.evaluation import Evaluation
 from polars_eval._jobs.request import Request
-from polars_eval._monitoring.recipe import Recipe
 from polars_eval._reports.report import positive_rows, row_counts
 from polars_eval._statistics.cell_tables import CellTable, hiding_shift, without_scores
 from polars_eval._statistics.entries import BUCKET
+from polars_eval._statistics.names import Asker, StatisticName
 from polars_eval._statistics.plan import Plan
 from polars_eval._statistics.tables import Table, Tally
 from polars_eval._statistics.totals import count
+from polars_eval._stored.format_1 import stored_name
+from polars_eval._stored.recipe import Recipe
 
 # A bit for each model that has the row, in order of their names. Rows that two models both have
 # are then a filter, and need no statistics of their own.
@@ -33,7 +35,7 @@ class Distribution:
     """A prediction's values in all rows, with a truth or without: a table, and a count of nulls."""
 
     table: str
-    nulls: pl.Expr
+    nulls: str
     is_number: bool
     is_integer: bool
 
@@ -52,9 +54,7 @@ class Contents:
         for model, card in cards.items():
             row_counts(card.view, positive_rows(cards.values()))
             hint_at_counts(card.view, card.positives)
-            request.plan.total(
-                count(card.inputs.pred.values.is_not_null()), f"{model}: predictions"
-            )
+            request.plan.total(count(card.inputs.pred.values.is_not_null()), "predictions", model)
             for name, bound in card.bound.items():
                 one_pass.expect(name, [bound])
             for name, column in _plain_columns(model or recipe.models[0], card.inputs.pred).items():
@@ -71,7 +71,18 @@ class Contents:
         present = pl.sum_horizontal(bits) if len(bits) > 1 else pl.lit(1)
         self.prepare = _Prepare(Buckets(cluster, seed), present.cast(pl.UInt32).alias(PRESENT))
         self.names = dict(zip(request.keys, [*request.by, "model"], strict=False))
+        self.names |= {column: stored_name(name) for column, name in request.plan.names.items()}
         self.keys = [*request.keys, PRESENT, HAS_UNFIT, BUCKET]
+
+    def in_terms_of_plan(self, stored: pl.DataFrame) -> pl.DataFrame:
+        """Gives a stored frame's keys and statistics the names that they have in the plan."""
+        return stored.rename({name: column for column, name in self.names.items()})
+
+    @property
+    def stored_columns(self) -> dict[str, str]:
+        """The file's column for each name of a statistic. Equal statistics share a column."""
+        columns = self.request.plan.columns
+        return {stored_name(name): self.names[column] for name, column in columns.items()}
 
 
 @dataclass(frozen=True)
@@ -117,6 +128,6 @@ def _distribution(name: str, column: Column, plan: Plan) -> Distribution:
     else:
         values = column.values.cast(pl.String)
         table = Tally({"value": values}, None, pl.DataFrame.clone, ("value",))
-    nulls = plan.total(count(values.is_null()), f"{name}: nulls")
-    stored_as = plan.table(table, f"{name}: distribution")
-    return Distribution(stored_as, nulls, column.is_number, column.dtype.is_integer())
+    nulls = plan.add_total(count(values.is_null()), StatisticName("nulls", Asker(name)))
+    entries = plan.add_table(table, StatisticName("distribution", Asker(name)))
+    return Distribution(entries, nulls, column.is_number, column.dtype.is_integer())

@@ -7,12 +7,12 @@ from dataclasses import replace
 import polars as pl
 
 from polars_eval._inputs.errors import InputError
-from polars_eval._monitoring.contents import Contents
-from polars_eval._monitoring.recipe import Recipe
-from polars_eval._monitoring.stored import Stored
 from polars_eval._statistics.entries import BUCKET
 from polars_eval._statistics.gather import summarise_batch
 from polars_eval._statistics.summary import Summary
+from polars_eval._stored.contents import Contents
+from polars_eval._stored.file import Stored
+from polars_eval._stored.recipe import Recipe
 
 _BYTES_AT_ONCE = 1 << 24
 
@@ -47,7 +47,7 @@ def merged(summaries: Iterable[Stored], overlap: bool) -> Stored:
                     "would count twice; leave one out."
                 )
             made_by[run] = part.origin
-        parts.append(replace(part, frame=_in_terms_of(schema, part, first)))
+        parts.append(replace(part, frame=_in_terms_of(contents, schema, part, first)))
     if not parts:
         raise InputError("There are no summaries to merge; pass at least one.")
 
@@ -55,14 +55,14 @@ def merged(summaries: Iterable[Stored], overlap: bool) -> Stored:
     if len(parts) > 1 and (problem := _overlap(parts)):
         if not overlap:
             raise InputError(problem)
-        private = frame.rename({name: key for key, name in contents.names.items()})
+        private = contents.in_terms_of_plan(frame)
         rolled = rolled_up(
             Summary(contents.request.plan, contents.keys, private, {}), contents.keys
         )
         frame = rolled.frame.rename(contents.names).select(pl.selectors.by_name(frame.columns))
     unfit = {asker: why for part in parts for asker, why in part.unfit.items()}
     labels = list(dict.fromkeys(label for part in parts for label in part.labels))
-    return Stored(first.recipe, frame, contents.request.plan.columns, unfit, labels, list(made_by))
+    return Stored(first.recipe, frame, contents.stored_columns, unfit, labels, list(made_by))
 
 
 def rolled_up(summary: Summary, keys: list[str], *changes: pl.Expr) -> Summary:
@@ -96,11 +96,19 @@ def _expected(first: Stored) -> tuple[Contents, pl.Schema]:
     return contents, frame.rename(contents.names).schema
 
 
-def _in_terms_of(schema: pl.Schema, part: Stored, first: Stored) -> pl.DataFrame:
+def _in_terms_of(
+    contents: Contents, schema: pl.Schema, part: Stored, first: Stored
+) -> pl.DataFrame:
     """The frame with this plan's columns. The order of the metrics decided their names."""
+    statistics = {contents.names[at]: name for at, name in contents.request.plan.names.items()}
     columns = []
     for name, dtype in schema.items():
-        found = part.statistic(name)
+        is_statistic = name in statistics
+        found = (
+            part.statistic(statistics[name])
+            if is_statistic
+            else part.frame.get_column(name, default=None)
+        )
         if found is None or found.dtype not in (dtype, pl.Null):
             types = {k: v["type"] for k, v in part.recipe.data["inputs"].items()}
             wanted = {k: v["type"] for k, v in first.recipe.data["inputs"].items()}

@@ -11,15 +11,15 @@ import polars as pl
 from polars_eval._inputs.arguments import Count, checked
 from polars_eval._inputs.errors import InputError
 from polars_eval._jobs.request import MODEL
-from polars_eval._monitoring.contents import Distribution
 from polars_eval._monitoring.distances import Floats, Tally
 from polars_eval._monitoring.drift import Caveat, drift_of_counts, drift_schema, note_on_bins
-from polars_eval._monitoring.merging import contents_of
 from polars_eval._monitoring.periods import by_period
-from polars_eval._monitoring.stored import Stored
 from polars_eval._statistics.binned_ranking import grid_position
 from polars_eval._statistics.cell_tables import BITS_PER_DOUBLING
 from polars_eval._statistics.entries import GROUP, WEIGHT, Entries
+from polars_eval._stored.contents import Distribution
+from polars_eval._stored.file import Stored
+from polars_eval._stored.merging import contents_of
 
 _FEW_CELLS = 4
 _OF_AMOUNTS, _OF_PROBABILITIES, _OF_ALL_ROWS = 0.8, 0.99, 0.25  # shares that those cells must hold
@@ -38,7 +38,8 @@ def drift_of_stored(
 ) -> pl.DataFrame:
     if is_reference.dtype != pl.Boolean:
         raise InputError("`reference_rows` must be a condition, such as pl.col('day') < launch.")
-    distributions = contents_of(stored.recipe).distributions
+    contents = contents_of(stored.recipe)
+    distributions, frame = contents.distributions, contents.in_terms_of_plan(stored.frame)
     if not distributions:
         raise InputError(
             "A summary keeps no drift of a List, an Array or a wide Struct; use pe.drift."
@@ -58,7 +59,7 @@ def drift_of_stored(
     bins, parts = checked("bins", bins, Count), []
     on_bins = note_on_bins(bins, has_numbers=any(d.is_number for d in distributions.values()))
     for (model, rows), (name, distribution) in product(models.items(), distributions.items()):
-        counts, shift = _counts(stored.frame.filter(rows), keys.filter(rows), distribution)
+        counts, shift = _counts(frame.filter(rows), keys.filter(rows), distribution)
         caveat: Caveat = partial(_too_coarse, shift, distribution.is_integer)
         column = name if model is None else model + name.removeprefix(stored.recipe.models[0])
         parts.append(
@@ -85,7 +86,9 @@ def _counts(
         shift = entries.select(pl.max("shift")).item() or 0
         value = pl.col("cell").cast(pl.Int64) // pl.lit(2, pl.Int64) ** (shift - pl.col("shift"))
     found = keys[entries[GROUP]].hstack(entries.select(value=value, count=WEIGHT))
-    nulls = keys.hstack(frame.select(count=distribution.nulls)).filter(pl.col("count") > 0)
+    nulls = keys.hstack(frame.select(count=pl.col(distribution.nulls).cast(pl.Float64))).filter(
+        pl.col("count") > 0
+    )
     return pl.concat([found, nulls], how="diagonal"), shift
 
 

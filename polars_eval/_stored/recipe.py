@@ -12,8 +12,8 @@ from polars_eval._inputs.errors import InputError, did_you_mean, listing
 from polars_eval._jobs.metric_set import Metrics, is_preset, metric_set
 from polars_eval._jobs.request import MODEL, ForMetrics, Request
 from polars_eval._metrics.mechanism.declaration import BUILT_IN, DECLARED, Metric, built_in
-from polars_eval._monitoring.fingerprint import change_since, fingerprint
-from polars_eval._monitoring.types import read_type, write_type
+from polars_eval._stored.dtypes import read_type, write_type
+from polars_eval._stored.fingerprint import change_since, fingerprint
 
 MOST_MODELS = 32
 _COLUMNS = ("truth", "pred", "by", "weight")

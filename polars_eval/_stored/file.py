@@ -15,16 +15,12 @@ import polars as pl
 from polars_eval._files import write_atomically
 from polars_eval._inputs.errors import InputError
 from polars_eval._inputs.labels import Label
-from polars_eval._monitoring.recipe import Recipe
+from polars_eval._statistics.names import StatisticName
+from polars_eval._stored.format_1 import is_optional, stored_name
+from polars_eval._stored.recipe import Recipe
 
 FORMAT = 1
 _METADATA, _CHECKSUM = b"polars_eval", b"polars_eval_crc32"
-# Only notes read these statistics, so a file that lacks one merely lacks that note.
-_OPTIONAL = {
-    "unjudged",
-    "repeated labels",
-    *(f"{end} {label}" for end in ("lightest", "heaviest") for label in ("positive", "negative")),
-}
 
 
 @dataclass(frozen=True)
@@ -55,14 +51,12 @@ class Stored:
     runs: Sequence[str]
     origin: str = ""
 
-    def statistic(self, name: str) -> pl.Series | None:
+    def statistic(self, name: StatisticName) -> pl.Series | None:
         """Returns the statistic of this name. If the file lacks an optional one, that is null."""
-        column = self.columns.get(name, name)
+        column = self.columns.get(stored_name(name), "")
         if column in self.frame:
             return self.frame[column]
-        if name.rpartition(": ")[2] in _OPTIONAL:
-            return pl.repeat(None, self.frame.height, eager=True)
-        return None
+        return pl.repeat(None, self.frame.height, eager=True) if is_optional(name) else None
 
     def write(self, path: str | os.PathLike[str]) -> None:
         if (target := Path(path).expanduser()).is_dir():

@@ -13,19 +13,20 @@ from polars_eval._inference.verdict import Margin
 from polars_eval._inputs.arguments import flag
 from polars_eval._inputs.columns import IntoColumn
 from polars_eval._inputs.errors import InputError, UnfitPrediction, listing
-from polars_eval._jobs.evaluation import names_unit, on_the_rows_of
+from polars_eval._jobs.evaluation import names_unit
 from polars_eval._jobs.job import Verb
 from polars_eval._jobs.metric_set import Metrics, metric_set
 from polars_eval._jobs.request import MODEL, Columns, Request
-from polars_eval._monitoring.contents import HAS_UNFIT, PRESENT, hide_scores
 from polars_eval._monitoring.drift import DEFAULT_BINS
-from polars_eval._monitoring.merging import merged, rolled_up
 from polars_eval._monitoring.monitor import monitor
-from polars_eval._monitoring.stored import Stored
-from polars_eval._monitoring.stored_drift import drift_of_stored
 from polars_eval._reports.report import report
 from polars_eval._statistics import summary as statistics
 from polars_eval._statistics.entries import BUCKET
+from polars_eval._stored.contents import HAS_UNFIT, PRESENT, hide_scores
+from polars_eval._stored.drift import drift_of_stored
+from polars_eval._stored.file import Stored
+from polars_eval._stored.format_1 import stored_asker
+from polars_eval._stored.merging import merged, rolled_up
 
 
 class Summary:
@@ -198,25 +199,19 @@ class Summary:
             stored.frame[BUCKET],
             stored.frame[PRESENT],
         ]
-        reasons = stored.unfit if stored.frame[HAS_UNFIT].any() else {}
-        unfit, masks = {asker: UnfitPrediction(why) for asker, why in reasons.items()}, []
-        pairs = self._pairs(own.get("reference"))
-        for name in [*plan.totals, *plan.tables]:
-            where = max((where for where in pairs if where + ": " in name), key=len, default="")
-            statistic = stored.statistic(name.replace(where, ""))
+        masks = []
+        for column, name in plan.names.items():
+            statistic = stored.statistic(name)
             assert statistic is not None
-            columns.append(statistic.alias(name))
-            if where:
-                masks.append(
-                    pl.when((pl.col(PRESENT) & pairs[where]) == pairs[where]).then(pl.col(name))
-                )
-        for model in recipe.models:
-            own_unfit = {a: why for a, why in unfit.items() if a.startswith(f"{model}: ")}
-            unfit |= {
-                model + where + a[len(model) :]: why
-                for a, why in own_unfit.items()
-                for where in pairs
-            }
+            columns.append(statistic.alias(column))
+            if name.asker.paired:
+                masks.append(pl.when(self._has_all(name.asker.paired)).then(pl.col(column)))
+        reasons = stored.unfit if stored.frame[HAS_UNFIT].any() else {}
+        unfit = {
+            name.asker: UnfitPrediction(why)
+            for name in plan.columns
+            if (why := reasons.get(stored_asker(name.asker)))
+        }
         summary = statistics.Summary(plan, job.keys, pl.DataFrame(columns), unfit)
         return job.finish(
             rolled_up(summary, job.keys, *masks), lambda _: pl.Series(stored.labels, strict=False)
@@ -234,11 +229,7 @@ class Summary:
                         f"for the mean over many, pass by={key.name!r} and average the result"
                     )
 
-    def _pairs(self, reference: str | None) -> dict[str, int]:
-        """For each compared pair: how its statistics' names say so, and its models' bits."""
-        bits = {model: 1 << at for at, model in enumerate(sorted(self._stored.recipe.models))}
-        return {
-            on_the_rows_of([model, reference]): bit | bits[reference]
-            for model, bit in bits.items()
-            if reference is not None and model != reference
-        }
+    def _has_all(self, models: Collection[str]) -> pl.Expr:
+        """True in the stored rows that sum up only predictions that all these models made."""
+        bits = sum(1 << sorted(self._stored.recipe.models).index(model) for model in models)
+        return (pl.col(PRESENT) & bits) == bits

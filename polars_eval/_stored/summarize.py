@@ -19,13 +19,14 @@ from polars_eval._jobs.counts import refuse_counts
 from polars_eval._jobs.job import Job, spelt_out
 from polars_eval._jobs.metric_set import Metrics
 from polars_eval._jobs.request import Distinct, ForMetrics
-from polars_eval._monitoring.contents import HAS_UNFIT, PRESENT, Contents
-from polars_eval._monitoring.merging import merged
-from polars_eval._monitoring.recipe import Recipe
-from polars_eval._monitoring.stored import Stored
-from polars_eval._monitoring.summary import Summary
 from polars_eval._statistics import summary as statistics
 from polars_eval._statistics.gather import summarise
+from polars_eval._stored.contents import HAS_UNFIT, PRESENT, Contents
+from polars_eval._stored.file import Stored
+from polars_eval._stored.format_1 import stored_asker
+from polars_eval._stored.merging import merged
+from polars_eval._stored.recipe import Recipe
+from polars_eval._stored.summary import Summary
 
 _DEFAULT_BINS = 1024
 _MANY_PATTERNS = 16  # of models that have a row; models that start in turn add just one each
@@ -108,9 +109,9 @@ class Summarizing:
     def finish(self, summary: statistics.Summary) -> Summary:
         frame = summary.sorted().frame.rename(self._contents.names)
         _warn_of_missing_predictions(frame[PRESENT].n_unique(), len(self._recipe.models))
-        unfit = {asker: str(why) for asker, why in (summary.unfit or {}).items()}
+        unfit = {stored_asker(asker): str(why) for asker, why in (summary.unfit or {}).items()}
         frame = frame.with_columns(pl.lit(bool(unfit)).alias(HAS_UNFIT))
-        columns, labels = summary.plan.columns, self.job.labels
+        columns, labels = self._contents.stored_columns, self.job.labels
         return Summary(Stored(self._recipe, frame, columns, unfit, labels, [self._id.hex]))
 
 

@@ -1,0 +1,1 @@
+"""Saved summaries: what they hold, their file, and how they merge."""
