@@ -12,6 +12,7 @@ import polars as pl
 
 from polars_eval._cli.command import Failure
 from polars_eval._cli.metrics import METRIC, Asked
+from polars_eval._formulas.tolerances import SUMMED_ROUNDING
 from polars_eval._inputs.errors import InputError, listing
 from polars_eval._metrics.mechanism.declaration import DECLARED
 
@@ -24,7 +25,6 @@ _COMPARISONS = {
 }
 NUMBER = r"[+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?"
 _REQUIREMENT = re.compile(rf"\s*({METRIC})\s*({'|'.join(_COMPARISONS)})\s*({NUMBER})\s*")
-_ROUNDING = 1e-11  # the relative error that summing weights can leave
 
 
 @dataclass(frozen=True)
@@ -66,8 +66,8 @@ class Requirement:
         bound = float(self.bound)
         low, high = DECLARED[self.metric.name].bounds
         # A score such as R² or MCC reaches 0 as a difference of numbers near 1.
-        slack = _ROUNDING if bound == 0 and low < 0 < high < math.inf else 0
-        return math.isclose(value, bound, rel_tol=_ROUNDING, abs_tol=slack)
+        slack = SUMMED_ROUNDING if bound == 0 and low < 0 < high < math.inf else 0
+        return math.isclose(value, bound, rel_tol=SUMMED_ROUNDING, abs_tol=slack)
 
 
 def failures(report: pl.DataFrame, requirements: Sequence[Requirement]) -> list[Failure]:

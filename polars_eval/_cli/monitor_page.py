@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 import polars as pl
 
-from polars_eval._cli.periods import Calendar, shown
+from polars_eval._cli.calendar import Calendar, shown
+from polars_eval._formatting import number
 from polars_eval._inputs.errors import InputError
 from polars_eval._monitoring.history import History, Series
 from polars_eval._page import (
@@ -24,7 +25,7 @@ from polars_eval._page import (
 from polars_eval._stored.summary import Summary
 from polars_eval.plot import _monitoring as plot
 from polars_eval.plot._layout import MAX_DEFAULT_COLORS
-from polars_eval.plot._text import number, one_line
+from polars_eval.plot._text import one_line
 
 _MOST_ROWS, _MOST_NOTES = 50, 8
 _MOST_LINES = 60  # in one chart

@@ -9,7 +9,8 @@ from polars_eval._dashboard.concerns import FEW
 from polars_eval._dashboard.criteria import Criterion, as_metrics
 from polars_eval._dashboard.effort import Effort
 from polars_eval._dashboard.study import Study
-from polars_eval._dashboard.wording import joined, number, span, text
+from polars_eval._dashboard.wording import joined, span, text
+from polars_eval._formatting import number
 from polars_eval._inference.intervals import intervals
 from polars_eval._page import MISSING, Column, Table
 from polars_eval.plot._text import distinct

@@ -5,11 +5,10 @@ from collections.abc import Mapping
 import polars as pl
 
 from polars_eval._inputs.columns import Column
-from polars_eval.plot._periods import are_numbered_periods, as_times
+from polars_eval._periods import LENGTHS, are_numbered_periods, as_times, pooling_lengths
 
 MAX_PERIODS, MAX_FIGURES = 1500, 6000
 MAX_POOLED = 400
-LENGTHS = {"1h": "hour", "1d": "day", "1w": "week", "1mo": "month", "1y": "year"}
 
 
 def with_periods(
@@ -23,9 +22,8 @@ def with_periods(
             continue
         if len(seen) <= most:
             return rows, name, None
-        fits = (e for e in LENGTHS if seen.dt.truncate(e).n_unique() <= min(most, MAX_POOLED))
-        every = next(fits, "1y")
-        return rows.with_columns(times.dt.truncate(every)), name, LENGTHS[every]
+        every = next(iter(pooling_lengths(seen, min(most, MAX_POOLED))), "1y")
+        return rows.with_columns(times.dt.truncate(every)), name, LENGTHS[every].noun
     for name, column in by.items():
         values = rows[column.key]
         if are_numbered_periods(name, values.dtype) and 2 <= values.drop_nulls().n_unique() <= most:

@@ -10,6 +10,7 @@ import polars as pl
 from polars_eval._dashboard.effort import Effort
 from polars_eval._dashboard.model import Model
 from polars_eval._dashboard.study import Study
+from polars_eval._formulas.tolerances import ROUNDING
 from polars_eval._reports.best_threshold import best_threshold
 from polars_eval._reports.threshold_sweep import threshold_sweep
 
@@ -17,7 +18,6 @@ Row: TypeAlias = dict[str, Any]
 
 SWEPT = ["precision", "recall", "fpr", "f1"]
 POINTS = 10_000  # of a sweep of huge data
-ROUNDING = 1e-12
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ from polars_eval._dashboard.effort import Effort
 from polars_eval._dashboard.model import Model, named
 from polars_eval._dashboard.study import Study
 from polars_eval._dashboard.wording import joined, quoted, running
-from polars_eval._inference.adjustment import holm
+from polars_eval._formulas.multiple_testing import holm
 from polars_eval._inference.compare import compare
 from polars_eval._inference.estimate import DOMINATED
 

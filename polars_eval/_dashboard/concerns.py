@@ -6,7 +6,9 @@ from polars_eval._dashboard import criteria
 from polars_eval._dashboard.draft import Draft
 from polars_eval._dashboard.standing import Figure, Standing
 from polars_eval._dashboard.study import Study
-from polars_eval._dashboard.wording import counted, number, percent, quoted, span
+from polars_eval._dashboard.wording import counted, quoted, span
+from polars_eval._formatting import number, percent
+from polars_eval._formulas.tolerances import ROUNDING
 from polars_eval._page import Notices, Section
 
 HEADING = "Warnings on other models"
@@ -84,7 +86,7 @@ def _of_model(standing: Standing, study: Study) -> Iterator[str]:
         if figure.value is None or figure.baseline is None or is_beside_the_point:
             continue
         values = f"{number(figure.value)} against {number(figure.baseline)}"
-        if criterion.gain(figure.value - figure.baseline) <= 1e-12 * abs(figure.baseline):
+        if criterion.gain(figure.value - figure.baseline) <= ROUNDING * abs(figure.baseline):
             finds_rare = criterion is criteria.ACCURACY and figure.baseline > 0.9 and recall
             yield f"{guess}: {values}." + (_RARE if finds_rare else "")
 

@@ -11,7 +11,8 @@ from polars_eval._dashboard.effort import Effort
 from polars_eval._dashboard.leader import Leader
 from polars_eval._dashboard.standing import Figure, Standing
 from polars_eval._dashboard.study import Study
-from polars_eval._dashboard.wording import counted, number, quoted, running, span
+from polars_eval._dashboard.wording import counted, quoted, running, span
+from polars_eval._formatting import number
 from polars_eval._inference.leaderboard import leaderboard
 from polars_eval._page import MISSING, Column, Table
 

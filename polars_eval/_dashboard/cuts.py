@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-ENDS = {math.inf: "flag nothing", -math.inf: "flag everything"}
+from polars_eval._formatting import threshold_text
 
 
 @dataclass(frozen=True)
@@ -33,8 +33,4 @@ class Cuts:
         return threshold
 
     def write(self, threshold: float) -> str:
-        return written(self.shortest(threshold))
-
-
-def written(threshold: float) -> str:
-    return ENDS.get(threshold, repr(float(threshold)).removesuffix(".0"))
+        return threshold_text(self.shortest(threshold))

@@ -9,7 +9,6 @@ from polars_eval._dashboard import criteria
 from polars_eval._dashboard.choice import Choice
 from polars_eval._dashboard.comparison import SIGNIFICANT
 from polars_eval._dashboard.contest import Contest
-from polars_eval._dashboard.cuts import written
 from polars_eval._dashboard.draft import Draft
 from polars_eval._dashboard.effort import Effort
 from polars_eval._dashboard.gaps import p_of_rise
@@ -18,7 +17,8 @@ from polars_eval._dashboard.model import Model
 from polars_eval._dashboard.saving import HELD_OUT, Saving
 from polars_eval._dashboard.standing import Figure, Standing
 from polars_eval._dashboard.study import Study
-from polars_eval._dashboard.wording import interval, joined, number, percent, quoted, running
+from polars_eval._dashboard.wording import interval, joined, quoted, running
+from polars_eval._formatting import number, percent, threshold_text
 from polars_eval._inference.intervals import intervals
 from polars_eval._page import Tile, Verdict
 
@@ -103,7 +103,7 @@ class Decision:
         tiles = [Tile(role, self.study.short_names[model.name])]
         if rule:
             how = "as set" if tuned is None else "for the best F1 on these rows"
-            shown = model.threshold_text if tuned is None else written(tuned)
+            shown = model.threshold_text if tuned is None else threshold_text(tuned)
             tiles.append(Tile("Threshold", shown, how))
         tiles.append(Tile(lead.heading, number(figure.value), interval(figure.lower, figure.upper)))
         if (gap := contest.gap) and rival:
@@ -159,7 +159,7 @@ class Decision:
         short, plain = self.study.short_names, saving.without_model
         tiles = [Tile("Use" if is_clear else "Cheapest", short[model.name])]
         if tuned is not None:
-            tiles.append(Tile("Threshold", written(tuned), "the cheapest on these rows"))
+            tiles.append(Tile("Threshold", threshold_text(tuned), "the cheapest on these rows"))
         rival = short[second.choice.model.name] if second.choice else second.name
         tiles += [
             Tile(
@@ -275,7 +275,7 @@ def _flaw(rates: Rates, choice: Choice, tuned: float | None) -> str:
     elif not row["tn"] + row["fn"]:
         does = "flags everything"
     if tuned is not None:
-        return f" At the threshold with its best F1, {written(tuned)}, it {does}."
+        return f" At the threshold with its best F1, {threshold_text(tuned)}, it {does}."
     advice = f"Its best F1, {number(best['f1'])}, comes from {_rule(choice.model, threshold)}."
     return (
         f" At the threshold that is set, {choice.model.threshold_text}, it {does}. "
@@ -300,5 +300,5 @@ def _rule(model: Model, tuned: float | None) -> str:
         is_set = model.has_set_threshold and model.ranks
         return f"flagging scores above {model.threshold_text}" if is_set else ""
     if math.isinf(tuned):
-        return written(tuned).replace("flag", "flagging")
-    return f"flagging scores above {written(tuned)}"
+        return threshold_text(tuned).replace("flag", "flagging")
+    return f"flagging scores above {threshold_text(tuned)}"

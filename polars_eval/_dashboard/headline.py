@@ -8,7 +8,8 @@ from polars_eval._dashboard.leader import Leader
 from polars_eval._dashboard.model import Model
 from polars_eval._dashboard.standing import Standing
 from polars_eval._dashboard.study import MAX_MODELS, Study
-from polars_eval._dashboard.wording import counted, joined, number, quoted, running, span
+from polars_eval._dashboard.wording import counted, joined, quoted, running, span
+from polars_eval._formatting import number
 from polars_eval._page import MISSING, Column, Table
 
 BASELINES = {

@@ -6,7 +6,11 @@ import polars as pl
 from polars_eval._dashboard.breakdown import SEGMENT, Breakdown
 from polars_eval._dashboard.criteria import RECALL, SPECIFICITY
 from polars_eval._dashboard.model import Model
-from polars_eval._inference.adjustment import benjamini_hochberg
+from polars_eval._formulas.multiple_testing import benjamini_hochberg
+from polars_eval._formulas.proportions import (
+    binomial_lower_tail,
+)
+from polars_eval._formulas.weights import effective_size
 from polars_eval._inputs.rows import Rows
 
 NOTABLE = 0.75  # of the rate elsewhere; in large data, any small gap is significant
@@ -17,7 +21,6 @@ def lapses(breakdown: Breakdown, model: Model) -> pl.DataFrame:
 
     `p` is adjusted, and null where the segment is too small or the gap is not notable.
     """
-    from scipy.special import betainc
 
     def elsewhere(name: str) -> pl.Expr:
         return pl.col(name).sum().over("metric") - pl.col(name)
@@ -30,15 +33,15 @@ def lapses(breakdown: Breakdown, model: Model) -> pl.DataFrame:
         .with_columns(
             value=pl.col("right") / pl.col("weight"),
             rest=elsewhere("right") / elsewhere("weight"),
-            n=pl.col("weight") ** 2 / pl.col("squares") / inflation,
-            n_rest=elsewhere("weight") ** 2 / elsewhere("squares") / inflation,
+            n=effective_size(pl.col("weight"), pl.col("squares")) / inflation,
+            n_rest=effective_size(elsewhere("weight"), elsewhere("squares")) / inflation,
         )
         .filter(~pl.col("small"), (pl.col("n") + pl.col("n_rest")).is_finite())
     )
     value, rest, n, n_rest = rates["value", "rest", "n", "n_rest"].to_numpy().T
     pooled = np.clip((value * n + rest * n_rest) / (n + n_rest), 0, 1)
     # The binomial's lower tail, which holds for few rows and for rates of 0.
-    tail = np.nan_to_num(betainc(n * (1 - value), n * value + 1, 1 - pooled), nan=1)
+    tail = np.nan_to_num(binomial_lower_tail(n * value, n * (1 - value), pooled), nan=1)
     adjusted = benjamini_hochberg(pl.lit(pl.Series(np.where(value < rest, tail, 1.0))))
     is_notable = pl.col("value") < NOTABLE * pl.col("rest")
     return rates.with_columns(p=pl.when(is_notable).then(adjusted)).sort("value", SEGMENT)

@@ -8,8 +8,9 @@ from typing import Any, Literal, Self, TypeAlias
 
 import polars as pl
 
-from polars_eval._dashboard.cuts import Cuts, written
+from polars_eval._dashboard.cuts import Cuts
 from polars_eval._dashboard.design import Design
+from polars_eval._formatting import threshold_text
 from polars_eval._inputs.columns import Column
 from polars_eval._inputs.numbers import within_unit
 from polars_eval._inputs.predictions import CLASS_PROBABILITIES, Inputs
@@ -121,7 +122,7 @@ class Model:
         """A threshold that a person chose stays as typed; a computed one is shortened."""
         cut = self.threshold
         assert cut is not None
-        return written(cut) if float(f"{cut:.4g}") == cut else self.cuts.write(float(cut))
+        return threshold_text(cut) if float(f"{cut:.4g}") == cut else self.cuts.write(float(cut))
 
     @cached_property
     def cuts(self) -> Cuts:

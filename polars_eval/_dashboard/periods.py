@@ -13,10 +13,11 @@ from polars_eval._dashboard.gaps import p_of_worse
 from polars_eval._dashboard.model import Model
 from polars_eval._dashboard.standing import Figure
 from polars_eval._dashboard.weak_spots import MAX_MODELS_NAMED, SIGNIFICANT, WeakSpots
-from polars_eval._dashboard.wording import counted, joined, number, quoted, running, text
+from polars_eval._dashboard.wording import counted, joined, quoted, running, text
+from polars_eval._formatting import number
 from polars_eval._inference.intervals import intervals
 from polars_eval._page import Column, Table
-from polars_eval.plot._periods import as_times
+from polars_eval._periods import as_times
 from polars_eval.plot._style import Chart
 from polars_eval.plot._text import distinct
 

@@ -5,12 +5,13 @@ from typing import Self
 
 import polars as pl
 
-from polars_eval._dashboard.choice import ROUNDING, Choice
+from polars_eval._dashboard.choice import Choice
 from polars_eval._dashboard.comparison import dominated
 from polars_eval._dashboard.effort import Effort
 from polars_eval._dashboard.model import Model
 from polars_eval._dashboard.study import Study
 from polars_eval._dashboard.wording import quoted
+from polars_eval._formulas.tolerances import ROUNDING
 from polars_eval._inference.compare import compare
 from polars_eval._inputs.columns import Column
 from polars_eval._inputs.rows import Rows

@@ -8,12 +8,12 @@ import polars as pl
 
 from polars_eval import plot
 from polars_eval._dashboard.choice import POINTS, Choice, Row
-from polars_eval._dashboard.cuts import ENDS, written
 from polars_eval._dashboard.draft import Draft
 from polars_eval._dashboard.effort import Effort
 from polars_eval._dashboard.model import Model
 from polars_eval._dashboard.study import Study
-from polars_eval._dashboard.wording import joined, number, percent, quoted
+from polars_eval._dashboard.wording import joined, quoted
+from polars_eval._formatting import number, percent, threshold_text
 from polars_eval._page import MISSING, Column, Table
 from polars_eval.plot._explorer import Known, explorer
 
@@ -114,7 +114,8 @@ def _saving(choice: Choice, study: Study) -> str:
     cost = number(best["cost"])
     if choice.held_out is not None:
         cost += f" ({number(choice.held_out)} held out)"
-    if end := ENDS.get(best["threshold"]):
+    if math.isinf(best["threshold"]):
+        end = threshold_text(best["threshold"])
         return f"With {name}, the cheapest choice is to {end}, which costs {cost}{rows}."
     return (
         f"At its cheapest threshold, {name} flags {percent(best['flag_rate'])} of cases "
@@ -136,7 +137,7 @@ def _table(choices: list[Choice], study: Study) -> Table:
     current = f"Cost {states.pop().replace('it is ', '')}" if len(states) == 1 else "Cost untuned"
     fields: list[tuple[str, str, Callable[[Any], str]]] = [
         ("model", "Model", str),
-        ("threshold", "Threshold", written),
+        ("threshold", "Threshold", threshold_text),
         ("flag_rate", "Flagged", percent),
         ("precision", "Precision", number),
         ("recall", "Recall", number),

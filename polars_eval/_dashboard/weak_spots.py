@@ -12,8 +12,9 @@ from polars_eval._dashboard.lapses import NOTABLE, lapses
 from polars_eval._dashboard.leader import Leader
 from polars_eval._dashboard.model import Model
 from polars_eval._dashboard.standing import Figure, Standing
-from polars_eval._dashboard.wording import counted, joined, number, quoted, running
-from polars_eval._inference.adjustment import benjamini_hochberg
+from polars_eval._dashboard.wording import counted, joined, quoted, running
+from polars_eval._formatting import number
+from polars_eval._formulas.multiple_testing import benjamini_hochberg
 from polars_eval._inference.weak_segments import weak_segments
 
 SIGNIFICANT = 0.01  # stricter than usual, as the tests are one-sided and each model has its own

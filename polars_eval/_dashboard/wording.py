@@ -2,20 +2,9 @@
 
 from collections.abc import Callable, Iterable
 
+from polars_eval._formatting import number
 from polars_eval._page._cells import MAX_CELL_LENGTH
-from polars_eval.plot._text import number, one_line
-
-__all__ = [
-    "counted",
-    "interval",
-    "joined",
-    "number",
-    "percent",
-    "quoted",
-    "running",
-    "span",
-    "text",
-]
+from polars_eval.plot._text import one_line
 
 
 def text(value: object) -> str:
@@ -37,13 +26,6 @@ def running(title: str) -> str:
 
 def counted(count: int, noun: str, plural: str = "") -> str:
     return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
-
-
-def percent(share: float) -> str:
-    """A few rows among many must not read as none, nor most of them as all."""
-    if 0 < share < 0.001:
-        return "under 0.1%"
-    return "over 99.9%" if 0.999 < share < 1 else f"{share:.1%}"
 
 
 def span(lower: float | None, upper: float | None) -> str:

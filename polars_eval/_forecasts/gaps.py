@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from polars_eval._forecasts.clock import as_clock
-from polars_eval._statistics.entries import Bools, Floats, Ints
+from polars_eval._formulas.arrays import Bools, Floats, Ints
+from polars_eval._periods import as_clock
 
 # In steps. Months, and local days when clocks change, are within a quarter of their usual length.
 _USUAL, _SKIPPED = (0.75, 1.25), 1.75

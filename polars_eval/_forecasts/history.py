@@ -7,11 +7,11 @@ from typing import Self
 import numpy as np
 import polars as pl
 
+from polars_eval._formulas.arrays import Ints
 from polars_eval._inputs.columns import Column
-from polars_eval._statistics.entries import GROUP, Entries, Ints
-
-# Text of this form and of one length sorts in order of time: 2024-03-01, 2024 Q1, 2024-W09.
-_YEAR_FIRST = r"^(1[5-9]|2[01])\d\d[-/ ]?[QWM]?[-\d/:. T]*(Z|\+00:?00)?$"
+from polars_eval._inputs.errors import listing
+from polars_eval._periods import in_order
+from polars_eval._statistics.entries import GROUP, Entries
 
 
 @dataclass(frozen=True)
@@ -31,18 +31,18 @@ class History:
     @classmethod
     def of(cls, rows: pl.DataFrame, by: Sequence[Column], time: Column, truth: Column) -> Self:
         """Most histories are stored in order, or in order of time, and need no sort."""
-        _check_values(rows[time.key], time)
         names, both = [column.key for column in by], [time.key, truth.key]
-        if time.dtype == pl.Categorical:
-            rows = rows.with_columns(time.values.cast(pl.String))
+        if time.dtype in (pl.String, pl.Categorical):
+            rows = rows.with_columns(_as_enum(rows[time.key], time))
+        _refuse_missing(rows[time.key], time)
         keys, series = _as_stored(rows, names) or _gathered(rows, names, both)
         if _out_of_order(series, time) is not None:
-            in_order = series.grouped().sort(GROUP, time.key)
-            series = Entries(in_order, series.offsets)
+            ordered = series.grouped().sort(GROUP, time.key)
+            series = Entries(ordered, series.offsets)
             if (row := _out_of_order(series, time)) is not None:
-                where = which_series(keys, by, in_order[GROUP][row])
+                where = which_series(keys, by, ordered[GROUP][row])
                 raise time.error(
-                    f"holds {in_order[time.key][row]} twice{where}; name every column that tells "
+                    f"holds {ordered[time.key][row]} twice{where}; name every column that tells "
                     "the series apart in by=, or aggregate the repeats."
                 )
         return cls(keys, series.frame[time.key], series.frame[truth.key], series.offsets)
@@ -85,16 +85,18 @@ def _out_of_order(series: Entries, time: Column) -> int | None:
     return int(within[0]) if len(within) else None
 
 
-def _check_values(times: pl.Series, time: Column) -> None:
+def _refuse_missing(times: pl.Series, time: Column) -> None:
     if times.has_nulls() or (times.dtype.is_float() and times.is_nan().any()):
         raise time.error("has rows with no time; drop them, or fill it in.")
-    if times.dtype in (pl.String, pl.Categorical):
-        texts = times.unique().cast(pl.String).sort()
-        is_plain = texts.str.contains(_YEAR_FIRST) & (
-            texts.str.len_bytes() == texts.str.len_bytes().max()
+
+
+def _as_enum(times: pl.Series, time: Column) -> pl.Series:
+    """Turns text into an Enum whose order is that of time."""
+    names = times.drop_nulls().unique().cast(pl.String).sort()
+    order = in_order(names)
+    if order is None or order.n_unique() < len(names):
+        raise time.error(
+            f"holds text such as {listing(names, 3)}, which may not sort in order of time; "
+            "parse it, as with str.to_date(), or cast it to an Enum."
         )
-        if not is_plain.all():
-            raise time.error(
-                f"holds text such as {texts.filter(~is_plain)[0]!r}, which may not sort in order "
-                "of time; parse it, as with str.to_date(), or cast it to an Enum."
-            )
+    return times.cast(pl.String).cast(pl.Enum(names[order.arg_sort()]))

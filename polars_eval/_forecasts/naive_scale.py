@@ -9,12 +9,12 @@ import polars as pl
 
 from polars_eval._forecasts.gaps import first_gap
 from polars_eval._forecasts.history import History, which_series
+from polars_eval._formulas.arrays import Bools, Floats, Ints
 from polars_eval._inputs import arguments, numbers
 from polars_eval._inputs.columns import Column, IntoColumn
 from polars_eval._inputs.errors import InputError, warn
 from polars_eval._inputs.frames import EagerFrame, Frame, as_lazy
 from polars_eval._jobs.request import Columns, Selection
-from polars_eval._statistics.entries import Bools, Floats, Ints
 from polars_eval._statistics.sorting import BLOCK, side_by_side
 
 _COLUMNS = {"mae_scale": pl.Float64(), "mse_scale": pl.Float64(), "n": pl.Int64()}

@@ -8,19 +8,25 @@ from functools import cached_property, partial
 import numpy as np
 import polars as pl
 
+from polars_eval._formulas.arrays import Floats
+from polars_eval._formulas.distributions import (
+    heavy_tail_degrees,
+    t_critical_value,
+    t_quantile,
+    t_test,
+)
+from polars_eval._formulas.tolerances import ROUNDING
 from polars_eval._inference.estimate import BIASED, DOMINATED, FEW_DEGREES, Estimate, as_frame
 from polars_eval._inference.hard_cases.doubts import Doubts
 from polars_eval._inference.resampler import Resampled, Resampler
 from polars_eval._inference.reweighting import row_inputs
 from polars_eval._inference.sample import Sample
 from polars_eval._progress import Progress
-from polars_eval._statistics.entries import Floats
 from polars_eval._statistics.units import Units
 
 LARGEST_TO_SQUARE = 1e150
 MOST_UNDEFINED = 0.1  # share of the resamples
 _NOTABLE_BIAS = 0.75  # in standard errors
-_ROUNDING = 1e-12
 _NOISE_OVER_DRIFT = (1.0, 2.5)  # around the 2 that simulations of an isotonic fit show
 
 _EXTREME = "a bootstrap is not valid for a maximum, since no resample can exceed it"
@@ -54,10 +60,11 @@ class Replicates:
     @cached_property
     def degrees(self) -> float:
         """Satterthwaite's degrees of freedom: heavy tails make the spread itself uncertain."""
-        blocks = len(self.influence)
-        if_normal = 3 * (blocks - 1) / (blocks * (blocks + 1)) if blocks else 0.0
-        excess = max(0.0, float((self.influence**4).sum()) - if_normal)
-        return 1 / (1 / (self.n_units - 1) + excess / 2)
+        if not len(self.influence):
+            return self.n_units - 1
+        return float(
+            heavy_tail_degrees((self.influence**4).sum(), len(self.influence), self.n_units)
+        )
 
     def student(self, level: float) -> Estimate:
         """The value ± t standard errors, and the two-sided test of 0 that agrees with it."""
@@ -75,14 +82,14 @@ class Replicates:
 
     def bca(self, level: float) -> Estimate:
         """Efron's bias-corrected and accelerated percentiles, at Student's quantiles."""
-        from scipy.special import ndtri, stdtrit
+        from scipy.special import ndtri
 
         draws = np.sort(self.draws)
         lead = (draws - self.value) / self.spread
         below = np.mean(np.where(abs(lead) < 1e-9, 0.5, lead < 0))
         bias = np.clip(ndtri(below), -1.5, 1.5)
         acceleration = (self.influence**3).sum() / 6
-        reach = self.widening * stdtrit(self.degrees, (1 + level) / 2)
+        reach = self.widening * t_quantile(level, self.degrees)
         z = bias + np.array([-reach, reach])
         z = bias + z / np.maximum(1 - acceleration * z, 0.5)
 
@@ -93,17 +100,12 @@ class Replicates:
         return Estimate(min(lower, self.value), max(upper, self.value), caveat=self._caveat())
 
     def _margin_and_p(self, value: float, level: float) -> tuple[float, float]:
-        from scipy.special import stdtr, stdtrit
-
         degrees = 1 / (1 / self.degrees + 1 / (len(self.draws) - 1))
-        error = self.spread * self.widening
-        return error * stdtrit(degrees, (1 + level) / 2), 2 * stdtr(degrees, -abs(value) / error)
+        return t_test(value, self.spread * self.widening, degrees, level)
 
     def _caveat(self) -> str | None:
-        from scipy.special import stdtrit
-
         n = len(self.draws)
-        by_chance = stdtrit(n - 1, 0.99) / math.sqrt(n)
+        by_chance = t_critical_value(0.01, n - 1) / math.sqrt(n)
         if abs(self.draws.mean() - self.value) / self.spread > _NOTABLE_BIAS + by_chance:
             return BIASED
         return DOMINATED if self.degrees < FEW_DEGREES else None
@@ -147,7 +149,7 @@ class Bootstrap:
             return Estimate(caveat=f"undefined in {undefined} of {self.resamples} resamples")
         if abs(draws).max() > LARGEST_TO_SQUARE:
             return Estimate(caveat="some resamples are too large for a float to hold their spread")
-        noise = _ROUNDING * abs(each.values).max()
+        noise = ROUNDING * abs(each.values).max()
         if np.ptp(draws) <= noise:
             return Estimate.without_spread(is_zero=abs(value) <= noise)
         replicates = Replicates(value, draws, _influence(left_out, noise), each.n_units)

@@ -5,7 +5,7 @@ from typing import Unpack
 
 import polars as pl
 
-from polars_eval._inference.adjustment import holm
+from polars_eval._formulas.multiple_testing import holm
 from polars_eval._inference.design import Design, ForInference
 from polars_eval._inference.estimator import DEFAULT_RESAMPLES, Estimator, bootstrap_of
 from polars_eval._inference.evidence import Cards, Model

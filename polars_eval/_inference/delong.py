@@ -6,16 +6,19 @@ from typing import Self
 import numpy as np
 import polars as pl
 
+from polars_eval._formulas.arrays import Bools, Floats
+from polars_eval._formulas.distributions import (
+    normal_quantile,
+    normal_tail,
+)
+from polars_eval._formulas.tolerances import ROUNDING
 from polars_eval._inference.estimate import DOMINATED, FEW_DEGREES, NO_SPREAD
 from polars_eval._inference.sample import POSITIVE, Sample, table_fields
 from polars_eval._inference.support import NEAR_THE_END, is_few, is_near_end
 from polars_eval._metrics.mechanism.binding import BoundMetric
-from polars_eval._statistics.entries import GROUP, WEIGHT, Bools, Entries, Floats
+from polars_eval._statistics.entries import GROUP, WEIGHT, Entries
 from polars_eval._statistics.ranking import Ranking, running_sum
-from polars_eval._statistics.shares import normal_quantile
 from polars_eval._statistics.units import copies_of
-
-_ROUNDING = 1e-12
 
 
 @dataclass(frozen=True)
@@ -73,17 +76,15 @@ class Placements:
 
     @property
     def is_flat(self) -> Bools:
-        return self.error <= _ROUNDING
+        return self.error <= ROUNDING
 
 
 def delong(sample: Sample, level: float) -> pl.DataFrame:
-    from scipy.special import ndtr
-
     placed = Placements.of(sample)
     value, error, is_flat = placed.value, placed.error, placed.is_flat
-    p_value, margin = 2 * ndtr(-abs(value) / error), normal_quantile(level) * error
+    p_value, margin = 2 * normal_tail(abs(value) / error), normal_quantile(level) * error
     margin[is_flat] = np.nan
-    p_value[is_flat] = np.where(abs(value[is_flat]) <= _ROUNDING, 1.0, np.nan)
+    p_value[is_flat] = np.where(abs(value[is_flat]) <= ROUNDING, 1.0, np.nan)
     rarer = placed.worths.min(axis=0)
     near_end = is_near_end(placed.aucs, rarer)
     columns = {"lower": value - margin, "upper": value + margin, "p_value": p_value}

@@ -8,6 +8,10 @@ from typing import Any, Self
 import numpy as np
 import polars as pl
 
+from polars_eval._formulas.distributions import (
+    normal_quantile,
+    normal_tail,
+)
 from polars_eval._inference.bootstrap import Bootstrap
 from polars_eval._inference.design import Design
 from polars_eval._inference.estimate import Estimate, as_frame
@@ -26,7 +30,6 @@ from polars_eval._jobs.repeats import mean_if_all
 from polars_eval._jobs.request import Request
 from polars_eval._progress import Progress
 from polars_eval._statistics.entries import GROUP
-from polars_eval._statistics.shares import normal_quantile
 from polars_eval._statistics.summary import Summary
 from polars_eval._statistics.totals import count
 
@@ -209,8 +212,6 @@ class Estimator:
 
     def _widened(self, rows: pl.DataFrame, centre: pl.Expr) -> pl.DataFrame:
         """The p-value follows from the margin that faces 0, so that it agrees with the bounds."""
-        from scipy.special import ndtr
-
         rows = rows.with_columns(
             (centre + OUT_OF_FOLD * (pl.col(end) - centre)).alias(end) for end in ("lower", "upper")
         )
@@ -218,7 +219,7 @@ class Estimator:
             pl.when(centre > 0).then(centre - pl.col("lower")).otherwise(pl.col("upper") - centre)
         )
         z = rows.select(normal_quantile(self._level) * centre.abs() / margin).to_series().to_numpy()
-        p_value = pl.Series(np.minimum(2 * ndtr(-z), 1.0), nan_to_null=True)
+        p_value = pl.Series(np.minimum(2 * normal_tail(z), 1.0), nan_to_null=True)
         return rows.with_columns(
             p_value=pl.coalesce(p_value, pl.when(pl.col("p_value") == 1).then(1.0))
         )

@@ -6,6 +6,10 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
+from polars_eval._formulas.distributions import (
+    t_test,
+)
+from polars_eval._formulas.tolerances import ROUNDING
 from polars_eval._inference.design import Design
 from polars_eval._inference.estimate import NO_SPREAD
 from polars_eval._inference.evidence import Cards, Evidence, Model
@@ -13,8 +17,6 @@ from polars_eval._inputs.errors import InputError
 from polars_eval._jobs.notes import join_notes
 from polars_eval._progress import Progress
 from polars_eval._statistics.totals import count
-
-_ROUNDING = 1e-12
 
 
 class FromFolds(Evidence):
@@ -72,8 +74,6 @@ class FromFolds(Evidence):
         wanted: pl.Series,
         progress: Progress,
     ) -> pl.DataFrame:
-        from scipy.special import stdtr, stdtrit
-
         value, rows = pl.col("value"), pl.col("rows")
         tested = rows.filter(self._is_tested).mean()
         folds = self.summary.roll_up_values(
@@ -89,11 +89,10 @@ class FromFolds(Evidence):
         )
         with np.errstate(divide="ignore", invalid="ignore"):
             error = np.sqrt(variance * (1 / n + overlap))
-            is_flat, is_short = error <= _ROUNDING, ~np.isfinite(error)
+            is_flat, is_short = error <= ROUNDING, ~np.isfinite(error)
             error[is_flat | is_short] = np.nan
-            margin = error * stdtrit(n - 1, (1 + self._level) / 2)
-            p_value = 2 * stdtr(n - 1, -abs(mean) / error)
-        p_value[is_flat & (abs(mean) <= _ROUNDING)] = 1.0
+            margin, p_value = t_test(mean, error, n - 1, self._level)
+        p_value[is_flat & (abs(mean) <= ROUNDING)] = 1.0
         columns = {"lower": mean - margin, "upper": mean + margin, "p_value": p_value}
         caveat = pl.coalesce(
             pl.when(pl.Series(is_short)).then(pl.lit("too few folds for an interval")),

@@ -3,9 +3,15 @@
 import numpy as np
 import polars as pl
 
+from polars_eval._formulas.arrays import Floats
+from polars_eval._formulas.proportions import (
+    mcnemar_p_value,
+    paired_difference_bounds,
+    share_and_size,
+    wilson_bounds,
+)
 from polars_eval._inference.sample import OF_ROW, Sample
-from polars_eval._statistics.entries import GROUP, WEIGHT, Floats, per_group
-from polars_eval._statistics.shares import normal_quantile, share_and_size, wilson_bounds
+from polars_eval._statistics.entries import GROUP, WEIGHT, per_group
 from polars_eval._statistics.units import copies_in
 
 _FEW_OF_AN_OUTCOME = 10
@@ -39,13 +45,8 @@ def mcnemar(sample: Sample, level: float) -> pl.DataFrame:
 
 def mcnemar_of_counts(wins: Floats, losses: Floats, n: Floats, level: float) -> pl.DataFrame:
     """The exact test, with Bonett and Price's interval: Wald's after one more win and loss."""
-    from scipy.special import betainc
-
-    fewer, more = np.minimum(wins, losses), np.maximum(wins, losses)
-    p_value = np.where(wins == losses, 1.0, 2 * betainc(more, fewer + 1, 0.5)).clip(max=1.0)
-    centre, discordant = (wins - losses) / (n + 2), (wins + losses + 2) / (n + 2)
-    margin = normal_quantile(level) * np.sqrt((discordant - centre**2) / (n + 2))
-    columns = {"lower": centre - margin, "upper": centre + margin, "p_value": p_value}
+    lower, upper = paired_difference_bounds(wins, losses, n, level)
+    columns = {"lower": lower, "upper": upper, "p_value": mcnemar_p_value(wins, losses)}
     return pl.DataFrame(columns, nan_to_null=True)
 
 

@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from polars_eval._formulas.arrays import Floats, Ints
 from polars_eval._inference import resampling
 from polars_eval._inference.reweighting import Reweighted
 from polars_eval._metrics.mechanism.binding import BoundMetric
 from polars_eval._progress import Progress
-from polars_eval._statistics.entries import Floats, Ints
 from polars_eval._statistics.units import Units
 
 _ENOUGH_FOR_SHAPE = 200  # fewer resamples tell the spread, but not the tails

@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from polars_eval._statistics.entries import Floats, Ints
+from polars_eval._formulas.arrays import Floats, Ints
 from polars_eval._statistics.units import Units
 
 _Block: TypeAlias = tuple[Ints, Floats | float]  # its units, and how many copies of each

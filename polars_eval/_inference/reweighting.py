@@ -5,9 +5,9 @@ from collections.abc import Iterable
 import numpy as np
 import polars as pl
 
+from polars_eval._formulas.arrays import Floats
 from polars_eval._metrics.mechanism.binding import BoundMetric
 from polars_eval._progress import stop_if_interrupted
-from polars_eval._statistics.entries import Floats
 from polars_eval._statistics.totals import Total
 from polars_eval._statistics.units import Units
 

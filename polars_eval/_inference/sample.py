@@ -8,11 +8,12 @@ from itertools import pairwise
 import numpy as np
 import polars as pl
 
+from polars_eval._formulas.arrays import Ints
 from polars_eval._inference.reweighting import row_inputs
 from polars_eval._inputs.columns import Column
 from polars_eval._jobs.request import Request
 from polars_eval._metrics.mechanism.binding import BoundMetric
-from polars_eval._statistics.entries import GROUP, WEIGHT, Entries, Ints
+from polars_eval._statistics.entries import GROUP, WEIGHT, Entries
 from polars_eval._statistics.gather import staged
 from polars_eval._statistics.names import StatisticName
 from polars_eval._statistics.summary import Summary

@@ -2,8 +2,8 @@
 
 import math
 
+from polars_eval._formulas.distributions import normal_quantile
 from polars_eval._inputs.arguments import Fraction, Share, checked
-from polars_eval._statistics.shares import normal_quantile
 
 
 def required_test_size(expected: float = 0.9, margin: float = 0.02, level: float = 0.95) -> int:

@@ -7,16 +7,19 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
+from polars_eval._formulas.arrays import Bools, Floats
+from polars_eval._formulas.distributions import (
+    normal_quantile,
+    t_quantile,
+)
+from polars_eval._formulas.tolerances import ROUNDING
 from polars_eval._inference import resampling
 from polars_eval._inference.bootstrap import LARGEST_TO_SQUARE, MOST_UNDEFINED
 from polars_eval._inference.reweighting import Reweighted, row_inputs
 from polars_eval._metrics.mechanism.binding import BoundMetric
 from polars_eval._metrics.mechanism.declaration import Better, merit
 from polars_eval._progress import Progress
-from polars_eval._statistics.entries import Bools, Floats
 from polars_eval._statistics.units import Units
-
-_ROUNDING = 1e-12
 
 
 @dataclass(frozen=True)
@@ -94,11 +97,11 @@ class Selection:
 
 def _contenders(value: Floats, drawn: Floats, level: float, widening: float, n_units: int) -> Bools:
     """A model stays if its largest deficit, in standard errors, is one that chance often gives."""
-    from scipy.special import ndtri, stdtrit
-
-    noise, centred = _ROUNDING * np.abs(value).max(), drawn - drawn.mean(axis=1, keepdims=True)
+    noise, centred = ROUNDING * np.abs(value).max(), drawn - drawn.mean(axis=1, keepdims=True)
     # As Student's t widens a normal interval, and a bootstrap's variance lacks n / (n − 1).
-    widening *= math.sqrt(n_units / (n_units - 1)) * stdtrit(n_units - 1, 0.975) / ndtri(0.975)
+    widening *= (
+        math.sqrt(n_units / (n_units - 1)) * t_quantile(0.95, n_units - 1) / normal_quantile(0.95)
+    )
     kept = []
     for own in range(len(value)):
         gaps, deficit = centred - centred[own], value - value[own]

@@ -5,15 +5,17 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
+from polars_eval._formulas.arrays import Bools, Floats
+from polars_eval._formulas.tolerances import COUNT_ROUNDING
+from polars_eval._formulas.weights import effective_size
 from polars_eval._inference.sample import CLASS, OF_ROW, POSITIVE, Sample
 from polars_eval._metrics.mechanism.binding import BoundMetric
-from polars_eval._statistics.entries import GROUP, WEIGHT, Bools, Floats, per_group
+from polars_eval._statistics.entries import GROUP, WEIGHT, per_group
 from polars_eval._statistics.units import CLUSTER, copies_in
 
 FEW = 30
 NEAR_THE_END = "the AUC is near 0 or 1 for so few rows, so the interval is likely too narrow"
 _FEW_MISRANKED = 5  # rows' worth, of the rarer class
-_ROUNDING = 1e-6
 
 
 @dataclass(frozen=True)
@@ -50,13 +52,8 @@ def needs(metric: BoundMetric, reference: BoundMetric | None = None) -> list[Nee
     return classes if essential else [ANY_ROW, *classes]
 
 
-def effective_count(weight: pl.Expr, copies: pl.Expr | float = 1.0) -> pl.Expr:
-    """Kish's: the number of equally weighted rows that tell as much."""
-    return ((weight * copies).sum() ** 2 / (weight**2 * copies).sum()).fill_nan(0.0)
-
-
 def is_few(worth: Floats) -> Bools:
-    return worth < FEW - _ROUNDING
+    return worth < FEW - COUNT_ROUNDING
 
 
 def is_near_end(aucs: Floats, rarer: Floats) -> Bools:
@@ -65,7 +62,7 @@ def is_near_end(aucs: Floats, rarer: Floats) -> Bools:
     `aucs` has a row per metric, and `rarer` is what the rarer class's rows are worth.
     """
     misranked: Floats = rarer * np.minimum(aucs, 1 - aucs).max(axis=0)
-    return misranked < _FEW_MISRANKED - _ROUNDING
+    return misranked < _FEW_MISRANKED - COUNT_ROUNDING
 
 
 def rarer_class(sample: Sample) -> Floats:
@@ -97,7 +94,7 @@ def shortage(sample: Sample) -> pl.DataFrame:
         in_effect = pl.format("{} in effect", worth.floor().cast(pl.Int64))
         size = pl.when(count < FEW).then(count.cast(pl.String)).otherwise(in_effect)
         warning = pl.format(f"few {noun} ({{}}), so the interval is likely too narrow", size)
-        few.append(pl.when(worth < FEW - _ROUNDING).then(warning))
+        few.append(pl.when(worth < FEW - COUNT_ROUNDING).then(warning))
     if (k := sample.metrics[0].declared.top_rows) and k < FEW:
         few.append(pl.lit(f"few rows in the top k ({k}), so the interval is likely too narrow"))
     found = sizes.select(GROUP, too_few=pl.coalesce(too_few), few=pl.coalesce(few))
@@ -111,5 +108,6 @@ def _size(rows: pl.DataFrame, need: Need, name: str) -> pl.LazyFrame:
     if CLUSTER in rows:
         units, copies = units.group_by(*keys, CLUSTER).agg((weight * copies).sum()), pl.lit(1.0)
     count = ((weight > 0) * copies).sum().cast(pl.Int64)
-    sizes = units.group_by(keys).agg(count=count, worth=effective_count(weight, copies))
+    worth = effective_size((weight * copies).sum(), (weight**2 * copies).sum()).fill_nan(0.0)
+    sizes = units.group_by(keys).agg(count=count, worth=worth)
     return sizes.group_by(GROUP).agg(pl.struct(pl.min("count"), pl.min("worth")).alias(name))

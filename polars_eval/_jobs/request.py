@@ -8,6 +8,7 @@ from typing import Any, Required, TypeAlias, TypedDict
 import numpy as np
 import polars as pl
 
+from polars_eval._formulas.arrays import Ints
 from polars_eval._inputs import arguments, labels
 from polars_eval._inputs.arguments import checked
 from polars_eval._inputs.columns import Column, IntoColumn, as_expr
@@ -16,7 +17,7 @@ from polars_eval._inputs.labels import Label
 from polars_eval._inputs.predictions import LABEL, READING_OPTIONS, Inputs
 from polars_eval._inputs.quantiles import not_packed
 from polars_eval._metrics.mechanism.views import Totals
-from polars_eval._statistics.entries import GROUP, Ints
+from polars_eval._statistics.entries import GROUP
 from polars_eval._statistics.plan import Plan
 from polars_eval._statistics.summary import Summary
 from polars_eval._statistics.totals import Max

@@ -6,6 +6,7 @@ from typing import Any, TypeAlias
 import numpy as np
 import polars as pl
 
+from polars_eval._formulas.arrays import Floats
 from polars_eval._inputs import arguments, numbers
 from polars_eval._inputs.arguments import checked
 from polars_eval._inputs.columns import Column, IntoColumn
@@ -16,7 +17,7 @@ from polars_eval._jobs.request import Request
 from polars_eval._jobs.score_series import ScoreSeries, scores_job
 from polars_eval._metrics.mechanism.class_views import ranking_table
 from polars_eval._statistics.binned_ranking import BinnedRankingTable
-from polars_eval._statistics.entries import Entries, Floats
+from polars_eval._statistics.entries import Entries
 from polars_eval._statistics.sweep import (
     FOLD,
     IF_FLAGGED,

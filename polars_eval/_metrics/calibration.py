@@ -7,6 +7,7 @@ from itertools import pairwise
 import numpy as np
 import polars as pl
 
+from polars_eval._formulas.weights import effective_size
 from polars_eval._inputs.arguments import Epsilon
 from polars_eval._inputs.errors import UnfitPrediction
 from polars_eval._metrics.mechanism.families import PROBABILITIES
@@ -129,4 +130,8 @@ def _isotonic(view: Probabilities, reading: str) -> pl.Expr:
 def _rows_in_effect(view: Probabilities) -> pl.Expr:
     """Kish's number."""
     weight = view.rows.weight
-    return view.total if weight is None else view.total / view.mean(weight, "squared weight")
+    return (
+        view.total
+        if weight is None
+        else effective_size(view.total, view.sum(weight, "squared weight"))
+    )

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from polars_eval._formulas.tolerances import SUMMED_ROUNDING
 from polars_eval._inputs import numbers
 from polars_eval._inputs.arguments import Count
 from polars_eval._inputs.predictions import Inputs
@@ -64,7 +65,9 @@ def pass_at_k(rows: Numbers, *, k: Count) -> pl.Expr:
 def _chance_that_all_fail(k: int, counts: pl.Series) -> pl.Series:
     """A product of ratios, since the binomial coefficients overflow."""
     total, failed = (column.to_numpy() for column in counts.struct.unnest())
-    chance = np.where(total >= k * (1 - 1e-11), 1.0, np.nan)  # weights may add up a hair short
+    chance = np.where(
+        total >= k * (1 - SUMMED_ROUNDING), 1.0, np.nan
+    )  # weights may add up a hair short
     for drawn in range(k):
         if not (chance > 0).any():
             break

@@ -5,6 +5,8 @@ from functools import partial
 import numpy as np
 import polars as pl
 
+from polars_eval._formulas.arrays import Floats
+from polars_eval._formulas.tolerances import SUMMED_ROUNDING
 from polars_eval._inputs.arguments import Count, CountOrShare, PartShare, Share
 from polars_eval._metrics.mechanism.class_views import Ranked
 from polars_eval._metrics.mechanism.families import (
@@ -22,10 +24,7 @@ from polars_eval._metrics.relevance import (
     retrieved_recall,
     with_k,
 )
-from polars_eval._statistics.entries import Floats
 from polars_eval._statistics.ranking import Steps
-
-_ROUNDING = 1e-11  # a target that is met exactly must not be missed through rounded weights
 
 
 @metric(
@@ -169,11 +168,11 @@ def _rate_gap(s: Steps) -> Floats:
 
 
 def _tp_if_precise(s: Steps, min_precision: float) -> Floats:
-    return s.tp * (s.tp >= min_precision * (1 - _ROUNDING) * (s.tp + s.fp))
+    return s.tp * (s.tp >= min_precision * (1 - SUMMED_ROUNDING) * (s.tp + s.fp))
 
 
 def _precision_if_complete(s: Steps, min_recall: float) -> Floats:
-    return s.tp / (s.tp + s.fp) * (s.tp >= min_recall * (1 - _ROUNDING) * s.all_positives)
+    return s.tp / (s.tp + s.fp) * (s.tp >= min_recall * (1 - SUMMED_ROUNDING) * s.all_positives)
 
 
 def _top(ranked: Ranked, k: float) -> tuple[pl.Expr, pl.Expr]:

@@ -7,12 +7,13 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from polars_eval._formulas.arrays import Bools, Floats
 from polars_eval._inputs.arguments import Count
 from polars_eval._inputs.errors import InputError
 from polars_eval._metrics.mechanism.families import GRADED_RANKING, RETRIEVAL
 from polars_eval._metrics.mechanism.functions import UNIT, metric
 from polars_eval._metrics.mechanism.query_view import Query
-from polars_eval._statistics.entries import Bools, Floats, offsets_of
+from polars_eval._statistics.entries import offsets_of
 from polars_eval._statistics.result_list import Ties
 
 _LISTED_POSITIONS = 1 << 16

@@ -7,12 +7,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from polars_eval._inference.streaming.scale import Arcsine, Scale, Untransformed
+from polars_eval._formulas.arrays import Bools, Floats, Ints
+from polars_eval._formulas.distributions import (
+    t_critical_value,
+)
+from polars_eval._formulas.scales import Arcsine, Scale, Untransformed
+from polars_eval._formulas.tolerances import SUMMED_ROUNDING
 from polars_eval._metrics.mechanism.declaration import Better, Declaration, merit
-from polars_eval._statistics.entries import Bools, Floats, Ints
 
 WINDOW = 4
-_ROUNDING = 1e-11
 
 
 def scale_for(declared: Declaration) -> Scale:
@@ -84,10 +87,10 @@ class Rule:
         self, tested: Measured, reference: Measured, excess: Floats
     ) -> tuple[Floats, Floats, Bools]:
         """Bounds on the difference from the reference, and whether all between them is too bad."""
-        from scipy.special import stdtrit
-
         has_target = self.better not in ("higher", "lower")
-        quantile = -stdtrit(np.minimum(tested.degrees, 1e9), self.chance / (2 if has_target else 1))
+        quantile = t_critical_value(
+            self.chance / (2 if has_target else 1), np.minimum(tested.degrees, 1e9)
+        )
         of_reference = reference.variance
         if self._is_log:
             # Its own standard errors: on a log scale, one outlier in it would excuse any rise.
@@ -104,6 +107,6 @@ class Rule:
         upper = np.maximum(upper, tested.value)
         ideal = {"higher": np.inf, "lower": -np.inf, "zero": 0.0, "one": 1.0}[self.better]
         at_best = merit(self.better, np.clip(ideal, lower, upper))
-        allowed = self.margin + _ROUNDING * abs(reference.value)
+        allowed = self.margin + SUMMED_ROUNDING * abs(reference.value)
         is_worse = at_best < merit(self.better, reference.value) - allowed
         return lower - reference.value, upper - reference.value, is_worse

@@ -2,12 +2,11 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Self, TypeAlias
+from typing import Self
 
 import numpy as np
-from numpy.typing import NDArray
 
-Floats: TypeAlias = NDArray[np.float64]
+from polars_eval._formulas.arrays import Floats
 
 _EMPTY_BIN = 0.5  # the count that keeps a logarithm finite
 _FLOAT32_ROUNDING, _FLOAT64_ROUNDING = 5e-7, 1e-14  # relative, after a few steps of arithmetic

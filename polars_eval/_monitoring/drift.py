@@ -7,14 +7,16 @@ from typing import Annotated, Any, TypeAlias, overload
 import numpy as np
 import polars as pl
 
+from polars_eval._formulas.arrays import Floats
 from polars_eval._inputs.arguments import checked, whole
 from polars_eval._inputs.columns import IntoColumn
 from polars_eval._inputs.errors import InputError, listing, no_effect
 from polars_eval._inputs.frames import EagerFrame, Frame, as_lazy
 from polars_eval._jobs.request import Columns, Selection
 from polars_eval._monitoring import distances
-from polars_eval._monitoring.distances import Floats, Tally
-from polars_eval._monitoring.periods import by_period, check_periods
+from polars_eval._monitoring.distances import Tally
+from polars_eval._monitoring.reference import check_periods
+from polars_eval._periods import sorted_by_period
 
 Bins: TypeAlias = Annotated[int, whole(2, 10_000)]
 Caveat: TypeAlias = Callable[[Tally, Tally], str | None]  # of the reference and a period
@@ -130,7 +132,9 @@ def drift(
             )
             for name, column in watched.items()
         ]
-        return by_period(pl.concat(parts), keys).rename(dict(zip(keys, segments, strict=True)))
+        return sorted_by_period(pl.concat(parts), keys).rename(
+            dict(zip(keys, segments, strict=True))
+        )
 
     rows = read.select(read.source)
     if not isinstance(frame, pl.LazyFrame):

@@ -20,8 +20,9 @@ from polars_eval._jobs.metric_set import Metrics
 from polars_eval._jobs.notes import join_notes, note
 from polars_eval._jobs.request import ForMetrics, Request
 from polars_eval._monitoring.alerts import Rule, scale_for
-from polars_eval._monitoring.periods import check_periods, in_order
+from polars_eval._monitoring.reference import check_periods
 from polars_eval._monitoring.series import SEGMENT, STEP, Course, Grid, windows
+from polars_eval._periods import in_order
 from polars_eval._reports.report import row_counts
 from polars_eval._statistics.entries import BUCKET, GROUP
 from polars_eval._statistics.summary import Summary

@@ -5,11 +5,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 import polars as pl
 
+from polars_eval._formulas.arrays import Bools, Floats, Ints
+from polars_eval._formulas.proportions import share_and_size
+from polars_eval._formulas.scales import Arcsine, Scale
 from polars_eval._inference.streaming.one_pass import Estimand, OnePass
-from polars_eval._inference.streaming.scale import Arcsine, Scale
 from polars_eval._monitoring.alerts import WINDOW, Measured, Rule
-from polars_eval._statistics.entries import BUCKET, GROUP, N_BUCKETS, Bools, Floats, Ints
-from polars_eval._statistics.shares import share_and_size
+from polars_eval._statistics.entries import BUCKET, GROUP, N_BUCKETS
 from polars_eval._statistics.summary import Summary
 
 SEGMENT, STEP = "_segment", "_step"

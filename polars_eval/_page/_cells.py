@@ -1,12 +1,13 @@
 """A frame's values as the text of table cells."""
 
-import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import polars as pl
+
+from polars_eval._formatting import table_number
 
 MISSING = "–"
 MAX_CELL_LENGTH = 400
@@ -40,23 +41,14 @@ def format_column(column: pl.Series) -> Column:
 def _formatter(column: pl.Series) -> Callable[[Any], str]:
     if column.dtype.is_float():
         # People copy thresholds into production, where a rounded one decides differently.
-        return repr if column.name == "threshold" else _rounded
+        return (
+            repr
+            if column.name == "threshold"
+            else partial(table_number, decimals=4, group_thousands=True)
+        )
     if column.dtype.is_integer() and (column.cast(pl.Float64).abs() >= 10_000).any():
         return "{:,}".format  # only in columns of large numbers, so that a year stays 2024
     return _shortened
-
-
-def _rounded(value: float) -> str:
-    """Four decimals, or what it takes to keep a value from passing for exactly 0 or 1."""
-    if not math.isfinite(value):
-        return str(value)
-    size = abs(value)
-    if 0 < size < 0.001 or size >= 1e15:
-        return f"{value:.2e}"
-    if size >= 1000:
-        return f"{value:,.2f}"
-    decimals = next((n for n in range(4, 10) if round(size, n) != 1), 4)
-    return f"{value:.{decimals}f}"
 
 
 def _shortened(value: object) -> str:

@@ -5,6 +5,7 @@ from typing import Any, Unpack
 
 import polars as pl
 
+from polars_eval._formulas.tolerances import ROUNDING
 from polars_eval._inputs.columns import IntoColumn, as_expr
 from polars_eval._inputs.errors import InputError
 from polars_eval._jobs.job import Job, verb
@@ -16,7 +17,7 @@ from polars_eval._jobs.score_series import ScoreSeries
 from polars_eval._jobs.sweeper import Cost, Sweeper, Thresholds
 from polars_eval._metrics.mechanism.binding import reason_over_counts
 from polars_eval._metrics.mechanism.declaration import Metric
-from polars_eval._reports.goal import EQUALLY_GOOD, Goal
+from polars_eval._reports.goal import Goal
 from polars_eval._reports.held_out import held_out, held_out_in_repeats
 from polars_eval._reports.threshold_sweep import (
     DEFAULT_METRICS,
@@ -144,7 +145,7 @@ def _cheaper(chosen: pl.DataFrame, cheapest: pl.DataFrame) -> pl.Expr:
     notes = [
         f"this threshold has the best f1, but the cheapest is {threshold:.6g}, which costs "
         f'{least:,.10g} instead of {cost:,.10g}; to choose it, pass minimize="cost"'
-        if cost is not None and least < cost - EQUALLY_GOOD * abs(cost)
+        if cost is not None and least < cost - ROUNDING * abs(cost)
         else None
         for cost, least, threshold in zip(
             chosen["cost"], cheapest["cost"], cheapest["threshold"], strict=True

@@ -4,6 +4,7 @@ from typing import Any, Literal, TypeAlias, Unpack
 
 import polars as pl
 
+from polars_eval._formulas.proportions import share_and_size, wilson_bounds
 from polars_eval._inputs import arguments
 from polars_eval._inputs.columns import IntoColumn
 from polars_eval._inputs.rows import Rows
@@ -16,7 +17,6 @@ from polars_eval._statistics.entries import GROUP, WEIGHT, Entries
 from polars_eval._statistics.isotonic import with_isotonic_bins
 from polars_eval._statistics.order import mean, uniform_bin, with_quantile_bins
 from polars_eval._statistics.ranking_table import RankingTable
-from polars_eval._statistics.shares import share_and_size, wilson_bounds
 from polars_eval._statistics.tables import Table
 
 Strategy: TypeAlias = Literal["uniform", "quantile", "isotonic"]

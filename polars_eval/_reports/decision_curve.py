@@ -5,6 +5,7 @@ from typing import Unpack
 import numpy as np
 import polars as pl
 
+from polars_eval._formulas.arrays import Floats
 from polars_eval._inputs import arguments
 from polars_eval._inputs.errors import InputError
 from polars_eval._inputs.rows import Rows
@@ -12,7 +13,7 @@ from polars_eval._jobs.job import Job, verb
 from polars_eval._jobs.request import ForScores, Request
 from polars_eval._jobs.score_series import ScoreSeries
 from polars_eval._jobs.sweeper import COUNTS, Sweeper, Thresholds, threshold_grid
-from polars_eval._statistics.entries import GROUP, Entries, Floats
+from polars_eval._statistics.entries import GROUP, Entries
 
 _DEFAULT_COUNT = 99
 

@@ -5,10 +5,8 @@ from math import isfinite
 
 import polars as pl
 
+from polars_eval._formulas.tolerances import ROUNDING, SUMMED_ROUNDING
 from polars_eval._statistics.entries import GROUP
-
-EQUALLY_GOOD = 1e-12  # values this close, relatively, are equally good
-_SUMMED_ROUNDING = 1e-11  # of a running sum of weights
 
 
 @dataclass(frozen=True)
@@ -27,7 +25,7 @@ class Goal:
         for limit in _numbers_in(self.where):
             # A value that only rounding keeps from a limit is at that limit.
             values = (pl.selectors.float() - pl.selectors.by_name("threshold")).as_expr()
-            is_off = (values - limit).abs() > _SUMMED_ROUNDING * abs(limit)
+            is_off = (values - limit).abs() > SUMMED_ROUNDING * abs(limit)
             rows = rows.with_columns(
                 pl.when(is_off | values.is_null()).then(values).otherwise(limit)
             )
@@ -37,7 +35,7 @@ class Goal:
         """At most one row of `counts` per group."""
         rows, gain = counts.with_columns(_gain=self.gains(counts)), pl.col("_gain")
         top = gain.max().over(GROUP)
-        near_top = (gain == top) | (gain >= top - EQUALLY_GOOD * top.abs())
+        near_top = (gain == top) | (gain >= top - ROUNDING * top.abs())
         return rows.filter(near_top).unique(GROUP, keep="first").select(counts.columns)
 
     def prospects(self, counts: pl.DataFrame) -> pl.DataFrame:

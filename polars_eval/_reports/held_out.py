@@ -6,13 +6,15 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from polars_eval._formulas.arrays import Floats
+from polars_eval._formulas.tolerances import ROUNDING
 from polars_eval._inputs import numbers
 from polars_eval._inputs.columns import is_row_by_row
 from polars_eval._jobs.repeats import mean_if_all
 from polars_eval._jobs.score_series import ScoreSeries
 from polars_eval._jobs.sweeper import COUNTS, Sweeper
-from polars_eval._reports.goal import EQUALLY_GOOD, Goal
-from polars_eval._statistics.entries import GROUP, WEIGHT, Entries, Floats, per_group
+from polars_eval._reports.goal import Goal
+from polars_eval._statistics.entries import GROUP, WEIGHT, Entries, per_group
 from polars_eval._statistics.sweep import FOLD, IF_FLAGGED, IF_PASSED, between
 
 
@@ -119,7 +121,7 @@ def _leaving_each_out(
             score = alike["score"].to_numpy()
             at = np.searchsorted(-cuts, -score, side="right")  # the first row that flags it
             top = np.maximum(if_passed[at], if_flagged[at])
-            enough = top - EQUALLY_GOOD * abs(top)
+            enough = top - ROUNDING * abs(top)
             threshold = np.where(if_passed[at] >= enough, np.inf, -np.inf)
             if sweeper.is_exact:
                 # Without an untied entry, one threshold parts the scores on either side of it.

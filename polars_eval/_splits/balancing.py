@@ -4,18 +4,15 @@ The best placement is NP-hard to find. This one is greedy, roughly largest group
 the best of several seeded attempts.
 """
 
-from typing import TypeAlias
-
 import numpy as np
 from numpy.typing import NDArray
 
+from polars_eval._formulas.arrays import Floats
 from polars_eval._inputs.errors import InputError, listing
 from polars_eval._splits.columns import Integers
 from polars_eval._splits.dealing import shuffle_within
 from polars_eval._splits.strata import Strata
 from polars_eval._statistics.hashing import another_seed, as_fractions, random_words
-
-Floats: TypeAlias = NDArray[np.float64]
 
 _BUNDLES = 1024
 _BUNDLES_IN_SMALLEST_PART = 8

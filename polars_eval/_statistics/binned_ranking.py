@@ -13,7 +13,8 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from polars_eval._statistics.entries import GROUP, WEIGHT, Entries, Floats
+from polars_eval._formulas.arrays import Floats
+from polars_eval._statistics.entries import GROUP, WEIGHT, Entries
 from polars_eval._statistics.ranking import Ranking, Steps, Term
 from polars_eval._statistics.ranking_table import RankingTable
 from polars_eval._statistics.sorting import ordered_bits

@@ -13,17 +13,9 @@ from typing import Any, TypeAlias
 import numpy as np
 import polars as pl
 
+from polars_eval._formulas.arrays import Floats, Ints
 from polars_eval._statistics.binned_ranking import grid_position, read_with_bounds, smallest_shift
-from polars_eval._statistics.entries import (
-    BUCKET,
-    GROUP,
-    N_BUCKETS,
-    WEIGHT,
-    Entries,
-    Floats,
-    Ints,
-    offsets_of,
-)
+from polars_eval._statistics.entries import BUCKET, GROUP, N_BUCKETS, WEIGHT, Entries, offsets_of
 from polars_eval._statistics.hashing import Words
 from polars_eval._statistics.ranking import Ranking, Term
 from polars_eval._statistics.ranking_table import RankingTable

@@ -13,8 +13,10 @@ from typing import TypeAlias
 import numpy as np
 import polars as pl
 
-from polars_eval._statistics.entries import GROUP, Floats, Ints, offsets_of
-from polars_eval._statistics.shares import normal_quantile, share_and_size, wilson_bounds
+from polars_eval._formulas.arrays import Floats, Ints
+from polars_eval._formulas.distributions import normal_quantile
+from polars_eval._formulas.proportions import share_and_size, wilson_bounds
+from polars_eval._statistics.entries import GROUP, offsets_of
 
 Bounds: TypeAlias = tuple[Floats, Floats]
 

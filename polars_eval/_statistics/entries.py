@@ -1,15 +1,13 @@
 """Weighted entries of many groups, laid end to end, and the way from and to a List column."""
 
 from dataclasses import dataclass
-from typing import Self, TypeAlias
+from typing import Self
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-Floats: TypeAlias = NDArray[np.float64]
-Ints: TypeAlias = NDArray[np.int64]
-Bools: TypeAlias = NDArray[np.bool_]
+from polars_eval._formulas.arrays import Floats, Ints
 
 GROUP = "_group"
 WEIGHT = "weight"

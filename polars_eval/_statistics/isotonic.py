@@ -5,10 +5,10 @@ from itertools import pairwise
 import numpy as np
 import polars as pl
 
-from polars_eval._statistics.entries import Entries, Floats, Ints
+from polars_eval._formulas.arrays import Floats, Ints
+from polars_eval._formulas.tolerances import ROUNDING
+from polars_eval._statistics.entries import Entries
 from polars_eval._statistics.ranking import Ranking
-
-_SAME_RATE = 1e-12
 
 
 def with_isotonic_bins(entries: Entries) -> pl.DataFrame:
@@ -59,7 +59,7 @@ def _blocks(ranking: Ranking) -> tuple[Ints, Ints, Floats, Floats]:
             own = slice(start, stop)
             rate[own] = isotonic_regression(rate[own], weights=weight[own], increasing=False).x
     # Rounding may have left two blocks of one rate apart.
-    begins = ~np.isclose(rate, np.roll(rate, 1), rtol=_SAME_RATE, atol=0)
+    begins = ~np.isclose(rate, np.roll(rate, 1), rtol=ROUNDING, atol=0)
     begins[offsets[offsets < len(rate)]] = True
     block = np.cumsum(begins, dtype=np.int64) - 1
     group = np.searchsorted(offsets, np.flatnonzero(begins), side="right") - 1

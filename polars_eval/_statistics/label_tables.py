@@ -6,7 +6,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 import polars as pl
 
-from polars_eval._statistics.entries import GROUP, WEIGHT, Bools, Entries, Floats, Ints, per_group
+from polars_eval._formulas.arrays import Bools, Floats, Ints
+from polars_eval._statistics.entries import GROUP, WEIGHT, Entries, per_group
 from polars_eval._statistics.ranking import Ranking, Term
 from polars_eval._statistics.ranking_table import RankingTable
 from polars_eval._statistics.tables import ReadingsOfTimes, Table

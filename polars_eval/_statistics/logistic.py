@@ -8,7 +8,9 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from polars_eval._statistics.entries import Bools, Entries, Floats, Ints, offsets_of
+from polars_eval._formulas.arrays import Bools, Floats, Ints
+from polars_eval._formulas.tolerances import ROUNDING
+from polars_eval._statistics.entries import Entries, offsets_of
 
 _MOST_STEPS = 100
 _LAST_STEP = 1e-7  # Newton's method squares the error, so one this small leaves only rounding
@@ -98,7 +100,7 @@ def _best_fit(groups: _Groups, start: Floats, n_groups: int, *, has_free_slope: 
         if not len(groups.number):
             break
         loss, curvature, onward = _newton(groups, best + step, has_free_slope)
-        is_better = loss <= least_loss * (1 + 1e-12)
+        is_better = loss <= least_loss * (1 + ROUNDING)
         best, least_loss = np.where(is_better, best + step, best), np.fmin(loss, least_loss)
         # Where the loss is nearly straight, a full step would land far beyond the minimum.
         size, reach = abs(onward).max(axis=0), 2 + abs(best).max(axis=0)

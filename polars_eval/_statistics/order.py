@@ -3,6 +3,7 @@
 import numpy as np
 import polars as pl
 
+from polars_eval._formulas.tolerances import ROUNDING
 from polars_eval._inputs.numbers import comparable_threshold
 from polars_eval._statistics.entries import GROUP, WEIGHT, offsets_of
 from polars_eval._statistics.ranking import running_sum
@@ -22,8 +23,8 @@ def mean(values: pl.Expr) -> pl.Expr:
 def quantile(level: float, weight: pl.Expr = _weight) -> pl.Expr:
     """Aggregates entries that are sorted `by_value`. Between two values, it takes the middle."""
     value, share = pl.col("value"), weight.cum_sum() / weight.sum()
-    lower = value.filter(share >= level - 1e-12).first().fill_null(value.last())
-    upper = value.filter(share > level + 1e-12).first().fill_null(value.last())
+    lower = value.filter(share >= level - ROUNDING).first().fill_null(value.last())
+    upper = value.filter(share > level + ROUNDING).first().fill_null(value.last())
     return lower / 2 + upper / 2
 
 

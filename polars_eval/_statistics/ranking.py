@@ -9,7 +9,8 @@ from typing import Any, ClassVar, Literal, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from polars_eval._statistics.entries import Bools, Entries, Floats, Ints
+from polars_eval._formulas.arrays import Bools, Floats, Ints
+from polars_eval._statistics.entries import Entries
 from polars_eval._statistics.sorting import (
     BLOCK,
     even_cuts,

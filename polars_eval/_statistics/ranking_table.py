@@ -6,7 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from polars_eval._statistics.entries import WEIGHT, Entries, Floats
+from polars_eval._formulas.arrays import Floats
+from polars_eval._statistics.entries import WEIGHT, Entries
 from polars_eval._statistics.ranking import Ranking, Term
 from polars_eval._statistics.shortcuts import fewer_entries
 from polars_eval._statistics.tables import ReadingsOfTimes, Table

@@ -7,7 +7,8 @@ from typing import Self
 import numpy as np
 import polars as pl
 
-from polars_eval._statistics.entries import Entries, Floats, Ints
+from polars_eval._formulas.arrays import Floats, Ints
+from polars_eval._statistics.entries import Entries
 from polars_eval._statistics.ranking import running_sum
 from polars_eval._statistics.sorting import sort_order
 from polars_eval._statistics.tables import Table

@@ -3,7 +3,8 @@
 import numpy as np
 import polars as pl
 
-from polars_eval._statistics.entries import WEIGHT, Entries, Floats, Ints
+from polars_eval._formulas.arrays import Floats, Ints
+from polars_eval._statistics.entries import WEIGHT, Entries
 from polars_eval._statistics.sorting import BLOCK, even_cuts, in_threads
 
 _FEWEST_ENTRIES = 1 << 18

@@ -16,7 +16,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from polars_eval._statistics.entries import Bools, Floats, Ints
+from polars_eval._formulas.arrays import Bools, Floats, Ints
 
 BLOCK = 1 << 18  # pieces that stay in the cache, and seldom hand over the interpreter
 _WORTH_A_THREAD = 1 << 18

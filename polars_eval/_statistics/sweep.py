@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from polars_eval._statistics.entries import GROUP, Bools, Entries, Floats, Ints, offsets_of
+from polars_eval._formulas.arrays import Bools, Floats, Ints
+from polars_eval._statistics.entries import GROUP, Entries, offsets_of
 from polars_eval._statistics.ranking import Ranking, running_sum
 from polars_eval._statistics.ranking_table import RankingTable
 from polars_eval._statistics.sorting import gather, in_blocks, side_by_side

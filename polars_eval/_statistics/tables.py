@@ -7,7 +7,8 @@ from typing import Generic, TypeAlias, TypeVar
 
 import polars as pl
 
-from polars_eval._statistics.entries import GROUP, WEIGHT, Entries, Floats, per_group
+from polars_eval._formulas.arrays import Floats
+from polars_eval._statistics.entries import GROUP, WEIGHT, Entries, per_group
 from polars_eval._statistics.units import Units, with_weight
 
 Reading = TypeVar("Reading")

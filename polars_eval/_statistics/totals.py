@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from polars_eval._statistics.entries import Floats
+from polars_eval._formulas.arrays import Floats
 from polars_eval._statistics.units import OfTimes, Units
 
 

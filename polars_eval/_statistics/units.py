@@ -12,7 +12,8 @@ from typing import Self, TypeAlias
 import numpy as np
 import polars as pl
 
-from polars_eval._statistics.entries import GROUP, WEIGHT, Bools, Floats, Ints, offsets_of
+from polars_eval._formulas.arrays import Bools, Floats, Ints
+from polars_eval._statistics.entries import GROUP, WEIGHT, offsets_of
 
 OfTimes: TypeAlias = Callable[[Floats], Floats]
 

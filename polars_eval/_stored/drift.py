@@ -8,12 +8,13 @@ from itertools import product
 import numpy as np
 import polars as pl
 
+from polars_eval._formulas.arrays import Floats
 from polars_eval._inputs.arguments import Count, checked
 from polars_eval._inputs.errors import InputError
 from polars_eval._jobs.request import MODEL
-from polars_eval._monitoring.distances import Floats, Tally
+from polars_eval._monitoring.distances import Tally
 from polars_eval._monitoring.drift import Caveat, drift_of_counts, drift_schema, note_on_bins
-from polars_eval._monitoring.periods import by_period
+from polars_eval._periods import sorted_by_period
 from polars_eval._statistics.binned_ranking import grid_position
 from polars_eval._statistics.cell_tables import BITS_PER_DOUBLING
 from polars_eval._statistics.entries import GROUP, WEIGHT, Entries
@@ -72,7 +73,7 @@ def drift_of_stored(
                 caveat=caveat if distribution.is_number else lambda *_: on_bins,
             )
         )
-    result = by_period(pl.concat(parts), list(private))
+    result = sorted_by_period(pl.concat(parts), list(private))
     return result.rename(dict(zip(result.columns, schema, strict=True)))
 
 

@@ -1,11 +1,12 @@
 """A result's values as text, with each pair of bounds beside the value that it is for."""
 
-import math
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import polars as pl
+
+from polars_eval._formatting import table_number
 
 NOTE = "note"
 
@@ -64,24 +65,12 @@ def _with_bounds(estimate: TextColumn, lower: TextColumn, upper: TextColumn) -> 
 def _as_text(column: pl.Series, digits: int | None) -> TextColumn:
     def text(value: object) -> str:
         if isinstance(value, float) and digits is not None:
-            return _rounded(value, digits)
+            return table_number(value, digits)
         return printable(str(value))
 
     missing = "" if column.name == NOTE else _MISSING
     cells = [missing if value is None else text(value) for value in column.to_list()]
     return TextColumn(printable(column.name), cells, column.dtype.is_numeric())
-
-
-def _rounded(value: float, digits: int) -> str:
-    """`digits` decimals, or what it takes to keep a value from passing for exactly 0 or 1."""
-    size = abs(value)
-    if not math.isfinite(value) or size >= 1e15:
-        return f"{value:.{digits}e}"
-    if 0 < size < 10**-digits:
-        return f"{value:.2g}"
-    if size < 1:
-        digits = next((n for n in range(digits, 10) if round(size, n) != 1), digits)
-    return f"{value + 0.0:.{digits}f}"
 
 
 def printable(text: str) -> str:

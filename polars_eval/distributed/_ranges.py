@@ -17,7 +17,8 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from polars_eval._statistics.entries import GROUP, WEIGHT, Entries, Floats
+from polars_eval._formulas.arrays import Floats
+from polars_eval._statistics.entries import GROUP, WEIGHT, Entries
 from polars_eval._statistics.ranking import Ranking, Steps, Term
 from polars_eval._statistics.ranking_table import tally_ties
 

@@ -6,7 +6,8 @@ from collections.abc import Iterator, Mapping, Sequence
 import numpy as np
 import polars as pl
 
-from polars_eval._statistics.entries import GROUP, Floats
+from polars_eval._formulas.arrays import Floats
+from polars_eval._statistics.entries import GROUP
 from polars_eval._statistics.ranking import Term
 from polars_eval.distributed._ranges import Cut, between, merge_readings, read_range, weights_around
 from polars_eval.distributed._tasks import Task, Tasks, batched

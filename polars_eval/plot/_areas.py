@@ -12,7 +12,7 @@ from typing import Self
 import numpy as np
 import polars as pl
 
-from polars_eval.plot._text import number
+from polars_eval._formatting import number
 from polars_eval.plot._thresholds import floats, has_both_ends, is_complete
 
 

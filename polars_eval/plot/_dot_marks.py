@@ -5,7 +5,7 @@ from typing import Any
 
 import altair as alt
 
-from polars_eval.plot._text import number
+from polars_eval._formatting import number
 
 
 def add_samples(chart: Any, samples: Sequence[Sequence[float]]) -> None:

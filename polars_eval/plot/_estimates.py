@@ -4,12 +4,13 @@ from typing import Any
 
 import polars as pl
 
+from polars_eval._formatting import number
 from polars_eval._inputs.errors import InputError
 from polars_eval._inputs.frames import Frame, as_eager
 from polars_eval.plot._dots import Dot, dot_chart
 from polars_eval.plot._results import Columns, Result, besides_metric, only, read_result
 from polars_eval.plot._style import Chart
-from polars_eval.plot._text import labels, number
+from polars_eval.plot._text import labels
 
 MAX_SEGMENTS = 25
 

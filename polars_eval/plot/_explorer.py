@@ -7,6 +7,7 @@ import altair as alt
 import numpy as np
 import polars as pl
 
+from polars_eval._formatting import number
 from polars_eval._inputs.errors import InputError, listing
 from polars_eval._inputs.frames import Frame
 from polars_eval.plot import _explorer_views as views
@@ -15,7 +16,7 @@ from polars_eval.plot._layout import Levels
 from polars_eval.plot._results import Columns, as_numbers, read_result
 from polars_eval.plot._style import Row
 from polars_eval.plot._sweep import COUNTS, best_row
-from polars_eval.plot._text import label, number
+from polars_eval.plot._text import label
 from polars_eval.plot._thinning import Indices, evenly_along
 from polars_eval.plot._thresholds import floats, threshold_labels
 

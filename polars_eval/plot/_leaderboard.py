@@ -2,13 +2,13 @@
 
 from typing import Any
 
+from polars_eval._formatting import number
 from polars_eval._inputs.frames import Frame
 from polars_eval.plot._dot_marks import add_diamonds, fade
 from polars_eval.plot._dots import Dot, dot_chart
 from polars_eval.plot._layout import varying
 from polars_eval.plot._results import Columns, besides_metric, only, read_result
 from polars_eval.plot._style import Chart
-from polars_eval.plot._text import number
 
 
 def leaderboard(

@@ -6,11 +6,11 @@ from dataclasses import dataclass, field
 
 import altair as alt
 
+from polars_eval._formatting import number
 from polars_eval.plot import _style as style
 from polars_eval.plot._layout import Layout
 from polars_eval.plot._results import Result
 from polars_eval.plot._style import Chart, Row
-from polars_eval.plot._text import number
 
 PIXELS_PER_CHARACTER = 6.4
 FIRST_POINT = "datum.step == 1"

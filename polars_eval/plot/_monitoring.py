@@ -8,17 +8,17 @@ from typing import Any, Self
 import altair as alt
 import polars as pl
 
+from polars_eval._formatting import number
 from polars_eval._inputs.errors import InputError
 from polars_eval._inputs.frames import Frame
 from polars_eval._monitoring.history import alerting_since
-from polars_eval._monitoring.periods import in_order
+from polars_eval._periods import as_times, in_order
 from polars_eval.plot import _style as style
 from polars_eval.plot._layout import MAX_DEFAULT_COLORS, Layout, varying
 from polars_eval.plot._lines import FIRST_POINT, Line, dashed, line_chart
-from polars_eval.plot._periods import as_times
 from polars_eval.plot._results import Columns, Result, besides_metric, names, read_result
 from polars_eval.plot._style import Chart, Row
-from polars_eval.plot._text import harmless, label, labels, number
+from polars_eval.plot._text import harmless, label, labels
 
 ALERT = "#c81e1e"
 RING = 90  # square pixels

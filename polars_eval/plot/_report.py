@@ -6,14 +6,15 @@ from typing import Any
 import altair as alt
 import polars as pl
 
+from polars_eval._formatting import number
 from polars_eval._inputs.columns import exactly
 from polars_eval._inputs.errors import InputError
 from polars_eval._inputs.frames import Frame
+from polars_eval._periods import are_numbered_periods, as_times
 from polars_eval.plot import _style as style
 from polars_eval.plot._dots import Dot, dot_chart
 from polars_eval.plot._layout import Layout, varying, with_metrics
 from polars_eval.plot._lines import Line, line_chart
-from polars_eval.plot._periods import are_numbered_periods, as_times
 from polars_eval.plot._results import (
     Columns,
     Result,
@@ -25,7 +26,7 @@ from polars_eval.plot._results import (
     read_result,
 )
 from polars_eval.plot._style import Chart
-from polars_eval.plot._text import label, number
+from polars_eval.plot._text import label
 
 ROW_COUNTS = ["n", "n_missing", "n_positive"]
 SIZES = [*ROW_COUNTS, "n_units", "support"]

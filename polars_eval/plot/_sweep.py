@@ -6,6 +6,8 @@ from typing import Literal
 import altair as alt
 import numpy as np
 
+from polars_eval._formatting import number
+from polars_eval._formulas.arrays import Floats
 from polars_eval._inputs.frames import Frame
 from polars_eval.plot import _style as style
 from polars_eval.plot._layout import arrange_lines, with_metrics
@@ -19,8 +21,8 @@ from polars_eval.plot._results import (
     read_result,
 )
 from polars_eval.plot._style import Chart
-from polars_eval.plot._text import label, number
-from polars_eval.plot._thinning import Floats, Indices, thin
+from polars_eval.plot._text import label
+from polars_eval.plot._thinning import Indices, thin
 from polars_eval.plot._thresholds import floats, threshold_labels
 
 COUNTS = ["tp", "fp", "fn", "tn"]

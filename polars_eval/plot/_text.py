@@ -1,6 +1,5 @@
 """Values as the text of labels."""
 
-import math
 import re
 from collections import defaultdict
 from collections.abc import Iterable
@@ -71,30 +70,3 @@ def distinct(labels: Iterable[str]) -> list[str]:
             unique = f"{text} ({copies})"
         taken[unique] = None
     return list(taken)
-
-
-def number(value: float | None, *, signed: bool = False) -> str:
-    """Three decimals, or what it takes to keep a value from passing for exactly 0 or 1."""
-    if value is None or math.isnan(value):
-        return "undefined"
-    size = abs(value)
-    if isinstance(value, int):
-        style = ","
-    elif 0 < size < 0.0001 or size >= 1e12:
-        style = ".1e" if size < 1 else ".3e"
-    elif 0 < size < 0.01:
-        style = "#.2g"
-    elif size >= 100:
-        style = ",.1f" if size < 1000 and size % 1 else ",.0f"
-    else:
-        style = f".{next((n for n in range(3, 10) if round(size, n) != 1), 3)}f"
-    return format(value or size, ("+" if signed and value else "") + style).replace("-", "−")
-
-
-def threshold_label(threshold: float, gap: float) -> str:
-    """A threshold with digits to spare beside the `gap` to its nearest neighbour."""
-    if math.isinf(threshold):
-        return "∞ (flag nothing)" if threshold > 0 else "−∞ (flag all)"
-    roundings = (float(f"{threshold:.{digits}g}") for digits in range(1, 17))
-    close_enough = (value for value in roundings if abs(value - threshold) <= gap / 10_000)
-    return repr(next(close_enough, threshold)).removesuffix(".0")

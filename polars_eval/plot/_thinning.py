@@ -6,7 +6,8 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-Floats: TypeAlias = NDArray[np.float64]
+from polars_eval._formulas.arrays import Floats
+
 Indices: TypeAlias = NDArray[np.intp]
 
 # Distances are shares of a panel's side. On 340 pixels these are a sixth of a pixel, and one.

@@ -3,8 +3,9 @@
 import numpy as np
 import polars as pl
 
-from polars_eval.plot._text import threshold_label
-from polars_eval.plot._thinning import Floats, Indices
+from polars_eval._formatting import threshold_text
+from polars_eval._formulas.arrays import Floats
+from polars_eval.plot._thinning import Indices
 
 
 def floats(column: pl.Series) -> Floats:
@@ -18,7 +19,9 @@ def threshold_labels(thresholds: Floats, rows: Indices) -> list[str]:
     for row in rows:
         neighbours = thresholds[max(row - 1, 0) : row + 2]
         gap = np.abs(np.diff(neighbours)).min(initial=abs(thresholds[row]))
-        labels.append(threshold_label(float(thresholds[row]), float(gap)))
+        text = threshold_text(float(thresholds[row]), within=float(gap) / 10_000)
+        sign = {np.inf: "∞", -np.inf: "−∞"}.get(thresholds[row])
+        labels.append(f"{sign} ({text})" if sign else text)
     return labels
 
 

@@ -6,6 +6,7 @@ from typing import cast
 import altair as alt
 import polars as pl
 
+from polars_eval._formatting import number
 from polars_eval._inputs.errors import InputError
 from polars_eval._inputs.frames import Frame, as_eager
 from polars_eval.plot import _style as style
@@ -15,7 +16,7 @@ from polars_eval.plot._layout import Layout, varying
 from polars_eval.plot._lines import BAND, Line, line_chart
 from polars_eval.plot._results import Columns, Result, besides_metric, names, only, read_result
 from polars_eval.plot._style import Chart
-from polars_eval.plot._text import label, number
+from polars_eval.plot._text import label
 
 SIDES, SIDE = ("train", "test"), "rows"
 MAX_FOLD_DOTS = 100

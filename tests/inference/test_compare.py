@@ -6,7 +6,7 @@ from scipy import stats
 from sklearn import metrics as sk
 
 import polars_eval as pe
-from polars_eval._inference.adjustment import benjamini_hochberg, holm
+from polars_eval._formulas.multiple_testing import benjamini_hochberg, holm
 from tests.references import sample
 
 

@@ -188,7 +188,7 @@ def test_a_history_that_only_rounding_moves_is_flat(values, scale):
         ({"by": None}, "'ds' holds 0 twice; name every column"),
         ({"time": pl.col("ds") // 2}, "holds 0 twice, for unique_id 's"),
         ({"time": pl.col("ds").replace(3, None)}, "'ds' has rows with no time"),
-        ({"time": pl.format("d_{}", "ds")}, "may not sort in order of time"),
+        ({"time": pl.format("{} of 9", "ds")}, "may not sort in order of time"),
         ({"truth": pl.col("y") / 0}, "'y' holds infinity"),
         ({"truth": "unique_id"}, "must hold numbers"),
         ({"season": 0}, "`season` must be a whole number"),

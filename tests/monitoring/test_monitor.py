@@ -212,9 +212,9 @@ def test_text_periods_are_in_the_order_of_their_numbers(layout):
 
 
 def test_text_of_unknown_order_loses_no_period_and_has_no_windows():
-    day = (pl.date(2024, 3, 22) + pl.duration(days="week")).dt.strftime("%d/%m/%Y")
+    day = (pl.date(2024, 3, 22) + pl.duration(days="week")).dt.strftime("%d/%m")
     found = monitor(with_accuracy(*[0.9] * 10, 0.6, 0.6), metrics="accuracy", period=day)
-    alerts = {"30/03/2024": False, "31/03/2024": False, "01/04/2024": True, "02/04/2024": True}
+    alerts = {"30/03": False, "31/03": False, "01/04": True, "02/04": True}
     assert dict(found["period", "alert"].rows()) == alerts
     assert found["note"].str.contains("no known order").all()
 

@@ -57,7 +57,7 @@ def test_tooltips_have_thresholds_that_give_the_points():
     points = rows_of(plot.roc(frames.roc_curve(truth, score)))
     assert (points[0]["threshold"], points[-1]["threshold"]) == (
         "∞ (flag nothing)",
-        "−∞ (flag all)",
+        "−∞ (flag everything)",
     )
     assert 50 < len(points) < 1000
     for point in points[1:-1]:

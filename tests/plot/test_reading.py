@@ -8,7 +8,7 @@ import pytest
 import vl_convert
 
 from polars_eval import plot
-from polars_eval.plot._periods import as_times
+from polars_eval._periods import as_times
 from tests.plot import frames
 from tests.plot.drawing import SVG, draw, rows_of
 

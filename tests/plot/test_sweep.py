@@ -38,7 +38,7 @@ def test_of_equally_good_thresholds_the_highest_is_marked():
 
 def test_flagging_everything_can_be_best():
     sweep = frames.sweep([1, 1, 1, 0], [-3.0, -2.0, 1.0, 4.0])
-    assert "f1 (best 0.857 at −∞ (flag all))" in draw(plot.threshold_sweep(sweep)).texts()
+    assert "f1 (best 0.857 at −∞ (flag everything))" in draw(plot.threshold_sweep(sweep)).texts()
 
 
 def test_a_constant_score_draws():

@@ -8,12 +8,12 @@ from typing import Any
 import polars as pl
 
 from polars_eval._cli.advice import with_reworded_notes
+from polars_eval._cli.calendar import Calendar, add_calendar, read_calendar, shown
 from polars_eval._cli.command import Command, Context, Failure, Outcome
 from polars_eval._cli.gate import row_name, with_note
 from polars_eval._cli.margins import add_margin, margin_argument
 from polars_eval._cli.metrics import MetricColumns, parse_metrics
 from polars_eval._cli.options import add_output, number
-from polars_eval._cli.periods import Calendar, add_calendar, read_calendar, shown
 from polars_eval._cli.reading import FileError
 from polars_eval._inputs.errors import InputError
 from polars_eval._monitoring.history import History

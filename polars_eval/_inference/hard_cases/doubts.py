@@ -2,10 +2,10 @@
 
 import numpy as np
 
+from polars_eval._formulas.arrays import Floats
 from polars_eval._inference.estimate import BIASED
 from polars_eval._inference.sample import POSITIVE, Sample
 from polars_eval._inference.support import NEAR_THE_END, is_near_end, rarer_class
-from polars_eval._statistics.entries import Floats
 
 _CLEAR_KS = 3  # over the root of the rarer class's rows
 _SLIGHT_DRIFT = 0.2  # in standard errors: resamples understate how much noise inflates a gap

@@ -5,12 +5,17 @@ import math
 import numpy as np
 import polars as pl
 
+from polars_eval._formulas.arrays import Floats
+from polars_eval._formulas.proportions import (
+    score_bounds,
+    share_and_size,
+    wilson_bounds,
+)
+from polars_eval._formulas.tolerances import ROUNDING
+from polars_eval._formulas.weights import effective_size
 from polars_eval._inference.sample import Sample, table_fields
-from polars_eval._statistics.entries import GROUP, Entries, Floats, per_group
+from polars_eval._statistics.entries import GROUP, Entries, per_group
 from polars_eval._statistics.ranking import Ranking, running_sum
-from polars_eval._statistics.shares import score_bounds, share_and_size, wilson_bounds
-
-_ROUNDING = 1e-12
 
 
 def kolmogorov(sample: Sample, level: float) -> pl.DataFrame:
@@ -28,14 +33,14 @@ def kolmogorov(sample: Sample, level: float) -> pl.DataFrame:
     gaps[~ranking.ends_step] = 0.0
     largest = np.zeros(sample.n_groups)
     np.maximum.at(largest, group, gaps)
-    best = np.flatnonzero(ranking.ends_step & (gaps >= largest[group] - _ROUNDING))
+    best = np.flatnonzero(ranking.ends_step & (gaps >= largest[group] - ROUNDING))
 
     above, totals = above[:, :, best], above[:, :, last[best]]
     below, ks = totals - above, largest[group[best]]
     rates, sizes = share_and_size(above[0], below[0], above[1], below[1])
     low, high = wilson_bounds(rates, sizes, level)
     outward = np.where(rates > rates[::-1], high - rates, rates - low)
-    size = 1 / (totals[1] / totals[0] ** 2).sum(axis=0)
+    size = 1 / (1 / effective_size(*totals)).sum(axis=0)
     cuts = {GROUP: group[best], "lower": _lower(ks, size, level), "upper": ks + np.hypot(*outward)}
     return per_group(pl.DataFrame(cuts).group_by(GROUP).max(), sample.n_groups)
 

@@ -3,10 +3,13 @@
 import numpy as np
 import polars as pl
 
+from polars_eval._formulas.arrays import Floats
+from polars_eval._formulas.distributions import (
+    normal_quantile,
+    t_quantile,
+)
 from polars_eval._inference.delong import Placements
 from polars_eval._inference.sample import Sample
-from polars_eval._statistics.entries import Floats
-from polars_eval._statistics.shares import normal_quantile
 
 _HALVINGS = 60
 
@@ -39,9 +42,9 @@ def _score_bounds(auc: Floats, worths: Floats, level: float) -> Floats:
 
 def _logit_bounds(auc: Floats, placed: Placements, level: float) -> Floats:
     """DeLong's on the logit scale, with Welch's degrees of freedom over the two classes."""
-    from scipy.special import expit, logit, stdtrit
+    from scipy.special import expit, logit
 
     degrees = placed.error**4 / (placed.variances**2 / (placed.worths - 1)).sum(axis=0)
-    margin = stdtrit(degrees.clip(min=1), (1 + level) / 2) * placed.error / (auc * (1 - auc))
+    margin = t_quantile(level, degrees.clip(min=1)) * placed.error / (auc * (1 - auc))
     bounds: Floats = expit(logit(auc) + np.stack([-margin, margin]))
     return bounds

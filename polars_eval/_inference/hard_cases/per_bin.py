@@ -4,11 +4,11 @@ import math
 
 import polars as pl
 
+from polars_eval._formulas.distributions import normal_quantile
 from polars_eval._inference.estimate import NO_SPREAD
 from polars_eval._inference.sample import SQUARES, Sample, table_fields
 from polars_eval._statistics.entries import GROUP, WEIGHT, per_group
 from polars_eval._statistics.order import with_quantile_bins
-from polars_eval._statistics.shares import normal_quantile
 
 _CLEAR = (
     4  # standard errors, beyond which a gap's sign is known and noise is as likely to shrink it

@@ -3,11 +3,19 @@
 import numpy as np
 import polars as pl
 
+from polars_eval._formulas.arrays import Bools, Floats, Ints
+from polars_eval._formulas.distributions import (
+    normal_quantile,
+)
+from polars_eval._formulas.proportions import (
+    share_and_size,
+    wilson_bounds,
+)
+from polars_eval._formulas.weights import effective_size
 from polars_eval._inference.sample import POSITIVE, SQUARES, Sample, table_fields
 from polars_eval._inference.support import is_few
 from polars_eval._metrics.mechanism.binding import BoundMetric
-from polars_eval._statistics.entries import GROUP, WEIGHT, Bools, Floats, Ints
-from polars_eval._statistics.shares import normal_quantile, share_and_size, wilson_bounds
+from polars_eval._statistics.entries import GROUP, WEIGHT
 
 _LABELS = ("actual", "predicted")
 
@@ -58,7 +66,7 @@ def per_class(sample: Sample, level: float) -> pl.DataFrame:
         for end in (low, high)
     )
     total, classes = of_group(rate), of_group(np.ones(len(group)))
-    is_rare = (support > 0) & is_few(support**2 / of_class(squares))
+    is_rare = (support > 0) & is_few(effective_size(support, of_class(squares)))
     bounds = {"lower": (total - below) / classes, "upper": (total + bias + above) / classes}
     return pl.DataFrame(bounds, nan_to_null=True).with_columns(is_apt=of_group(is_rare) > 0)
 

@@ -9,11 +9,21 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
+from polars_eval._formulas.arrays import Floats
+from polars_eval._formulas.distributions import (
+    normal_tail,
+    t_quantile,
+    t_tail,
+)
+from polars_eval._formulas.proportions import (
+    difference_bounds,
+    share_and_size,
+)
+from polars_eval._formulas.weights import effective_size
 from polars_eval._inference.sample import OF_ROW
 from polars_eval._inference.segments.partition import Partition
 from polars_eval._metrics.mechanism.declaration import Better, merit
-from polars_eval._statistics.entries import WEIGHT, Floats
-from polars_eval._statistics.shares import share_and_size, wilson_bounds
+from polars_eval._statistics.entries import WEIGHT
 
 LEVEL = 0.95
 _TARGETS = {"zero": 0.0, "one": 1.0}
@@ -52,21 +62,15 @@ def of_proportions(rows: pl.DataFrame, partition: Partition, better: Better) -> 
     outcome, weight = rows[OF_ROW].to_numpy(), rows[WEIGHT].to_numpy()
     sums = (partition.sums(w * (outcome == side)) for w in (weight, weight**2) for side in (1, 0))
     share, size = share_and_size(*sums)
-    lower, upper = wilson_bounds(share, size, LEVEL)
-    below, above, diff = share - lower, upper - share, share[0] - share[1]
 
     n = np.rint(np.minimum(size, partition.worth(weight * ~np.isnan(outcome))))
     bad = np.rint(n * (share if better == "lower" else 1 - share))
     p_value = hypergeom.sf(bad[0] - 1, n.sum(axis=0), bad.sum(axis=0), n[0])
-    return Contrast(
-        share, diff - np.hypot(below[0], above[1]), diff + np.hypot(above[0], below[1]), p_value
-    )
+    return Contrast(share, *difference_bounds(share, size, LEVEL), p_value)
 
 
 def of_means(rows: pl.DataFrame, partition: Partition, better: Better) -> Contrast:
     """The pooled variance with a skewed tail. The interval takes the larger variance."""
-    from scipy.special import stdtr, stdtrit
-
     value, weight = rows[OF_ROW].to_numpy(), rows[WEIGHT].to_numpy()
     total, squares, cubes = (partition.sums(weight**power) for power in (1, 2, 3))
     means = partition.sums(weight * value) / total
@@ -76,7 +80,7 @@ def of_means(rows: pl.DataFrame, partition: Partition, better: Better) -> Contra
         return float(np.average(values, weights=weight**power * partition.copies))
 
     overall = average(value, 1)
-    centred, offset, worth = value - overall, means - overall, total**2 / squares
+    centred, offset, worth = value - overall, means - overall, effective_size(total, squares)
     pooled = np.sqrt(average(centred**2, 2) * (1 / worth).sum(axis=0))
     third = average(centred**3, 3) * -np.diff(cubes / total**3, axis=0)[0]
     p_value = _skewed_tail(way * diff / pooled, way * third / pooled**3)
@@ -85,9 +89,9 @@ def of_means(rows: pl.DataFrame, partition: Partition, better: Better) -> Contra
     own = (second - 2 * offset * first + offset**2 * squares).clip(min=0) / total**2
     error = np.fmax(np.sqrt((own * worth / (worth - 1)).sum(axis=0)), pooled)
     degrees = (worth.min(axis=0) - 1).clip(min=1)
-    margin = error * stdtrit(degrees, (1 + LEVEL) / 2)
+    margin = error * t_quantile(LEVEL, degrees)
     if better in _TARGETS:  # a segment may vary more and yet have no bias
-        p_value = np.maximum(p_value, stdtr(degrees, -way * diff / error))
+        p_value = np.maximum(p_value, t_tail(way * diff / error, degrees))
     return Contrast(means, diff - margin, diff + margin, of_either_sign(p_value, better, means))
 
 
@@ -97,10 +101,8 @@ def _skewed_tail(z: Floats, skew: Floats) -> Floats:
     A gamma (Pearson III) tail is too light for losses with outliers. A negative skew is not
     trusted, since it would end the tail altogether.
     """
-    from scipy.special import ndtr
-
     variation = 2 * np.sinh(np.arcsinh(np.fmax(_SKEW_MARGIN * skew, 1e-6) / 2) / 3)
     log_variance = np.log1p(variation**2)
     logged = np.log1p((z * variation).clip(min=-1.0))
-    tail: Floats = ndtr(-(logged + log_variance / 2) / np.sqrt(log_variance))
+    tail: Floats = normal_tail((logged + log_variance / 2) / np.sqrt(log_variance))
     return tail

@@ -10,20 +10,13 @@ from typing import Any, Self
 import numpy as np
 import polars as pl
 
+from polars_eval._formulas.arrays import Ints
 from polars_eval._inputs.columns import Column
-from polars_eval._statistics.entries import Ints
+from polars_eval._periods import period_name, pooling_lengths
 
 _BINS = 5
 _MOST_NUMBERS = 10  # a numeric column with no more distinct values is not binned
 _MOST_PERIODS = 24
-_PERIODS = {
-    "1h": "%Y-%m-%d %H:00",
-    "1d": "%Y-%m-%d",
-    "1w": "week of %Y-%m-%d",
-    "1mo": "%Y-%m",
-    "1q": "%Y-Q%q",
-    "1y": "%Y",
-}
 
 
 @dataclass(frozen=True)
@@ -49,10 +42,9 @@ class Levels:
         if values.dtype == pl.Time:
             return cls._distinct(column, values.dt.hour(), "hour {}".format)
         if values.dtype.is_temporal():
-            period = _period(seen, min_rows)
-            layout = _PERIODS[period]
-            starts = values.dt.truncate(period)
-            return cls._distinct(column, starts, lambda at: _date_text(at, layout))
+            length = _period_length(seen, min_rows)
+            starts = values.dt.truncate(length)
+            return cls._distinct(column, starts, partial(period_name, length=length))
         return cls._distinct(column, values, partial(_text, dtype=values.dtype))
 
     @classmethod
@@ -115,28 +107,15 @@ def _edges(seen: pl.DataFrame) -> list[Any]:
     return sorted(inner)
 
 
-def _period(seen: pl.DataFrame, min_rows: int) -> str:
-    """The shortest that leaves few enough levels, and most rows in levels that can be tested."""
-    counts = seen.group_by(at="value").agg(count=pl.sum("copies"))
-    sizes = {
-        period: counts.group_by(pl.col("at").dt.truncate(period))
-        .agg(pl.sum("count"))["count"]
-        .to_numpy()
-        for period in _PERIODS
-        if period != "1h" or seen["value"].dtype != pl.Date
-    }
-    few = {period: n for period, n in sizes.items() if len(n) <= _MOST_PERIODS}
-    full = [p for p, n in few.items() if len(n) > 1 and 2 * n[n >= min_rows].sum() > n.sum()]
-    return next(iter(full or few), "1y")
-
-
-def _date_text(moment: Any, layout: str) -> str:
-    if (
-        getattr(moment, "tzinfo", None)
-        and len({moment.replace(fold=f).utcoffset() for f in (0, 1)}) > 1
-    ):
-        layout += " %z"  # the clock shows this time twice, as daylight saving time ends
-    return str(moment.strftime(layout.replace("%q", str((moment.month + 2) // 3))))
+def _period_length(seen: pl.DataFrame, min_rows: int) -> str:
+    """The shortest period that leaves few enough levels, with most rows in testable ones."""
+    counts = seen.group_by("value").agg(pl.sum("copies"))
+    lengths = pooling_lengths(counts["value"], _MOST_PERIODS)
+    for length in lengths:
+        n = counts.group_by(pl.col("value").dt.truncate(length)).agg(pl.sum("copies"))["copies"]
+        if len(n) > 1 and 2 * n.filter(n >= min_rows).sum() > n.sum():
+            return length
+    return next(iter(lengths), "1y")
 
 
 def _text(value: object, dtype: pl.DataType) -> str:

@@ -7,8 +7,9 @@ from typing import Self
 
 import numpy as np
 
+from polars_eval._formulas.arrays import Bools, Floats, Ints
+from polars_eval._formulas.weights import effective_size
 from polars_eval._inference.segments.levels import Levels
-from polars_eval._statistics.entries import Bools, Floats, Ints
 
 
 @dataclass(frozen=True)
@@ -58,4 +59,4 @@ class Partition:
 
     def worth(self, weight: Floats) -> Floats:
         """Two rows of Kish's effective counts."""
-        return self.sums(weight) ** 2 / self.sums(weight**2)
+        return effective_size(self.sums(weight), self.sums(weight**2))

@@ -6,13 +6,18 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
+from polars_eval._formulas.arrays import Bools, Floats
+from polars_eval._formulas.distributions import (
+    t_quantile,
+    t_tail,
+)
 from polars_eval._inference import resampling
 from polars_eval._inference.bootstrap import MOST_UNDEFINED
 from polars_eval._inference.reweighting import Reweighted, row_inputs
 from polars_eval._inference.segments.contrasts import LEVEL, Contrast, of_either_sign, worse_way
 from polars_eval._inference.segments.partition import Partition
 from polars_eval._metrics.mechanism.binding import BoundMetric
-from polars_eval._statistics.entries import WEIGHT, Bools, Floats
+from polars_eval._statistics.entries import WEIGHT
 from polars_eval._statistics.units import PART, Units, copies_of
 
 _RESAMPLES = 200
@@ -85,8 +90,6 @@ class Resampled:
         self._by_chance = ByChance(Units.of(rows, list(row_inputs(metric))), metric, smallest, seed)
 
     def __call__(self, partition: Partition) -> Contrast:
-        from scipy.special import stdtr, stdtrit
-
         # So many random rows hold as much of what the metric needs as each side does.
         worths = np.stack([partition.worth(weight) for weight in self._weights])
         size = self._n * self._scarcity / (1 / worths).sum(axis=0)
@@ -100,8 +103,8 @@ class Resampled:
         low, high = diff - by_size.clip(min=0), diff - by_size.clip(max=0)
         better = self._metric.declared.better
         excess = np.where(worse_way(better, values) > 0, low, -high)
-        p_value = of_either_sign(stdtr(degrees, -excess / error), better, values)
-        margin = error * stdtrit(degrees, (1 + LEVEL) / 2)
+        p_value = of_either_sign(t_tail(excess / error, degrees), better, values)
+        margin = error * t_quantile(LEVEL, degrees)
         return Contrast(values, low - margin, high + margin, p_value)
 
     def _values_and_variances(self, partition: Partition) -> tuple[Floats, Floats]:

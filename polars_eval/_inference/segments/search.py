@@ -7,7 +7,9 @@ from functools import partial
 import numpy as np
 import polars as pl
 
-from polars_eval._inference.adjustment import benjamini_hochberg
+from polars_eval._formulas.arrays import Bools, Floats
+from polars_eval._formulas.multiple_testing import benjamini_hochberg
+from polars_eval._formulas.tolerances import COUNT_ROUNDING, SUMMED_ROUNDING
 from polars_eval._inference.estimate import NO_SPREAD
 from polars_eval._inference.sample import CLASS
 from polars_eval._inference.segments.contrasts import LEVEL, Contrast, of_means, of_proportions
@@ -17,9 +19,8 @@ from polars_eval._inference.support import Need, needs
 from polars_eval._jobs.notes import join_notes, note
 from polars_eval._metrics.mechanism.binding import BoundMetric
 from polars_eval._metrics.mechanism.declaration import merit
-from polars_eval._statistics.entries import WEIGHT, Bools, Floats
+from polars_eval._statistics.entries import WEIGHT
 
-_ROUNDING = 1e-10
 _NOTABLE_SHARE = 0.1
 COLUMNS = {
     "segment": pl.String,
@@ -77,7 +78,7 @@ class Search:
     ) -> pl.DataFrame:
         """The least `support` of each segment, and why that or its rest's is `too_few`."""
         worths = np.stack([partition.worth(weight * kind) for kind in kinds])
-        counts = np.nan_to_num(worths * (1 + _ROUNDING), posinf=0.0).astype(np.int64)
+        counts = np.nan_to_num(worths + COUNT_ROUNDING, posinf=0.0).astype(np.int64)
         of_least = f"{'' if (weight == 1).all() else 'in effect, '}of {self._least}"
         problems = [
             pl.when(count < self._least).then(
@@ -108,7 +109,7 @@ class Search:
             "too_few",
             "unlike",
         )
-        is_flat = pl.col("upper") - pl.col("lower") <= _ROUNDING * pl.col("value").abs()
+        is_flat = pl.col("upper") - pl.col("lower") <= SUMMED_ROUNDING * pl.col("value").abs()
         has_width = problem.is_null() & ~is_flat.fill_null(True)
         p_value = pl.when(is_flat).then(1.0).otherwise("p_value")
         caveat = pl.coalesce(problem, pl.when(~has_width).then(pl.lit(NO_SPREAD)))

@@ -7,10 +7,11 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
+from polars_eval._formulas.arrays import Floats
 from polars_eval._metrics.mechanism.binding import BoundMetric
 from polars_eval._progress import stop_if_interrupted
 from polars_eval._statistics.cell_tables import BucketTable
-from polars_eval._statistics.entries import BUCKET, GROUP, N_BUCKETS, Floats, per_group
+from polars_eval._statistics.entries import BUCKET, GROUP, N_BUCKETS, per_group
 from polars_eval._statistics.summary import Summary
 
 _OWNER, _LEFT_OUT = "_owner", "_left_out"

@@ -8,26 +8,32 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from polars_eval._formulas.arrays import Bools, Floats
+from polars_eval._formulas.distributions import (
+    heavy_tail_degrees,
+    t_test,
+)
+from polars_eval._formulas.scales import Scale
+from polars_eval._formulas.tolerances import SUMMED_ROUNDING
+from polars_eval._formulas.weights import effective_size
 from polars_eval._inference.estimate import DOMINATED, FEW_DEGREES, NO_SPREAD, as_frame
 from polars_eval._inference.methods import FOR_DIFFERENCES, FOR_INTERVALS
 from polars_eval._inference.proportions import mcnemar_of_counts, wilson_of_sums
 from polars_eval._inference.streaming.buckets import PLACE
-from polars_eval._inference.streaming.jackknife import Jackknife, Spread
-from polars_eval._inference.streaming.scale import Scale
+from polars_eval._inference.streaming.jackknife import Jackknife
 from polars_eval._inputs.columns import Column
 from polars_eval._inputs.errors import InputError
 from polars_eval._jobs.notes import NO_NOTE, join_notes
 from polars_eval._metrics.mechanism.binding import BoundMetric
 from polars_eval._statistics.binned_ranking import binning_error
 from polars_eval._statistics.cell_tables import BucketTable
-from polars_eval._statistics.entries import WEIGHT, Bools, Floats
+from polars_eval._statistics.entries import WEIGHT
 from polars_eval._statistics.names import StatisticName
 from polars_eval._statistics.plan import Plan
 from polars_eval._statistics.summary import Summary
 from polars_eval._statistics.tables import Table, Tally
 from polars_eval._statistics.totals import Min, Sum, count
 
-_ROUNDING = 1e-11
 _ANY = (-np.inf, np.inf)
 # Below these, the interval covered 87 to 92% of the time. The count of clusters is ±18%.
 _FEW_ROWS, _FEW_OF_A_CLASS, _FEW_CLUSTERS = 1000, 200, 300
@@ -128,7 +134,7 @@ class OnePass:
         sizes = {"counted": view.n(rows.counted, "counted")}
         sizes["rows"] = sizes["counted"]
         if rows.weight is not None:
-            sizes["rows"] = view.total**2 / view.ask(Sum(rows.weight**2), "weight²")
+            sizes["rows"] = effective_size(view.total, view.ask(Sum(rows.weight**2), "weight²"))
         if metric.positives is not None:
             positives = view.n(rows.counted & metric.positives, "positives")
             sizes["class"] = pl.min_horizontal(positives, sizes["counted"] - positives)
@@ -146,8 +152,6 @@ class OnePass:
     def _from_buckets(
         self, estimand: Estimand, pooled: Summary, jackknife: Jackknife, level: float
     ) -> pl.DataFrame:
-        from scipy.special import stdtr, stdtrit
-
         first, *second = estimand.metrics
         if first.declared.form == "maximum" or first.declared.top_rows:
             return pl.DataFrame({"caveat": [_UNSUITED] * len(pooled)}, {"caveat": pl.String})
@@ -159,12 +163,13 @@ class OnePass:
             own[0] - sum(own[1:]),
             jackknife.spread(estimand.metrics, estimand.sums["counted"]),
         )
-        noise = _ROUNDING * np.abs(own).max(axis=0)
+        noise = SUMMED_ROUNDING * np.abs(own).max(axis=0)
         is_flat, is_short = spread.error <= noise, np.isnan(spread.error) | (spread.n_buckets < 2)
         degrees = np.where(is_flat | is_short, np.nan, spread.n_buckets - 1)
         with np.errstate(all="ignore"):
-            margin = spread.error * stdtrit(degrees, (1 + level) / 2)
-            p_value = 2 * stdtr(degrees, -abs(value) / spread.error)
+            margin, p_value = t_test(value, spread.error, degrees, level)
+            fourth_powers = (spread.influence**4).sum(axis=1)
+            tail_degrees = heavy_tail_degrees(fourth_powers, spread.n_buckets, spread.n_buckets)
             lower, upper = Scale(*(_ANY if second else first.declared.bounds)).bounds(value, margin)
             is_crowded = abs(spread.rough - value) > np.fmax(margin, 0.05 * np.abs(own).max(axis=0))
         p_value[is_flat & ~is_short & (abs(value) <= noise)] = 1.0
@@ -175,7 +180,7 @@ class OnePass:
         doubts = pl.coalesce(
             when(is_crowded, _CROWDED),
             self._shortage(estimand, pooled, jackknife),
-            when(_degrees(spread) < FEW_DEGREES, DOMINATED),
+            when(tail_degrees < FEW_DEGREES, DOMINATED),
         )
         is_biased = first.declared.closed_form in ("ece", "ks")
         caveat = pl.coalesce(
@@ -224,12 +229,3 @@ class OnePass:
 def _refuse_nulls(cluster: Column, has_null: bool) -> None:
     if has_null:
         raise cluster.error("has rows with no cluster; drop them, or give each an id of its own.")
-
-
-def _degrees(spread: Spread) -> Floats:
-    """Satterthwaite's: a bucket with an outlier makes the spread itself uncertain."""
-    n = spread.n_buckets
-    with np.errstate(divide="ignore", invalid="ignore"):
-        excess = ((spread.influence**4).sum(axis=1) - 3 * (n - 1) / (n * (n + 1))).clip(min=0)
-        degrees: Floats = 1 / (1 / (n - 1) + excess / 2)
-    return degrees

@@ -8,10 +8,11 @@ from typing import Self, TypeAlias
 
 import polars as pl
 
+from polars_eval._formulas.arrays import Floats
 from polars_eval._inputs.errors import InputError, UnfitPrediction
 from polars_eval._metrics.mechanism.views import Totals
 from polars_eval._statistics.class_table import Counts, class_table
-from polars_eval._statistics.entries import GROUP, WEIGHT, Entries, Floats
+from polars_eval._statistics.entries import GROUP, WEIGHT, Entries
 from polars_eval._statistics.ranking import NEGATIVES, POSITIVES, Ranking, Term
 from polars_eval._statistics.ranking_table import RankingTable
 from polars_eval._statistics.tables import Table

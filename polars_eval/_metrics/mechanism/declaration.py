@@ -9,12 +9,12 @@ from typing import Any, Literal, TypeAlias, TypeVar
 
 import polars as pl
 
+from polars_eval._formulas.arrays import Floats
 from polars_eval._inputs.arguments import FurtherColumn, checked
 from polars_eval._inputs.columns import IntoColumn
 from polars_eval._inputs.errors import InputError, did_you_mean, listing
 from polars_eval._inputs.predictions import Inputs
 from polars_eval._metrics.mechanism.families import Family
-from polars_eval._statistics.entries import Floats
 
 Better: TypeAlias = Literal["higher", "lower", "zero", "one"]
 ClassWeighting: TypeAlias = Literal["equal", "by size"] | None

@@ -6,10 +6,10 @@ from functools import cached_property
 
 import polars as pl
 
+from polars_eval._formulas.arrays import Floats
 from polars_eval._inputs import numbers
 from polars_eval._inputs.predictions import RETRIEVED, SCORE
 from polars_eval._metrics.mechanism.views import Totals
-from polars_eval._statistics.entries import Floats
 from polars_eval._statistics.result_list import NOT_RETRIEVED, OverTies, ResultList, Ties
 
 _UNJUDGED = "unjudged, since no row has a truth"

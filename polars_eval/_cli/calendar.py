@@ -11,6 +11,7 @@ import polars as pl
 from polars_eval._inputs.arguments import require_columns
 from polars_eval._inputs.columns import exactly
 from polars_eval._inputs.errors import InputError, listing
+from polars_eval._periods import as_times
 
 
 @dataclass(frozen=True)
@@ -92,10 +93,8 @@ def _span(periods: pl.Series) -> str:
 def _times(values: pl.Series, name: str) -> pl.Series:
     if values.dtype in (pl.Date, pl.Datetime):
         return values
-    from polars_eval.plot._periods import as_times  # it loads Altair, which is slow
-
     if values.dtype.is_integer() and values.is_between(1000_01_01, 9999_12_31).all():
-        values = values.cast(pl.String).str.replace(r"(\d{4})(\d\d)", "$1-$2-")
+        values = values.cast(pl.String)
     times = as_times(values)
     if times is None:
         fix = "write them year first, as in 2024-03-01, and summarise again"

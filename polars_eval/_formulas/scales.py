@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from polars_eval._statistics.entries import Floats
+from polars_eval._formulas.arrays import Floats
 
 
 @dataclass(frozen=True)

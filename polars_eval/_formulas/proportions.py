@@ -1,0 +1,86 @@
+"""Intervals and tests for proportions. All of them assume independent rows."""
+
+import numpy as np
+
+from polars_eval._formulas.arrays import Floats
+from polars_eval._formulas.distributions import normal_quantile
+from polars_eval._formulas.weights import effective_size
+
+_PRIOR_ROWS = 4  # a choice of ours; benchmarks/simulation.py measures the coverage that it gives
+
+
+def wilson_bounds(share: Floats, n: Floats, level: float) -> tuple[Floats, Floats]:
+    """Wilson's score interval for a proportion of `n` rows."""
+    return score_bounds(share, n, normal_quantile(level))
+
+
+def score_bounds(share: Floats, n: Floats, z: float) -> tuple[Floats, Floats]:
+    """The two true proportions p that solve |share − p| = z × √(p(1 − p) / n)."""
+    pull = z**2 / n
+    centre, margin = share + pull / 2, np.sqrt(pull * (share * (1 - share) + pull / 4))
+    lower, upper = (centre - margin) / (1 + pull), (centre + margin) / (1 + pull)
+    return np.where(share == 0, 0.0, lower), np.where(share == 1, 1.0, upper)
+
+
+def difference_bounds(shares: Floats, n: Floats, level: float) -> tuple[Floats, Floats]:
+    """Newcombe's hybrid score interval for the difference of two independent proportions.
+
+    The first row of `shares` and `n` is one sample, and the second row the other. On each side,
+    the margins of the two Wilson intervals are added in squares.
+    """
+    lower, upper = wilson_bounds(shares, n, level)
+    below, above, diff = shares - lower, upper - shares, shares[0] - shares[1]
+    return diff - np.hypot(below[0], above[1]), diff + np.hypot(above[0], below[1])
+
+
+def share_and_size(
+    hits: Floats, misses: Floats, hit_squares: Floats, miss_squares: Floats
+) -> tuple[Floats, Floats]:
+    """A weighted proportion and its effective sample size, from sums of weights and their squares.
+
+    The size n makes p(1 − p) / n the variance of the weighted proportion, also where hits and
+    misses have different weights. Heavy rows of a rare outcome may not have turned up yet, so the
+    typical weight of each outcome is pulled up toward that of all rows, as if by a few more rows.
+    """
+    total = hits + misses
+    with np.errstate(divide="ignore", invalid="ignore"):
+        overall = (hit_squares + miss_squares) / total
+
+        def typical_weight(weights: Floats, squares: Floats) -> Floats:
+            seen = np.nan_to_num(effective_size(weights, squares))
+            pulled = (weights + _PRIOR_ROWS * overall) / (seen + _PRIOR_ROWS)
+            return np.fmax(squares / weights, pulled)
+
+        row_weight = misses * typical_weight(hits, hit_squares)
+        row_weight += hits * typical_weight(misses, miss_squares)
+        return hits / total, total**2 / row_weight
+
+
+def binomial_lower_tail(successes: Floats, failures: Floats, chance: Floats | float) -> Floats:
+    """The chance of so few successes or fewer. The counts need not be whole numbers."""
+    from scipy.special import betainc
+
+    tail: Floats = betainc(failures, successes + 1, 1 - chance)
+    return tail
+
+
+def mcnemar_p_value(wins: Floats, losses: Floats) -> Floats:
+    """McNemar's exact two-sided test of two models on the same rows.
+
+    `wins` and `losses` count the rows that only the first, or only the second, gets right. If the
+    models are equally good, each such row goes either way with a chance of ½.
+    """
+    tail = binomial_lower_tail(np.minimum(wins, losses), np.maximum(wins, losses), 0.5)
+    return np.where(wins == losses, 1.0, 2 * tail).clip(max=1.0)
+
+
+def paired_difference_bounds(
+    wins: Floats, losses: Floats, n: Floats, level: float
+) -> tuple[Floats, Floats]:
+    """Bonett and Price's interval for the difference of two proportions of the same `n` rows.
+
+    It is Wald's interval for (wins − losses) / n, after one win and one loss have been added.
+    """
+    centre, discordant = (wins - losses) / (n + 2), (wins + losses + 2) / (n + 2)
+    margin = normal_quantile(level) * np.sqrt((discordant - centre**2) / (n + 2))
+    return centre - margin, centre + margin
