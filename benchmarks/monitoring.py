@@ -20,7 +20,7 @@ from scipy.optimize import brentq
 from scipy.special import expit, logit, ndtr
 
 import polars_eval as pe
-from polars_eval._monitoring.alerts import WINDOW, Rule, scale_for
+from polars_eval._monitoring.alerts import WINDOW, AlertRule, scale_for
 from polars_eval._monitoring.series import Course, Judged, Sampled
 from polars_eval._statistics.entries import N_BUCKETS
 
@@ -123,7 +123,7 @@ def courses(counts: np.ndarray, metric: str) -> dict[int, Course]:
 
 def judged(course: Course, metric: str, margin: float) -> Judged:
     declared = pe.Metric(metric)._declared
-    rule = Rule(scale_for(declared), declared.better, margin, 0.05 / (2 * HORIZON * SEGMENTS))
+    rule = AlertRule(scale_for(declared), declared.better, margin, 0.05 / (2 * HORIZON * SEGMENTS))
     return course.judged(rule, np.zeros(SEGMENTS, dtype=np.int64))
 
 

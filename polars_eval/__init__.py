@@ -5,6 +5,8 @@ import typing as _typing
 
 from polars_eval import _metrics
 from polars_eval._dashboard import dashboard
+from polars_eval._fitting.cross_predict import cross_predict
+from polars_eval._fitting.cross_validate import cross_validate
 from polars_eval._forecasts.naive_scale import naive_scale
 from polars_eval._inference.compare import compare
 from polars_eval._inference.disparity import disparity
@@ -31,16 +33,7 @@ from polars_eval._reports.decision_curve import decision_curve
 from polars_eval._reports.report import report
 from polars_eval._reports.threshold_sweep import threshold_sweep
 from polars_eval._scoring import score, scorer
-from polars_eval._splits import (
-    Holdout,
-    KFold,
-    LeaveOneOut,
-    TimeFolds,
-    cross_predict,
-    train_test_split,
-    with_folds,
-)
-from polars_eval._splits.validation import cross_validate
+from polars_eval._splits import Holdout, KFold, LeaveOneOut, TimeFolds, train_test_split, with_folds
 from polars_eval._stored.summarize import read_summary, summarize
 from polars_eval._stored.summary import Summary
 from polars_eval._tables import table
@@ -55,7 +48,7 @@ else:
         if name in ("distributed", "plot"):
             return _importlib.import_module(f"{__name__}.{name}")
         hint = _did_you_mean(name, __all__)
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}.{hint}")
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}. {hint}".strip())
 
 
 __version__ = "0.1.0"

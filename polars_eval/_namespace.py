@@ -28,7 +28,9 @@ class Metrics:
 
     def __getattr__(self, name: str) -> Callable[..., pl.Expr]:
         if name not in DECLARED:
-            raise AttributeError(f"There is no metric {name!r}.{did_you_mean(name, DECLARED)}")
+            raise AttributeError(
+                f"There is no metric {name!r}. {did_you_mean(name, DECLARED)}".strip()
+            )
         return MethodType(_on_the_expression(function_of(name)), self)
 
 
@@ -44,7 +46,7 @@ class Verbs:
         return list(VERBS)
 
     def __getattr__(self, name: str) -> Callable[..., Any]:
-        raise AttributeError(f"There is no verb {name!r}.{did_you_mean(name, VERBS)}")
+        raise AttributeError(f"There is no verb {name!r}. {did_you_mean(name, VERBS)}".strip())
 
 
 def register(*verbs: Any) -> None:

@@ -43,13 +43,13 @@ def add_calendar(parser: ArgumentParser) -> None:
 def read_calendar(keys: pl.DataFrame, options: Namespace, note: Callable[[str], None]) -> Calendar:
     """The reference is every period that ends before the date."""
     if not keys.width:
-        raise InputError("The summaries have no --by column; make them with --by for the day.")
+        raise InputError("The summaries have no --by column", "make them with --by for the day")
     require_columns([options.time], keys.columns, "time")
     # Under a plain name, since its own could pass for a pattern.
     values, until = keys[options.time].alias("time").unique().sort(), options.reference_until
     if values.has_nulls():
         raise InputError(
-            f"Some rows have no {options.time!r}; fill it or leave them out, and summarise again."
+            f"Some rows have no {options.time!r}", "fill it or leave them out, and summarise again"
         )
     if isinstance(until, int):
         if options.every or not values.dtype.is_numeric():
@@ -63,7 +63,7 @@ def read_calendar(keys: pl.DataFrame, options: Namespace, note: Callable[[str], 
             end = midnight.dt.replace_time_zone(periods.dtype.time_zone, ambiguous="earliest")
     if options.every:
         if options.every.endswith("h") and periods.dtype == pl.Date:
-            raise InputError(f"{options.time!r} holds whole days; give --every 1d or more.")
+            raise InputError(f"{options.time!r} holds whole days", "give --every 1d or more")
         periods, start = periods.dt.truncate(options.every), end.dt.truncate(options.every)
         if not start.equals(end):
             note(f"{until} lies inside a period, so the reference ends before {shown(start[0])}.")
@@ -101,8 +101,8 @@ def _times(values: pl.Series, name: str) -> pl.Series:
         if values.dtype.is_numeric():
             fix = "give --reference-until a number, and leave out --every"
         raise InputError(
-            f"{name!r} holds {listing(values, 3)}, which cannot be read as dates in just "
-            f"one way; {fix}."
+            f"{name!r} holds {listing(values, 3)}, which cannot be read as dates in just one way",
+            f"{fix}",
         )
     return times.dt.date() if (times == times.dt.truncate("1d")).all() else times
 

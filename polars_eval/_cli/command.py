@@ -25,7 +25,7 @@ class Failure:
 
 
 @dataclass(frozen=True)
-class Outcome:
+class CommandResult:
     """The rows to print, if any. A gate adds its `failures`, and what it has `checked`."""
 
     rows: pl.DataFrame | None = None
@@ -40,5 +40,5 @@ class Command:
     name: str
     summary: str
     add_options: Callable[[ArgumentParser], None]
-    run: Callable[[Namespace, Context], Outcome]
+    run: Callable[[Namespace, Context], CommandResult]
     fails_when: str | None = None

@@ -77,8 +77,8 @@ def failures(report: pl.DataFrame, requirements: Sequence[Requirement]) -> list[
     for requirement in requirements:
         if requirement.column not in report.columns[report.columns.index("n") :]:
             raise InputError(
-                f"--require cannot test {requirement.column!r}; "
-                f"the report's columns are {listing(report.columns, limit=report.width)}."
+                f"--require cannot test {requirement.column!r}",
+                f"the report's columns are {listing(report.columns, limit=report.width)}",
             )
     keys = report.columns[: report.columns.index("n")]
     return [

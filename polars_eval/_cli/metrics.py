@@ -77,10 +77,10 @@ class MetricColumns:
         self._presets = [each.name for each in asked if is_preset(each.name)]
         for each in asked:
             if each.options and is_preset(each.name):
-                raise InputError(f"The preset {each.name!r} takes no options; name each metric.")
+                raise InputError(f"The preset {each.name!r} takes no options", "name each metric")
         if self._presets and average is not None:
             raise InputError(
-                "--average does not change a preset; name each metric, as in --metrics f1."
+                "--average does not change a preset", "name each metric, as in --metrics f1"
             )
         self._average = average
         self._members = {member for name in self._presets for member in PRESETS[name]}
@@ -103,8 +103,8 @@ class MetricColumns:
             is_shadowing = each.name in self._members - self._replaced
             if is_shadowing or len(self._forms(each.name)) > 1:
                 raise InputError(
-                    f"With a preset, {each.name} can have only one set of options; "
-                    "name each metric in --metrics, in place of the preset."
+                    f"With a preset, {each.name} can have only one set of options",
+                    "name each metric in --metrics, in place of the preset",
                 )
         return [each.name if is_preset(each.name) else self._metric(each) for each in self._chosen]
 
@@ -119,7 +119,7 @@ class MetricColumns:
         if wanted in forms:
             return wanted.name if len(forms) == 1 else str(forms[forms.index(wanted)])
         if not wanted.options and len(forms) > 1:
-            raise InputError(f"{wanted.name!r} could be {listing(map(str, forms))}; write one.")
+            raise InputError(f"{wanted.name!r} could be {listing(map(str, forms))}", "write one")
         return str(wanted)
 
     def _add(self, asked: Asked) -> None:

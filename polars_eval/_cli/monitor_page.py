@@ -6,19 +6,19 @@ import polars as pl
 
 from polars_eval._cli.calendar import Calendar, shown
 from polars_eval._formatting import number
-from polars_eval._inputs.errors import InputError
-from polars_eval._monitoring.history import History, Series
+from polars_eval._inputs.errors import InputError, cause_of
+from polars_eval._monitoring.history import AlertHistory, Series
 from polars_eval._page import (
     MISSING,
     Block,
     Chart,
-    Column,
     Notices,
     Page,
     Paragraph,
     Points,
     Section,
     Table,
+    TableColumn,
     Tile,
     Verdict,
 )
@@ -36,7 +36,7 @@ _RULE = (
 
 
 def monitor_page(
-    history: History,
+    history: AlertHistory,
     cautions: Sequence[str],
     summary: Summary,
     calendar: Calendar,
@@ -51,7 +51,7 @@ def monitor_page(
     return Page(sections, "Model monitoring", reference)
 
 
-def _standing(history: History, cautions: Sequence[str]) -> list[Block]:
+def _standing(history: AlertHistory, cautions: Sequence[str]) -> list[Block]:
     alerting, latest = history.alerting, shown(history.latest)
     judged = sum(series.now is not None for series in history.series)
     earlier = [
@@ -74,15 +74,15 @@ def _standing(history: History, cautions: Sequence[str]) -> list[Block]:
     return blocks
 
 
-def _segment(series: Series, history: History) -> str:
+def _segment(series: Series, history: AlertHistory) -> str:
     return ", ".join(f"{key} {one_line(series.last[key])}" for key in history.keys)
 
 
-def _name(series: Series, history: History) -> str:
+def _name(series: Series, history: AlertHistory) -> str:
     return f"{series.last['metric']} ({_segment(series, history)})"
 
 
-def _alerts(found: list[Series], history: History) -> Table:
+def _alerts(found: list[Series], history: AlertHistory) -> Table:
     def state(series: Series) -> str:
         if series.now and series.now["alert"]:
             return f"since {shown(series.since)}"
@@ -96,14 +96,14 @@ def _alerts(found: list[Series], history: History) -> Table:
     names, segments = [s.last["metric"] for s in listed], [_segment(s, history) for s in listed]
     against = [f"reference {figure(series, 'reference_value')}" for series in listed]
     columns = [
-        Column("Metric", names, False, segments),
-        Column("Alert", [*map(state, listed)], False, counts),
-        Column("Latest", [figure(series, "value") for series in listed], True, against),
+        TableColumn("Metric", names, False, segments),
+        TableColumn("Alert", [*map(state, listed)], False, counts),
+        TableColumn("Latest", [figure(series, "value") for series in listed], True, against),
     ]
     return Table(columns, len(listed), len(found))
 
 
-def _metrics(history: History, by: list[str]) -> list[Section]:
+def _metrics(history: AlertHistory, by: list[str]) -> list[Section]:
     """Metrics and segments with alerts come first."""
     is_now = pl.col("alert") & (pl.col("period") == pl.lit(history.latest))
     urgency = (is_now.any(), pl.col("alert").any())
@@ -125,7 +125,7 @@ def _drift(summary: Summary, calendar: Calendar, by: list[str]) -> list[Block]:
             period=calendar.period, reference_rows=calendar.reference_rows, by=by or None
         )
     except InputError as error:
-        return [Paragraph(str(error).partition(";")[0] + ".")]
+        return [Paragraph(f"{cause_of(error)}.")]
     latest = rows.filter(pl.col("period") == pl.max("period"))
     text = (
         "Drift needs no labels. It shows that the predictions have moved, not that they are worse."

@@ -12,7 +12,7 @@ import polars as pl
 
 from polars_eval._cli.command import Context
 from polars_eval._cli.metrics import Asked, MetricColumns
-from polars_eval._cli.reading import Request, read_files
+from polars_eval._cli.reading import ReadRequest, read_files
 from polars_eval._cli.reading.values import BOOLEANS
 from polars_eval._cli.units import unit_names
 from polars_eval._inputs.columns import exactly
@@ -54,10 +54,10 @@ def read_predictions(
     for part in zip(*options.class_probability, strict=True):
         _once_each(part, "--class-probability has {} twice; give each class its own column.")
     if len(classes) == 1:
-        raise InputError("Give --class-probability for every class; for one score, use --pred.")
+        raise InputError("Give --class-probability for every class", "for one score, use --pred")
     further = [column for each in [*options.metrics, *metrics] for column in each.further_columns]
     chosen = MetricColumns(options.metrics, metrics, options.average)
-    request = Request(
+    request = ReadRequest(
         options.truth,
         [*options.pred, *models],
         by=[*options.by, *keys],
@@ -72,7 +72,9 @@ def read_predictions(
     for column in options.text:
         if column not in request.columns:
             hint = did_you_mean(column, request.columns)
-            raise InputError(f"--text {column!r} is not a column that the report uses.{hint}")
+            raise InputError(
+                f"--text {column!r} is not a column that the report uses.", hints=[hint]
+            )
 
     if chosen.ignores_average:
         context.note("--average has no effect, since each metric takes none or has its own.")

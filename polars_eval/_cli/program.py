@@ -3,6 +3,7 @@
 import signal
 import traceback
 import warnings
+from argparse import Namespace
 from collections.abc import Sequence
 from enum import IntEnum
 from pathlib import Path
@@ -10,16 +11,19 @@ from tempfile import TemporaryDirectory
 
 import polars as pl
 
-from polars_eval._cli.advice import reworded, with_reworded_notes
 from polars_eval._cli.arguments import parse_arguments
-from polars_eval._cli.command import Context
+from polars_eval._cli.command import CommandResult, Context
 from polars_eval._cli.commands import COMMANDS
 from polars_eval._cli.output import FORMATS
-from polars_eval._cli.reading import FileError
 from polars_eval._cli.signals import Stopped, die_of, endings_as_errors, interruptibly
 from polars_eval._cli.streams import print_result, tell
 from polars_eval._files import remove_drafts
 from polars_eval._inputs.errors import InputError
+from polars_eval._messages import (
+    Audience,
+    addressing,
+)
+from polars_eval._metrics.mechanism.declaration import BUILT_IN
 from polars_eval._progress import is_watched
 
 
@@ -54,26 +58,27 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 def _run(argv: Sequence[str] | None) -> Exit:
     options = parse_arguments(argv)
-    command = COMMANDS[options.command]
     notes: list[str] = []  # held back, so that an error is the only line
     with (
         TemporaryDirectory(prefix="polars-eval-", ignore_cleanup_errors=True) as scratch,
         warnings.catch_warnings(record=True, action="default", category=UserWarning) as warned,
     ):
-        try:
-            context = Context(Path(scratch), notes.append)
-            outcome = interruptibly(lambda: command.run(options, context))
-        except FileError:
-            raise
-        except InputError as error:
-            raise InputError(reworded(str(error), vars(options))) from error
-
-    notes += [reworded(str(warning.message), vars(options)) for warning in warned]
+        outcome = interruptibly(lambda: _outcome(options, Context(Path(scratch), notes.append)))
+    notes += [str(warning.message) for warning in warned]
     tell(f"note: {note}" for note in notes)
     if outcome.rows is not None:
-        print_result(FORMATS[options.format](with_reworded_notes(outcome.rows, vars(options))))
-    for failure in outcome.failures:
-        tell([f"failed: {failure.subject}: {reworded(failure.reason, vars(options))}"])
+        print_result(FORMATS[options.format](outcome.rows))
+    tell(f"failed: {failure.subject}: {failure.reason}" for failure in outcome.failures)
     if outcome.checked and not outcome.failures:
         tell([f"passed: {outcome.checked}"])
     return Exit.GATE_FAILED if outcome.failures else Exit.OK
+
+
+def _outcome(options: Namespace, context: Context) -> CommandResult:
+    """Runs the command, with errors and notes that advise only what can be typed there."""
+    # A metric's own options go within --metrics. `classes` cannot, since labels are not typed so.
+    of_metrics = {name for each in BUILT_IN.values() for name in each.options} - {"classes"}
+    # The options of summarize are flags to monitor's reader too, though monitor does not take them.
+    flags = frozenset({*vars(options), "positive", "threshold", "average"})
+    with addressing(Audience("shell", flags | of_metrics, flags)):
+        return COMMANDS[options.command].run(options, context)

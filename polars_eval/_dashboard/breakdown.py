@@ -12,7 +12,7 @@ from polars_eval._dashboard.study import Study
 from polars_eval._dashboard.wording import joined, span, text
 from polars_eval._formatting import number
 from polars_eval._inference.intervals import intervals
-from polars_eval._page import MISSING, Column, Table
+from polars_eval._page import MISSING, Table, TableColumn
 from polars_eval.plot._text import distinct
 
 MAX_SHOWN = 20
@@ -113,8 +113,10 @@ class Breakdown:
         of_lead = [spans.get(key, "") for key in rows[SEGMENT, "model"].rows()]
         counts = {"n": "Rows", "n_positive": "Positives"}
         return Table.whole(
-            Column(", ".join(self.names), rows[SEGMENT].to_list(), numeric=False),
-            Column("Model", rows["model"].replace(self.study.short_names).to_list(), numeric=False),
+            TableColumn(", ".join(self.names), rows[SEGMENT].to_list(), numeric=False),
+            TableColumn(
+                "Model", rows["model"].replace(self.study.short_names).to_list(), numeric=False
+            ),
             *(figures(heading, rows[name]) for name, heading in counts.items() if name in rows),
             *(
                 figures(c.title, rows[c.title], of_lead if c is self.study.lead else [])
@@ -134,6 +136,6 @@ class Breakdown:
         return segments.join(results, on=self.keys, nulls_equal=True, maintain_order="left_right")
 
 
-def figures(heading: str, values: pl.Series, details: list[str] | None = None) -> Column:
+def figures(heading: str, values: pl.Series, details: list[str] | None = None) -> TableColumn:
     cells = [MISSING if value is None else number(value) for value in values]
-    return Column(heading, cells, True, details or ())
+    return TableColumn(heading, cells, True, details or ())

@@ -14,7 +14,6 @@ from polars_eval._dashboard.study import Study
 from polars_eval._dashboard.wording import joined, quoted, running
 from polars_eval._formulas.multiple_testing import holm
 from polars_eval._inference.compare import compare
-from polars_eval._inference.estimate import DOMINATED
 
 HEADING = "Model comparison"
 SIGNIFICANT = 0.05
@@ -44,7 +43,7 @@ def differences_from(
 
 def dominated(results: pl.DataFrame) -> pl.DataFrame:
     """The rows of a verb's result whose note says that a few rows of the data decide them."""
-    return results.filter(pl.col("note").str.contains(DOMINATED, literal=True))
+    return results.filter("is_dominated")
 
 
 def add(draft: Draft, study: Study, effort: Effort) -> pl.DataFrame | None:

@@ -14,7 +14,7 @@ from polars_eval._dashboard.study import Study
 from polars_eval._dashboard.wording import counted, quoted, running, span
 from polars_eval._formatting import number
 from polars_eval._inference.leaderboard import leaderboard
-from polars_eval._page import MISSING, Column, Table
+from polars_eval._page import MISSING, Table, TableColumn
 
 HEADING = "Leaderboard"
 FEWEST_ON_A_BOARD = 3
@@ -124,16 +124,20 @@ def _add_board(
     ranks = [1 + sum(lead.gain(other - value) > 0 for other in values) for value in values]
     contenders = [leader.name, *(contest.rivals or [])]
     table = Table.whole(
-        Column("Rank", list(map(str, ranks)), True),
-        Column("Model", list(figures), False),
-        Column(
+        TableColumn("Rank", list(map(str, ranks)), True),
+        TableColumn("Model", list(figures), False),
+        TableColumn(
             lead.heading,
             list(map(number, values)),
             True,
             [span(figure.lower, figure.upper) for figure in figures.values()],
         ),
-        Column("Behind the best", [MISSING, *(number(abs(v - best)) for v in values[1:])], True),
-        Column("Could be the best", ["yes" if n in contenders else "no" for n in figures], False),
+        TableColumn(
+            "Behind the best", [MISSING, *(number(abs(v - best)) for v in values[1:])], True
+        ),
+        TableColumn(
+            "Could be the best", ["yes" if n in contenders else "no" for n in figures], False
+        ),
     )
     dots = pl.DataFrame(
         [(name, lead.heading, f.value, f.lower, f.upper) for name, f in figures.items()],

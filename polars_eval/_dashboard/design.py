@@ -11,7 +11,7 @@ from polars_eval._jobs.request import Request
 
 
 @dataclass(frozen=True)
-class Design:
+class PageDesign:
     """`has_counts` says that the weights are counts. `overlooked` columns were not named."""
 
     folds: Column | None

@@ -3,8 +3,10 @@
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
+from polars_eval._messages import (
+    Words,
+)
 from polars_eval._page import (
-    Advice,
     Block,
     Chart,
     Notices,
@@ -27,7 +29,7 @@ class Draft:
     findings: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     methods: list[str] = field(default_factory=list)
-    advice: list[str] = field(default_factory=list)
+    advice: list[Words] = field(default_factory=list)
     body: list[Section] = field(default_factory=list)
 
     def section(self, heading: str, *parts: "str | Table | alt.TopLevelMixin") -> None:
@@ -39,7 +41,7 @@ class Draft:
         summary = Section("Summary", [*opening, Notices(self.warnings), Points(self.findings)])
         notes: list[Block] = [Points(self.methods)]
         if self.advice:
-            notes += [Paragraph("For whoever makes this page:"), Advice(self.advice)]
+            notes += [Paragraph("For whoever makes this page:"), Points([*map(str, self.advice)])]
         closing = [Section("How this page was made", notes)] if self.methods else []
         return [summary, *self.body, *closing]
 

@@ -10,7 +10,7 @@ from polars_eval._dashboard.standing import Standing
 from polars_eval._dashboard.study import MAX_MODELS, Study
 from polars_eval._dashboard.wording import counted, joined, quoted, running, span
 from polars_eval._formatting import number
-from polars_eval._page import MISSING, Column, Table
+from polars_eval._page import MISSING, Table, TableColumn
 
 BASELINES = {
     "binary": (
@@ -78,11 +78,11 @@ def _table(criteria: list[Criterion], standings: list[Standing]) -> Table:
     def counts(standing: Standing) -> list[str]:
         return [f"{n:,}" for n in (standing.n, standing.n_positive) if n is not None]
 
-    def of_model(standing: Standing) -> Column:
+    def of_model(standing: Standing) -> TableColumn:
         figures = [standing[c] if c.fits(standing.model) else None for c in criteria]
         values = [number(figure.value) if figure else MISSING for figure in figures]
         spans = [span(figure.lower, figure.upper) if figure else "" for figure in figures]
-        return Column(standing.model.name, values + counts(standing), True, spans)
+        return TableColumn(standing.model.name, values + counts(standing), True, spans)
 
     def baseline(criterion: Criterion) -> str:
         fitting = (standing for standing in standings if criterion.fits(standing.model))
@@ -95,9 +95,9 @@ def _table(criteria: list[Criterion], standings: list[Standing]) -> Table:
     sizes = ["Rows used", "Positive rows"][: len(counts(standings[0]))]
     titles = [criterion.heading for criterion in criteria]
     return Table.whole(
-        Column("Metric", titles + sizes, False, [criterion.meaning for criterion in criteria]),
+        TableColumn("Metric", titles + sizes, False, [criterion.meaning for criterion in criteria]),
         *map(of_model, standings),
-        Column("Baseline", [*map(baseline, criteria), *[""] * len(sizes)], True),
+        TableColumn("Baseline", [*map(baseline, criteria), *[""] * len(sizes)], True),
     )
 
 
@@ -105,8 +105,7 @@ def _notes(standings: list[Standing]) -> str:
     """Each of the verbs' notes once, after the metrics and models that it is about."""
     subjects: dict[str, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
     for standing in standings:
-        for note in standing.notes:
-            title, _, remark = note.partition(": ")
+        for title, remark in standing.notes:
             subjects[remark][quoted(standing.model.name)].append(running(title))
     sentences = [
         "For "

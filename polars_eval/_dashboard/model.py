@@ -9,7 +9,7 @@ from typing import Any, Literal, Self, TypeAlias
 import polars as pl
 
 from polars_eval._dashboard.cuts import Cuts
-from polars_eval._dashboard.design import Design
+from polars_eval._dashboard.design import PageDesign
 from polars_eval._formatting import threshold_text
 from polars_eval._inputs.columns import Column
 from polars_eval._inputs.numbers import within_unit
@@ -41,11 +41,13 @@ class Model:
     given: pl.DataFrame
     inputs: Inputs
     kind: Kind
-    design: Design
+    design: PageDesign
     is_tuned: bool = False
 
     @classmethod
-    def of(cls, name: str, rows: pl.DataFrame, inputs: Inputs, task: Task, design: Design) -> Self:
+    def of(
+        cls, name: str, rows: pl.DataFrame, inputs: Inputs, task: Task, design: PageDesign
+    ) -> Self:
         if task == "binary" and inputs.pred.is_nested and inputs.positive is None:
             inputs = replace(inputs, positive=Rows(inputs).class_probabilities.natural_positive)
         is_used = rows.select(Rows(inputs).used).to_series()
@@ -158,7 +160,7 @@ class Model:
         }
         arguments: dict[str, Any] = {k: v for k, v in shared.items() if k in takes} | own
         frame = arguments.pop("frame")
-        job = verb._job(frame.lazy(), **arguments)
+        job = verb._job(frame.lazy(), **arguments).with_working_columns()
         job.request.notes.clear()  # what this verb ignores, another part of the page may use
         return job.run(frame.lazy(), frame.height)
 

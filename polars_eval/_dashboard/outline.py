@@ -24,6 +24,9 @@ from polars_eval._dashboard.standing import Standing, standings_of
 from polars_eval._dashboard.study import MAX_MODELS, Study
 from polars_eval._dashboard.weak_spots import WeakSpots
 from polars_eval._dashboard.wording import counted, joined, quoted, running, text
+from polars_eval._messages import (
+    kwarg,
+)
 from polars_eval._page import Page
 
 TASK_NAMES = {
@@ -35,12 +38,12 @@ OVERLOOKED = {
     "fold": (
         "The data has a column “fold”. If the predictions are from a cross-validation, the "
         "intervals on this page are too narrow.",
-        "If the predictions are out-of-fold, pass folds='fold'.",
+        "If the predictions are out-of-fold, pass " + kwarg("folds", "fold") + ".",
     ),
     "repeat": (
         "The data has a column “repeat” with several values, and their rows are counted as "
         "different rows. If they are the same rows, the page is too sure, and its totals too high.",
-        "If the rows come once for each repeat, pass repeats='repeat'.",
+        "If the rows come once for each repeat, pass " + kwarg("repeats", "repeat") + ".",
     ),
 }
 
@@ -151,7 +154,9 @@ def _describe_methods(
         if text(name) != short
     ]
     if any(not model.decides for model in study.models):
-        draft.advice.append("Pass threshold= to judge the decisions of scores outside 0 to 1.")
+        draft.advice.append(
+            "Pass " + kwarg("threshold") + " to judge the decisions of scores outside 0 to 1."
+        )
 
 
 def _readings(models: list[Model]) -> str:

@@ -16,7 +16,7 @@ from polars_eval._dashboard.weak_spots import MAX_MODELS_NAMED, SIGNIFICANT, Wea
 from polars_eval._dashboard.wording import counted, joined, quoted, running, text
 from polars_eval._formatting import number
 from polars_eval._inference.intervals import intervals
-from polars_eval._page import Column, Table
+from polars_eval._page import Table, TableColumn
 from polars_eval._periods import as_times
 from polars_eval.plot._style import Chart
 from polars_eval.plot._text import distinct
@@ -88,13 +88,13 @@ def _lines(breakdown: Breakdown, panels: list[str], title: str) -> Chart:
 def _short_table(periods: Breakdown, in_order: pl.DataFrame) -> Table:
     lead = periods.study.lead
 
-    def of_model(name: str) -> Column:
+    def of_model(name: str) -> TableColumn:
         own = periods.reports.filter(model=name)[SEGMENT, lead.title]
         values = in_order.join(own, on=SEGMENT, how="left", maintain_order="left")[lead.title]
         return figures(f"{lead.title} of {name}", values)
 
     return Table.whole(
-        Column(periods.subject, in_order[SEGMENT].to_list(), numeric=False),
+        TableColumn(periods.subject, in_order[SEGMENT].to_list(), numeric=False),
         figures("Rows", in_order["n"]),
         *(of_model(model.name) for model in periods.study.models if lead.fits(model)),
     )

@@ -5,7 +5,6 @@ from typing import Self
 
 import polars as pl
 
-from polars_eval._dashboard.advice import followable
 from polars_eval._dashboard.criteria import AUC, F1, Criterion, as_metrics
 from polars_eval._dashboard.effort import Effort
 from polars_eval._dashboard.model import Model, named
@@ -36,7 +35,7 @@ class Figure:
 
 @dataclass(frozen=True)
 class Standing:
-    """`notes` are the verbs' own, on values that are undefined or should not be trusted.
+    """`notes` pair a title with a verb's remark on a value that is undefined or doubtful.
 
     `methods` has the method of each criterion's interval.
     """
@@ -45,7 +44,7 @@ class Standing:
     n: int
     n_positive: int | None
     figures: dict[str, Figure]
-    notes: list[str]
+    notes: list[tuple[str, str]]
     methods: dict[str, str]
 
     @classmethod
@@ -58,18 +57,17 @@ class Standing:
         constant = {c.title: twin[c].baseline if twin else found[c.title][1] for c in criteria}
         if F1 in criteria and not twin:
             constant[F1.title] = _f1_of_flagging_everything(model)
-        notes, bounds, methods = (own["note"] or "").split("; "), {}, {}
-        if wanted := [c for c in criteria if own[c.title] is not None]:
-            found = effort.run(model, intervals, wanted)
-            bounds = {title: ends for title, *ends in found["metric", "lower", "upper"].rows()}
-            methods = dict(found["metric", "method"].drop_nulls().rows())
-            notes.extend(map(followable, found["note"].drop_nulls()))
+        found = effort.run(model, intervals, criteria)
+        notes = found["metric", "remark"].drop_nulls().rows()
+        found = found.drop_nulls("value")
+        bounds = {title: ends for title, *ends in found["metric", "lower", "upper"].rows()}
+        methods = dict(found["metric", "method"].drop_nulls().rows())
         figures = {
             c.title: Figure(own[c.title], constant[c.title], *bounds.get(c.title, ()))
             for c in criteria
         }
         n_positive = own["n_positive"] if study.task == "binary" else None
-        return cls(model, own["n"], n_positive, figures, list(filter(None, notes)), methods)
+        return cls(model, own["n"], n_positive, figures, notes, methods)
 
     def __getitem__(self, criterion: Criterion) -> Figure:
         """Empty for a criterion that does not fit the model."""

@@ -10,7 +10,7 @@ import polars as pl
 
 from polars_eval._dashboard.calendar import with_periods
 from polars_eval._dashboard.criteria import CRITERIA, LEADS, Criterion
-from polars_eval._dashboard.design import Design
+from polars_eval._dashboard.design import PageDesign
 from polars_eval._dashboard.model import Model, named
 from polars_eval._dashboard.naming import described, model_names, sources
 from polars_eval._inputs.columns import Column, IntoColumn
@@ -20,6 +20,7 @@ from polars_eval._inputs.task import Task, infer_task
 from polars_eval._jobs.counts import counts_as_weight
 from polars_eval._jobs.request import ForClasses, Request
 from polars_eval._jobs.sweeper import Cost
+from polars_eval._messages import arg, kwarg, python
 from polars_eval.plot._text import distinct, one_line, shortened
 
 MAX_MODELS = 20
@@ -63,7 +64,7 @@ class Study:
     paired: bool
     by: dict[str, Column]
     cost: dict[str, float | Column] | None
-    design: Design
+    design: PageDesign
     words: Words
     time: str | None
     period_length: str | None
@@ -85,9 +86,9 @@ class Study:
         inputs = list(request.models.values())
         _refuse_multilabel(inputs[0])
         prices = None if cost is None else _prices(cost, request)
-        columns = Design.columns(request, folds=folds, repeats=repeats)
+        columns = PageDesign.columns(request, folds=folds, repeats=repeats)
         rows = request.select(request.source).collect()
-        design = Design.of(request, rows, columns, has_counts=counts is not None)
+        design = PageDesign.of(request, rows, columns, has_counts=counts is not None)
         if design.folds and rows[design.folds.key].has_nulls():  # those rows were never tested
             is_tested = design.folds.values.is_not_null()
             rows = rows.with_columns(pl.when(is_tested).then(each.pred.values) for each in inputs)
@@ -176,8 +177,9 @@ def _words(
 def _refuse_multilabel(inputs: Inputs) -> None:
     if inputs.truth and inputs.truth.is_nested:
         raise inputs.truth.error(
-            "holds several labels a row, which a dashboard cannot show; pass one label's truth and "
-            "score as expressions, or use report(...) and class_report(...) for all labels."
+            "holds several labels a row, which a dashboard cannot show",
+            "pass one label's truth and score as expressions",
+            python("use report(...) and class_report(...) for all labels"),
         )
 
 
@@ -197,15 +199,16 @@ def _refuse_quantiles(rows: pl.DataFrame, inputs: list[Inputs], task: Task | Non
         if task == "regression" or not (is_declared or all(signs.row(0))):
             raise pred.error(
                 "holds several numbers a row that are not the probabilities of classes. A "
-                "dashboard cannot show quantiles; pass their median as pred=, or use "
-                "report(quantiles=...)."
+                "dashboard cannot show quantiles",
+                "pass their median as " + kwarg("pred"),
+                python("use report(quantiles=...)"),
             )
 
 
 def _prices(cost: Cost, request: Request) -> dict[str, float | Column]:
     if not isinstance(cost, Mapping):
         raise InputError(
-            f"`cost` must be a dict such as {{'fp': 5, 'fn': 'amount'}}, got {cost!r}."
+            arg("cost") + f" must be a dict such as {{'fp': 5, 'fn': 'amount'}}, got {cost!r}."
         )
     return {
         cell: request.column(price, "cost") if isinstance(price, str | pl.Expr) else price
@@ -215,21 +218,30 @@ def _prices(cost: Cost, request: Request) -> dict[str, float | Column]:
 
 def _task(rows: pl.DataFrame, inputs: list[Inputs], task: Task | None, **others: Any) -> Task:
     if task not in (None, *get_args(Task)):
-        raise InputError(f"There is no task {task!r}; set task= to {listing(get_args(Task))}.")
+        raise InputError(
+            f"There is no task {task!r}",
+            "set " + kwarg("task") + f" to {listing(get_args(Task))}",
+        )
     truth, positive = inputs[0].truth, inputs[0].positive
     if truth is None:
-        raise InputError("A dashboard compares with the truth; name that column with truth=.")
+        raise InputError(
+            "A dashboard compares with the truth", "name that column with " + kwarg("truth")
+        )
     threshold = next((each.threshold for each in inputs if each.threshold is not None), None)
     binary_only = {"positive": positive, "threshold": threshold, **others}
     given = [name for name, value in binary_only.items() if value is not None]
     if given and task not in (None, "binary"):
-        raise InputError(f"{given[0]}= serves a binary task, not task={task!r}; leave one out.")
+        raise InputError(
+            kwarg(given[0]) + " serves a binary task, not " + kwarg("task", task),
+            "leave one out",
+        )
     preds = [each.pred.values for each in inputs]
     task = task or infer_task(rows.lazy(), truth.values, preds, positive, threshold)
     if given and task != "binary":
         raise InputError(
-            f"{given[0]}= serves a binary task, but column {truth.name!r} suggests {task}; "
-            "leave it out, or name the positive class with positive=."
+            kwarg(given[0]) + f" serves a binary task, but column {truth.name!r} suggests {task}",
+            "leave it out",
+            "name the positive class with " + kwarg("positive"),
         )
     return task
 
@@ -243,8 +255,8 @@ def _parts(
     if count > MAX_MODELS:
         source = f"Column {key.name!r}" if key else "`pred`"
         raise InputError(
-            f"{source} names {count:,} models, and a page holds {MAX_MODELS}; "
-            "rank them with leaderboard(...), and pass the best."
+            f"{source} names {count:,} models, and a page holds {MAX_MODELS}",
+            python("rank them with leaderboard(...), and pass the best"),
         )
     if key is None:
         yield from ((n, rows, own) for n, own in zip(names, request.models.values(), strict=True))
@@ -258,5 +270,7 @@ def _parts(
             isinstance(threshold, pl.Expr)
             and (threshold := own[:1].select(threshold).item()) is None
         ):
-            raise InputError(f"Column 'model' holds {value!r}, which has no `threshold`; list all.")
+            raise InputError(
+                f"Column 'model' holds {value!r}, which has no " + arg("threshold"), "list all"
+            )
         yield "(missing)" if value is None else value, own, replace(inputs, threshold=threshold)

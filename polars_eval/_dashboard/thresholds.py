@@ -14,7 +14,7 @@ from polars_eval._dashboard.model import Model
 from polars_eval._dashboard.study import Study
 from polars_eval._dashboard.wording import joined, quoted
 from polars_eval._formatting import number, percent, threshold_text
-from polars_eval._page import MISSING, Column, Table
+from polars_eval._page import MISSING, Table, TableColumn
 from polars_eval.plot._explorer import Known, explorer
 
 MAX_FINDINGS = 3  # of more models, the table tells
@@ -150,7 +150,7 @@ def _table(choices: list[Choice], study: Study) -> Table:
     at = [f"at {c.model.threshold_text}" if c.model.threshold is not None else "" for c in choices]
     return Table.whole(
         *(
-            Column(
+            TableColumn(
                 heading,
                 [MISSING if row.get(name) is None else write(row[name]) for row in rows],
                 numeric=write is not str,

@@ -1,15 +1,18 @@
 """`dashboard`: from the arguments to a study, and from the study to a page."""
 
+import inspect
 from typing import Unpack
 
-from polars_eval._dashboard.advice import followable
 from polars_eval._inputs.columns import IntoColumn
-from polars_eval._inputs.errors import InputError
 from polars_eval._inputs.frames import Frame, as_lazy
 from polars_eval._inputs.task import Task
 from polars_eval._jobs.job import spelt_out
 from polars_eval._jobs.request import ForClasses
 from polars_eval._jobs.sweeper import Cost
+from polars_eval._messages import (
+    addressing,
+    current_audience,
+)
 from polars_eval._page import Page
 
 
@@ -70,12 +73,10 @@ def dashboard(
     from polars_eval._dashboard.outline import write
     from polars_eval._dashboard.study import Study
 
-    try:
+    # Its notes and errors advise only arguments that a dashboard has.
+    with addressing(current_audience().limited_to(inspect.signature(dashboard).parameters)):
         design = {"folds": folds, "repeats": repeats, "counts": counts}
         source = as_lazy(frame, [shared, cost, design])
         study = Study.of(source, shared, task=task, cost=cost, **design)
         with debug_mode(False):  # or Altair checks each part of our charts, which takes seconds
             return write(study, title)
-    except InputError as error:
-        error.args = (followable(str(error)),)
-        raise

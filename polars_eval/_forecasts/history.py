@@ -10,6 +10,7 @@ import polars as pl
 from polars_eval._formulas.arrays import Ints
 from polars_eval._inputs.columns import Column
 from polars_eval._inputs.errors import listing
+from polars_eval._messages import CAST, kwarg, python
 from polars_eval._periods import in_order
 from polars_eval._statistics.entries import GROUP, Entries
 
@@ -26,7 +27,7 @@ class History:
     @staticmethod
     def check_type(time: Column) -> None:
         if not (time.is_number or time.is_text or time.dtype.is_temporal()):
-            raise time.wrong_type("dates, times or numbers; cast it")
+            raise time.wrong_type("dates, times or numbers", CAST + " it")
 
     @classmethod
     def of(cls, rows: pl.DataFrame, by: Sequence[Column], time: Column, truth: Column) -> Self:
@@ -42,8 +43,9 @@ class History:
             if (row := _out_of_order(series, time)) is not None:
                 where = which_series(keys, by, ordered[GROUP][row])
                 raise time.error(
-                    f"holds {ordered[time.key][row]} twice{where}; name every column that tells "
-                    "the series apart in by=, or aggregate the repeats."
+                    f"holds {ordered[time.key][row]} twice{where}",
+                    "name every column that tells the series apart in " + kwarg("by"),
+                    "aggregate the repeats",
                 )
         return cls(keys, series.frame[time.key], series.frame[truth.key], series.offsets)
 
@@ -87,7 +89,7 @@ def _out_of_order(series: Entries, time: Column) -> int | None:
 
 def _refuse_missing(times: pl.Series, time: Column) -> None:
     if times.has_nulls() or (times.dtype.is_float() and times.is_nan().any()):
-        raise time.error("has rows with no time; drop them, or fill it in.")
+        raise time.error("has rows with no time", "drop them", "fill it in")
 
 
 def _as_enum(times: pl.Series, time: Column) -> pl.Series:
@@ -96,7 +98,8 @@ def _as_enum(times: pl.Series, time: Column) -> pl.Series:
     order = in_order(names)
     if order is None or order.n_unique() < len(names):
         raise time.error(
-            f"holds text such as {listing(names, 3)}, which may not sort in order of time; "
-            "parse it, as with str.to_date(), or cast it to an Enum."
+            f"holds text such as {listing(names, 3)}, which may not sort in order of time",
+            python("parse it, as with str.to_date()"),
+            CAST + " it to an Enum",
         )
     return times.cast(pl.String).cast(pl.Enum(names[order.arg_sort()]))

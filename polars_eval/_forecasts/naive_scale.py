@@ -12,9 +12,10 @@ from polars_eval._forecasts.history import History, which_series
 from polars_eval._formulas.arrays import Bools, Floats, Ints
 from polars_eval._inputs import arguments, numbers
 from polars_eval._inputs.columns import Column, IntoColumn
-from polars_eval._inputs.errors import InputError, warn
+from polars_eval._inputs.errors import key_clash, warn
 from polars_eval._inputs.frames import EagerFrame, Frame, as_lazy
-from polars_eval._jobs.request import Columns, Selection
+from polars_eval._jobs.request import Columns, SelectedColumns
+from polars_eval._messages import Message, kwarg
 from polars_eval._statistics.sorting import BLOCK, side_by_side
 
 _COLUMNS = {"mae_scale": pl.Float64(), "mse_scale": pl.Float64(), "n": pl.Int64()}
@@ -73,14 +74,11 @@ def naive_scale(
     [{'mae_scale': 3.5, 'mse_scale': 12.5, 'n': 3}]
     """
     season = arguments.checked("season", season, arguments.Count)
-    selection = Selection(as_lazy(frame, [truth, time, by]))
+    selection = SelectedColumns(as_lazy(frame, [truth, time, by]))
     keys = {} if by is None else selection.columns(by, "by")
     values, times = selection.column(truth, "truth"), selection.column(time, "time")
     for name in keys.keys() & _COLUMNS:
-        raise InputError(
-            f"The `by` column {name!r} clashes with a column of the result; "
-            f"rename it, as in by=pl.col({name!r}).alias({name + '_'!r})."
-        )
+        raise key_clash(name)
     History.check_type(times)
     rows = selection.select(selection.source).with_columns(numbers.number(values))
 
@@ -133,11 +131,16 @@ def _warn_of_gaps(history: History, by: Sequence[Column], time: Column, season: 
         return
     series, row, n_series = gap
     others = f" (and in {n_series - 1:,} more series)" if n_series > 1 else ""
-    warn(
+    cause = (
         f"Column {time.name!r} has a gap between {history.times[row]} and {history.times[row + 1]}"
-        f"{which_series(history.keys, by, series)}{others}. season={season} counts rows, so across "
-        "a gap it compares the wrong times; add a row for each missing time, with a null value, "
-        "or 0 if nothing happened."
+        f"{which_series(history.keys, by, series)}{others}. "
+        + kwarg("season", season)
+        + " counts rows, so across a gap it compares the wrong times"
+    )
+    warn(
+        Message(
+            cause, "add a row for each missing time, with a null value, or 0 if nothing happened"
+        )
     )
 
 

@@ -8,15 +8,16 @@ import polars as pl
 from polars_eval._formulas.multiple_testing import holm
 from polars_eval._inference.design import Design, ForInference
 from polars_eval._inference.estimator import DEFAULT_RESAMPLES, Estimator, bootstrap_of
-from polars_eval._inference.evidence import Cards, Model
-from polars_eval._inference.from_units import CANNOT_PAIR, FromUnits
-from polars_eval._inference.methods import FOR_DIFFERENCES, CompareMethod
+from polars_eval._inference.evidence.base import Cards, Model
+from polars_eval._inference.evidence.units import CANNOT_PAIR, FromUnits
+from polars_eval._inference.methods.closed_forms import FOR_DIFFERENCES, CompareMethod
 from polars_eval._inference.verdict import Margin, gain_bounds, has_target, margins, verdict
 from polars_eval._inputs.arguments import checked
 from polars_eval._inputs.errors import InputError, listing
 from polars_eval._jobs.job import Job, verb
 from polars_eval._jobs.metric_set import Metrics
 from polars_eval._jobs.request import Columns, Request
+from polars_eval._messages import arg
 from polars_eval._progress import Progress, progress_bar
 
 _NUMBERS = ("value", "reference_value", "diff", "lower", "upper", "p_value", "p_adjusted")
@@ -131,27 +132,31 @@ def _pairs_of_long_form(estimator: Estimator, cards: Cards, reference: str) -> d
     models = estimator.evidence.models()
     if reference not in models or len(models) < 2:
         raise InputError(
-            f"Column 'model' holds {listing(models) or 'nothing'}; it must hold the `reference` "
-            f"{reference!r}, and a model to compare with it."
+            f"Column 'model' holds {listing(models) or 'nothing'}",
+            "it must hold the "
+            + arg("reference")
+            + f" {reference!r}, and a model to compare with it",
         )
     return {m: dict.fromkeys([m, reference], cards[None]) for m in models if m != reference}
 
 
 def _with_reference(given: Request, pred: Columns, reference: str, per: Columns | None) -> Columns:
     if given.long_form and per is None:
-        raise InputError(CANNOT_PAIR)
+        raise InputError(*CANNOT_PAIR)
     if not isinstance(reference, str):
-        raise InputError(f"`reference` must be the name of a model, got {reference!r}.")
+        raise InputError(arg("reference") + f" must be the name of a model, got {reference!r}.")
     if given.long_form:
         return pred
     if list(given.models) == [reference]:
-        raise InputError(f"`pred` holds only the reference {reference!r}; add a model to compare.")
+        raise InputError(
+            arg("pred") + f" holds only the reference {reference!r}", "add a model to compare"
+        )
     if reference in given.models:
         return pred
     if reference not in given.source_schema:
         raise InputError(
-            f"`reference`: there is no model or column {reference!r}; "
-            f"the models are {listing(given.models)}."
+            arg("reference") + f": there is no model or column {reference!r}",
+            f"the models are {listing(given.models)}",
         )
     if isinstance(pred, Mapping):
         return {**pred, reference: reference}

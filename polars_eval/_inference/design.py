@@ -10,11 +10,12 @@ from polars_eval._inputs.errors import InputError
 from polars_eval._jobs.counts import counts_as_weight
 from polars_eval._jobs.evaluation import Evaluation, Scorecard
 from polars_eval._jobs.metric_set import Metrics
-from polars_eval._jobs.notes import NO_NOTE, join_notes
+from polars_eval._jobs.notes import NO_NOTE, as_note, join_notes
 from polars_eval._jobs.per_unit import PerUnit
 from polars_eval._jobs.repeats import FORGOTTEN_FOLDS, Repeats, is_overlooked
 from polars_eval._jobs.request import Columns, ForMetrics, Request
-from polars_eval._statistics.summary import Summary
+from polars_eval._messages import arg, kwarg
+from polars_eval._statistics.summary import GroupSummary
 
 
 class ForInference(ForMetrics, total=False):
@@ -48,7 +49,10 @@ class Design:
         self.repeats = Repeats(request, own.get("repeats"))
         self.units = PerUnit.of(request, own.get("per"), own.get("if_undefined"))
         if self.units and self.has_counts:
-            raise InputError("With `per`, units are sampled, not rows; pass the counts as weight=.")
+            raise InputError(
+                "With " + arg("per") + ", units are sampled, not rows",
+                "pass the counts as " + kwarg("weight"),
+            )
         self.evaluation = Evaluation(request, metrics)
         if self.units:
             self.units.expect(self.evaluation)
@@ -69,9 +73,9 @@ class Design:
     def is_out_of_fold(self) -> bool:
         return bool(self.fold or self.repeats.keys)
 
-    def notes(self, summary: Summary) -> pl.Expr:
+    def notes(self, summary: GroupSummary) -> pl.Expr:
         """Notes on columns of a cross-validation that were not named, and on weights of units."""
         has_forgotten = not self.fold and is_overlooked("fold", self.request)
-        folds = pl.lit(FORGOTTEN_FOLDS) if has_forgotten else NO_NOTE
+        folds = as_note(FORGOTTEN_FOLDS) if has_forgotten else NO_NOTE
         weights = self.units.note(summary) if self.units else NO_NOTE
         return join_notes([folds, self.repeats.note(summary), weights])

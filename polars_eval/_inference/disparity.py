@@ -10,7 +10,8 @@ from polars_eval._jobs.job import Job, verb
 from polars_eval._jobs.metric_set import Metrics
 from polars_eval._jobs.notes import join_notes, note
 from polars_eval._jobs.request import Columns, ForMetrics, Request
-from polars_eval._statistics.summary import Summary
+from polars_eval._messages import arg
+from polars_eval._statistics.summary import GroupSummary
 
 
 @verb
@@ -39,7 +40,9 @@ def disparity(
     request = Request(frame, **shared)
     compared = request.columns(across, "across")
     if not compared:
-        raise InputError("`across` selects no column; name those that hold the groups to compare.")
+        raise InputError(
+            arg("across") + " selects no column", "name those that hold the groups to compare"
+        )
     first, *more = compared.values()
     label, label_type = first.values, first.dtype
     if more:
@@ -47,7 +50,7 @@ def disparity(
         label_type = pl.Struct({name: column.dtype for name, column in compared.items()})
     cards = Evaluation(request, metrics).scorecards()
 
-    def finish(summary: Summary) -> pl.DataFrame:
+    def finish(summary: GroupSummary) -> pl.DataFrame:
         summary = summary.sorted()  # so that the first of equal groups is named
         parts = [
             (model, _spread(name, outcome, label, summary, request.keys))
@@ -66,7 +69,7 @@ def disparity(
 
 
 def _spread(
-    name: str, outcome: Outcome, label: pl.Expr, summary: Summary, keys: list[str]
+    name: str, outcome: Outcome, label: pl.Expr, summary: GroupSummary, keys: list[str]
 ) -> pl.DataFrame:
     value = pl.col("value")
     spread = summary.roll_up_values(

@@ -12,25 +12,31 @@ from polars_eval._formulas.distributions import (
     normal_quantile,
     normal_tail,
 )
-from polars_eval._inference.bootstrap import Bootstrap
 from polars_eval._inference.design import Design
-from polars_eval._inference.estimate import Estimate, as_frame
-from polars_eval._inference.evidence import Cards, Evidence, FromRows, Model, bound_metrics
-from polars_eval._inference.from_buckets import FromBuckets
-from polars_eval._inference.from_folds import FromFolds
-from polars_eval._inference.from_units import FOR_PASS_OR_FAIL, FromUnits
-from polars_eval._inference.methods import ClosedForm
-from polars_eval._inference.row_methods import RowMethods
-from polars_eval._inference.streaming.one_pass import closed_form
+from polars_eval._inference.evidence.base import Cards, Evidence, Model, bound_metrics
+from polars_eval._inference.evidence.buckets import FromBuckets
+from polars_eval._inference.evidence.folds import FromFolds
+from polars_eval._inference.evidence.rows import FromRows
+from polars_eval._inference.evidence.units import FOR_PASS_OR_FAIL, FromUnits
+from polars_eval._inference.methods.bootstrap import Bootstrap
+from polars_eval._inference.methods.choice import RowMethods
+from polars_eval._inference.methods.closed_forms import ClosedForm
+from polars_eval._inference.methods.estimate import Estimate, as_frame, dominated
+from polars_eval._inference.streaming.one_pass import method_from_sums
 from polars_eval._inputs.arguments import Fraction, Resamples, Seed, checked
 from polars_eval._inputs.errors import InputError, listing
 from polars_eval._jobs.job import Job
 from polars_eval._jobs.notes import NO_NOTE, join_notes, note
 from polars_eval._jobs.repeats import mean_if_all
 from polars_eval._jobs.request import Request
+from polars_eval._messages import (
+    arg,
+    kwarg,
+    python,
+)
 from polars_eval._progress import Progress
 from polars_eval._statistics.entries import GROUP
-from polars_eval._statistics.summary import Summary
+from polars_eval._statistics.summary import GroupSummary
 from polars_eval._statistics.totals import count
 
 # Out-of-fold rows share their training rows, which about doubles the variance of a metric.
@@ -59,13 +65,16 @@ class Estimator:
         self.design, self._level, plan = design, bootstrap.level, design.request.plan
         work = [(c, name, models) for c, models in contrasts for name in design.evaluation.members]
         if plan.approx_bins and method != "streaming":
-            raise InputError("`approx_bins` serves method='streaming'; pass both, or neither.")
+            raise InputError(
+                arg("approx_bins") + " serves " + kwarg("method", "streaming"),
+                "pass both, or neither",
+            )
 
         if method not in ("auto", "bootstrap") and not ranks:
             _note_no_resampling(design.request, method, bootstrap)
 
         def needs_only_sums() -> bool:
-            forms = {closed_form(m) for each in work if (m := bound_metrics(*each))}
+            forms = {method_from_sums(m) for each in work if (m := bound_metrics(*each))}
             is_plain = not (design.cluster or design.has_counts or ranks)
             return is_plain and None not in forms and (method == "auto" or forms == {method})
 
@@ -76,7 +85,10 @@ class Estimator:
             self.evidence = FromBuckets(design, bootstrap.level, bootstrap.seed)
         elif design.units:
             if method not in ("auto", "bootstrap", *FOR_PASS_OR_FAIL):
-                raise InputError(f"With `per`, units are resampled; leave out method={method!r}.")
+                raise InputError(
+                    "With " + arg("per") + ", units are resampled",
+                    "leave out " + kwarg("method", method),
+                )
             methods = RowMethods(closed_forms, method, bootstrap, clustered=bool(design.cluster))
             self.evidence = FromUnits(
                 design, methods, pairs_long_form=pairs, skip_absent_models=ranks
@@ -106,10 +118,15 @@ class Estimator:
             columns = dict([*before, ("n_units", pl.Int64), last])
         keys = dict.fromkeys([*design.repeats.keys, *evidence.finer_keys])
         return Job(
-            design.request, columns, lambda s: finish(self._over(s)), list(keys), evidence.prepare
+            design.request,
+            columns,
+            lambda s: finish(self._over(s)),
+            list(keys),
+            evidence.prepare,
+            working_columns={"remark": pl.String, "is_dominated": pl.Boolean},
         )
 
-    def _over(self, summary: Summary) -> Self:
+    def _over(self, summary: GroupSummary) -> Self:
         self.design.repeats.check(summary)
         estimator = copy.copy(self)
         estimator.evidence = self.evidence.over(summary)
@@ -165,6 +182,9 @@ class Estimator:
             ),
             pl.when(centre.is_finite()).then(pl.col("p_value").fill_nan(None)),
             metric=pl.lit(name),
+            remark=said,
+            is_dominated=pl.col("reason").is_null()
+            & pl.col("caveat").eq_missing(dominated("rows")),
             note=join_notes([note({name: said}), self.design.notes(self.evidence.summary)]),
         )
 
@@ -176,7 +196,8 @@ class Estimator:
         ]
         if 0 < len(absent) < len(self._predictions):
             raise InputError(
-                f"Every prediction of {listing(absent)} is null; leave that out of `pred`."
+                f"Every prediction of {listing(absent)} is null",
+                "leave that out of " + arg("pred"),
             )
 
     def check_overlap(self, models: Sequence[Model], shared: pl.Series) -> None:
@@ -186,9 +207,11 @@ class Estimator:
             return
         if is_long or all(frame.select(self._predictions[m].sum()).item() for m in models):
             raise InputError(
-                f"The models {listing(models)} have no {'unit' if is_long else 'row with a truth'} "
-                "in common, so they cannot be compared; join their predictions on an id, or "
-                "evaluate each alone with intervals()."
+                f"The models {listing(models)} have no "
+                f"{'unit' if is_long else 'row with a truth'} in common, so they cannot be "
+                "compared",
+                "join their predictions on an id",
+                python("evaluate each alone with intervals()"),
             )
 
     @property
@@ -226,7 +249,7 @@ class Estimator:
 
 
 def _note_no_resampling(request: Request, method: str, bootstrap: Bootstrap) -> None:
-    reason = f"method={method!r} does not resample"
+    reason = kwarg("method", method) + " does not resample"
     if bootstrap.resamples != DEFAULT_RESAMPLES:
         request.ignore("resamples", reason)
     if bootstrap.seed and method != "streaming":  # which deals the rows into buckets at random

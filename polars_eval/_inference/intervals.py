@@ -6,7 +6,7 @@ import polars as pl
 
 from polars_eval._inference.design import Design, ForInference
 from polars_eval._inference.estimator import DEFAULT_RESAMPLES, Estimator, bootstrap_of
-from polars_eval._inference.methods import FOR_INTERVALS, IntervalMethod
+from polars_eval._inference.methods.closed_forms import FOR_INTERVALS, IntervalMethod
 from polars_eval._inputs.arguments import checked
 from polars_eval._jobs.job import Job, verb
 from polars_eval._jobs.metric_set import Metrics

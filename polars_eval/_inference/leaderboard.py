@@ -9,20 +9,27 @@ from typing import Unpack
 import numpy as np
 import polars as pl
 
-from polars_eval._inference.bootstrap import Bootstrap
 from polars_eval._inference.design import Design, ForInference
 from polars_eval._inference.estimator import DEFAULT_RESAMPLES, OUT_OF_FOLD, Estimator, bootstrap_of
-from polars_eval._inference.evidence import Cards, Model, Resampled
-from polars_eval._inference.from_units import CANNOT_PAIR, FromUnits
-from polars_eval._inference.methods import FOR_INTERVALS, IntervalMethod
-from polars_eval._inference.selection import Selection
+from polars_eval._inference.evidence.base import Cards, Model
+from polars_eval._inference.evidence.rows import SampledEvidence
+from polars_eval._inference.evidence.units import CANNOT_PAIR, FromUnits
+from polars_eval._inference.methods.bootstrap import Bootstrap
+from polars_eval._inference.methods.closed_forms import FOR_INTERVALS, IntervalMethod
+from polars_eval._inference.model_selection import ModelSelection
 from polars_eval._inputs.arguments import checked
 from polars_eval._inputs.errors import InputError
 from polars_eval._jobs.job import Job, verb
 from polars_eval._jobs.metric_set import IntoMetric
-from polars_eval._jobs.notes import join_notes, note
+from polars_eval._jobs.notes import as_note, join_notes, note
+from polars_eval._messages import (
+    Message,
+    arg,
+    kwarg,
+    python,
+)
 from polars_eval._metrics.mechanism.binding import BoundMetric
-from polars_eval._metrics.mechanism.declaration import merit
+from polars_eval._metrics.mechanism.declaration import oriented
 from polars_eval._progress import Progress, progress_bar
 from polars_eval._statistics.entries import GROUP
 
@@ -36,10 +43,15 @@ _COLUMNS = {
     "note": pl.String,
 }
 _CANNOT_TELL = "resamples cannot tell which models could be the best"
-_ONE_MODEL = "there is one model, so the rank says nothing; name the others in `pred`"
-_ONE_IN_EACH_GROUP = (
-    "there is one model in each group, so the rank says nothing; if a `by` column tells the models "
-    "apart, name it 'model', as in by=pl.col('system').alias('model')"
+_ONE_MODEL = Message(
+    "there is one model, so the rank says nothing", "name the others in " + arg("pred")
+)
+_ONE_IN_EACH_GROUP = Message(
+    "there is one model in each group, so the rank says nothing",
+    python(
+        "if a `by` column tells the models apart, name it 'model', as in "
+        "by=pl.col('system').alias('model')"
+    ),
 )
 
 
@@ -82,12 +94,13 @@ def leaderboard(
     design = Design(frame, shared, metric)
     request, evaluation = design.request, design.evaluation
     if (count := len(evaluation.members)) != 1:
-        raise InputError(f"`metric` names {count} metrics; name one, such as 'roc_auc'.")
+        raise InputError(arg("metric") + f" names {count} metrics", "name one, such as 'roc_auc'")
     if request.long_form and not design.units:
-        raise InputError(CANNOT_PAIR)
+        raise InputError(*CANNOT_PAIR)
     if checked("method", method, IntervalMethod) == "streaming":
         raise InputError(
-            "A leaderboard resamples the rows, so it cannot stream; use method='auto'."
+            "A leaderboard resamples the rows, so it cannot stream",
+            "use " + kwarg("method", "auto"),
         )
     [name], models, bootstrap = (
         evaluation.members,
@@ -140,7 +153,7 @@ def _ranked(
         for model, part, own in zip(cards, parts, kept, strict=True)
     )
     value = pl.col("value")
-    own_merit = merit(better, value).round_sig_figs(12)
+    own_merit = oriented(better, value).round_sig_figs(12)
     rows = rows.with_columns(rank=own_merit.rank("min", descending=True).over(GROUP))
     rows = rows.sort(GROUP, "rank", nulls_last=True, maintain_order=True)
     # Worse is away from the ideal.
@@ -148,12 +161,12 @@ def _ranked(
     is_unknown = value.is_not_null() & (
         pl.col("could_be_best").is_null() | pl.col("_luck").is_null()
     )
-    alone = "no other model has a value here, so the rank says nothing"
+    alone = Message("no other model has a value here, so the rank says nothing")
     if len(cards) == 1:
         alone = _ONE_IN_EACH_GROUP if estimator.design.request.by else _ONE_MODEL
     warnings = [
         pl.when(is_unknown).then(pl.lit(_CANNOT_TELL)),
-        pl.when(value.is_not_null() & (value.count().over(GROUP) == 1)).then(pl.lit(alone)),
+        pl.when(value.is_not_null() & (value.count().over(GROUP) == 1)).then(as_note(alone)),
     ]
     return rows.with_columns(
         diff=(value - value.first().over(GROUP)).fill_nan(None),
@@ -174,7 +187,7 @@ def _selections(
 ) -> tuple[list[pl.Series], pl.Series]:
     """Each model's `could_be_best`, and the winner's luck, by group."""
     evidence, design = estimator.evidence, estimator.design
-    assert isinstance(evidence, Resampled)
+    assert isinstance(evidence, SampledEvidence)
     declared = design.evaluation.members[name].metric._declared
     kept, luck = np.full(values.shape, np.nan), np.full(values.shape[1], np.nan)
     is_defined = np.isfinite(values)
@@ -193,7 +206,9 @@ def _selections(
             present = np.flatnonzero(is_defined[:, group])
             rows, metrics = sampled(*compress(cards, is_defined[:, group]))
             own = [rows[at] for at in np.atleast_1d(repeats[group])]
-            select = Selection(own, metrics, declared.better, bootstrap.resamples, bootstrap.seed)
+            select = ModelSelection(
+                own, metrics, declared.better, bootstrap.resamples, bootstrap.seed
+            )
             if found := select(bootstrap.level, widening, progress):
                 kept[present, group], luck[group] = found
     return [pl.Series(row, nan_to_null=True) > 0 for row in kept], pl.Series(luck, nan_to_null=True)

@@ -9,14 +9,15 @@ import numpy as np
 import polars as pl
 
 from polars_eval._formulas.arrays import Ints
-from polars_eval._inference.reweighting import row_inputs
+from polars_eval._inference.resampling.reweighting import row_inputs
 from polars_eval._inputs.columns import Column
+from polars_eval._inputs.errors import InputError
 from polars_eval._jobs.request import Request
 from polars_eval._metrics.mechanism.binding import BoundMetric
 from polars_eval._statistics.entries import GROUP, WEIGHT, Entries
 from polars_eval._statistics.gather import staged
 from polars_eval._statistics.names import StatisticName
-from polars_eval._statistics.summary import Summary
+from polars_eval._statistics.summary import GroupSummary
 from polars_eval._statistics.tables import Listing
 from polars_eval._statistics.units import CLUSTER, COPIES, copies_in
 
@@ -39,6 +40,7 @@ class Sample:
     rows: pl.DataFrame
     metrics: Sequence[BoundMetric]
     n_groups: int
+    noun: str = "rows"  # what a note calls them
 
     @cached_property
     def offsets(self) -> Ints:
@@ -60,6 +62,10 @@ def table_fields(metric: BoundMetric) -> dict[str, pl.Expr]:
     return {field: pl.col(f"{name}.{field}") for field in table.fields}
 
 
+def missing_cluster(cluster: Column) -> InputError:
+    return cluster.error("has rows with no cluster", "drop them", "give each an id of its own")
+
+
 class RetainedRows:
     """Has the plan keep the columns that the request reads, so that one scan is enough."""
 
@@ -75,7 +81,7 @@ class RetainedRows:
         self._plan, self._cluster, self._counts = request.plan, cluster, counts
         self._weight = next(iter(request.models.values())).weight
 
-    def of(self, summary: Summary) -> pl.DataFrame:
+    def of(self, summary: GroupSummary) -> pl.DataFrame:
         return Entries.from_lists(summary.frame[self._table]).grouped()
 
     def used(self, rows: pl.DataFrame, metric: BoundMetric) -> pl.DataFrame:
@@ -102,9 +108,7 @@ class RetainedRows:
             found = found.with_columns(first.value.alias(OF_ROW))
         sample = Sample(found.collect(engine="in-memory"), metrics, n_groups)
         if self._cluster and sample.rows[CLUSTER].has_nulls():
-            raise self._cluster.error(
-                "has rows with no cluster; drop them, or give each an id of its own."
-            )
+            raise missing_cluster(self._cluster)
         return sample
 
     def _weight_aside(self, rows: pl.LazyFrame) -> pl.LazyFrame:

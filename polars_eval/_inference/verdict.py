@@ -7,7 +7,10 @@ import polars as pl
 
 from polars_eval._inputs.arguments import Finite, Rule, checked
 from polars_eval._inputs.errors import InputError, did_you_mean, listing
-from polars_eval._metrics.mechanism.declaration import Better, merit
+from polars_eval._messages import (
+    arg,
+)
+from polars_eval._metrics.mechanism.declaration import Better, oriented
 
 Margin: TypeAlias = float | Mapping[str, float]
 _NotNegative: TypeAlias = Annotated[Finite, Rule("0 or more", lambda x: x >= 0)]
@@ -19,8 +22,10 @@ def margins(given: Margin, metrics: Collection[str]) -> dict[str, float]:
         given = dict.fromkeys(metrics, given)
     for name in given.keys() - metrics:
         raise InputError(
-            f"`margin` names {name!r}, but the metrics are {listing(metrics)}; add it to "
-            f"`metrics`, or leave it out.{did_you_mean(str(name), metrics)}"
+            arg("margin") + f" names {name!r}, but the metrics are {listing(metrics)}",
+            "add it to " + arg("metrics"),
+            "leave it out",
+            hints=[did_you_mean(str(name), metrics)],
         )
     return {name: checked("margin", given.get(name, 0), _NotNegative) for name in metrics}
 
@@ -39,7 +44,7 @@ def gain_bounds(
     """
     differences = [pl.col("lower"), pl.col("upper")]
     if own is None or reference is None:
-        gains = [merit(better, difference) for difference in differences]
+        gains = [oriented(better, difference) for difference in differences]
     else:
         target = 1 if better == "one" else 0
         sums = [pl.lit(own[end] + reference[end] - 2 * target) for end in ("lower", "upper")]

@@ -7,8 +7,8 @@ from typing import Literal, Unpack
 import polars as pl
 
 from polars_eval._inference.sample import COUNTED, RetainedRows
-from polars_eval._inference.segments.levels import Levels, check_has_levels
-from polars_eval._inference.segments.partition import Partition
+from polars_eval._inference.segments.levels import ColumnLevels, check_has_levels
+from polars_eval._inference.segments.partition import Segmentation
 from polars_eval._inference.segments.search import COLUMNS, Search
 from polars_eval._inputs.arguments import Count, Seed, checked
 from polars_eval._inputs.columns import Column, IntoColumn
@@ -19,10 +19,14 @@ from polars_eval._jobs.job import Job, verb
 from polars_eval._jobs.metric_set import IntoMetric
 from polars_eval._jobs.notes import NO_NOTE, join_notes
 from polars_eval._jobs.request import Columns, ForMetrics, Request
+from polars_eval._messages import (
+    arg,
+    kwarg,
+)
 from polars_eval._metrics.mechanism.binding import BoundMetric
 from polars_eval._progress import Progress, progress_bar
 from polars_eval._statistics.entries import GROUP
-from polars_eval._statistics.summary import Summary
+from polars_eval._statistics.summary import GroupSummary
 from polars_eval._statistics.units import copies_of
 
 
@@ -79,10 +83,10 @@ def weak_segments(
     columns = _segment_columns(request, over)
     depth, min_rows = checked("depth", depth, Literal[1, 2]), checked("min_rows", min_rows, Count)
     if depth > len(columns):
-        request.ignore("depth", "`over` names one column, and so no pair")
+        request.ignore("depth", arg("over") + " names one column, and so no pair")
     evaluation = Evaluation(request, metric)
     if (count := len(evaluation.members)) != 1:
-        raise InputError(f"`metric` names {count} metrics; name one, such as 'accuracy'.")
+        raise InputError(arg("metric") + f" names {count} metrics", "name one, such as 'accuracy'")
     [name], seed = evaluation.members, checked("seed", seed, Seed)
     retained, cards = RetainedRows(request, counts=counts is not None), evaluation.scorecards()
     searches = {
@@ -98,15 +102,15 @@ def weak_segments(
             hint = NO_NOTE
         hints[model] = join_notes([*card.bound[name].view.caveats, hint])
 
-    def cut(used: pl.DataFrame, progress: Progress) -> Iterator[Partition]:
+    def cut(used: pl.DataFrame, progress: Progress) -> Iterator[Segmentation]:
         counted, copies = used[COUNTED].to_numpy(), copies_of(used)
         levels = [
-            Levels.of(at, used.select(c.values).to_series(), copies * counted, min_rows)
+            ColumnLevels.of(at, used.select(c.values).to_series(), copies * counted, min_rows)
             for at, c in columns.items()
         ]
         crossings = [some for size in range(depth) for some in combinations(levels, size + 1)]
         for some in progress.over(crossings):
-            yield Partition.of(some, counted, copies, min_rows)
+            yield Segmentation.of(some, counted, copies, min_rows)
 
     def of_model(
         search: Search, rows: pl.DataFrame, hint: pl.Series, progress: Progress
@@ -123,7 +127,7 @@ def weak_segments(
         ]
         return pl.concat([pl.DataFrame([], {**COLUMNS, GROUP: pl.Int32}), *found])
 
-    def finish(summary: Summary) -> pl.DataFrame:
+    def finish(summary: GroupSummary) -> pl.DataFrame:
         rows = retained.of(summary)
         said = {model: summary.values.with_columns(hint=h)["hint"] for model, h in hints.items()}
         with progress_bar("weak_segments") as progress:
@@ -139,7 +143,9 @@ def weak_segments(
 def _segment_columns(request: Request, over: Columns) -> Mapping[str, Column]:
     columns = request.columns(over, "over")
     if not columns:
-        raise InputError("`over` selects no column; name those whose levels are the segments.")
+        raise InputError(
+            arg("over") + " selects no column", "name those whose levels are the segments"
+        )
     for column in columns.values():
         check_has_levels(column)
     return columns
@@ -148,7 +154,10 @@ def _segment_columns(request: Request, over: Columns) -> Mapping[str, Column]:
 def _comparable(metric: BoundMetric, name: str) -> BoundMetric:
     if metric.declared.depends_on_size:
         raise InputError(
-            f"`metric` {name!r} depends on the number of rows, so a segment cannot be compared "
-            "with the rest; use a rate or a mean, or give k= as a share."
+            arg("metric")
+            + f" {name!r} depends on the number of rows, so a segment cannot be compared with "
+            "the rest",
+            "use a rate or a mean",
+            "give " + kwarg("k") + " as a share",
         )
     return metric

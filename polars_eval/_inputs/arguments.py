@@ -12,6 +12,10 @@ import polars as pl
 from polars_eval._inputs.columns import IntoColumn
 from polars_eval._inputs.errors import InputError, did_you_mean, listing
 from polars_eval._inputs.labels import Label
+from polars_eval._messages import (
+    Words,
+    arg,
+)
 
 
 @dataclass(frozen=True)
@@ -94,14 +98,15 @@ def checked(name: str, value: Any, kind: Any) -> Any:
         rules = [Rule(f"one of {listing(get_args(kind))}", get_args(kind).__contains__)]
     for rule in rules:
         if isinstance(value, pl.Expr) or not rule.holds(value):
-            raise InputError(f"`{name}` must be {rule.expected}, got {value!r}.")
+            raise InputError(arg(name) + f" must be {rule.expected}, got {value!r}.")
     return value
 
 
-def flag(name: str, value: object, advice: str = "") -> bool:
+def flag(name: str, value: object, *fixes: Words) -> bool:
     """Refuses a text or a list, which Python would read as True."""
     if not isinstance(value, Integral | np.bool_ | None):
-        raise InputError(f"`{name}` must be True or False, got {value!r}{advice}.")
+        cause = arg(name) + f" must be True or False, got {value!r}"
+        raise InputError(cause if fixes else cause + ".", *fixes)
     return bool(value)
 
 
@@ -112,6 +117,6 @@ def require_columns(wanted: Iterable[str], known: Collection[str], argument: str
 
 
 def no_such_column(name: str, known: Collection[str], argument: str = "") -> InputError:
-    start = f"`{argument}`: there" if argument else "There"
-    hint = did_you_mean(name, known) + (f" The columns are {listing(known)}." if known else "")
-    return InputError(f"{start} is no column {name!r}.{hint}")
+    start = arg(argument) + ": there" if argument else "There"
+    hints = did_you_mean(name, known), f"The columns are {listing(known)}." if known else ""
+    return InputError(start + f" is no column {name!r}.", hints=hints)

@@ -12,9 +12,16 @@ from polars_eval._inputs.columns import Column, is_text
 from polars_eval._inputs.errors import listing
 from polars_eval._inputs.labels import Label
 from polars_eval._inputs.numbers import check_finite, within_unit
+from polars_eval._messages import (
+    CAST,
+    kwarg,
+    python,
+    shell,
+)
 
 _SUM_SLACK = 0.0201  # allows a few probabilities that were rounded to two decimals
 _FEW_FIELDS = 100
+_NAME_FIELDS = python("name each field after its class", shell="name each class as the truth does")
 
 
 @dataclass(frozen=True)
@@ -67,8 +74,10 @@ def read(
         check_finite(truth, label)
     truth.forbid(
         actual.is_null(),
-        f"holds the label {{}}, which has no probability in {pred.name!r}; "
-        f"add it to that column's classes ({listing(names)}).",
+        f"which has no probability in {pred.name!r}",
+        python("add it to that column's classes", shell="add its --class-probability to the others")
+        + f" ({listing(names)})",
+        noun="the label",
     )
     return ClassProbabilities(names, known, values, actual)
 
@@ -78,8 +87,12 @@ def classes_of(truth: Column, pred: Column, classes: Sequence[Label] | None) -> 
     labels.check_type(truth)
     if not isinstance(pred.dtype, pl.Struct) and is_text(pred.inner_types[0]):
         raise pred.error(
-            f"holds several labels a row, and {truth.name!r} one; for multilabel metrics, make "
-            f"the truth a List too, as in truth=pl.concat_list({truth.name!r})."
+            f"holds several labels a row, and {truth.name!r} one",
+            "for multilabel metrics, "
+            + python(
+                f"make the truth a List too, as in truth=pl.concat_list({truth.name!r})",
+                arrays="make the truth lists too",
+            ),
         )
     names = names_of(pred, classes)
     known = [name if truth.is_text else as_number(name, truth, pred) for name in names]
@@ -97,13 +110,19 @@ def names_of(pred: Column, classes: Sequence[Label] | None) -> list[str]:
             return fields
         if asked & named or len(given) != len(fields):
             raise pred.error(
-                f"has the fields {listing(fields)}, which do not match classes={listing(given)}; "
-                "name each field after its class."
+                f"has the fields {listing(fields)}, which do not match "
+                + kwarg("classes")
+                + listing(given),
+                _NAME_FIELDS,
             )
     if given is None:
-        raise pred.error(f"is {pred.dtype}; name the class of each position with classes=.")
+        raise pred.error(
+            f"is {pred.dtype}",
+            "name the class of each position with " + kwarg("classes"),
+            shell("use a --class-probability per class"),
+        )
     if isinstance(pred.dtype, pl.Array) and pred.dtype.size != len(given):
-        raise pred.error(f"has {pred.dtype.size} values a row; pass as many classes=.")
+        raise pred.error(f"has {pred.dtype.size} values a row", "pass as many " + kwarg("classes"))
     return given
 
 
@@ -119,8 +138,9 @@ def _meaning(name: str) -> float | str:
 def as_number(name: str, truth: Column, pred: Column) -> float:
     if isinstance(number := _meaning(name), str):
         raise pred.error(
-            f"has the class {name!r}, but {truth.name!r} is {truth.dtype}; "
-            "name each field after its class, or pass classes=."
+            f"has the class {name!r}, but {truth.name!r} is {truth.dtype}",
+            _NAME_FIELDS,
+            "pass " + kwarg("classes"),
         )
     return number
 
@@ -133,7 +153,7 @@ def as_array(
     assert isinstance(dtype, pl.Struct | pl.List | pl.Array)
     also = (pl.Null, pl.Boolean) if of == "labels" else (pl.Null,)
     if not all(part.is_numeric() or part in also for part in pred.inner_types):
-        raise pred.wrong_type(f"a number for each of the {of}; cast it")
+        raise pred.wrong_type(f"a number for each of the {of}", CAST + " it")
     if isinstance(dtype, pl.Struct):
         # Masked last, or Polars would mask the whole Struct once for each field.
         return pl.when(counted).then(_across_fields(pred, _in_a_row, pl.Array(pl.Float64, size)))
@@ -143,7 +163,9 @@ def as_array(
         def judge(shortest: int, longest: int) -> None:
             if shortest != size or longest != size:
                 found = longest if shortest == size else shortest
-                raise pred.error(f"has a row of {found} {held} for {size} {of}; give one for each.")
+                raise pred.error(
+                    f"has a row of {found} {held} for {size} {of}", "give one for each"
+                )
 
         pred.check_range(values.list.len(), judge)
         values = pl.when(values.list.len() == size).then(values).list.to_array(size)
@@ -179,13 +201,14 @@ def _check_values(pred: Column, values: pl.Expr) -> None:
     def judge(low: float, low_sum: float, high: float, high_sum: float) -> None:
         if not within_unit(low, high):
             raise pred.error(
-                f"runs from {low:g} to {high:g}, but a probability lies in [0, 1]; "
-                "apply a softmax to logits first."
+                f"runs from {low:g} to {high:g}, but a probability lies in [0, 1]",
+                "apply a softmax to logits first",
             )
         if abs((total := max(low_sum, high_sum, key=lambda s: abs(s - 1))) - 1) > _SUM_SLACK:
             raise pred.error(
-                f"has a row whose probabilities sum to {total:g}, not 1; "
-                "include every class, or divide each row by its sum."
+                f"has a row whose probabilities sum to {total:g}, not 1",
+                "include every class",
+                "divide each row by its sum",
             )
 
     total = values.arr.sum()

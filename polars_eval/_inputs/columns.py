@@ -9,6 +9,10 @@ import polars as pl
 from polars.expr.struct import ExprStructNameSpace
 
 from polars_eval._inputs.errors import InputError
+from polars_eval._messages import (
+    Words,
+    arg,
+)
 
 IntoColumn: TypeAlias = str | pl.Expr
 
@@ -93,20 +97,28 @@ class Column:
     def check_range(self, values: pl.Expr, judge: Callable[[Any, Any], None]) -> None:
         self.check(judge, lowest=[values], highest=[values])
 
-    def forbid(self, where: pl.Expr, problem: str) -> None:
-        """Refuse the rows where a condition holds. `{}` in `problem` shows one of their values."""
+    def forbid(self, where: pl.Expr, remark: Words, *fixes: Words, noun: str = "") -> None:
+        """Refuses the rows where a condition holds, and shows one of their values.
+
+        The error reads "Column 'x' holds <noun> <value>, <remark>".
+        """
 
         def judge(example: object) -> None:
-            raise self.error(problem.replace("{}", repr(example), 1))
+            holds = " ".join(filter(None, ["holds", noun, repr(example)]))
+            raise self.error(f"{holds}, " + remark, *fixes)
 
         shown = self.values.cast(pl.String) if self.is_text else self.values
         self.check(judge, highest=[pl.when(where).then(shown)])
 
-    def error(self, problem: str, kind: type[InputError] = InputError) -> InputError:
-        return kind(f"Column {self.name!r} {problem}")
+    def error(self, cause: Words, *fixes: Words, kind: type[InputError] = InputError) -> InputError:
+        """An error whose cause follows "Column 'x'"."""
+        return kind(f"Column {self.name!r} " + cause, *fixes)
 
-    def wrong_type(self, expected: str, kind: type[InputError] = InputError) -> InputError:
-        return self.error(f"is {self.dtype}, but must hold {expected}.", kind)
+    def wrong_type(
+        self, expected: Words, *fixes: Words, kind: type[InputError] = InputError
+    ) -> InputError:
+        cause = f"is {self.dtype}, but must hold " + expected
+        return self.error(cause if fixes else cause + ".", *fixes, kind=kind)
 
 
 def is_text(dtype: pl.DataType) -> bool:
@@ -133,8 +145,9 @@ def as_expr(column: object, argument: str, names: Container[str] = ()) -> pl.Exp
     if isinstance(column, pl.Expr):
         return column
     raise InputError(
-        f"`{argument}` must be a column name or a Polars expression, got {type(column).__name__}; "
-        "put the values in the frame and name their column."
+        arg(argument)
+        + f" must be a column name or a Polars expression, got {type(column).__name__}",
+        "put the values in the frame and name their column",
     )
 
 

@@ -31,8 +31,9 @@ class ForeignColumn(ABC):
     def read(self) -> pl.Series:
         if self._converted is None:
             raise InputError(
-                f"Column {self.name!r} holds {self._describe()}, which Polars cannot read as one "
-                "type; convert it first, such as to text."
+                f"Column {self.name!r} holds {self._describe()}, which Polars cannot read as "
+                "one type",
+                "convert it first, such as to text",
             )
         return self._converted
 

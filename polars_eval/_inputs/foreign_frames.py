@@ -51,7 +51,7 @@ class ForeignFrame:
     def column(self, name: str) -> ForeignColumn:
         if (count := self._counts[name]) > 1:
             raise InputError(
-                f"There are {count} columns named {name!r}; rename or drop the others."
+                f"There are {count} columns named {name!r}", "rename or drop the others"
             )
         return self._by_name[name]
 

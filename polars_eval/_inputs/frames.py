@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
 import polars as pl
 
 from polars_eval._inputs.errors import InputError, warn
+from polars_eval._messages import python
 
 if TYPE_CHECKING:
     from polars_eval._inputs.foreign_frames import ForeignFrame
@@ -55,7 +56,8 @@ def as_foreign(frame: object, say: Callable[[str], None] = warn) -> "ForeignFram
     if isinstance(frame, pl.Series) or not (is_table or hasattr(frame, "itertuples")):
         raise InputError(
             "Expected a Polars frame, a PyArrow table or a pandas frame, got "
-            f"{type(frame).__name__}; wrap the columns in pl.DataFrame(...)."
+            f"{type(frame).__name__}",
+            python("wrap the columns in pl.DataFrame(...)"),
         )
     from polars_eval._inputs.foreign_frames import ForeignFrame  # PyArrow is slow to import
 

@@ -11,6 +11,12 @@ from polars_eval._inputs.arguments import is_integer
 from polars_eval._inputs.columns import Column, is_text
 from polars_eval._inputs.errors import InputError, UnfitPrediction, listing
 from polars_eval._inputs.rows import Rows
+from polars_eval._messages import (
+    CAST,
+    arg,
+    kwarg,
+    python,
+)
 
 _item = pl.element()
 
@@ -62,8 +68,9 @@ class LabelSets:
         """An Array in the order of `known`."""
         if self._is_listed(self._pred) or self._holds_booleans(self._pred):
             raise self._pred.wrong_type(
-                "a score for each label, as a Struct or Array; pass the model's scores",
-                UnfitPrediction,
+                "a score for each label, as a Struct or Array",
+                "pass the model's scores",
+                kind=UnfitPrediction,
             )
         return self._as_array(self._pred)
 
@@ -91,13 +98,17 @@ class LabelSets:
     def _refuse_misfits(self) -> None:
         if not self._pred.is_nested:
             raise self._pred.wrong_type(
-                f"a List of labels, or a Struct or Array, since {self._truth.name!r} has several "
-                "labels a row; put a model's columns together, as in pred=pl.struct('cat', 'dog')"
+                f"a List of labels, or a Struct or Array, since {self._truth.name!r} has "
+                "several labels a row",
+                python(
+                    "put a model's columns together, as in pred=pl.struct('cat', 'dog')",
+                    arrays="predict a matrix",
+                ),
             )
         if self._rows.inputs.positive is not None:
             raise self._truth.error(
-                "has several labels a row, so positive= does not apply; "
-                "use class_report for each label's figures."
+                "has several labels a row, so " + kwarg("positive") + " does not apply",
+                python("use class_report for each label's figures"),
             )
 
     def _is_listed(self, column: Column) -> bool:
@@ -127,8 +138,8 @@ class LabelSets:
         for names in others:
             if differ := sorted(set(first) ^ set(names)):
                 raise self._pred.error(
-                    f"and {self._truth.name!r} differ in the labels {listing(differ)}; "
-                    "give both the same labels, and name each field after its label."
+                    f"and {self._truth.name!r} differ in the labels {listing(differ)}",
+                    "give both the same labels, and name each field after its label",
                 )
         return first
 
@@ -141,12 +152,13 @@ class LabelSets:
             if numbered.has_nulls():
                 raise InputError(
                     f"The label {known.filter(numbered.is_null())[0]!r} cannot match the whole "
-                    f"numbers in {self._truth.name!r} or {self._pred.name!r}; name each field "
-                    "after its label, or pass classes=."
+                    f"numbers in {self._truth.name!r} or {self._pred.name!r}",
+                    "name each field after its label",
+                    "pass " + kwarg("classes"),
                 )
             known = numbered
         if known.is_empty() or known.is_duplicated().any():
-            raise InputError(f"`classes` must list distinct labels, got {listing(names)}.")
+            raise InputError(arg("classes") + f" must list distinct labels, got {listing(names)}.")
         return known
 
     @property
@@ -176,12 +188,17 @@ class LabelSets:
     def _from_indicators(self, column: Column) -> pl.Expr:
         values = self._as_array(column)
         if not self._holds_booleans(column):
-            advice = "pass threshold= for scores" if column is self._pred else "compare them first"
+            advice = (
+                "pass " + kwarg("threshold") + " for scores"
+                if column is self._pred
+                else "compare them first"
+            )
             stray = values.arr.eval((_item * (_item - 1)).abs()).arr.arg_max()
             example = replace(column, values=values.arr.get(stray, null_on_oob=True))
             example.forbid(
                 ~example.values.is_in([0.0, 1.0]) & self._rows.counted,
-                f"holds {{}}, but an indicator is 0 or 1; {advice}.",
+                "but an indicator is 0 or 1",
+                advice,
             )
         positions, own = self._positions_above_zero(values), self._names_of(column)
         if self._names is None or own == self._names:
@@ -200,8 +217,9 @@ class LabelSets:
         else:
             replace(column, values=pl.lit(""), dtype=pl.String()).forbid(
                 distinct.list.contains(""),
-                "holds the empty label {}, as splitting an empty text gives; "
-                "drop it with list.filter(pl.element() != '').",
+                "as splitting an empty text gives",
+                python("drop it with list.filter(pl.element() != '')"),
+                noun="the empty label",
             )
         if self.known is None:
             return distinct
@@ -210,8 +228,10 @@ class LabelSets:
         example = distinct.list.get(first_unknown, null_on_oob=True)
         replace(column, values=example, dtype=self.label_type).forbid(
             positions.list.drop_nulls().list.len() < positions.list.len(),
-            f"holds the label {{}}, which is not among {listing(self.known)}; "
-            "add it to the fields or to classes=.",
+            f"which is not among {listing(self.known)}",
+            "add it to the fields",
+            "to " + kwarg("classes"),
+            noun="the label",
         )
         return positions
 
@@ -222,13 +242,13 @@ def _listed_type(columns: Sequence[Column]) -> pl.DataType | None:
     for column in columns:
         item = replace(column, dtype=column.inner_types[0])
         if item.dtype != pl.Null and not (item.is_text or item.dtype.is_integer()):
-            raise column.wrong_type("labels: text or whole numbers; cast it")
+            raise column.wrong_type("labels: text or whole numbers", CAST + " it")
         types |= set() if item.dtype == pl.Null else {pl.String() if item.is_text else pl.Int64()}
     if len(types) > 1:
         truth, pred = columns
         raise pred.error(
-            f"is {pred.dtype} and {truth.name!r} is {truth.dtype}, so their labels never match; "
-            "cast or recode one of them."
+            f"is {pred.dtype} and {truth.name!r} is {truth.dtype}, so their labels never match",
+            CAST + " or recode one of them",
         )
     return next(iter(types), None)
 
@@ -249,8 +269,8 @@ def _refuse_indicators(
     def judge(low: int, shortest: int, high: int, repeats: bool) -> None:
         if low >= 0 and high <= 1 and (repeats or (is_truth and shortest == 2)):
             raise column.error(
-                "is a List, so it holds labels, yet its rows of 0 and 1 look like indicators; "
-                "make it an Array with list.to_array(number of labels)."
+                "is a List, so it holds labels, yet its rows of 0 and 1 look like indicators",
+                python("make it an Array with list.to_array(number of labels)"),
             )
 
     length = distinct.list.len()

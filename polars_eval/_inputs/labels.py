@@ -8,11 +8,20 @@ import polars as pl
 from polars_eval._inputs.columns import Column
 from polars_eval._inputs.errors import InputError, listing
 from polars_eval._inputs.numbers import number, within_unit
+from polars_eval._messages import (
+    CAST,
+    Words,
+    kwarg,
+    python,
+)
 
 Label: TypeAlias = str | int | float | bool
 
 BINARY_CODINGS = ((0, 1), (-1, 1))
-_NAME_POSITIVE = "name the positive class with positive=, or use average= for several classes"
+_NAME_POSITIVE = (
+    "name the positive class with " + kwarg("positive"),
+    "use " + kwarg("average") + " for several classes",
+)
 
 
 def binary_coding(labels: Iterable[object]) -> tuple[int, int] | None:
@@ -29,11 +38,12 @@ def is_binary_range(low: float, high: float, has_zero: bool) -> bool:
 def check_type(column: Column) -> None:
     if column.is_nested:
         raise column.wrong_type(
-            "one label a row here; a multilabel truth works in class_report, and with precision, "
-            "recall, f1, fbeta, jaccard, roc_auc, average_precision, accuracy and hamming_loss"
+            "one label a row here",
+            "a multilabel truth works in class_report, and with precision, recall, f1, fbeta, "
+            "jaccard, roc_auc, average_precision, accuracy and hamming_loss",
         )
     if not (column.is_text or column.is_boolean or column.is_number):
-        raise column.wrong_type("labels: text, Booleans or whole numbers; cast it")
+        raise column.wrong_type("labels: text, Booleans or whole numbers", CAST + " it")
 
 
 def is_positive(column: Column, positive: Label | None) -> pl.Expr:
@@ -45,12 +55,13 @@ def is_positive(column: Column, positive: Label | None) -> pl.Expr:
         return _equals_text(column, positive)
     if isinstance(positive, str) or (column.is_boolean and positive not in (None, 0, 1)):
         raise column.error(
-            f"is {column.dtype}, so positive={positive!r} matches nothing; pass one of its labels."
+            f"is {column.dtype}, so " + kwarg("positive", positive) + " matches nothing",
+            "pass one of its labels",
         )
     if column.is_boolean:
         return ~column.values if positive == 0 else column.values
     if column.is_fractional:
-        _check_whole(column, "a label must be a whole number; threshold or cast it")
+        _check_whole(column, "threshold or " + CAST + " it")
     if positive is None:
         _check_binary(column)
         return column.values == 1
@@ -63,7 +74,7 @@ def soft_truth(column: Column) -> pl.Expr:
 
     def judge(low: float, high: float, other_than_signs: bool) -> None:
         if other_than_signs and not within_unit(low, high):
-            raise column.error(f"runs from {low:g} to {high:g}, but must lie in [0, 1]; scale it.")
+            raise column.error(f"runs from {low:g} to {high:g}, but must lie in [0, 1]", "scale it")
 
     column.check(judge, lowest=[values], highest=[values, values.abs() != 1])
     return values.clip(0.0, 1.0)
@@ -74,8 +85,8 @@ def check_same_kind(truth: Column, pred: Column) -> None:
     check_type(pred)
     if truth.is_text != pred.is_text and pl.Null not in (truth.dtype, pred.dtype):
         raise pred.error(
-            f"is {pred.dtype} and {truth.name!r} is {truth.dtype}, so their labels never match; "
-            "cast or recode one of them."
+            f"is {pred.dtype} and {truth.name!r} is {truth.dtype}, so their labels never match",
+            CAST + " or recode one of them",
         )
 
 
@@ -85,7 +96,7 @@ def comparable(truth: Column, pred: Column) -> tuple[pl.Expr, pl.Expr, pl.DataTy
     dtype = _common_type(truth, pred)
     for column in (truth, pred):
         if column.is_fractional:
-            _check_whole(column, "a label must be a whole number; pass threshold= to cut scores")
+            _check_whole(column, "pass " + kwarg("threshold") + " to cut scores")
     if dtype.is_signed_integer():
         _check_same_coding(truth, pred)
     # A value that does not cast is refused by the checks above.
@@ -111,9 +122,11 @@ def _common_type(truth: Column, pred: Column) -> pl.DataType:
 
 def _equals_text(column: Column, positive: Label | None) -> pl.Expr:
     if positive is None:
-        raise column.error(f"holds text labels; {_NAME_POSITIVE}.")
+        raise column.error("holds text labels", *_NAME_POSITIVE)
     if not isinstance(positive, str):
-        raise column.error(f"holds text, so positive={positive!r} matches nothing; pass a string.")
+        raise column.error(
+            "holds text, so " + kwarg("positive", positive) + " matches nothing", "pass a string"
+        )
     if isinstance(column.dtype, pl.Enum) and positive not in column.dtype.categories:
         raise no_such_positive(column.name, positive, column.dtype.categories.to_list())
     return column.values == positive
@@ -121,14 +134,17 @@ def _equals_text(column: Column, positive: Label | None) -> pl.Expr:
 
 def no_such_positive(column: str, positive: Label, labels: list[Label]) -> InputError:
     return InputError(
-        f"Column {column!r} has no label {positive!r}; set positive= to one of {listing(labels)}."
+        f"Column {column!r} has no label {positive!r}",
+        "set " + kwarg("positive") + f" to one of {listing(labels)}",
     )
 
 
-def _check_whole(column: Column, advice: str) -> None:
+def _check_whole(column: Column, fix: Words) -> None:
     values = number(column)
     column.forbid(
-        (values != values.floor()) | (values.abs() >= 2.0**63), f"holds {{}}, but {advice}."
+        (values != values.floor()) | (values.abs() >= 2.0**63),
+        "but a label must be a whole number",
+        fix,
     )
 
 
@@ -136,7 +152,7 @@ def _check_binary(column: Column) -> None:
     def judge(low: float, high: float, has_zero: bool) -> None:
         if not is_binary_range(low, high, has_zero):
             raise column.error(
-                f"holds labels from {low:g} to {high:g}, not 0/1 or -1/1; {_NAME_POSITIVE}."
+                f"holds labels from {low:g} to {high:g}, not 0/1 or -1/1", *_NAME_POSITIVE
             )
 
     column.check(judge, lowest=[column.values], highest=[column.values, column.values == 0])
@@ -149,8 +165,10 @@ def _check_same_coding(truth: Column, pred: Column) -> None:
         codings = {(low, high, has_zero[0]), (pred_low, pred_high, has_zero[1])}
         if codings == {(-1, 1, False), (0, 1, True)}:
             raise pred.error(
-                f"and {truth.name!r} mix -1/1 and 0/1 labels; pass positive=1, "
-                "or cast both to String if these are three classes."
+                f"and {truth.name!r} mix -1/1 and 0/1 labels",
+                "pass " + kwarg("positive", 1),
+                python("cast both to String", shell="pass --text for both")
+                + " if these are three classes",
             )
 
     both = [truth.values, pred.values]

@@ -8,6 +8,10 @@ import polars as pl
 
 from polars_eval._inputs.columns import Column
 from polars_eval._inputs.errors import UnfitPrediction
+from polars_eval._messages import (
+    CAST,
+    python,
+)
 
 PROBABILITY_SLACK = 1e-6  # Float32 models overshoot [0, 1] by this much
 _LARGEST_EXACT_INTEGER = 2**53
@@ -15,7 +19,7 @@ _LARGEST_EXACT_INTEGER = 2**53
 
 def number(column: Column) -> pl.Expr:
     if not (column.is_number or column.is_boolean):
-        raise column.wrong_type("numbers; cast it, or choose a metric for labels")
+        raise column.wrong_type("numbers", CAST + " it", "choose a metric for labels")
     values = column.values.cast(pl.Float64)
     if column.dtype.is_float():
         check_finite(column, values)
@@ -30,22 +34,28 @@ def check_finite(column: Column, values: pl.Expr) -> None:
 def _refuse_unless_finite(column: Column, *found: float) -> None:
     if any(map(math.isnan, found)):
         raise column.error(
-            "holds NaN (or infinity of both signs); use fill_nan(None) to leave those rows out."
+            "holds NaN (or infinity of both signs)",
+            python("use fill_nan(None)", shell="write nulls", arrays="put None in its place")
+            + " to leave those rows out",
         )
     if any(map(math.isinf, found)):
-        raise column.error("holds infinity; clip it, or set it to null to leave the row out.")
+        raise column.error("holds infinity", "clip it", "set it to null to leave the row out")
 
 
 def score(column: Column) -> pl.Expr:
     """Any number, as long as Float64 keeps its order."""
     if not column.is_number:
-        raise column.wrong_type("scores; pass the model's probability or score", UnfitPrediction)
+        raise column.wrong_type(
+            "scores", "pass the model's probability or score", kind=UnfitPrediction
+        )
 
     def judge(low: int, high: int) -> None:
         if max(-low, high) > _LARGEST_EXACT_INTEGER:
             raise column.error(
                 f"holds {max(low, high, key=abs)}, an integer score beyond 2^53, where Float64 "
-                "would tie neighbours; subtract an offset or use rank()."
+                "would tie neighbours",
+                "subtract an offset",
+                python("use rank()"),
             )
 
     if column.dtype in (pl.Int64, pl.UInt64, pl.Int128, pl.UInt128):
@@ -58,15 +68,17 @@ def score(column: Column) -> pl.Expr:
 
 def probability(column: Column) -> pl.Expr:
     if not column.is_number:
-        raise column.wrong_type("probabilities; pass the model's probability", UnfitPrediction)
+        raise column.wrong_type(
+            "probabilities", "pass the model's probability", kind=UnfitPrediction
+        )
     values = score(column)
 
     def judge(low: float, high: float) -> None:
         if not within_unit(low, high):
             raise column.error(
-                f"runs from {low:g} to {high:g}, but a probability lies in [0, 1]; "
-                "turn logits or margins into probabilities first.",
-                UnfitPrediction,
+                f"runs from {low:g} to {high:g}, but a probability lies in [0, 1]",
+                "turn logits or margins into probabilities first",
+                kind=UnfitPrediction,
             )
 
     column.check_range(values, judge)
@@ -79,12 +91,12 @@ def within_unit(low: float, high: float) -> bool:
 
 def weight(column: Column, used: pl.Expr) -> pl.Expr:
     if not (column.is_number or column.is_boolean):
-        raise column.wrong_type("numbers to serve as a weight; cast it")
+        raise column.wrong_type("numbers to serve as a weight", CAST + " it")
     values = number(replace(column, values=pl.when(used).then(column.values)))
 
     def judge(low: float) -> None:
         if low < 0:
-            raise column.error(f"holds the negative weight {low:g}; weights must be 0 or more.")
+            raise column.error(f"holds the negative weight {low:g}", "weights must be 0 or more")
 
     column.check(judge, lowest=[values])
     return values

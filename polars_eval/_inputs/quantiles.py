@@ -12,6 +12,10 @@ from polars_eval._inputs.class_probabilities import as_array
 from polars_eval._inputs.columns import Column
 from polars_eval._inputs.errors import InputError, UnfitPrediction, listing
 from polars_eval._inputs.numbers import check_finite
+from polars_eval._messages import (
+    kwarg,
+    python,
+)
 
 _ENDS_IN_NUMBER = re.compile(r"(?:.*?[^\d.])?(\d*\.?\d+)%?")
 _PERCENTILE = re.compile(
@@ -31,9 +35,9 @@ class Quantiles:
             if math.isclose(held, level, abs_tol=1e-9):
                 return values
         raise self.column.error(
-            f"has no {level:g} quantile, which {needed_by} needs; "
-            f"its quantiles are {listing(self.of, 25)}.",
-            kind,
+            f"has no {level:g} quantile, which {needed_by} needs",
+            f"its quantiles are {listing(self.of, 25)}",
+            kind=kind,
         )
 
     @property
@@ -51,7 +55,8 @@ def read(
     size = pred.dtype.size if isinstance(pred.dtype, pl.Array) else size
     if size not in (None, len(levels)):
         raise pred.error(
-            f"has {size} values a row, but quantiles= names {len(levels)}; give one level for each."
+            f"has {size} values a row, but " + kwarg("quantiles") + f" names {len(levels)}",
+            "give one level for each",
         )
     if isinstance(pred.dtype, pl.Struct):
         levels = _levels_of_fields(pred, [field.name for field in pred.dtype.fields], levels)
@@ -63,9 +68,12 @@ def read(
 
 def not_packed(pred: Column, kind: type[InputError] = InputError) -> InputError:
     return pred.error(
-        "holds one number a row, not the quantiles that quantiles= names; "
-        "put a model's columns together, as in pred=pl.struct('q10', 'q50', 'q90').",
-        kind,
+        "holds one number a row, not the quantiles that " + kwarg("quantiles") + " names",
+        python(
+            "put a model's columns together, as in pred=pl.struct('q10', 'q50', 'q90')",
+            arrays="predict a matrix",
+        ),
+        kind=kind,
     )
 
 
@@ -83,7 +91,10 @@ def _levels_of_fields(pred: Column, names: list[str], levels: Sequence[float]) -
         all(map(_PERCENTILE.fullmatch, names)) and not are_ordinals
     ):
         raise pred.error(
-            f"has the fields {listing(names)}, which do not match quantiles={listing(levels)}; "
-            "pass their levels, or rename the fields."
+            f"has the fields {listing(names)}, which do not match "
+            + kwarg("quantiles")
+            + listing(levels),
+            "pass their levels",
+            "rename the fields",
         )
     return levels

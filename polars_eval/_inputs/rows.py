@@ -11,6 +11,11 @@ from polars_eval._inputs.class_probabilities import ClassProbabilities
 from polars_eval._inputs.columns import Check, Column
 from polars_eval._inputs.errors import InputError
 from polars_eval._inputs.predictions import CLASS_PROBABILITIES, LABEL, SCORE, Inputs
+from polars_eval._messages import (
+    arg,
+    kwarg,
+    python,
+)
 
 DEFAULT_THRESHOLD = 0.5
 
@@ -49,7 +54,9 @@ class Rows:
     @cached_property
     def truth(self) -> Column:
         if self.inputs.truth is None:
-            raise InputError("This metric compares with the truth; name that column with truth=.")
+            raise InputError(
+                "This metric compares with the truth", "name that column with " + kwarg("truth")
+            )
         return self.column(self.inputs.truth)
 
     @cached_property
@@ -62,8 +69,9 @@ class Rows:
         pred = replace(self.inputs.pred, checks=self.checks)
         if self.inputs.quantiles is None:
             raise pred.error(
-                "must be declared to hold quantiles; pass a Struct, List or Array of them, "
-                "with their levels as quantiles=[0.1, 0.5, 0.9]."
+                "must be declared to hold quantiles",
+                "pass a Struct, List or Array of them, with their levels as "
+                + kwarg("quantiles", [0.1, 0.5, 0.9]),
             )
         return quantiles.read(pred, self.inputs.quantiles, self.counted, self.stage)
 
@@ -145,10 +153,15 @@ class Rows:
         def judge(low: float, high: float, has_zero: bool) -> None:
             if low % 1 == high % 1 == 0 and not labels.is_binary_range(low, high, has_zero):
                 raise self.pred.error(
-                    f"is {self.pred.dtype}, so it is one class's score, but {self.truth.name!r} "
-                    f"holds labels from {low:g} to {high:g}, not 0/1 or -1/1; cast "
-                    f"{self.pred.name!r} to integers if it holds labels, or else name its class "
-                    "with positive=."
+                    f"is {self.pred.dtype}, so it is one class's score, but "
+                    f"{self.truth.name!r} holds labels from {low:g} to {high:g}, not 0/1 or "
+                    "-1/1",
+                    python(
+                        f"cast {self.pred.name!r} to integers",
+                        shell=f"write {self.pred.name!r} as integers",
+                    )
+                    + " if it holds labels",
+                    "else name its class with " + kwarg("positive"),
                 )
 
         if self.truth.is_number:
@@ -167,7 +180,7 @@ class Rows:
             threshold = DEFAULT_THRESHOLD
         if isinstance(threshold, pl.Expr):
             replace(self.pred, values=lowest).forbid(
-                threshold.is_null(), "has a model with no `threshold`; list them all."
+                threshold.is_null(), "for a model with no " + arg("threshold"), "list them all"
             )
         else:
             threshold = pl.lit(float(threshold), pl.Float64)
@@ -183,15 +196,18 @@ class Rows:
     def _refuse_logits(self, low: float, high: float) -> None:
         if not numbers.within_unit(low, high):
             raise self.pred.error(
-                f"runs from {low:g} to {high:g}, so the default threshold of 0.5 does not fit; "
-                "pass threshold= (0 for logits), or cast labels to integers."
+                f"runs from {low:g} to {high:g}, so the default threshold of 0.5 does not fit",
+                "pass " + kwarg("threshold") + " (0 for logits)",
+                python("cast labels to integers", shell="write labels as integers"),
             )
 
     def _refuse_integer_scores(self, low: int, high: int) -> None:
         if low < -1 or high > 1:
             raise self.pred.error(
-                f"holds integers from {low} to {high}; pass threshold= if they are scores, "
-                "or positive= or average= if they are labels."
+                f"holds integers from {low} to {high}",
+                "pass " + kwarg("threshold") + " if they are scores",
+                kwarg("positive") + " if they are labels",
+                kwarg("average") + " for several classes",
             )
 
     def _class_type(self) -> pl.DataType:
@@ -206,7 +222,9 @@ class Rows:
         read, positive = self.class_probabilities, self.inputs.positive
         if positive is None and (positive := read.natural_positive) is None:
             raise self.pred.error(
-                "holds class probabilities; name one class with positive=, or use average=."
+                "holds class probabilities",
+                "name one class with " + kwarg("positive"),
+                "use " + kwarg("average"),
             )
         if positive not in read.classes:
             raise labels.no_such_positive(self.pred.name, positive, list(read.names))

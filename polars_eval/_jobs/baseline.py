@@ -15,7 +15,8 @@ from polars_eval._inputs.columns import Column
 from polars_eval._inputs.errors import InputError
 from polars_eval._inputs.predictions import Inputs
 from polars_eval._jobs.evaluation import Evaluation, Outcome, Scorecard
-from polars_eval._jobs.notes import as_note
+from polars_eval._jobs.notes import as_reason
+from polars_eval._messages import kwarg
 from polars_eval._metrics.mechanism import families
 from polars_eval._metrics.mechanism.binding import BoundMetric, bind, result_type
 from polars_eval._metrics.mechanism.views import Totals
@@ -24,7 +25,7 @@ from polars_eval._statistics.gather import summarise_batch
 from polars_eval._statistics.names import Asker, StatisticName
 from polars_eval._statistics.order import by_value, mean, quantile
 from polars_eval._statistics.plan import Plan
-from polars_eval._statistics.summary import Summary
+from polars_eval._statistics.summary import GroupSummary
 from polars_eval._statistics.tables import Listing, Tally
 
 BASELINE = "baseline"
@@ -39,7 +40,7 @@ class _Constant:
     """`truth` turns the summary into entries sorted by `value`, which `pred` aggregates."""
 
     bound: BoundMetric
-    truth: Callable[[Summary], pl.DataFrame]
+    truth: Callable[[GroupSummary], pl.DataFrame]
     pred: pl.Expr
     noun: str
     quantiles: Sequence[float] | None = None
@@ -50,14 +51,16 @@ class Baseline:
         self._request, self._members = evaluation.request, evaluation.members
         truth, weight = cards[0].inputs.truth, cards[0].inputs.weight
         if truth is None:
-            raise InputError("A baseline is a constant guess at the truth; name it with truth=.")
+            raise InputError(
+                "A baseline is a constant guess at the truth", "name it with " + kwarg("truth")
+            )
         # A constant is never missing, so it has every row with a truth and a weight.
         inputs = Inputs(truth, truth, weight, kinds=[predictions.ANYTHING], only=evaluation.only)
         self.view = Totals.of(inputs, self._request.plan, Asker(BASELINE))
         bound = {name: b for card in reversed(cards) for name, b in card.bound.items()}
         self._constants = {name: self._constant(b) for name, b in bound.items()}
 
-    def outcomes(self, summary: Summary) -> dict[str, Outcome]:
+    def outcomes(self, summary: GroupSummary) -> dict[str, Outcome]:
         outcomes = {}
         for name, member in self._members.items():
             dtype = result_type(member.metric, weighted=self._request.weighted)
@@ -81,7 +84,7 @@ class Baseline:
         if self._request.long_form is None:
             return rows
         if BASELINE in summary.select(self._request.long_form.values.cast(pl.String)).to_series():
-            raise InputError(f"A model in column 'model' is named {BASELINE!r}; rename it.")
+            raise InputError(f"A model in column 'model' is named {BASELINE!r}", "rename it")
         by = summary.select(column.values for column in self._request.by.values())
         ordered = (
             rows.hstack(by).with_columns(_place=self._request.positions(summary)).sort("_place")
@@ -109,7 +112,7 @@ class Baseline:
                 return constant(truth, _MAJORITY, "the majority class")
             return constant(truth, mean(_value), "the share of positives")
 
-        def entries(table: Listing) -> Callable[[Summary], pl.DataFrame]:
+        def entries(table: Listing) -> Callable[[GroupSummary], pl.DataFrame]:
             name = view.plan.add_table(table, StatisticName("truth", bound.view.asker))
             return lambda summary: by_value(summary.entries(name).weighted())
 
@@ -141,7 +144,7 @@ class Baseline:
         return constant(classes, _shares(known), "the class shares")
 
 
-def _two_classes(summary: Summary, weights: tuple[pl.Expr, pl.Expr]) -> pl.DataFrame:
+def _two_classes(summary: GroupSummary, weights: tuple[pl.Expr, pl.Expr]) -> pl.DataFrame:
     classes = [
         summary.values.select(GROUP, weight.alias(WEIGHT), value=value)
         for value, weight in zip((False, True), weights, strict=True)
@@ -156,7 +159,7 @@ def _shares(classes: dict[str, labels.Label]) -> pl.Expr:
     return pl.when(label.is_in(known.implode()).all()).then(shares)
 
 
-def _score(constant: _Constant, summary: Summary) -> pl.DataFrame:
+def _score(constant: _Constant, summary: GroupSummary) -> pl.DataFrame:
     """`value` and `reason` for each group. A constant that fails a check spoils only its own."""
     truth = constant.truth(summary).filter(_weight > 0)
     rows = truth.join(truth.group_by(GROUP).agg(pred=constant.pred), GROUP, maintain_order="left")
@@ -171,7 +174,7 @@ def _score(constant: _Constant, summary: Summary) -> pl.DataFrame:
     inputs = Inputs(*columns, floats_are_labels=True, quantiles=constant.quantiles)
     bound = bind(metric._without(*read_already), inputs, plan, columns=further)
     scored = summarise_batch(plan, rows.rename({GROUP: "group"}), ["group"])
-    problems = pl.Series([error and as_note(error) for error in scored.errors()], dtype=pl.String)
+    problems = pl.Series([error and as_reason(error) for error in scored.errors()], dtype=pl.String)
     reason = pl.when(bound.view.total == 0).then(pl.lit(_NONE_FITS)).otherwise(bound.reason)
     sound = scored.filter(problems.is_null()).values.select(
         "group", value=bound.value, reason=reason

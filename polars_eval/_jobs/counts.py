@@ -8,7 +8,12 @@ import polars as pl
 from polars_eval._inputs.columns import IntoColumn
 from polars_eval._inputs.errors import InputError
 from polars_eval._jobs.evaluation import Scorecard
-from polars_eval._jobs.notes import NO_NOTE
+from polars_eval._jobs.notes import NO_NOTE, as_note
+from polars_eval._messages import (
+    Message,
+    arg,
+    kwarg,
+)
 from polars_eval._metrics.mechanism.views import Totals
 from polars_eval._statistics.totals import Max, Min
 
@@ -16,9 +21,10 @@ Shared = TypeVar("Shared", bound=Mapping[str, Any])
 
 _LARGEST_COUNT = 2**53
 _SUSPICIOUS_MEAN = 10
-_MAY_BE_COUNTS = (
+_MAY_BE_COUNTS = Message(
     "the weights are large whole numbers: if they undo sampling, the bounds are right, but if they "
-    "count identical rows, the bounds are too wide until you pass them as counts="
+    "count identical rows, the bounds are too wide",
+    "then pass them as " + kwarg("counts"),
 )
 
 
@@ -27,15 +33,24 @@ def counts_as_weight(shared: Shared, counts: IntoColumn | None) -> Shared:
     if counts is None:
         return shared
     if shared.get("weight") is not None:
-        raise InputError("Pass `weight` (sampling weights) or `counts` (repeated rows), not both.")
+        raise InputError(
+            "Pass "
+            + arg("weight")
+            + " (sampling weights) or "
+            + arg("counts")
+            + " (repeated rows), not both."
+        )
     return cast(Shared, {**shared, "weight": counts})
 
 
 def refuse_counts(counts: object) -> None:
     if counts is not None:
         raise InputError(
-            "`counts` cannot be dealt into buckets; repeat the rows, or pass them as weight=, "
-            "which gives the right values but wider intervals."
+            arg("counts") + " cannot be dealt into buckets",
+            "repeat the rows",
+            "pass them as "
+            + kwarg("weight")
+            + ", which gives the right values but wider intervals",
         )
 
 
@@ -46,7 +61,8 @@ def expect_counts(view: Totals) -> None:
     assert rows.weight is not None
     rows.column(rows.inputs.weight).forbid(
         _is_no_count(rows.weight),
-        "holds {}, but `counts` must be whole numbers of rows; for other weights use weight=.",
+        "but " + arg("counts") + " must be whole numbers of rows",
+        "for other weights use " + kwarg("weight"),
     )
 
 
@@ -68,7 +84,7 @@ def hint_at_counts(view: Totals, is_positive: pl.Expr | None, label: str | None 
     may_be_counts = is_whole & is_large
     if is_positive is not None:
         may_be_counts &= ~_follows_class(view, rows.weight, is_positive, label).fill_null(False)
-    return pl.when(may_be_counts).then(pl.lit(_MAY_BE_COUNTS))
+    return pl.when(may_be_counts).then(as_note(_MAY_BE_COUNTS))
 
 
 def _follows_class(

@@ -1,6 +1,7 @@
 """A verb's metrics, bound to its models."""
 
 import re
+import shlex
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -14,8 +15,14 @@ from polars_eval._inputs.errors import InputError, UnfitPrediction, listing
 from polars_eval._inputs.predictions import RETRIEVED
 from polars_eval._inputs.rows import Rows
 from polars_eval._jobs.metric_set import Member, Metrics, metric_set
-from polars_eval._jobs.notes import NO_NOTE, as_note, join_notes
+from polars_eval._jobs.notes import NO_NOTE, as_reason, join_notes
 from polars_eval._jobs.request import Request
+from polars_eval._messages import (
+    arg,
+    kwarg,
+    python,
+    shell,
+)
 from polars_eval._metrics.mechanism.binding import (
     TRUTH_IS_NOT_READ,
     BoundMetric,
@@ -26,7 +33,7 @@ from polars_eval._metrics.mechanism.binding import (
 from polars_eval._metrics.mechanism.declaration import Metric
 from polars_eval._metrics.mechanism.views import Totals
 from polars_eval._statistics.names import Asker
-from polars_eval._statistics.summary import Summary
+from polars_eval._statistics.summary import GroupSummary
 
 _NO_TAKER = "none of these metrics takes it"
 _QUERY_NAMES = r"query(_?id)?|topic_?id|q_?id"
@@ -46,8 +53,8 @@ class Outcome:
     fits: bool = True  # whether the metric can use the prediction at all
 
     @classmethod
-    def unfit(cls, dtype: pl.DataType, error: Exception) -> Self:
-        return cls(pl.lit(None, dtype), pl.lit(as_note(error)), fits=False)
+    def unfit(cls, dtype: pl.DataType, error: InputError) -> Self:
+        return cls(pl.lit(None, dtype), pl.lit(as_reason(error)), fits=False)
 
     @property
     def number(self) -> pl.Expr:
@@ -61,7 +68,9 @@ class Evaluation:
     def __init__(self, request: Request, metrics: Metrics, taken: Collection[str] = ()) -> None:
         self.request, self.members = request, metric_set(metrics, taken)
         if not self.members:
-            raise InputError("`metrics` is empty; name at least one, or a preset such as 'binary'.")
+            raise InputError(
+                arg("metrics") + " is empty", "name at least one, or a preset such as 'binary'"
+            )
         self.columns = {
             name: {
                 option: request.column(c, option) for option, c in member.metric._columns.items()
@@ -168,13 +177,14 @@ def _check_retrieval(members: Mapping[str, Member], request: Request) -> bool:
     if follows and (others := [name for name in members if name not in follows]):
         raise InputError(
             f"{listing(follows)} and {listing(others)} differ in which rows are missing, since "
-            "only retrieval metrics count a row with a null score or truth; ask for them in two "
-            "calls, or pass retrieval=True to those that take it."
+            "only retrieval metrics count a row with a null score or truth",
+            "ask for them in two calls",
+            "pass " + kwarg("retrieval", True) + " to those that take it",
         )
     if follows and request.plan.settings["positive"] is not None:
         raise InputError(
-            "To retrieval metrics a truth above 0 is relevant; in place of positive=, pass a "
-            "condition, as in truth=pl.col('grade') >= 2."
+            "To retrieval metrics a truth above 0 is relevant",
+            python("in place of positive=, pass a condition, as in truth=pl.col('grade') >= 2"),
         )
     return bool(follows)
 
@@ -216,8 +226,9 @@ class Scorecard:
                 if column := evaluation.unit_columns.get(unit := bound.declared.family.unit or ""):
                     bound.view.warn(
                         bound.view.varies(column.values.hash().cast(pl.Float64), "unit"),
-                        f"takes all rows as one {unit}; "
-                        f"for the mean over many, pass per={column.name!r}",
+                        f"takes all rows as one {unit}",
+                        "for the mean over many, pass " + kwarg("per", column.name),
+                        shell(f"for a value per {unit}, pass --by {shlex.quote(column.name)}"),
                     )
                 if member.preset:
                     plan.may_be_unfit.add(bound.view.asker)
@@ -243,7 +254,7 @@ class Scorecard:
         """Asks the plan for the number of rows that are used."""
         return self.view.n(self.view.rows.used, "n")
 
-    def outcomes(self, summary: Summary) -> dict[str, Outcome]:
+    def outcomes(self, summary: GroupSummary) -> dict[str, Outcome]:
         outcomes, unfit = {}, summary.checked().unfit or {}
         for name, member in self.members.items():
             bound = self.bound.get(name)
@@ -262,8 +273,9 @@ def _require_judgments_of_each(model: Column) -> None:
     def judge(has_null: bool) -> None:
         if has_null:
             raise model.error(
-                "has nulls, so some judgments count for no model; give each model its own copy "
-                "of the judgments with a cross join, or pivot the scores to a column per model."
+                "has nulls, so some judgments count for no model",
+                "give each model its own copy of the judgments with a cross join",
+                "pivot the scores to a column per model",
             )
 
     model.check(judge, highest=[model.values.is_null()])

@@ -4,7 +4,7 @@ import functools
 import inspect
 import math
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import (
     Any,
     Concatenate,
@@ -21,11 +21,16 @@ import polars as pl
 
 from polars_eval._inputs.errors import InputError, warn
 from polars_eval._inputs.frames import EagerFrame, Frame, as_lazy
-from polars_eval._jobs.notes import join_notes
+from polars_eval._jobs.notes import as_note, join_notes
 from polars_eval._jobs.request import Distinct, Request
+from polars_eval._messages import (
+    Audience,
+    addressing,
+    current_audience,
+)
 from polars_eval._metrics.mechanism.remembered import Remembered
 from polars_eval._statistics.gather import summarise, summarise_lazily
-from polars_eval._statistics.summary import Summary
+from polars_eval._statistics.summary import GroupSummary
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -35,22 +40,30 @@ R = TypeVar("R")
 class Job:
     request: Request
     columns: Mapping[str, Any]  # the result's, after its keys
-    from_summary: Callable[[Summary], pl.DataFrame]
+    from_summary: Callable[[GroupSummary], pl.DataFrame]
     finer_keys: Sequence[str] = ()  # summarised apart, but no keys of the result
     # Adds working columns to the selected rows. It also gets the number of their partition.
     prepare: Callable[[pl.LazyFrame, int], pl.LazyFrame] = lambda rows, _: rows
+    # Columns that `from_summary` also gives, but only for the package's own use.
+    working_columns: Mapping[str, Any] = field(default_factory=dict)
+    # Kept here, since Polars may finish a lazy job in a thread of its own.
+    audience: Audience = field(default_factory=current_audience)
+
+    def with_working_columns(self) -> "Job":
+        return replace(self, columns={**self.columns, **self.working_columns})
 
     @property
     def keys(self) -> list[str]:
         return [*self.request.keys, *self.finer_keys]
 
-    def check(self, summary: Summary, distinct: Distinct | None = None) -> Summary:
+    def check(self, summary: GroupSummary, distinct: Distinct | None = None) -> GroupSummary:
         summary = summary.checked()
         self.request.check_positives(summary, distinct)
         return summary
 
-    def finish(self, summary: Summary, distinct: Distinct | None = None) -> pl.DataFrame:
-        result = self._noted(self.from_summary(self.check(summary, distinct)))
+    def finish(self, summary: GroupSummary, distinct: Distinct | None = None) -> pl.DataFrame:
+        with addressing(self.audience):
+            result = self._noted(self.from_summary(self.check(summary, distinct)))
         columns = ((result[name], dtype) for name, dtype in self.schema.items())
         return pl.DataFrame([c if c.dtype == dtype else c.cast(dtype) for c, dtype in columns])
 
@@ -58,7 +71,7 @@ class Job:
         """Adds the notes on the call to every row; or warns, if there is no place for them."""
         notes = self.request.notes.values()
         if notes and "note" in self.columns and result.height:
-            return result.with_columns(note=join_notes([pl.col("note"), *map(pl.lit, notes)]))
+            return result.with_columns(note=join_notes([pl.col("note"), *map(as_note, notes)]))
         for note in notes:
             warn(note)
         return result
@@ -126,7 +139,7 @@ def _run_with_notes(job: Job, on_the_frame: list[str]) -> pl.DataFrame:
     try:
         return job.run(job.request.source)
     except InputError as error:
-        raise InputError(f"{error} Also, {note}.") from None
+        raise InputError(str(error), hints=[f"Also, {note}."]) from None
 
 
 def spelt_out(function: Callable[P, R]) -> Callable[P, R]:

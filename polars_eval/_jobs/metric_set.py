@@ -8,6 +8,9 @@ import polars as pl
 
 from polars_eval._inputs.errors import InputError, did_you_mean
 from polars_eval._jobs.request import MODEL
+from polars_eval._messages import (
+    python,
+)
 from polars_eval._metrics.mechanism.declaration import DECLARED, Metric, built_in
 
 IntoMetric: TypeAlias = str | Metric | Callable[..., pl.Expr]
@@ -48,9 +51,8 @@ def as_metric(given: IntoMetric) -> Metric:
         return given
     if isinstance(given, str):
         if given not in DECLARED and (hint := did_you_mean(given, PRESETS)):
-            raise InputError(
-                f"There is no metric {given!r}.{hint} A preset stands alone or in a list."
-            )
+            where = python("A preset stands alone or in a list.")
+            raise InputError(f"There is no metric {given!r}.", hints=[hint, where])
         return Metric(given)
     if hasattr(given, "_metric"):
         return cast(Metric, given._metric())
@@ -73,11 +75,11 @@ def metric_set(metrics: Metrics, taken: Collection[str] = ()) -> dict[str, Membe
                     members[new.metric.name] = new
                 elif not new.preset or (old.preset and old.metric != new.metric):
                     raise InputError(
-                        f"Two metrics are named {new.metric.name!r}; name them with a dict, "
-                        "metrics={column name: metric, …}."
+                        f"Two metrics are named {new.metric.name!r}",
+                        python("name them with a dict, metrics={column name: metric, …}"),
                     )
     for name in members.keys() & {MODEL, *taken}:
-        raise InputError(f"The result has its own column {name!r}; give the metric another name.")
+        raise InputError(f"The result has its own column {name!r}", "give the metric another name")
     return members
 
 

@@ -4,6 +4,12 @@ from collections.abc import Iterable, Mapping
 
 import polars as pl
 
+from polars_eval._inputs.errors import InputError, cause_of
+from polars_eval._messages import (
+    Message,
+    Words,
+)
+
 NO_NOTE = pl.lit(None, pl.String)
 
 
@@ -16,7 +22,12 @@ def join_notes(notes: Iterable[pl.Expr]) -> pl.Expr:
     return pl.concat_str([NO_NOTE, *notes], separator="; ", ignore_nulls=True).replace("", None)
 
 
-def as_note(error: Exception) -> str:
-    """An error's cause, without its fix."""
-    cause = str(error).partition(";")[0]
+def as_note(message: Message | Words) -> pl.Expr:
+    """A note that is the same in every row, worded for the current audience."""
+    return pl.lit(str(message))
+
+
+def as_reason(error: InputError) -> str:
+    """An error's cause as a note's reason for a null value."""
+    cause = cause_of(error)
     return cause[0].lower() + cause[1:]

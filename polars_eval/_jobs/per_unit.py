@@ -9,14 +9,23 @@ from polars_eval._inputs.arguments import Finite, checked
 from polars_eval._inputs.columns import Column
 from polars_eval._inputs.errors import InputError
 from polars_eval._jobs.evaluation import Evaluation, Outcome
-from polars_eval._jobs.notes import NO_NOTE
+from polars_eval._jobs.notes import NO_NOTE, as_note
 from polars_eval._jobs.request import Columns, Request
-from polars_eval._statistics.summary import Summary
+from polars_eval._messages import (
+    Message,
+    arg,
+    kwarg,
+)
+from polars_eval._statistics.summary import GroupSummary
 from polars_eval._statistics.totals import Max, Min, count
 
-_WEIGHTS_OF_UNITS = (
-    "weight= is the same throughout each unit, but acts only within a unit, so the mean over units "
-    "is not weighted; for a weighted mean, group with by= and average the result"
+_WEIGHTS_OF_UNITS = Message(
+    kwarg("weight")
+    + (
+        " is the same throughout each unit, but acts only within a unit, so the mean over units is "
+        "not weighted"
+    ),
+    "for a weighted mean, group with " + kwarg("by") + " and average the result",
 )
 
 
@@ -32,11 +41,15 @@ class PerUnit:
         if per is None:
             if if_undefined is not None:
                 raise InputError(
-                    "`if_undefined` is for the units of `per`; name them, or leave it out."
+                    arg("if_undefined") + " is for the units of " + arg("per"),
+                    "name them",
+                    "leave it out",
                 )
             return None
         if not (columns := request.columns(per, "per")):
-            raise InputError("`per` selects no column; name the one that tells the units apart.")
+            raise InputError(
+                arg("per") + " selects no column", "name the one that tells the units apart"
+            )
         return cls(list(columns.values()), checked("if_undefined", if_undefined, Finite | None))
 
     @property
@@ -57,27 +70,28 @@ class PerUnit:
             relevant = count(truth.values.cast(pl.Float64, strict=False) > 0)
             self._relevant.append((request, request.plan.total(relevant, "relevant rows")))
 
-    def check(self, summary: Summary) -> None:
+    def check(self, summary: GroupSummary) -> None:
         for column in self.columns:
             if summary.frame[column.key].has_nulls():
-                raise column.error("has rows with no unit; drop them, or give each unit an id.")
+                raise column.error("has rows with no unit", "drop them", "give each unit an id")
         for request, relevant in self._relevant:
             within = [key for key in summary.keys if key != request.keys[-1]]
             counts = summary.frame.group_by(within).agg(_counts=relevant.n_unique())
             if (unlike := counts.filter(pl.col("_counts") > 1)).height:
                 raise self.columns[0].error(
                     f"has a unit ({unlike[self.keys[0]].min()!r}) whose models differ in their "
-                    "number of relevant rows; give each model all the judgments, by crossing them "
-                    "with the models before the join."
+                    "number of relevant rows",
+                    "give each model all the judgments, by crossing them with the models "
+                    "before the join",
                 )
 
-    def note(self, summary: Summary) -> pl.Expr:
+    def note(self, summary: GroupSummary) -> pl.Expr:
         """A note if the weights differ only between units, as if they could weigh the mean."""
         if not self._weight_range:
             return NO_NOTE
         low, high = self._weight_range
         is_by_unit = summary.frame.select((low == high).all() & (low.min() < high.max())).item()
-        return pl.lit(_WEIGHTS_OF_UNITS) if is_by_unit else NO_NOTE
+        return as_note(_WEIGHTS_OF_UNITS) if is_by_unit else NO_NOTE
 
     def value(self, outcome: Outcome) -> pl.Expr:
         """Of each unit."""

@@ -5,18 +5,22 @@ from dataclasses import replace
 import polars as pl
 
 from polars_eval._inputs.columns import IntoColumn
-from polars_eval._jobs.notes import NO_NOTE
+from polars_eval._jobs.notes import NO_NOTE, as_note
 from polars_eval._jobs.request import Request
-from polars_eval._statistics.summary import Summary
+from polars_eval._messages import (
+    Message,
+    kwarg,
+)
+from polars_eval._statistics.summary import GroupSummary
 from polars_eval._statistics.totals import Max, Min, Sum, count
 
-_FORGOTTEN_REPEATS = (
-    "column 'repeat' has several values, and their rows are counted as if they were different "
-    "rows; pass repeats='repeat'"
+_FORGOTTEN_REPEATS = Message(
+    "column 'repeat' has several values, and their rows are counted as if they were different rows",
+    "pass " + kwarg("repeats", "repeat"),
 )
-FORGOTTEN_FOLDS = (
-    "column 'fold' suggests out-of-fold predictions, which vary more than this allows for; "
-    "pass folds='fold'"
+FORGOTTEN_FOLDS = Message(
+    "column 'fold' suggests out-of-fold predictions, which vary more than this allows for",
+    "pass " + kwarg("folds", "fold"),
 )
 
 
@@ -48,11 +52,11 @@ class Repeats:
                 ends = {"lowest repeat": Min, "highest repeat": Max}
                 self._ends = [plan.total(end(column.values.hash()), n) for n, end in ends.items()]
 
-    def check(self, summary: Summary) -> None:
+    def check(self, summary: GroupSummary) -> None:
         if self.column is None:
             return
         if summary.frame[self.column.key].has_nulls():
-            raise self.column.error("has rows with no repeat; drop them, or number them.")
+            raise self.column.error("has rows with no repeat", "drop them", "number them")
         models = [self._request.long_form.key] if self._request.long_form else []
         sums = {name: pl.col(name).sum() for name in self._contents}
         totals = replace(summary, frame=summary.frame.drop(summary.plan.tables, strict=False))
@@ -62,16 +66,17 @@ class Repeats:
                 (a, n_a), (b, n_b) = unlike.select(self.column.key, "rows")[:2].rows()
                 how = f"{n_a:,.0f} and {n_b:,.0f} rows" if n_a != n_b else "different truths"
                 raise self.column.error(
-                    f"names repeats that hold different rows: {a!r} and {b!r} have {how}; keep "
-                    "every row in every repeat, with a null prediction where it was not tested."
+                    f"names repeats that hold different rows: {a!r} and {b!r} have {how}",
+                    "keep every row in every repeat, with a null prediction where it was not "
+                    "tested",
                 )
 
-    def note(self, summary: Summary) -> pl.Expr:
+    def note(self, summary: GroupSummary) -> pl.Expr:
         if not self._ends:
             return NO_NOTE
         low, high = self._ends
         has_several = summary.frame.select(low.min() < high.max()).item()
-        return pl.lit(_FORGOTTEN_REPEATS) if has_several else NO_NOTE
+        return as_note(_FORGOTTEN_REPEATS) if has_several else NO_NOTE
 
 
 def mean_if_all(values: pl.Expr) -> pl.Expr:

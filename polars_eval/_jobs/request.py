@@ -12,14 +12,21 @@ from polars_eval._formulas.arrays import Ints
 from polars_eval._inputs import arguments, labels
 from polars_eval._inputs.arguments import checked
 from polars_eval._inputs.columns import Column, IntoColumn, as_expr
-from polars_eval._inputs.errors import InputError, listing, no_effect
+from polars_eval._inputs.errors import InputError, key_clash, listing, no_effect
 from polars_eval._inputs.labels import Label
 from polars_eval._inputs.predictions import LABEL, READING_OPTIONS, Inputs
 from polars_eval._inputs.quantiles import not_packed
+from polars_eval._messages import (
+    CAST,
+    Message,
+    Words,
+    arg,
+    python,
+)
 from polars_eval._metrics.mechanism.views import Totals
 from polars_eval._statistics.entries import GROUP
 from polars_eval._statistics.plan import Plan
-from polars_eval._statistics.summary import Summary
+from polars_eval._statistics.summary import GroupSummary
 from polars_eval._statistics.totals import Max
 
 Columns: TypeAlias = IntoColumn | Sequence[IntoColumn] | Mapping[str, IntoColumn]
@@ -57,7 +64,7 @@ class ForMetrics(_Shared, total=False):
     quantiles: Sequence[float] | None
 
 
-class Selection:
+class SelectedColumns:
     """The columns that a verb reads from its source, under private names."""
 
     def __init__(self, source: pl.LazyFrame) -> None:
@@ -70,7 +77,7 @@ class Selection:
         """Adds one column to those that are read."""
         found = self._expand(column, argument)
         if len(found) != 1:
-            raise InputError(f"`{argument}` selects {len(found)} columns; it must select one.")
+            raise InputError(arg(argument) + f" selects {len(found)} columns", "it must select one")
         return found[0]
 
     def columns(self, given: Columns, argument: str) -> dict[str, Column]:
@@ -81,8 +88,8 @@ class Selection:
             for column in self._expand(item, argument):
                 if found.setdefault(column.name, column) is not column:
                     raise InputError(
-                        f"Two columns of `{argument}` are named {column.name!r}; name them with "
-                        f"a dict, {argument}={{name: column, …}}."
+                        "Two columns of " + arg(argument) + f" are named {column.name!r}",
+                        python(f"name them with a dict, {argument}={{name: column, …}}"),
                     )
         return found
 
@@ -109,13 +116,13 @@ class Selection:
         for column in found:
             if column.dtype == pl.Object and argument not in ("truth", "pred", "over"):
                 raise column.error(
-                    "holds mixed or unknown objects; cast it to one type, such as text."
+                    "holds mixed or unknown objects", CAST + " it to one type, such as text"
                 )
         self.by_argument.setdefault(argument, []).extend(found)
         return found
 
 
-class Request(Selection):
+class Request(SelectedColumns):
     """The columns that a verb of predictions reads, its plan, and the keys of its result.
 
     Attributes
@@ -149,7 +156,9 @@ class Request(Selection):
         keys = {} if by is None else self.columns(by, "by")
         preds = self.columns(pred, "pred")
         if not preds:
-            raise InputError("`pred` selects no column; name at least one model's predictions.")
+            raise InputError(
+                arg("pred") + " selects no column", "name at least one model's predictions"
+            )
         self.long_form = keys.pop(MODEL) if MODEL in keys and len(preds) == 1 else None
         self.by = keys
 
@@ -181,7 +190,7 @@ class Request(Selection):
         )
         self.weighted = weight is not None
         self.count_type = pl.Float64() if self.weighted else pl.Int64()
-        self.notes: dict[str, str] = {}
+        self.notes: dict[str, Message | Words] = {}
         for option in self.options:
             reasons = [inputs.reason_to_ignore(option) for inputs in self._models_with(option)]
             if option == "threshold" and isinstance(threshold, Mapping):  # each was meant
@@ -197,7 +206,7 @@ class Request(Selection):
     def _models_with(self, option: str) -> list[Inputs]:
         return [inputs for inputs in self.models.values() if getattr(inputs, option) is not None]
 
-    def ignore(self, argument: str, reason: str) -> None:
+    def ignore(self, argument: str, reason: Words) -> None:
         """Notes that an argument was given, but has no effect in this call."""
         self.notes.setdefault(argument, no_effect(argument, reason))
 
@@ -209,10 +218,7 @@ class Request(Selection):
     def schema(self, columns: Mapping[str, Any]) -> pl.Schema:
         """The result's schema: the keys, then these columns."""
         for name in self.by.keys() & {MODEL, *columns}:
-            raise InputError(
-                f"The `by` column {name!r} clashes with a column of the result; "
-                f"rename it, as in by=pl.col({name!r}).alias({name + '_'!r})."
-            )
+            raise key_clash(name)
         by = {name: column.dtype for name, column in self.by.items()}
         return pl.Schema({**by, MODEL: pl.String(), **columns})
 
@@ -251,7 +257,7 @@ class Request(Selection):
             occurs = view.ask(Max(pl.any_horizontal(matches).fill_null(False)), "has positive")
             self._positives.append((occurs, inputs.positive, columns))
 
-    def check_positives(self, summary: Summary, distinct: Distinct | None = None) -> None:
+    def check_positives(self, summary: GroupSummary, distinct: Distinct | None = None) -> None:
         """A misspelt `positive` would make every row negative, and most metrics plausible.
 
         Only then is the source read again, for its `distinct` labels.
@@ -280,5 +286,7 @@ class Request(Selection):
             )
             return dict.fromkeys(preds, per_row)
         for name in given.keys() - preds.keys():
-            raise InputError(f"`threshold` names {name!r}, but the models are {listing(preds)}.")
+            raise InputError(
+                arg("threshold") + f" names {name!r}, but the models are {listing(preds)}."
+            )
         return {name: given.get(name) for name in preds}

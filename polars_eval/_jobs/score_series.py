@@ -13,7 +13,7 @@ from polars_eval._jobs.request import Request
 from polars_eval._metrics.mechanism.views import Totals
 from polars_eval._statistics.entries import Entries
 from polars_eval._statistics.names import Asker
-from polars_eval._statistics.summary import Summary
+from polars_eval._statistics.summary import GroupSummary
 from polars_eval._statistics.tables import Table
 
 
@@ -56,7 +56,7 @@ def scores_job(
             )
         request.expect_positive(view)
 
-    def finish(summary: Summary) -> pl.DataFrame:
+    def finish(summary: GroupSummary) -> pl.DataFrame:
         parts = []
         for model, series, table in tables:
             rows = rows_of(series, request.plan.tables[table], summary.entries(table))

@@ -15,6 +15,10 @@ from polars_eval._inputs.rows import Rows
 from polars_eval._jobs.job import Job
 from polars_eval._jobs.request import Request
 from polars_eval._jobs.score_series import ScoreSeries, scores_job
+from polars_eval._messages import (
+    arg,
+    python,
+)
 from polars_eval._metrics.mechanism.class_views import ranking_table
 from polars_eval._statistics.binned_ranking import BinnedRankingTable
 from polars_eval._statistics.entries import Entries
@@ -48,8 +52,10 @@ class Sweeper:
         """`further` gives more fields for a series' entries; merged entries hold their mean."""
         if request.plan.approx_bins and (thresholds is not None or folds is not None):
             raise InputError(
-                "approx_bins picks the thresholds itself, from all rows; leave it out, "
-                "since a sweep at given `thresholds` is exact and needs as little memory."
+                arg("approx_bins") + " picks the thresholds itself, from all rows",
+                "leave it out, since a sweep at given "
+                + arg("thresholds")
+                + " is exact and needs as little memory",
             )
         self.request, self._further = request, further
         self._is_even_grid = arguments.is_integer(thresholds)
@@ -63,7 +69,7 @@ class Sweeper:
             not isinstance(cost, Mapping) or not cost or set(cost) - {*COUNTS}
         ):
             raise InputError(
-                f"`cost` must be a dict with keys among {listing(COUNTS)}, got {cost!r}."
+                arg("cost") + f" must be a dict with keys among {listing(COUNTS)}, got {cost!r}."
             )
         for cell, price in (cost or {}).items():
             if isinstance(price, str | pl.Expr):
@@ -115,8 +121,8 @@ class Sweeper:
         def judge(low: float, high: float) -> None:
             if not numbers.within_unit(low, high):
                 raise rows.pred.error(
-                    f"runs from {low:g} to {high:g}, but a count of thresholds is a grid on "
-                    "[0, 1]; pass a list of thresholds, or None for all."
+                    f"runs from {low:g} to {high:g}, but a count of thresholds is a grid on [0, 1]",
+                    "pass a list of thresholds, or None for all",
                 )
 
         if self._is_even_grid:
@@ -135,7 +141,9 @@ class Sweeper:
 
                 def judge(has_gap: bool, column: Column = column, cell: str = cell) -> None:
                     if has_gap:
-                        raise column.error(f"is null where {cell} needs a cost; use fill_null().")
+                        raise column.error(
+                            f"is null where {cell} needs a cost", python("use fill_null()")
+                        )
 
                 column.check(judge, highest=[applies & given.values.is_null()])
                 total = total + numbers.number(column).fill_null(0.0)
@@ -147,8 +155,8 @@ def threshold_grid(thresholds: Any) -> Floats:
     count = len(thresholds) if isinstance(thresholds, Sized) else thresholds
     if arguments.is_integer(count) and count > _MOST_THRESHOLDS:
         raise InputError(
-            f"`thresholds` asks for {count:,}, and a grid holds {_MOST_THRESHOLDS:,}; "
-            "pass fewer, or None for every distinct one."
+            arg("thresholds") + f" asks for {count:,}, and a grid holds {_MOST_THRESHOLDS:,}",
+            "pass fewer, or None for every distinct one",
         )
     if isinstance(thresholds, int | np.integer) and thresholds >= 2:
         # Division gives 0.3 exactly as it is typed; linspace gives 0.30000000000000004.
@@ -156,7 +164,8 @@ def threshold_grid(thresholds: Any) -> Floats:
     if isinstance(thresholds, Sequence | np.ndarray | pl.Series) and len(thresholds):
         return np.unique([float(checked("thresholds", t, arguments.Number)) for t in thresholds])
     raise InputError(
-        f"`thresholds` must be a list of numbers or a count of 2 or more, got {thresholds!r}."
+        arg("thresholds")
+        + f" must be a list of numbers or a count of 2 or more, got {thresholds!r}."
     )
 
 

@@ -6,14 +6,17 @@ from dataclasses import replace
 import polars as pl
 
 from polars_eval._inputs.columns import Column
-from polars_eval._jobs.notes import NO_NOTE
+from polars_eval._jobs.notes import NO_NOTE, as_note
 from polars_eval._jobs.score_series import ScoreSeries, score_series
+from polars_eval._messages import Message
 from polars_eval._metrics.mechanism.binding import BoundMetric
 from polars_eval._statistics.entries import GROUP, WEIGHT
-from polars_eval._statistics.summary import Summary
+from polars_eval._statistics.summary import GroupSummary
 from polars_eval._statistics.tables import Tally
 
-BIASED = "class shares differ between folds, which biases a pooled ranking metric; stratify them"
+BIASED = Message(
+    "class shares differ between folds, which biases a pooled ranking metric", "stratify them"
+)
 _TOLERATED_BIAS = 0.02  # in a constant model's pooled AUC
 
 
@@ -29,14 +32,16 @@ class UnevenFolds:
             self._tables.append(bound.view.keep(table, name))
             self._signs.append(bound.view.read(table, name, is_biased(pl.col("p"), pl.col("n"))))
 
-    def note(self, summary: Summary, repeats: Sequence[str]) -> pl.Expr:
+    def note(self, summary: GroupSummary, repeats: Sequence[str]) -> pl.Expr:
         """The shares in all groups together count, since those are what the models learnt."""
         if not self._tables:
             return NO_NOTE
         tables = summary.checked().frame.select(*repeats, *map(pl.selectors.by_name, self._tables))
         whole = replace(summary, frame=tables).roll_up(repeats).values
         return (
-            pl.lit(BIASED) if whole.select(pl.any_horizontal(self._signs).any()).item() else NO_NOTE
+            as_note(BIASED)
+            if whole.select(pl.any_horizontal(self._signs).any()).item()
+            else NO_NOTE
         )
 
 

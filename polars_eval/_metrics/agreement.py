@@ -7,6 +7,10 @@ from typing import Any, Literal
 import polars as pl
 
 from polars_eval._inputs.predictions import Inputs
+from polars_eval._messages import (
+    kwarg,
+    python,
+)
 from polars_eval._metrics.mechanism.class_views import AllClasses, ManyClasses
 from polars_eval._metrics.mechanism.families import ALL_CLASSES, or_multilabel
 from polars_eval._metrics.mechanism.functions import SIGNED_UNIT, UNIT, metric
@@ -31,7 +35,7 @@ def _or_wrong_labels(inputs: Inputs, options: Mapping[str, Any]) -> dict[str, An
     "higher",
     UNIT,
     form="proportion",
-    closed_form="accuracy",
+    methods=("mcnemar",),
     with_inputs=_OR_MULTILABEL,
 )
 def accuracy(classes: AllClasses) -> pl.Expr:
@@ -56,7 +60,7 @@ def hamming_loss(classes: AllClasses) -> pl.Expr:
     return 1 - classes.share_correct
 
 
-@metric(ALL_CLASSES, "higher", UNIT, class_weighting="equal", closed_form="mean recall")
+@metric(ALL_CLASSES, "higher", UNIT, class_weighting="equal", class_rate="recall of true classes")
 def balanced_accuracy(classes: AllClasses) -> pl.Expr:
     """Mean recall of the classes that occur in the truth."""
     recalls = classes.sum(lambda c: (c.tp / c.positives).fill_nan(0.0))
@@ -101,10 +105,13 @@ def cohen_kappa(
     if isinstance(scale, pl.Enum):
         off_scale = classes.predicted.cast(scale, strict=False).is_null()
         totals.rows.pred.forbid(
-            off_scale, "holds a label ({}) that the truth's Enum lacks; add it."
+            off_scale, "which the truth's Enum lacks", "add it", noun="the label"
         )
     elif totals.rows.truth.is_text:
-        raise totals.rows.truth.wrong_type("ordered labels for penalty=; cast it to a pl.Enum")
+        raise totals.rows.truth.wrong_type(
+            "ordered labels for " + kwarg("penalty"),
+            python("cast it to a pl.Enum", shell="write them as whole numbers, in order"),
+        )
 
     def position(label: pl.Expr) -> pl.Expr:
         ordered = label.cast(scale, strict=False) if isinstance(scale, pl.Enum) else label

@@ -10,6 +10,7 @@ import polars as pl
 from polars_eval._formulas.weights import effective_size
 from polars_eval._inputs.arguments import Epsilon
 from polars_eval._inputs.errors import UnfitPrediction
+from polars_eval._messages import kwarg
 from polars_eval._metrics.mechanism.families import PROBABILITIES
 from polars_eval._metrics.mechanism.functions import ANY, UNIT, metric
 from polars_eval._metrics.mechanism.views import Probabilities
@@ -97,9 +98,9 @@ def _logistic(
     rows = view.rows
     if rows.has_many_classes:
         raise rows.pred.error(
-            f"holds class probabilities, and a calibration {reading} judges one class; "
-            "name it with positive=.",
-            UnfitPrediction,
+            f"holds class probabilities, and a calibration {reading} judges one class",
+            "name it with " + kwarg("positive"),
+            kind=UnfitPrediction,
         )
     pred = rows.probability()
     if view.explains:

@@ -59,7 +59,7 @@ def precision(c: Counts) -> pl.Expr:
     UNIT,
     undefined="no positives",
     form="proportion",
-    closed_form="recall",
+    class_rate="recall",
     with_inputs=_OR_MULTILABEL,
 )
 def recall(c: Counts) -> pl.Expr:
@@ -76,7 +76,7 @@ def specificity(c: Counts) -> pl.Expr:
     return c.tn / c.negatives
 
 
-@metric(AVERAGED_COUNTS, "higher", UNIT, **_OVERLAP, closed_form="f1")
+@metric(AVERAGED_COUNTS, "higher", UNIT, **_OVERLAP, class_rate="f1")
 def f1(c: Counts) -> pl.Expr:
     """Harmonic mean of precision and recall, 2TP / (2TP + FP + FN).
 

@@ -12,7 +12,6 @@ from polars_eval._statistics.entries import WEIGHT
 from polars_eval._statistics.order import quantile
 
 _SCALED_WEIGHT = pl.col(WEIGHT) / pl.col("_scale").cast(pl.Float64)  # to a `best_constant`
-_TOO_WIDE = "clearly above its nominal {:.4g}, so higher is not better; rank by interval_score"
 
 
 @metric(
@@ -97,7 +96,11 @@ def coverage(forecast: Forecast, *, nominal: Fraction | None = None) -> pl.Expr:
     if forecast.explains:
         meant = high - low
         error = (meant * (1 - meant) / forecast.n(forecast.rows.counted, "counted")).sqrt()
-        forecast.warn(value > meant + 3 * error, _TOO_WIDE.format(meant))
+        forecast.warn(
+            value > meant + 3 * error,
+            f"clearly above its nominal {meant:.4g}, so higher is not better",
+            "rank by interval_score",
+        )
     return value
 
 
@@ -141,5 +144,5 @@ def interval_score(forecast: Forecast, *, nominal: Fraction | None = None) -> pl
 def _divisor(scale: IntoColumn | Column) -> pl.Expr:
     assert isinstance(scale, Column)
     values = numbers.number(scale)
-    scale.forbid(values < 0, "holds {}, but a scale cannot be negative; take it from naive_scale.")
+    scale.forbid(values < 0, "but a scale cannot be negative", "take it from naive_scale")
     return values

@@ -11,15 +11,14 @@ from polars_eval._formulas.tolerances import SUMMED_ROUNDING
 from polars_eval._inputs import numbers
 from polars_eval._inputs.arguments import Count
 from polars_eval._inputs.predictions import Inputs
+from polars_eval._messages import CAST
 from polars_eval._metrics.mechanism.families import OUTCOMES, SAMPLES, TOKENS
 from polars_eval._metrics.mechanism.functions import ANY, UNIT, metric
 from polars_eval._metrics.mechanism.views import Numbers, Totals
 
-_OVERFLOW = "too large for a float; if a log-probability such as -9999 means unknown, make it null"
-
 
 def _share_if_boolean(inputs: Inputs, _: object) -> dict[str, Any]:
-    is_share = {"form": "proportion", "bounds": UNIT, "closed_form": "accuracy"}
+    is_share = {"form": "proportion", "bounds": UNIT, "methods": ("mcnemar",)}
     return is_share if inputs.pred.is_boolean else {}
 
 
@@ -53,7 +52,8 @@ def pass_at_k(rows: Numbers, *, k: Count) -> pl.Expr:
     """
     rows.rows.pred.forbid(
         ~rows.pred.is_in([0.0, 1.0]) & rows.pred.is_finite(),
-        "holds {}, but a sample passes (1) or fails (0); compare the score with a pass mark.",
+        "but a sample passes (1) or fails (0)",
+        "compare the score with a pass mark",
     )
     counts = pl.struct(total=rows.total, failed=rows.count(rows.pred == 0, "failed"))
     all_fail = counts.map_batches(
@@ -85,7 +85,7 @@ def token_perplexity(rows: Totals) -> pl.Expr:
     column = rows.rows.pred
     if isinstance(column.dtype, pl.List | pl.Array):
         if not (column.dtype.inner.is_numeric() or column.dtype.inner == pl.Null):
-            raise column.wrong_type("log-probabilities; cast it")
+            raise column.wrong_type("log-probabilities", CAST + " it")
         tokens = column.values.cast(pl.List(pl.Float64))
         of_list, highest = tokens.list.sum(), tokens.list.max()
         numbers.check_finite(column, of_list)
@@ -100,11 +100,16 @@ def token_perplexity(rows: Totals) -> pl.Expr:
     def judge(high: float) -> None:
         if high > numbers.PROBABILITY_SLACK:
             raise column.error(
-                f"holds {high:g}, but a log-probability is 0 or less; "
-                "take the log of probabilities, or negate losses."
+                f"holds {high:g}, but a log-probability is 0 or less",
+                "take the log of probabilities",
+                "negate losses",
             )
 
     column.check(judge, highest=[highest])
     value = (-total / n_tokens).exp()
-    rows.warn(value.is_infinite(), _OVERFLOW)
+    rows.warn(
+        value.is_infinite(),
+        "too large for a float",
+        "if a log-probability such as -9999 means unknown, make it null",
+    )
     return value

@@ -10,6 +10,9 @@ import polars as pl
 from polars_eval._inputs.arguments import Count, Epsilon, Strategy
 from polars_eval._inputs.errors import UnfitPrediction
 from polars_eval._inputs.predictions import Inputs
+from polars_eval._messages import (
+    python,
+)
 from polars_eval._metrics.mechanism.families import (
     CLASS_PROBABILITIES,
     PROBABILITIES,
@@ -108,14 +111,25 @@ def top_k_accuracy(rows: Probabilities, *, k: Count = 2) -> pl.Expr:
     Classes that are tied at the cut count by their chance of getting in.
     """
     if not rows.rows.has_class_probabilities:
-        raise rows.rows.pred.wrong_type("class probabilities; pass a Struct", UnfitPrediction)
+        raise rows.rows.pred.wrong_type(
+            "class probabilities",
+            python("pass a Struct", shell="give each class's column with --class-probability"),
+            kind=UnfitPrediction,
+        )
     read = rows.rows.class_probabilities
     lead = read.values - read.values.arr.get(read.actual, null_on_oob=True)
     ahead = lead.arr.eval(pl.element() > 0).arr.sum().cast(pl.Float64)
     return rows.mean(((k - ahead) / lead.arr.count_matches(0.0)).clip(0.0, 1.0), "in the top k")
 
 
-@metric(PROBABILITIES, "lower", UNIT, closed_form="ece")
+@metric(
+    PROBABILITIES,
+    "lower",
+    UNIT,
+    methods=("per_bin",),
+    biased_upwards=True,
+    with_options=lambda options: {"n_bins": options["bins"]},
+)
 def ece(rows: Probabilities, *, bins: Count = 10, strategy: Strategy = "uniform") -> pl.Expr:
     """Expected calibration error: the gap between predicted and observed rates, over bins.
 

@@ -26,6 +26,8 @@ from polars_eval._metrics.relevance import (
 )
 from polars_eval._statistics.ranking import Steps
 
+_OF_WHOLE_AUC = {"methods": ("delong", "newcombe"), "is_symmetric": True}
+
 
 @metric(
     PAIRWISE_RANKING,
@@ -33,7 +35,7 @@ from polars_eval._statistics.ranking import Steps
     UNIT,
     undefined="only one class",
     class_weighting="equal",
-    with_options=lambda options: {"closed_form": None if options["max_fpr"] else "auc"},
+    with_options=lambda options: {} if options["max_fpr"] else _OF_WHOLE_AUC,
     # An AUC of 0 would say that the label is ranked the wrong way round.
     with_inputs=or_multilabel(
         PAIRWISE_RANKING, partial(ranked_labels, if_undefined="are left out")
@@ -94,7 +96,15 @@ def average_precision(ranked: Ranked, *, k: Count | None = None) -> pl.Expr:
     return found / ranked.positives
 
 
-@metric(RANKING, "higher", UNIT, undefined="only one class", closed_form="ks")
+@metric(
+    RANKING,
+    "higher",
+    UNIT,
+    undefined="only one class",
+    methods=("kolmogorov",),
+    biased_upwards=True,
+    is_symmetric=True,
+)
 def ks(ranked: Ranked) -> pl.Expr:
     """Kolmogorov–Smirnov distance of the two classes' scores: the largest |recall − fpr|."""
     return ranked.max(_rate_gap) / (ranked.positives * ranked.negatives)

@@ -233,7 +233,8 @@ def _require_above(
         if low < limit or (low == limit and not or_equal):
             needed = f"of {limit} or more" if or_equal else f"above {limit}"
             raise column.error(
-                f"holds {low:g}, but {name} needs values {needed}; clip them or use another metric."
+                f"holds {low:g}, but {name} needs values {needed}",
+                "clip them or use another metric",
             )
 
     column.check(judge, lowest=[values])

@@ -10,6 +10,7 @@ import polars as pl
 from polars_eval._formulas.arrays import Bools, Floats
 from polars_eval._inputs.arguments import Count
 from polars_eval._inputs.errors import InputError
+from polars_eval._messages import arg, kwarg
 from polars_eval._metrics.mechanism.families import GRADED_RANKING, RETRIEVAL
 from polars_eval._metrics.mechanism.functions import UNIT, metric
 from polars_eval._metrics.mechanism.query_view import Query
@@ -34,10 +35,19 @@ def or_retrieval(
         if not options["retrieval"]:
             return with_k(options)
         if isinstance(options["k"], float):
-            raise InputError(f"With retrieval=True, `k` is a count of rows, got {options['k']}.")
+            raise InputError(
+                "With "
+                + kwarg("retrieval", True)
+                + ", "
+                + arg("k")
+                + f" is a count of rows, got {options['k']}."
+            )
         for name in ("positive", "classes", "average"):
             if options.get(name) is not None:
-                raise InputError(f"With retrieval=True, a truth above 0 is relevant; drop {name}=.")
+                raise InputError(
+                    "With " + kwarg("retrieval", True) + ", a truth above 0 is relevant",
+                    "drop " + kwarg(name),
+                )
         switched: dict[str, Any] = {
             "family": RETRIEVAL,
             "class_weighting": None,

@@ -13,14 +13,14 @@ from polars_eval._formulas.distributions import (
 )
 from polars_eval._formulas.scales import Arcsine, Scale, Untransformed
 from polars_eval._formulas.tolerances import SUMMED_ROUNDING
-from polars_eval._metrics.mechanism.declaration import Better, Declaration, merit
+from polars_eval._metrics.mechanism.declaration import Better, Declaration, oriented
 
 WINDOW = 4
 
 
 def scale_for(declared: Declaration) -> Scale:
     """The arcsine for a share or a score between two ends, and the log for a loss."""
-    if declared.closed_form == "ece":
+    if declared.n_bins:
         return Untransformed(*declared.bounds)
     is_loss = declared.form == "mean" and declared.better == "lower"
     is_share = np.isfinite(declared.bounds).all() and not is_loss
@@ -38,7 +38,7 @@ class Measured:
 
 
 @dataclass(frozen=True)
-class Rule:
+class AlertRule:
     """`chance` is that of a false alarm in one test."""
 
     scale: Scale
@@ -106,7 +106,7 @@ class Rule:
         lower = np.maximum(lower - tested.floor, np.minimum(lower, self.scale.low))
         upper = np.maximum(upper, tested.value)
         ideal = {"higher": np.inf, "lower": -np.inf, "zero": 0.0, "one": 1.0}[self.better]
-        at_best = merit(self.better, np.clip(ideal, lower, upper))
+        at_best = oriented(self.better, np.clip(ideal, lower, upper))
         allowed = self.margin + SUMMED_ROUNDING * abs(reference.value)
-        is_worse = at_best < merit(self.better, reference.value) - allowed
+        is_worse = at_best < oriented(self.better, reference.value) - allowed
         return lower - reference.value, upper - reference.value, is_worse

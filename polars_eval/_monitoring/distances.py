@@ -15,7 +15,7 @@ _COMMON_SHARE, _MOST_VARIANTS, _ENOUGH_TO_FIND_LEVELS = 0.001, 4, 100_000
 
 
 @dataclass(frozen=True)
-class Tally:
+class ValueCounts:
     """A sample as its distinct values, in order, with their counts. Labels come as codes."""
 
     values: Floats
@@ -76,7 +76,7 @@ def rounding_variants(values: Floats) -> dict[float, float]:
     return dict(zip(levels[is_variant], levels[first].repeat(size)[is_variant], strict=True))
 
 
-def quantile_edges(reference: Tally, bins: int) -> Floats:
+def quantile_edges(reference: ValueCounts, bins: int) -> Floats:
     """Where the bins end: at the quantiles, and just below a value that fills a bin by itself.
 
     Without the latter, a flag that is 1 in 95% of rows would have one bin, and never drift.
@@ -104,7 +104,7 @@ def psi(reference: Floats, period: Floats) -> tuple[float, float]:
     return float(((now - before) * np.log(now / before)).sum()), float(by_chance)
 
 
-def ks(reference: Tally, period: Tally) -> float | None:
+def ks(reference: ValueCounts, period: ValueCounts) -> float | None:
     """The widest gap between the two distribution functions, which is at a step of either."""
     if not (reference.present and period.present):
         return None

@@ -10,16 +10,19 @@ import polars as pl
 from polars_eval._formulas.arrays import Floats
 from polars_eval._inputs.arguments import checked, whole
 from polars_eval._inputs.columns import IntoColumn
-from polars_eval._inputs.errors import InputError, listing, no_effect
+from polars_eval._inputs.errors import InputError, key_clash, listing, no_effect
 from polars_eval._inputs.frames import EagerFrame, Frame, as_lazy
-from polars_eval._jobs.request import Columns, Selection
+from polars_eval._jobs.request import Columns, SelectedColumns
+from polars_eval._messages import CAST, arg
 from polars_eval._monitoring import distances
-from polars_eval._monitoring.distances import Tally
+from polars_eval._monitoring.distances import ValueCounts
 from polars_eval._monitoring.reference import check_periods
 from polars_eval._periods import sorted_by_period
 
 Bins: TypeAlias = Annotated[int, whole(2, 10_000)]
-Caveat: TypeAlias = Callable[[Tally, Tally], str | None]  # of the reference and a period
+Caveat: TypeAlias = Callable[
+    [ValueCounts, ValueCounts], str | None
+]  # of the reference and a period
 
 DEFAULT_BINS = 10
 _MEASURES = pl.Schema(
@@ -103,16 +106,18 @@ def drift(
     (2, 'age', 0.169, 0.2)
     """
     checked("bins", bins, Bins)
-    read = Selection(as_lazy(frame, [columns, period, reference_rows, by]))
+    read = SelectedColumns(as_lazy(frame, [columns, period, reference_rows, by]))
     segments = {} if by is None else read.columns(by, "by")
     watched = read.columns(columns, "columns")
     time = read.column(period, "period")
     is_reference = read.column(reference_rows, "reference_rows")
     if not watched:
-        raise InputError("`columns` selects no column; name at least one feature or prediction.")
+        raise InputError(
+            arg("columns") + " selects no column", "name at least one feature or prediction"
+        )
     for column in watched.values():
         if not (column.is_number or column.is_boolean or column.is_text):
-            raise column.wrong_type("numbers, Booleans or text; cast it, or leave it out")
+            raise column.wrong_type("numbers, Booleans or text", CAST + " it", "leave it out")
     schema = drift_schema({name: column.dtype for name, column in segments.items()}, time.dtype)
     keys = [column.key for column in segments.values()]
     on_bins = note_on_bins(bins, has_numbers=any(column.is_number for column in watched.values()))
@@ -196,27 +201,24 @@ def note_on_bins(bins: int, *, has_numbers: bool) -> str | None:
     """Gives a note if `bins` was changed, although only numbers are cut into bins."""
     if has_numbers or bins == DEFAULT_BINS:
         return None
-    return no_effect("bins", "each category has a bin of its own")
+    return str(no_effect("bins", "each category has a bin of its own"))
 
 
 def drift_schema(by: Mapping[str, pl.DataType], period: pl.DataType) -> pl.Schema:
     own = {"period": period, "column": pl.String(), **_MEASURES}
     for name in by.keys() & own:
-        raise InputError(
-            f"The `by` column {name!r} clashes with a column of the result; "
-            f"rename it, as in by=pl.col({name!r}).alias({name + '_'!r})."
-        )
+        raise key_clash(name)
     return pl.Schema({**by, **own})
 
 
 def _segment_rows(
     samples: pl.DataFrame, bins: int, labels: pl.Series | None, caveat: Caveat
 ) -> Iterator[dict[str, Any]]:
-    reference, edges = Tally.of(np.empty(0), np.empty(0)), np.empty(0)
+    reference, edges = ValueCounts.of(np.empty(0), np.empty(0)), np.empty(0)
     for is_reference, values, counts in zip(
         samples["period"].is_null(), samples["value"], samples["count"], strict=True
     ):
-        tally = Tally.of(values.to_numpy(), counts.to_numpy())
+        tally = ValueCounts.of(values.to_numpy(), counts.to_numpy())
         if is_reference:
             reference, edges = tally, distances.quantile_edges(tally, bins)
             continue
@@ -227,7 +229,7 @@ def _segment_rows(
 
 
 def _compared(
-    reference: Tally, period: Tally, edges: Floats, labels: pl.Series | None
+    reference: ValueCounts, period: ValueCounts, edges: Floats, labels: pl.Series | None
 ) -> tuple[dict[str, Any], list[str]]:
     row: dict[str, Any] = {
         "null_share": period.missing / period.size if period.size else None,
@@ -254,7 +256,7 @@ def _compared(
     return row, notes
 
 
-def _new_categories(reference: Tally, period: Tally, labels: pl.Series) -> list[str]:
+def _new_categories(reference: ValueCounts, period: ValueCounts, labels: pl.Series) -> list[str]:
     is_new = ~np.isin(period.values, reference.values)
     if not is_new.any():
         return []

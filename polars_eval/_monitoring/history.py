@@ -33,7 +33,7 @@ class Series:
 
 
 @dataclass(frozen=True)
-class History:
+class AlertHistory:
     """`keys` are the segments and the model. `latest` is the last period that was judged."""
 
     rows: pl.DataFrame

@@ -19,17 +19,24 @@ from polars_eval._jobs.job import Job, verb
 from polars_eval._jobs.metric_set import Metrics
 from polars_eval._jobs.notes import join_notes, note
 from polars_eval._jobs.request import ForMetrics, Request
-from polars_eval._monitoring.alerts import Rule, scale_for
+from polars_eval._messages import (
+    Message,
+    arg,
+    kwarg,
+)
+from polars_eval._monitoring.alerts import AlertRule, scale_for
 from polars_eval._monitoring.reference import check_periods
 from polars_eval._monitoring.series import SEGMENT, STEP, Course, Grid, windows
 from polars_eval._periods import in_order
 from polars_eval._reports.report import row_counts
 from polars_eval._statistics.entries import BUCKET, GROUP
-from polars_eval._statistics.summary import Summary
+from polars_eval._statistics.summary import GroupSummary
 
 _FEW_PERIODS, _FEW_ROWS, _FEW_BUCKETS = 6, 100, 20
 _MORE_MISSING = 0.1  # of the rows, beyond the reference's share
-_UNORDERED = "the periods are names with no known order, so each is tested only alone; use dates"
+_UNORDERED = Message(
+    "the periods are names with no known order, so each is tested only alone", "use dates"
+)
 _NUMBERS = ("value", "reference_value", "diff", "lower", "upper")
 
 
@@ -51,7 +58,7 @@ def monitor(
     """Each period against the reference, with an alert where a metric is clearly worse.
 
     It holds the columns that it reads in memory. For long logs, `summarize` each day and call
-    `Summary.monitor`.
+    `GroupSummary.monitor`.
 
     Parameters
     ----------
@@ -94,15 +101,17 @@ def monitor(
     )
     if not reference.is_boolean:
         raise reference.wrong_type(
-            "a condition for `reference_rows`, such as pl.col('day') < launch"
+            "a condition for " + arg("reference_rows") + ", such as pl.col('day') < launch"
         )
     clusters = None if cluster is None else request.column(cluster, "cluster")
     evaluation, one_pass = Evaluation(request, metrics), OnePass(request.plan, clusters)
     for name, member in evaluation.members.items():
         if member.metric._declared.depends_on_size:
             raise InputError(
-                f"{name!r} depends on the number of rows, so a period cannot be compared with the "
-                "reference; name a rate or a mean in `metrics`, or give k= as a share."
+                f"{name!r} depends on the number of rows, so a period cannot be compared with "
+                "the reference",
+                "name a rate or a mean in " + arg("metrics"),
+                "give " + kwarg("k") + " as a share",
             )
     cards, allowed = evaluation.scorecards(), margins(margin, evaluation.members)
     sizes = {model: row_counts(card.view, None) for model, card in cards.items()}
@@ -114,7 +123,7 @@ def monitor(
     # Two tests in each period: of the period, and of its window.
     chance = (1 - checked("level", level, Fraction)) / (2 * checked("horizon", horizon, Count))
 
-    def finish(summary: Summary) -> pl.DataFrame:
+    def finish(summary: GroupSummary) -> pl.DataFrame:
         history = _History(summary, request, periods, reference, one_pass)
         n_series = history.n_known_segments * len(cards) * len(allowed)
         parts = []
@@ -124,7 +133,7 @@ def monitor(
                 estimand = estimands.get((model, name))
                 if estimand and estimand.metrics[0].view.asker not in (summary.unfit or {}):
                     declared = estimand.metrics[0].declared
-                    rule = Rule(
+                    rule = AlertRule(
                         scale_for(declared), declared.better, allowed[name], chance / n_series
                     )
                     rows = history.tested(rows, estimand, rule)
@@ -148,7 +157,7 @@ class _History:
 
     def __init__(
         self,
-        summary: Summary,
+        summary: GroupSummary,
         request: Request,
         period: Column,
         reference: Column,
@@ -193,14 +202,13 @@ class _History:
             on_order=pl.lit(self._on_order, pl.String),
         )
 
-    def tested(self, rows: pl.DataFrame, estimand: Estimand, rule: Rule) -> pl.DataFrame:
+    def tested(self, rows: pl.DataFrame, estimand: Estimand, rule: AlertRule) -> pl.DataFrame:
         metric = estimand.metrics[0]
-        bins = metric.metric._settings["bins"] if metric.declared.closed_form == "ece" else 0
         with np.errstate(all="ignore"):
             grids = (self._reference, self._before, self._after)
             whole, before, periods = (grid.sampled(estimand) for grid in grids)
             course = Course(whole, before, periods, self._windows.of(metric.value))
-            judged = course.judged(rule, self._models, bins)
+            judged = course.judged(rule, self._models, metric.declared.n_bins)
         is_small = np.zeros_like(judged.alone)
         if periods.n_buckets is not None:
             is_small = (periods.size < _FEW_ROWS) | (periods.n_buckets < _FEW_BUCKETS)
@@ -224,7 +232,7 @@ def _with_steps(
     frame, said = frame.with_columns(place.alias(STEP)), None
     step, is_reference = pl.col(STEP), reference.values
     if order is None:
-        said = _UNORDERED if frame.filter(~is_reference)[STEP].n_unique() > 1 else None
+        said = str(_UNORDERED) if frame.filter(~is_reference)[STEP].n_unique() > 1 else None
     else:
         is_earlier = ~is_reference & (step < step.filter(is_reference).max())
         earlier, frame = frame.filter(is_earlier), frame.filter(~is_earlier)
@@ -232,7 +240,7 @@ def _with_steps(
             names = listing(earlier.unique(STEP).sort(STEP)[period.key], 3)
             said = f"the periods {names} sort before the end of the reference, and are left out"
         if said and frame[reference.key].all():
-            raise period.error(f"has no period after the reference: {said}; use dates.")
+            raise period.error(f"has no period after the reference: {said}", "use dates")
     return (
         frame.with_columns((step.rank("dense").over(is_reference) - 1).cast(pl.Int64)),
         (order is not None),

@@ -3,31 +3,37 @@
 import polars as pl
 
 from polars_eval._inputs.errors import InputError
+from polars_eval._messages import arg, python
 
 
 def check_periods(frame: pl.DataFrame) -> None:
     """Each `period` must lie wholly inside `is_reference` or outside it, and one inside."""
     if frame.schema["is_reference"] != pl.Boolean:
         raise InputError(
-            f"`reference_rows` is {frame.schema['is_reference']}, but must be a condition, "
-            'such as pl.col("day") < date(2024, 3, 1).'
+            arg("reference_rows")
+            + f" is {frame.schema['is_reference']}, but must be a condition, such as "
+            'pl.col("day") < date(2024, 3, 1).'
         )
     periods = frame.select("period", "is_reference").unique().sort("period")
     period, is_reference = periods
     if period.has_nulls() or (period.dtype.is_float() and period.is_nan().any()):
-        raise InputError("`period` is null or NaN in some rows; fill it, or filter those rows out.")
+        raise InputError(
+            arg("period") + " is null or NaN in some rows", "fill it", "filter those rows out"
+        )
     if is_reference.has_nulls():
         raise InputError(
-            "`reference_rows` is null in some rows; fill_null() it, or filter those rows out."
+            arg("reference_rows") + " is null in some rows",
+            python("fill_null() it"),
+            "filter those rows out",
         )
     if not is_reference.any():
         span = f", whose periods run from {period[0]} to {period[-1]}" if len(period) else ""
         raise InputError(
-            f"`reference_rows` holds in no row of the data{span}; "
-            "give a condition that is true in the periods to compare with."
+            arg("reference_rows") + f" holds in no row of the data{span}",
+            "give a condition that is true in the periods to compare with",
         )
     for split in period.filter(period.is_duplicated()):
         raise InputError(
-            f"The period {split} is only partly in `reference_rows`; "
-            "let the reference start and end where a period does."
+            f"The period {split} is only partly in " + arg("reference_rows"),
+            "let the reference start and end where a period does",
         )

@@ -9,9 +9,9 @@ from polars_eval._formulas.arrays import Bools, Floats, Ints
 from polars_eval._formulas.proportions import share_and_size
 from polars_eval._formulas.scales import Arcsine, Scale
 from polars_eval._inference.streaming.one_pass import Estimand, OnePass
-from polars_eval._monitoring.alerts import WINDOW, Measured, Rule
+from polars_eval._monitoring.alerts import WINDOW, AlertRule, Measured
 from polars_eval._statistics.entries import BUCKET, GROUP, N_BUCKETS
-from polars_eval._statistics.summary import Summary
+from polars_eval._statistics.summary import GroupSummary
 
 SEGMENT, STEP = "_segment", "_step"
 _MOST_RAISED = 4  # times a period's own variance
@@ -20,7 +20,7 @@ _MOST_RAISED = 4  # times a period's own variance
 class Grid:
     """The roll-up of a summary to its SEGMENT and STEP, which are numbered from 0."""
 
-    def __init__(self, summary: Summary, shape: tuple[int, int], one_pass: OnePass) -> None:
+    def __init__(self, summary: GroupSummary, shape: tuple[int, int], one_pass: OnePass) -> None:
         self.summary, self._shape = summary, shape
         self.pooled = summary.roll_up([SEGMENT, STEP])
         self._places = tuple(self.pooled.frame[key].to_numpy() for key in (SEGMENT, STEP))
@@ -113,7 +113,7 @@ class Course:
     after: Sampled
     windows: Floats
 
-    def judged(self, rule: Rule, models: Ints, bins: int = 0) -> Judged:
+    def judged(self, rule: AlertRule, models: Ints, bins: int = 0) -> Judged:
         """`models` numbers each series' model. `bins` are those of a calibration error."""
         scale, whole = rule.scale, self.whole
         excess, n_periods = rule.excess(self.before.on(scale), models)
@@ -127,7 +127,7 @@ class Course:
         return Judged(lower, upper, alone, together, np.broadcast_to(n_periods, alone.shape))
 
 
-def windows(summary: Summary, n_steps: int) -> Summary:
+def windows(summary: GroupSummary, n_steps: int) -> GroupSummary:
     """Without buckets, and with each STEP's rows also in the steps just after it."""
     shifts = pl.DataFrame({"_shift": np.arange(WINDOW)})
     unread = [name for name in summary.plan.tables if name not in summary.plan.readings]

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeAlias
 
 from polars_eval._inputs.errors import InputError
 from polars_eval._inputs.frames import Frame, as_eager
-from polars_eval._page._cells import Column, format_column
+from polars_eval._page._cells import TableColumn, format_column
 
 if TYPE_CHECKING:
     import altair as alt
@@ -49,10 +49,6 @@ class Points:
     items: Sequence[str]
 
 
-class Advice(Points):
-    """Points for whoever makes the page. They name Python's arguments."""
-
-
 @dataclass(frozen=True)
 class Notices:
     """Things that the reader must not miss, as a highlighted list."""
@@ -66,7 +62,7 @@ class Table:
     """The first rows of a frame, as text, and how many rows the frame has."""
 
     kind: ClassVar[str] = "table"
-    columns: Sequence[Column]
+    columns: Sequence[TableColumn]
     shown_rows: int
     total_rows: int
 
@@ -78,7 +74,7 @@ class Table:
         return cls([format_column(column) for column in shown], shown.height, rows.height)
 
     @classmethod
-    def whole(cls, *columns: Column) -> Self:
+    def whole(cls, *columns: TableColumn) -> Self:
         """The table of columns that are text already."""
         return cls(columns, len(columns[0].cells), len(columns[0].cells))
 
@@ -100,8 +96,8 @@ class Chart:
             spec = chart.to_dict(validate=validate)
         if (url := next(_data_urls(spec), None)) is not None:
             raise InputError(
-                f"The chart reads its data from {url!r}, which an offline page cannot do; "
-                "give the chart a frame instead."
+                f"The chart reads its data from {url!r}, which an offline page cannot do",
+                "give the chart a frame instead",
             )
         return cls(spec)
 

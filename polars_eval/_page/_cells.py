@@ -14,7 +14,7 @@ MAX_CELL_LENGTH = 400
 
 
 @dataclass(frozen=True)
-class Column:
+class TableColumn:
     """One column of a table. Numeric columns are aligned to the right.
 
     `details` go in small print under the first cells.
@@ -31,11 +31,11 @@ class Column:
         return any(len(cell) > 20 for cell in self.cells)
 
 
-def format_column(column: pl.Series) -> Column:
+def format_column(column: pl.Series) -> TableColumn:
     """The column as text, with a dash for null."""
     to_text = _formatter(column)
     cells = [MISSING if value is None else to_text(value) for value in column.to_list()]
-    return Column(column.name, cells, column.dtype.is_numeric())
+    return TableColumn(column.name, cells, column.dtype.is_numeric())
 
 
 def _formatter(column: pl.Series) -> Callable[[Any], str]:

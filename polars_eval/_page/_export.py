@@ -10,7 +10,7 @@ import polars as pl
 from polars_eval._inputs.errors import InputError
 from polars_eval._inputs.frames import Frame
 from polars_eval._page._blocks import Block, Chart, Paragraph, Section, Table
-from polars_eval._page._cells import Column
+from polars_eval._page._cells import TableColumn
 from polars_eval._page._document import Page
 from polars_eval._tables import ReadableTable
 
@@ -48,7 +48,7 @@ def save_html(
     else:
         sections = [Section(None, _blocks(content))]
     if not any(section.blocks for section in sections):
-        raise InputError("There is nothing to save; pass a chart, a frame, or {heading: either}.")
+        raise InputError("There is nothing to save", "pass a chart, a frame, or {heading: either}")
     Page(sections, title).save(path)
 
 
@@ -63,7 +63,7 @@ def _of_one(item: object) -> list[Block]:
     if not isinstance(item, ReadableTable):
         return [_block(item)]
     shown, footnotes = item._with_footnotes()
-    columns = [Column(c.name, list(c.cells), c.numeric) for c in shown]
+    columns = [TableColumn(c.name, list(c.cells), c.numeric) for c in shown]
     table = Table(columns, len(columns[0].cells) if columns else 0, item._height)
     return [table, *map(Paragraph, footnotes)]
 
@@ -76,6 +76,6 @@ def _block(item: object) -> Block:
     if is_arrow_table or isinstance(item, pl.LazyFrame):
         return Table.of(cast(Frame, item))
     raise InputError(
-        f"Cannot put a value of type {type(item).__name__} on a page; "
-        "call save_html(content, path) with a chart, a frame, or {heading: either}."
+        f"Cannot put a value of type {type(item).__name__} on a page",
+        "call save_html(content, path) with a chart, a frame, or {heading: either}",
     )

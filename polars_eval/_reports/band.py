@@ -14,7 +14,7 @@ from polars_eval._jobs.request import Request
 from polars_eval._jobs.score_series import ScoreSeries
 from polars_eval._statistics.curve_bounds import Bounds
 from polars_eval._statistics.entries import WEIGHT, Entries
-from polars_eval._statistics.summary import Summary
+from polars_eval._statistics.summary import GroupSummary
 
 # Merged entries hold its weighted mean, so times their weight it is the sum of squared weights.
 OWN_WEIGHT = "own_weight"
@@ -40,7 +40,7 @@ class Band:
         return {OWN_WEIGHT: weight}
 
     def added_to(self, job: Job) -> Job:
-        def finish(summary: Summary) -> pl.DataFrame:
+        def finish(summary: GroupSummary) -> pl.DataFrame:
             hint = summary.values.select(pl.coalesce(*self._hints, NO_NOTE).max()).item()
             if hint:  # a curve has no column for notes
                 warn(hint)

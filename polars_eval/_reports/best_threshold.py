@@ -15,6 +15,7 @@ from polars_eval._jobs.repeats import Repeats
 from polars_eval._jobs.request import ForScores, Request
 from polars_eval._jobs.score_series import ScoreSeries
 from polars_eval._jobs.sweeper import Cost, Sweeper, Thresholds
+from polars_eval._messages import Message, arg, kwarg, python
 from polars_eval._metrics.mechanism.binding import reason_over_counts
 from polars_eval._metrics.mechanism.declaration import Metric
 from polars_eval._reports.goal import Goal
@@ -27,7 +28,7 @@ from polars_eval._reports.threshold_sweep import (
     sweep_values,
 )
 from polars_eval._statistics.entries import GROUP, WEIGHT, Entries, per_group
-from polars_eval._statistics.summary import Summary
+from polars_eval._statistics.summary import GroupSummary
 
 
 @verb
@@ -72,9 +73,14 @@ def best_threshold(
     (0.75, 1.0, 0.5)
     """
     if maximize is not None and minimize is not None:
-        raise InputError("Pass `maximize` or `minimize`, not both; put the other in `where`.")
+        raise InputError(
+            "Pass " + arg("maximize") + " or " + arg("minimize") + ", not both",
+            "put the other in " + arg("where"),
+        )
     if where is not None and not isinstance(where, pl.Expr):
-        raise InputError("`where` must be an expression, such as pl.col('precision') >= 0.9.")
+        raise InputError(
+            arg("where") + " must be an expression, such as pl.col('precision') >= 0.9."
+        )
     request = Request(frame, **shared, approx_bins=approx_bins)
     repeated = Repeats(request, repeats)
     if repeats is not None:
@@ -91,7 +97,7 @@ def best_threshold(
 
     def column_of(given: IntoMetric) -> str:
         if given == "cost" and cost is None:
-            raise InputError("There is no cost to go by; pass cost={'fp': …, 'fn': …}.")
+            raise InputError("There is no cost to go by", python("pass cost={'fp': …, 'fn': …}"))
         if isinstance(given, str) and given in (*shown, "cost", "threshold"):
             return given
         metric = as_metric(given)
@@ -107,7 +113,9 @@ def best_threshold(
         needed |= shown.keys()  # a selector may read any of them
     if objective == "threshold" and folds is not None:
         raise InputError(
-            "A threshold has no held-out value; optimise a metric, or leave out `folds`."
+            "A threshold has no held-out value",
+            "optimise a metric",
+            "leave out " + arg("folds"),
         )
     values = sweep_values(shown, sweeper)
     goal = Goal(objective, minimize is not None, where, {n: values[n] for n in needed & {*values}})
@@ -132,7 +140,7 @@ def best_threshold(
     extra: dict[str, Any] = {} if folds is None else {"held_out": pl.Float64}
     job = sweeper.job({**sweep_columns(shown, sweeper), **extra, "note": pl.String}, rows_of)
 
-    def finish(summary: Summary) -> pl.DataFrame:
+    def finish(summary: GroupSummary) -> pl.DataFrame:
         repeated.check(summary)
         rows = job.from_summary(summary if repeats is None else _mean_repeat(summary, request.keys))
         return rows.with_columns(note=join_notes([pl.col("note"), repeated.note(summary)]))
@@ -143,8 +151,13 @@ def best_threshold(
 def _cheaper(chosen: pl.DataFrame, cheapest: pl.DataFrame) -> pl.Expr:
     """Words a note for each group in which the default objective passed over a lower cost."""
     notes = [
-        f"this threshold has the best f1, but the cheapest is {threshold:.6g}, which costs "
-        f'{least:,.10g} instead of {cost:,.10g}; to choose it, pass minimize="cost"'
+        str(
+            Message(
+                f"this threshold has the best f1, but the cheapest is {threshold:.6g}, which "
+                f"costs {least:,.10g} instead of {cost:,.10g}",
+                "to choose it, pass " + kwarg("minimize", "cost"),
+            )
+        )
         if cost is not None and least < cost - ROUNDING * abs(cost)
         else None
         for cost, least, threshold in zip(
@@ -154,7 +167,7 @@ def _cheaper(chosen: pl.DataFrame, cheapest: pl.DataFrame) -> pl.Expr:
     return pl.lit(pl.Series(notes, dtype=pl.String))
 
 
-def _mean_repeat(by_repeat: Summary, keys: list[str]) -> Summary:
+def _mean_repeat(by_repeat: GroupSummary, keys: list[str]) -> GroupSummary:
     """The roll-up in which each row weighs its share of the group's repeats that have rows."""
     frame = by_repeat.frame
     for table in by_repeat.plan.tables:
@@ -173,10 +186,14 @@ def _check_constraint(where: pl.Expr, columns: dict[str, Any]) -> None:
         types = pl.LazyFrame(schema=columns).select(where).collect_schema().dtypes()
     except pl.exceptions.ColumnNotFoundError as error:
         raise InputError(
-            f"`where` reads a column that the sweep lacks; add it to `metrics`.\n{error}"
+            arg("where") + " reads a column that the sweep lacks",
+            "add it to " + arg("metrics"),
+            hints=[f"\n{error}"],
         ) from None
     if types != [pl.Boolean]:
-        raise InputError("`where` must be one condition, such as pl.col('precision') >= 0.9.")
+        raise InputError(
+            arg("where") + " must be one condition, such as pl.col('precision') >= 0.9."
+        )
 
 
 def _notes(goal: Goal, shown: dict[str, Metric], prospects: pl.DataFrame) -> pl.Expr:

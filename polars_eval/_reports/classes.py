@@ -12,6 +12,7 @@ from polars_eval._inputs.predictions import LABEL_SET
 from polars_eval._jobs.job import Job, verb
 from polars_eval._jobs.notes import join_notes, note
 from polars_eval._jobs.request import ForClasses, Request
+from polars_eval._messages import arg, python
 from polars_eval._metrics.mechanism.binding import (
     over_counts,
     reason_over_counts,
@@ -24,10 +25,10 @@ from polars_eval._statistics.class_table import class_table, per_class
 from polars_eval._statistics.entries import GROUP, WEIGHT
 from polars_eval._statistics.label_tables import CELLS, per_label
 from polars_eval._statistics.names import Asker
-from polars_eval._statistics.summary import Summary
+from polars_eval._statistics.summary import GroupSummary
 
 _Pairs = dict[str | None, pl.DataFrame]  # each model's counts, by (actual, predicted) or by label
-_Tables = tuple[list[Totals], pl.DataType, Callable[[Summary], _Pairs]]
+_Tables = tuple[list[Totals], pl.DataType, Callable[[GroupSummary], _Pairs]]
 _MOST_CLASSES, _MOST_CELLS = 5_000, 100_000_000
 
 
@@ -48,7 +49,7 @@ def confusion_matrix(frame: pl.LazyFrame, **shared: Unpack[ForClasses]) -> Job:
     request = Request(frame, **shared)
     _, label_type, pairs_of = _class_tables(request)
 
-    def finish(summary: Summary) -> pl.DataFrame:
+    def finish(summary: GroupSummary) -> pl.DataFrame:
         cells = pairs_of(summary)
         labels = _all_labels(cells, label_type)
         _check_size(len(labels), len(summary) * len(cells))
@@ -97,7 +98,7 @@ def class_report(frame: pl.LazyFrame, **shared: Unpack[ForClasses]) -> Job:
             note=join_notes([reasons, pl.lit(caveat).gather(pl.col(GROUP))]),
         )
 
-    def finish(summary: Summary) -> pl.DataFrame:
+    def finish(summary: GroupSummary) -> pl.DataFrame:
         parts = [
             (
                 model,
@@ -127,7 +128,7 @@ def _label_counts(request: Request) -> _Tables:
     types = {each.sets.label_type for each in models.values()}
     label_type = types.pop() if len(types) == 1 else pl.String()
 
-    def of_model(summary: Summary, model: str | None) -> pl.DataFrame:
+    def of_model(summary: GroupSummary, model: str | None) -> pl.DataFrame:
         counts, known = per_label(summary.entries(tables[model])), models[model].sets.known
         if known is not None:
             positions = pl.select(label=pl.int_range(len(known)))
@@ -160,7 +161,7 @@ def _class_tables(request: Request) -> _Tables:
     if any(dtype != label_type for dtype in types):
         label_type = pl.Int64() if label_type.is_integer() else pl.String()
 
-    def pairs_of(summary: Summary) -> _Pairs:
+    def pairs_of(summary: GroupSummary) -> _Pairs:
         labels = pl.col("actual", "predicted").cast(label_type)
         return {m: summary.entries(t).weighted().with_columns(labels) for m, t in tables.items()}
 
@@ -182,7 +183,11 @@ def _all_labels(cells: _Pairs, dtype: pl.DataType) -> pl.Series:
 def _check_size(n_classes: int, n_matrices: int) -> None:
     if n_classes > _MOST_CLASSES or n_matrices * n_classes**2 > _MOST_CELLS:
         raise InputError(
-            f"`truth` and `pred` hold {n_classes:,} classes, which make "
-            f"{n_matrices * n_classes**2:,} cells, and the limit is {_MOST_CLASSES:,} classes and "
-            f"{_MOST_CELLS:,} cells; use class_report, or report() if these are amounts."
+            arg("truth")
+            + " and "
+            + arg("pred")
+            + f" hold {n_classes:,} classes, which make {n_matrices * n_classes**2:,} cells, "
+            f"and the limit is {_MOST_CLASSES:,} classes and {_MOST_CELLS:,} cells",
+            python("use class_report"),
+            python("report() if these are amounts"),
         )

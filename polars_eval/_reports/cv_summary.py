@@ -8,13 +8,14 @@ from polars_eval._inputs.columns import IntoColumn
 from polars_eval._jobs.evaluation import Evaluation
 from polars_eval._jobs.job import Job, verb
 from polars_eval._jobs.metric_set import Metrics
-from polars_eval._jobs.notes import join_notes, note
+from polars_eval._jobs.notes import as_note, join_notes, note
 from polars_eval._jobs.repeats import Repeats, mean_if_all
 from polars_eval._jobs.request import ForMetrics, Request
 from polars_eval._jobs.uneven_folds import BIASED, is_biased, pooled_rankings
+from polars_eval._messages import Message
 from polars_eval._metrics.mechanism.binding import BoundMetric
 from polars_eval._statistics.entries import GROUP
-from polars_eval._statistics.summary import Summary
+from polars_eval._statistics.summary import GroupSummary
 
 _COLUMNS = {
     "metric": pl.String,
@@ -22,7 +23,7 @@ _COLUMNS = {
     **dict.fromkeys(("n_folds", "n_defined"), pl.Int64),
     "note": pl.String,
 }
-_BIASED = f"{BIASED}, or use the mean"
+_BIASED = Message(BIASED.cause, *BIASED.fixes, "use the mean")
 
 
 @verb
@@ -60,7 +61,7 @@ def cv_summary(
         for name, bound in card.bound.items()
     }
 
-    def finish(per_fold: Summary) -> pl.DataFrame:
+    def finish(per_fold: GroupSummary) -> pl.DataFrame:
         repeated.check(per_fold)
         per_repeat, value, parts = (
             per_fold.roll_up([*request.keys, *repeated.keys]),
@@ -100,7 +101,7 @@ def _noted(name: str, rows: pl.DataFrame) -> pl.DataFrame:
     gaps = pl.format(
         "undefined in {} of {} folds, which the mean leaves out", n_folds - n_defined, n_folds
     )
-    warnings = [pl.when("biased").then(pl.lit(_BIASED)), pl.when(n_defined < n_folds).then(gaps)]
+    warnings = [pl.when("biased").then(as_note(_BIASED)), pl.when(n_defined < n_folds).then(gaps)]
     is_overflow = pl.col("mean").is_infinite() & pl.col("pooled").is_finite()
     warnings.append(pl.when(is_overflow).then(pl.lit("too large for a float in some fold")))
     said = pl.coalesce("reason", join_notes([pl.col("caveat"), *warnings]))

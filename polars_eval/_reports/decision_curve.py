@@ -13,6 +13,7 @@ from polars_eval._jobs.job import Job, verb
 from polars_eval._jobs.request import ForScores, Request
 from polars_eval._jobs.score_series import ScoreSeries
 from polars_eval._jobs.sweeper import COUNTS, Sweeper, Thresholds, threshold_grid
+from polars_eval._messages import arg
 from polars_eval._statistics.entries import GROUP, Entries
 
 _DEFAULT_COUNT = 99
@@ -69,7 +70,8 @@ def _risks(thresholds: Thresholds | None) -> Floats:
         return np.arange(1, len(grid) + 1) / (len(grid) + 1)
     for outside in grid[(grid < 0) | (grid >= 1)]:
         raise InputError(
-            f"`thresholds` holds {outside:g}, but net benefit needs a probability from 0 to "
-            "below 1; pass 0.1 for 10%, and leave out 1."
+            arg("thresholds")
+            + f" holds {outside:g}, but net benefit needs a probability from 0 to below 1",
+            "pass 0.1 for 10%, and leave out 1",
         )
     return grid

@@ -14,11 +14,15 @@ from polars_eval._jobs.metric_set import Metrics
 from polars_eval._jobs.notes import join_notes, note
 from polars_eval._jobs.per_unit import PerUnit
 from polars_eval._jobs.request import Columns, ForMetrics, Request
+from polars_eval._messages import (
+    arg,
+    python,
+)
 from polars_eval._metrics.mechanism.binding import result_type
 from polars_eval._metrics.mechanism.views import Totals
 from polars_eval._statistics.binned_ranking import binning_error
 from polars_eval._statistics.entries import GROUP
-from polars_eval._statistics.summary import Summary
+from polars_eval._statistics.summary import GroupSummary
 
 
 @verb
@@ -89,9 +93,12 @@ def report(
     sizes = {name: row_counts(card.view, positives) for name, card in cards.items()}
 
     constant = None
-    if flag("baseline", baseline, "; to compare with a column, add that column to `pred`"):
+    if flag("baseline", baseline, "to compare with a column, add that column to " + arg("pred")):
         if BASELINE in cards:
-            raise InputError(f"A model is named {BASELINE!r}; rename it, pred={{name: column, …}}.")
+            raise InputError(
+                f"A model is named {BASELINE!r}",
+                "rename it" + python(", pred={name: column, …}", shell=""),
+            )
         constant = Baseline(evaluation, list(cards.values()))
         sizes[BASELINE] = row_counts(constant.view, positives)
 
@@ -104,7 +111,9 @@ def report(
             columns[f"{name}_error"] = pl.Float64
             binned.append(name)
 
-    def rows_of(model: str | None, summary: Summary, outcomes: dict[str, Outcome]) -> pl.DataFrame:
+    def rows_of(
+        model: str | None, summary: GroupSummary, outcomes: dict[str, Outcome]
+    ) -> pl.DataFrame:
         errors = {f"{n}_error": binning_error(summary.values, outcomes[n].value) for n in binned}
         if units:
             rows, outcomes = _over_units(
@@ -125,7 +134,7 @@ def report(
         )
         return pl.DataFrame([rows[name] for name in (GROUP, *columns, "note")])
 
-    def finish(summary: Summary) -> pl.DataFrame:
+    def finish(summary: GroupSummary) -> pl.DataFrame:
         groups = summary.frame
         if units:
             units.check(summary)
@@ -141,7 +150,7 @@ def report(
 
 def _over_units(
     units: PerUnit,
-    summary: Summary,
+    summary: GroupSummary,
     keys: list[str],
     sizes: dict[str, pl.Expr],
     outcomes: dict[str, Outcome],

@@ -10,6 +10,7 @@ from polars_eval._jobs.job import Job, verb
 from polars_eval._jobs.metric_set import Metrics, metric_set
 from polars_eval._jobs.request import ForScores, Request
 from polars_eval._jobs.sweeper import COUNTS, Cost, Sweeper, Thresholds
+from polars_eval._messages import kwarg, python
 from polars_eval._metrics.mechanism.binding import TWO_CLASSES, over_counts, result_type
 from polars_eval._metrics.mechanism.declaration import Metric
 
@@ -74,7 +75,9 @@ def sweep_metrics(metrics: Metrics, request: Request) -> dict[str, Metric]:
         if member.preset is None or member.metric._declared.family.over_counts
     }
     if members and not kept:
-        request.notes["metrics"] = "metrics= adds no column, since none of them has a threshold"
+        request.notes["metrics"] = (
+            kwarg("metrics") + " adds no column, since none of them has a threshold"
+        )
     for name, metric in kept.items():
         add_metric(shown, name, metric, request)
     return shown
@@ -86,10 +89,13 @@ def add_metric(shown: dict[str, Metric], name: str, metric: Metric, request: Req
             request.ignore(option, TWO_CLASSES)
     for option in ("threshold", "positive", "classes"):
         if metric.options.get(option) is not None:
-            raise InputError(f"In a sweep, {name} cannot have its own {option}=; leave that out.")
+            raise InputError(
+                f"In a sweep, {name} cannot have its own " + kwarg(option), "leave that out"
+            )
     if shown.setdefault(name, metric) != metric:
         raise InputError(
-            f"Two metrics are named {name!r}; name them with a dict, metrics={{name: metric, …}}."
+            f"Two metrics are named {name!r}",
+            python("name them with a dict, metrics={name: metric, …}"),
         )
 
 

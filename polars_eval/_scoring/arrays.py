@@ -11,10 +11,12 @@ from polars_eval._inputs.arguments import FurtherColumn
 from polars_eval._inputs.errors import InputError
 from polars_eval._inputs.frames import as_eager
 from polars_eval._metrics.mechanism.declaration import Metric
-from polars_eval._scoring.choice import Choice
+from polars_eval._scoring.choice import MetricChoice
 
 
-def as_frame(choice: Choice, truth: Any, pred: Any, weight: Any) -> tuple[pl.DataFrame, Metric]:
+def as_frame(
+    choice: MetricChoice, truth: Any, pred: Any, weight: Any
+) -> tuple[pl.DataFrame, Metric]:
     """A column for each argument that is given, under its name, and the metric that reads them."""
     if truth is None and choice.declared.family.has_truth:
         raise InputError(f"{choice.name} needs truth=, the actual values.")
@@ -25,8 +27,8 @@ def as_frame(choice: Choice, truth: Any, pred: Any, weight: Any) -> tuple[pl.Dat
             columns[name] = as_column(name, values)
             if len(columns[name]) != size:
                 raise InputError(
-                    f"`{name}` has {len(columns[name]):,} values and `pred` has {size:,}; "
-                    "give one of each for every row."
+                    f"`{name}` has {len(columns[name]):,} values and `pred` has {size:,}",
+                    "give one of each for every row",
                 )
     choice = choice.with_options(**{name: pl.col(name) for name in further})
     if truth is not None and choice.takes("classes") and choice.options.get("classes") is None:
@@ -34,7 +36,7 @@ def as_frame(choice: Choice, truth: Any, pred: Any, weight: Any) -> tuple[pl.Dat
     return pl.DataFrame(columns), choice.metric()
 
 
-def _further_columns(choice: Choice, size: int) -> dict[str, Any]:
+def _further_columns(choice: MetricChoice, size: int) -> dict[str, Any]:
     """The options that have a value for each row."""
     declared, found = choice.declared, {}
     for name, option in declared.options.items():
@@ -56,7 +58,8 @@ def as_column(name: str, values: Any, *, is_wide: bool = False) -> pl.Series:
     if isinstance(values, str | bytes | set | Mapping | pl.Expr | pl.LazyFrame | None):
         raise InputError(
             f"`{name}` must hold the values, as an array, a list or a Series, got "
-            f"{type(values).__name__}; for columns of a frame, use pe.report."
+            f"{type(values).__name__}",
+            "for columns of a frame, use pe.report",
         )
     if type(values).__module__.partition(".")[0] == "pandas" or hasattr(values, "iloc"):
         values = sys.modules["pandas"].DataFrame(values).reset_index(drop=True)
@@ -71,7 +74,7 @@ def as_column(name: str, values: Any, *, is_wide: bool = False) -> pl.Series:
         return as_column(name, values.tolist())
     array = np.asarray(values.toarray() if hasattr(values, "toarray") else values)
     if array.ndim not in (1, 2):
-        raise InputError(f"`{name}` has the shape {array.shape}; give a value or a row per case.")
+        raise InputError(f"`{name}` has the shape {array.shape}", "give a value or a row per case")
     if array.shape[1:] == (1,) and not is_wide:
         array = array.ravel()
     return _from_items(name, array.tolist()) if array.dtype == object else pl.Series(array)
@@ -91,8 +94,8 @@ def _from_items(name: str, items: Any) -> pl.Series:
         dtype = pl.Float64 if float in types else pl.Int64
         return pl.Series(values, dtype=pl.List(dtype) if is_nested else dtype, strict=False)
     raise InputError(
-        f"`{name}` mixes {' and '.join(sorted(kind.__name__ for kind in types))}; "
-        "give values of one type, with None for a missing one."
+        f"`{name}` mixes {' and '.join(sorted(kind.__name__ for kind in types))}",
+        "give values of one type, with None for a missing one",
     )
 
 

@@ -1,17 +1,24 @@
 """A metric that has been chosen, while its options are still being gathered."""
 
+import inspect
+import io
+import pickle
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from types import SimpleNamespace
 from typing import Any, Self
 
 from polars_eval._inputs.errors import InputError
 from polars_eval._jobs.metric_set import IntoMetric, as_metric, is_preset
-from polars_eval._metrics.mechanism import custom, families
+from polars_eval._messages import (
+    Audience,
+)
+from polars_eval._metrics.mechanism.custom import declare_custom
 from polars_eval._metrics.mechanism.declaration import BUILT_IN, DECLARED, Declaration, Metric
 
 
 @dataclass(frozen=True)
-class Choice:
+class MetricChoice:
     """It pickles a user's metric whole, since a worker process has not run `define_metric`."""
 
     name: str
@@ -25,7 +32,7 @@ class Choice:
         if callable(given) and hasattr(given, "_declaration"):
             return cls(given.__name__, given._declaration, options)
         if is_preset(given):
-            raise InputError(f"{given!r} is a preset of metrics; name one, or use pe.report.")
+            raise InputError(f"{given!r} is a preset of metrics", "name one", "use pe.report")
         metric = as_metric(given)
         return cls(metric.name, metric._as_declared, {**metric.options, **options})
 
@@ -34,6 +41,11 @@ class Choice:
 
     def takes(self, option: str) -> bool:
         return option in self.declared.options
+
+    @property
+    def audience(self) -> Audience:
+        """Someone who passes arrays, and can pass only this metric's options beside them."""
+        return Audience("arrays", frozenset({"truth", "pred", "weight", *self.declared.options}))
 
     def metric(self) -> Metric:
         for name in (self.options.keys() - self.declared.options.keys()) & {
@@ -46,7 +58,7 @@ class Choice:
             )
         for name, option in self.declared.options.items():
             if option.default is option.empty and name not in self.options:
-                raise InputError(f"{self.name} needs {name}=; pass it after the metric's name.")
+                raise InputError(f"{self.name} needs {name}=", "pass it after the metric's name")
         metric = object.__new__(Metric)
         metric._set_up(self.name, self.declared, self.options)
         return metric
@@ -56,21 +68,36 @@ class Choice:
             return _built_in, (self.name, self.options)
         import cloudpickle
 
-        # Families and their kinds are told apart by identity, so they go by name.
-        family = next(name for name, f in _families().items() if f is self.declared.family)
-        rest = replace(self.declared, family=None)  # type: ignore[arg-type]
-        return _custom, (self.name, family, cloudpickle.dumps(rest), self.options)
+        return _defined, (cloudpickle.dumps(self.declared.definition), self.options)
 
 
-def _families() -> dict[str, Any]:
-    return {**vars(families), **custom._FAMILIES}
+# Saved searches name the functions below and this module, so none of them may move or be renamed.
 
 
-def _built_in(name: str, options: Mapping[str, Any]) -> Choice:
-    return Choice(name, BUILT_IN[name], options)
+def _built_in(name: str, options: Mapping[str, Any]) -> MetricChoice:
+    return MetricChoice(name, BUILT_IN[name], options)
 
 
-def _custom(name: str, family: str, rest: bytes, options: Mapping[str, Any]) -> Choice:
-    import cloudpickle
+def _defined(definition: bytes, options: Mapping[str, Any]) -> MetricChoice:
+    declared = declare_custom(*pickle.loads(definition))
+    return MetricChoice(declared.name, declared, options)
 
-    return Choice(name, replace(cloudpickle.loads(rest), family=_families()[family]), options)
+
+def _custom(name: str, family: str, declaration: bytes, options: Mapping[str, Any]) -> MetricChoice:
+    """Loads a user's metric as version 0.1 pickled it: with that version's code around it.
+
+    Only the user's own function is taken from that, and declared anew.
+    """
+    old = _ForgivingUnpickler(io.BytesIO(declaration)).load()
+    function = inspect.getclosurevars(old.formula).nonlocals["function"]
+    task: Any = {"PROBABILITIES": "probability", "text": "text"}.get(family)
+    return MetricChoice(name, declare_custom(function, name, old.better, task, old.bounds), options)
+
+
+class _ForgivingUnpickler(pickle.Unpickler):
+    """Puts a blank in place of each private name of this package, which may have moved since."""
+
+    def find_class(self, module: str, name: str) -> Any:
+        if module.startswith("polars_eval._"):
+            return SimpleNamespace
+        return super().find_class(module, name)

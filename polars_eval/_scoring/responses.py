@@ -5,20 +5,22 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from polars_eval._inputs.errors import InputError, listing, warn
-from polars_eval._scoring.choice import Choice
-from polars_eval._splits.asking import (
+from polars_eval._fitting.asking import (
     Question,
     ask,
     check_can_answer,
     method_for,
     with_either_positive,
 )
-from polars_eval._splits.classes import Classes
-from polars_eval._splits.estimators import kind_of, learnt_classes
+from polars_eval._fitting.classes import Classes
+from polars_eval._fitting.estimators import kind_of, learnt_classes
+from polars_eval._inputs.errors import InputError, listing, warn
+from polars_eval._scoring.choice import MetricChoice
 
 
-def respond(estimator: Any, X: Any, truth: pl.Series | None, choice: Choice) -> tuple[Any, Choice]:
+def respond(
+    estimator: Any, X: Any, truth: pl.Series | None, choice: MetricChoice
+) -> tuple[Any, MetricChoice]:
     """The prediction, and the metric with the options that say how to read it."""
     if truth is None:
         return estimator.predict(X), choice
@@ -40,7 +42,8 @@ def respond(estimator: Any, X: Any, truth: pl.Series | None, choice: Choice) -> 
     if not choice.takes("classes"):
         raise InputError(
             f"{choice.name} needs one score a row, but {name} gives one for each of the classes "
-            f"{listing(classes.labels)}; fit a regressor or a ranker."
+            f"{listing(classes.labels)}",
+            "fit a regressor or a ranker",
         )
     given = metric.options.get("classes")
     if given is not None and set(given) != classes.labels.keys():
@@ -51,7 +54,7 @@ def respond(estimator: Any, X: Any, truth: pl.Series | None, choice: Choice) -> 
     return pred.to_numpy(), choice.with_options(classes=list(classes.labels))
 
 
-def _classes(estimator: Any, truth: pl.Series, choice: Choice) -> Classes:
+def _classes(estimator: Any, truth: pl.Series, choice: MetricChoice) -> Classes:
     """A scorer sees one fold's truth, which may lack a class, so a classifier's own serve."""
     positive, learnt = choice.options.get("positive"), learnt_classes(estimator)
     if positive is not None and positive not in learnt and len(learnt) > 1:
@@ -68,7 +71,8 @@ def _classes(estimator: Any, truth: pl.Series, choice: Choice) -> Classes:
     if choice.takes("classes") and not classes.outlier_and_inlier:
         raise InputError(
             f"{type(estimator).__name__} tells outliers from the other rows, but the truth holds "
-            f"{listing(found)}; code the outliers as -1 and the other rows as 1."
+            f"{listing(found)}",
+            "code the outliers as -1 and the other rows as 1",
         )
     classes.check_positive(positive)
     if len(found) > 1:

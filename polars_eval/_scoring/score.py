@@ -7,10 +7,12 @@ import polars as pl
 
 from polars_eval._inputs.errors import warn
 from polars_eval._jobs.metric_set import IntoMetric
+from polars_eval._messages import (
+    addressing,
+)
 from polars_eval._reports.report import report
-from polars_eval._scoring.advice import advice_for_arrays, reworded
 from polars_eval._scoring.arrays import as_frame
-from polars_eval._scoring.choice import Choice
+from polars_eval._scoring.choice import MetricChoice
 from polars_eval._scoring.targets import each_target
 
 
@@ -42,8 +44,8 @@ def score(
     >>> pe.score("roc_auc", truth=[0, 1, 0, 1], pred=[0.1, 0.4, 0.5, 0.8])
     0.75
     """
-    choice = Choice.of(metric, options)
-    with advice_for_arrays(choice):
+    choice = MetricChoice.of(metric, options)
+    with addressing(choice.audience):
         frame, chosen = as_frame(choice, truth, pred, weight)
         roles: dict[str, Any] = {n: n for n in ("truth", "pred", "weight") if n in frame}
         # A report, unlike an expression, refuses a `positive` that is in no row.
@@ -55,5 +57,5 @@ def score(
     if reports[column].has_nulls():
         return None
     for note in reports["note"].drop_nulls().unique(maintain_order=True):
-        warn(reworded(note, choice))
+        warn(note)
     return fmean(reports[column])

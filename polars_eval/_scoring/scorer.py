@@ -7,11 +7,13 @@ from typing import Any
 
 from polars_eval._inputs.errors import InputError
 from polars_eval._jobs.metric_set import IntoMetric
-from polars_eval._metrics.mechanism.declaration import merit
-from polars_eval._metrics.mechanism.expression import expression
-from polars_eval._scoring.advice import advice_for_arrays
+from polars_eval._messages import (
+    addressing,
+)
+from polars_eval._metrics.mechanism.declaration import oriented
+from polars_eval._metrics.mechanism.expression import value_of
 from polars_eval._scoring.arrays import as_column, as_frame
-from polars_eval._scoring.choice import Choice
+from polars_eval._scoring.choice import MetricChoice
 from polars_eval._scoring.responses import respond
 from polars_eval._scoring.targets import each_target
 
@@ -20,23 +22,19 @@ from polars_eval._scoring.targets import each_target
 class Scorer:
     """What `scorer` returns."""
 
-    _choice: Choice
+    _choice: MetricChoice
 
     def __call__(self, estimator: Any, X: Any, y: Any = None, sample_weight: Any = None) -> float:
         declared = self._choice.declared
         has_truth = declared.family.has_truth
         if has_truth and y is None:
-            raise InputError(f"{self._choice.name} needs y, the actual values; pass it after X.")
+            raise InputError(f"{self._choice.name} needs y, the actual values", "pass it after X")
         truth = as_column("truth", y).alias("truth") if has_truth else None
         pred, choice = respond(estimator, X, truth, self._choice)
-        with advice_for_arrays(choice):
+        with addressing(choice.audience):
             frame, metric = as_frame(choice, truth, pred, sample_weight)
-            roles = (name if name in frame else None for name in ("truth", "weight"))
-            value = expression(metric, "pred", *roles)
-            values = [target.select(value).item() for target in each_target(frame, metric)]
-        if None in values:
-            return math.nan
-        return fmean(merit(declared.better, float(each)) for each in values)
+            values = [value_of(metric, target) for target in each_target(frame, metric)]
+        return fmean(math.nan if v is None else oriented(declared.better, float(v)) for v in values)
 
     def __repr__(self) -> str:
         return "scorer" + repr(self._choice.metric()).removeprefix("Metric")
@@ -79,6 +77,6 @@ def scorer(metric: IntoMetric, **options: Any) -> Scorer:
     >>> cross_val_score(LogisticRegression(), X, y, cv=2, scoring=pe.scorer("ks")).tolist()
     [0.5, 0.5]
     """
-    choice = Choice.of(metric, options)
+    choice = MetricChoice.of(metric, options)
     choice.metric()  # scikit-learn would turn a slip in the options into NaN for every candidate
     return Scorer(choice)

@@ -17,13 +17,15 @@ def each_target(frame: pl.DataFrame, metric: Metric) -> list[pl.DataFrame]:
         return [frame]
     if declared.family is families.QUANTILES or metric.options.get("quantiles"):
         raise InputError(
-            f"`truth` has several values a row, but quantiles forecast one; {_ONE_AT_A_TIME}."
+            "`truth` has several values a row, but quantiles forecast one", f"{_ONE_AT_A_TIME}"
         )
     truth = _targets(frame["truth"])
     if declared.form in ("sum", "maximum") and len(truth) > 1:
         raise InputError(
-            f"`truth` has {len(truth)} targets, but {metric.name} is a {declared.form} of errors, "
-            f"which has no mean over targets; {_ONE_AT_A_TIME}, or choose a metric such as mae."
+            f"`truth` has {len(truth)} targets, but {metric.name} is a {declared.form} of "
+            "errors, which has no mean over targets",
+            f"{_ONE_AT_A_TIME}",
+            "choose a metric such as mae",
         )
     matrices = ["pred", *(name for name in metric._columns if frame[name].dtype.is_nested())]
     columns = {name: _matched(frame[name], frame["truth"], len(truth)) for name in matrices}
@@ -56,8 +58,8 @@ def _targets(column: pl.Series) -> list[pl.Series]:
     widths = lists.list.len().drop_nulls().unique().sort()
     if len(widths) > 1 or 0 in widths:
         raise InputError(
-            f"The rows of `{column.name}` have {listing(widths)} values; give each row one for "
-            "every target, with None for a missing one."
+            f"The rows of `{column.name}` have {listing(widths)} values",
+            "give each row one for every target, with None for a missing one",
         )
     return [lists.list.get(nth) for nth in range(widths[0] if len(widths) else 1)]
 
@@ -67,8 +69,8 @@ def _matched(column: pl.Series, truth: pl.Series, n_targets: int) -> list[pl.Ser
     targets = _targets(column)
     if len(targets) != n_targets:
         raise InputError(
-            f"`truth` has {n_targets} targets and `{column.name}` has {len(targets)}; give both a "
-            "column for each target."
+            f"`truth` has {n_targets} targets and `{column.name}` has {len(targets)}",
+            "give both a column for each target",
         )
     if not (isinstance(column.dtype, pl.Struct) and isinstance(truth.dtype, pl.Struct)):
         return targets
@@ -77,7 +79,7 @@ def _matched(column: pl.Series, truth: pl.Series, n_targets: int) -> list[pl.Ser
         return [targets[names.index(name)] for name in wanted]
     if any(name in wanted and name != meant for name, meant in zip(names, wanted, strict=True)):
         raise InputError(
-            f"`truth` has the targets {listing(wanted)} and `{column.name}` has {listing(names)}; "
-            "give both the same names, or the same order."
+            f"`truth` has the targets {listing(wanted)} and `{column.name}` has {listing(names)}",
+            "give both the same names, or the same order",
         )
     return targets

@@ -1,8 +1,7 @@
-"""Train/test splits, cross-validation schemes and out-of-fold predictions."""
+"""Train/test splits and cross-validation schemes."""
 
 from polars_eval._splits.holdout import Holdout
 from polars_eval._splits.kfold import KFold, LeaveOneOut
-from polars_eval._splits.out_of_fold import cross_predict
 from polars_eval._splits.time_folds import TimeFolds
 from polars_eval._splits.verbs import train_test_split, with_folds
 
@@ -11,7 +10,6 @@ __all__ = [
     "KFold",
     "LeaveOneOut",
     "TimeFolds",
-    "cross_predict",
     "train_test_split",
     "with_folds",
 ]

@@ -27,7 +27,8 @@ def place_groups(groups: Integers, strata: Strata, shares: Floats, seed: int) ->
     if strata.cells.max() >= _MOST_CELLS:
         raise InputError(
             f"Stratifying by {listing(strata.names)} makes more than {_MOST_CELLS} strata, too "
-            "many to balance over groups; stratify by fewer columns or merge rare classes."
+            "many to balance over groups",
+            "stratify by fewer columns or merge rare classes",
         )
     by_class = _cross_count(bundles, strata.classes)
     sizes = by_class.sum(axis=1)

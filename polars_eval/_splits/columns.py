@@ -21,8 +21,8 @@ def expressions(columns: IntoColumns, argument: str, names: Container[str] = ())
     if not items or not all(isinstance(item, str | pl.Expr) for item in items):
         got = repr(columns) if isinstance(columns, list | tuple) else type(columns).__name__
         raise InputError(
-            f"{argument}= takes column names or expressions, got {got[:60]}; put the values in "
-            "the frame and pass the column's name."
+            f"{argument}= takes column names or expressions, got {got[:60]}",
+            "put the values in the frame and pass the column's name",
         )
     return [as_expr(item, argument, names) for item in items]
 
@@ -57,7 +57,8 @@ def read(frame: pl.DataFrame, columns: IntoColumns, argument: str) -> list[pl.Se
         if column.dtype == pl.Object:
             raise InputError(
                 f"The {argument} column {column.name!r} holds Python objects of mixed or unknown "
-                "types; convert it to one type first, such as text."
+                "types",
+                "convert it to one type first, such as text",
             )
     return [column.alias(working_name(column.name)) for column in found]
 
@@ -73,12 +74,13 @@ def select(frame: pl.DataFrame, columns: IntoColumns, argument: str) -> list[pl.
     items = expressions(columns, argument, frame.columns)
     found = [column for item in items for column in frame.select(item)]
     if not found:
-        raise InputError(f"{argument}= matches no column; choose from {listing(frame.columns)}.")
+        raise InputError(f"{argument}= matches no column", f"choose from {listing(frame.columns)}")
     for column in found:
         if len(column) != frame.height:
             raise InputError(
                 f"The {argument} expression {column.name!r} gives {len(column)} values for "
-                f"{frame.height} rows; pass one that gives a value for each row."
+                f"{frame.height} rows",
+                "pass one that gives a value for each row",
             )
     return found
 
@@ -91,22 +93,22 @@ def read_one(frame: pl.DataFrame, column: IntoColumn, argument: str) -> pl.Serie
 
 def require_one(names: Sequence[str], argument: str) -> None:
     if len(names) != 1:
-        raise InputError(f"{argument}= matches the columns [{listing(names)}]; pass exactly one.")
+        raise InputError(f"{argument}= matches the columns [{listing(names)}]", "pass exactly one")
 
 
 def refuse_nulls(column: pl.Series, argument: str) -> None:
     if column.has_nulls():
         raise InputError(
-            f"The {argument} column {column.name!r} has null values; drop those rows or fill "
-            "them in."
+            f"The {argument} column {column.name!r} has null values",
+            "drop those rows or fill them in",
         )
 
 
 def refuse_nan(column: pl.Series, argument: str) -> None:
     if column.dtype.is_float() and column.is_nan().any():
         raise InputError(
-            f"The {argument} column {column.name!r} has NaN values; use fill_nan(None) if they "
-            "mean missing."
+            f"The {argument} column {column.name!r} has NaN values",
+            "use fill_nan(None) if they mean missing",
         )
 
 

@@ -72,6 +72,6 @@ def _check_room_for_classes(strata: Strata, sizes: Integers, n_test: int) -> Non
     if n_classes > smaller_side:
         raise InputError(
             f"Stratifying by {listing(strata.names)} needs a row of each of {n_classes} classes "
-            f"on both sides, but one side has only {smaller_side} rows; change test_size or "
-            "merge rare classes."
+            f"on both sides, but one side has only {smaller_side} rows",
+            "change test_size or merge rare classes",
         )

@@ -13,7 +13,7 @@ from polars_eval._splits.columns import Integers, IntoColumns, codes_of, is_whol
 from polars_eval._splits.folds import NEVER_TESTED, REPEAT_COLUMNS, Folds, parts_a_group
 from polars_eval._splits.kfold import KFold
 from polars_eval._splits.scheme import Scheme, read_groups
-from polars_eval._splits.source import Source
+from polars_eval._splits.source import SplitSource
 from polars_eval._splits.splitters import Pairs, Splitter, is_splitter, name_of, repeats_of
 
 IntoFolds: TypeAlias = int | str | Scheme | Splitter | Pairs
@@ -49,7 +49,7 @@ class Division:
 
 
 def divide(
-    source: Source,
+    source: SplitSource,
     cv: IntoFolds,
     group: IntoColumns | None,
     truth: pl.Series | None = None,
@@ -64,8 +64,9 @@ def divide(
         repeats = [folds] if repeat_of is None else _within_repeats(folds, repeat_of)
         if _parts_a_group(repeats, source, group):
             raise InputError(
-                f"The cv column {cv!r} parts a group of group=; pass cv=pe.KFold(...), or drop "
-                "group=."
+                f"The cv column {cv!r} parts a group of group=",
+                "pass cv=pe.KFold(...)",
+                "drop group=",
             )
         return Division(repeats, grouped, column=column)
     if is_splitter(cv):
@@ -84,8 +85,9 @@ def divide(
         division = Division(repeats, options, getattr(scheme, "seed", 0))
     if repeat_of is not None and not division.options.keys() & {"group", "key", "time"}:
         raise InputError(
-            "The frame holds each `row` once per `repeat`, so new folds would train on copies of "
-            "their test rows; pass its fold column as cv=, or the frame without the repeats."
+            "The frame holds each `row` once per `repeat`, so new folds would train on copies "
+            "of their test rows",
+            "pass its fold column as cv=, or the frame without the repeats",
         )
     return division
 
@@ -94,21 +96,21 @@ def as_scheme(cv: object, group: IntoColumns | None = None) -> Scheme:
     scheme: Any = KFold(cv) if is_integer(cv) else cv  # type: ignore[arg-type]
     if not isinstance(scheme, Scheme):
         raise InputError(
-            f"cv={cv!r:.60} is not a scheme; pass a number of folds, pe.KFold(...), "
-            "pe.Holdout(...), pe.LeaveOneOut(...), pe.TimeFolds(...), a scikit-learn splitter, or "
-            "a list of (train, test) row numbers."
+            f"cv={cv!r:.60} is not a scheme",
+            "pass a number of folds, pe.KFold(...), pe.Holdout(...), pe.LeaveOneOut(...), "
+            "pe.TimeFolds(...), a scikit-learn splitter, or a list of (train, test) row numbers",
         )
     if group is None:
         return scheme
     if "group" in scheme._column_options():
-        raise InputError("The scheme names its groups already; drop group=.")
+        raise InputError("The scheme names its groups already", "drop group=")
     if not hasattr(scheme, "group"):
-        raise InputError(f"{type(scheme).__name__} cannot keep groups together; drop group=.")
+        raise InputError(f"{type(scheme).__name__} cannot keep groups together", "drop group=")
     changes: dict[str, Any] = {"group": group}
     return replace(scheme, **changes)
 
 
-def _repeats_in(source: Source, truth: pl.Series) -> Integers | None:
+def _repeats_in(source: SplitSource, truth: pl.Series) -> Integers | None:
     """Each row's repeat, if the frame holds copies of rows, as `with_folds` gives for repeats."""
     if not all(source.names.count(name) == 1 for name in REPEAT_COLUMNS):
         return None
@@ -136,7 +138,7 @@ def _within_repeats(folds: Folds, repeat_of: Integers) -> list[Folds]:
     return repeats
 
 
-def _parts_a_group(repeats: list[Folds], source: Source, group: IntoColumns | None) -> bool:
+def _parts_a_group(repeats: list[Folds], source: SplitSource, group: IntoColumns | None) -> bool:
     if group is None:
         return False
     return parts_a_group(repeats, read_groups(source.seen_by(group=group), group, fewest=2))
@@ -152,12 +154,13 @@ def _repeats_of(
         if truth is None or not truth.dtype.is_nested() or "Stratified" not in name_of(cv):
             raise
         raise InputError(
-            f"The truth column {truth.name!r} has several values a row, so cv={name_of(cv)} cannot "
-            f"stratify by it; use pe.KFold(stratify={truth.name!r}), or a column of one label."
+            f"The truth column {truth.name!r} has several values a row, so cv={name_of(cv)} "
+            "cannot stratify by it",
+            f"use pe.KFold(stratify={truth.name!r}), or a column of one label",
         ) from error
 
 
-def _group_values(source: Source, group: IntoColumns) -> Any:
+def _group_values(source: SplitSource, group: IntoColumns) -> Any:
     """As they are where a splitter can sort them, and else numbered. Nulls are one group."""
     frame = source.seen_by(group=group)
     codes = read_groups(frame, group, fewest=2)

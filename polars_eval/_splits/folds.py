@@ -33,8 +33,8 @@ class Folds:
         codes, first_rows = np.unique(tested_in, return_index=True)
         if len(codes) < 2:
             raise InputError(
-                f"The cv column {column.name!r} does not divide the rows; it needs two or more "
-                "folds, or one fold and nulls for the training rows."
+                f"The cv column {column.name!r} does not divide the rows",
+                "it needs two or more folds, or one fold and nulls for the training rows",
             )
         return cls(tested_in, column.gather(first_rows[codes != NEVER_TESTED]).to_list())
 
@@ -79,7 +79,9 @@ def with_fold_columns(rows: pl.DataFrame, repeats: Sequence[Folds], name: str) -
 
 def check_name_is_free(name: str, taken: Collection[str], fix: str) -> None:
     if name in taken:
-        raise InputError(f"The column name {name!r} is already taken; drop that column, or {fix}.")
+        raise InputError(
+            f"The column name {name!r} is already taken", f"drop that column, or {fix}"
+        )
 
 
 def check_repeat_names_are_free(taken: Collection[str]) -> None:

@@ -51,13 +51,14 @@ class Holdout(Scheme):
         is_share = isinstance(size, Real) and 0 < self.test_size < 1
         if not (is_share or (is_integer(size) and self.test_size > 0)):
             raise InputError(
-                f"test_size={size!r} is not a size; pass a share between 0 and 1, or a positive "
-                "integer number of rows."
+                f"test_size={size!r} is not a size",
+                "pass a share between 0 and 1, or a positive integer number of rows",
             )
         if self.key is not None and not is_share:
             raise InputError(
                 f"key= cannot give exactly test_size={size} rows, because a row's side may not "
-                "depend on other rows; pass a share."
+                "depend on other rows",
+                "pass a share",
             )
         if self.time is not None and self.seed != 0:
             warn(
@@ -98,7 +99,7 @@ class Holdout(Scheme):
         n_test = int(size) if is_integer(size) else math.floor(float(size) * n_rows + 0.5)
         if not 0 < n_test < n_rows:
             raise InputError(
-                f"test_size={size} asks for {n_test} of {n_rows} rows; choose a size that leaves "
-                "at least one row on each side."
+                f"test_size={size} asks for {n_test} of {n_rows} rows",
+                "choose a size that leaves at least one row on each side",
             )
         return n_test

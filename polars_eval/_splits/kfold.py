@@ -88,7 +88,7 @@ class KFold(Scheme):
             return place_groups(groups, strata, np.full(self.k, 1 / self.k), self.seed)
         if frame.height < self.k:
             raise InputError(
-                f"Cannot make {self.k} folds from {frame.height} rows; use fewer folds."
+                f"Cannot make {self.k} folds from {frame.height} rows", "use fewer folds"
             )
         return deal_in_turn(strata.cells, int(self.k), self.seed)
 
@@ -123,7 +123,7 @@ class LeaveOneOut(Scheme):
     def get_n_splits(self, X: Any = None, y: Any = None, groups: Any = None) -> int:
         """The number of rows, or of groups."""
         if X is None and groups is None:
-            raise InputError("LeaveOneOut has a fold for each row or group; pass X to count them.")
+            raise InputError("LeaveOneOut has a fold for each row or group", "pass X to count them")
         return len(self._repeats_of_arrays(groups if X is None else X, y, groups)[0])
 
     def _folds(self, frame: pl.DataFrame) -> Folds:
@@ -131,5 +131,5 @@ class LeaveOneOut(Scheme):
             groups = read_groups(frame, self.group, fewest=2)
             return Folds(groups, range(groups.max() + 1))
         if frame.height < 2:
-            raise InputError(f"Cannot leave one out of {frame.height} rows; pass two or more.")
+            raise InputError(f"Cannot leave one out of {frame.height} rows", "pass two or more")
         return Folds(np.arange(frame.height), range(frame.height))

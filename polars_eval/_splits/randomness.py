@@ -23,6 +23,6 @@ def hash_keys(keys: pl.Series, seed: int) -> Words:
 def check_key_type(name: str, dtype: pl.DataType) -> None:
     if dtype in (pl.Int128, pl.UInt128) or not (dtype.is_integer() or is_text(dtype)):
         raise InputError(
-            f"The key column {name!r} is {dtype}; cast it to String or to an integer type of at "
-            "most 64 bits."
+            f"The key column {name!r} is {dtype}",
+            "cast it to String or to an integer type of at most 64 bits",
         )

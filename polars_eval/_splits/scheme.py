@@ -25,7 +25,7 @@ from polars_eval._splits.columns import (
     refuse_nan,
 )
 from polars_eval._splits.folds import Folds, parts_a_group
-from polars_eval._splits.source import Source
+from polars_eval._splits.source import SplitSource
 
 _CONTRADICTIONS = {
     ("key", "stratify"): "with a key, a row's side cannot depend on other rows; drop one of them",
@@ -108,7 +108,7 @@ class Scheme(ABC):
         scheme = self._grouped_by(groups)
         options = scheme._column_options()
         is_frame = isinstance(X, pl.LazyFrame) or hasattr(X, "columns")
-        source = Source(X if is_frame and options else _blank_frame(X))
+        source = SplitSource(X if is_frame and options else _blank_frame(X))
         supplied: list[pl.Series] = []
         for option, values in (("stratify", y), ("group", groups)):
             if option in options and values is not None:
@@ -131,16 +131,16 @@ class Scheme(ABC):
         if groups is None or "group" in self._column_options():
             return self
         if not hasattr(self, "group"):
-            raise InputError(f"{type(self).__name__} cannot keep groups together; drop groups=.")
+            raise InputError(f"{type(self).__name__} cannot keep groups together", "drop groups=")
         changes: dict[str, Any] = {"group": "(groups)"}
         return replace(self, **changes)
 
 
 def check_fold_count(k: object, fewest: int) -> None:
     if not whole(fewest).holds(k):
-        raise InputError(f"The number of folds must be an integer, {fewest} or more; got {k!r}.")
+        raise InputError(f"The number of folds must be an integer, {fewest} or more", f"got {k!r}")
     if not whole(fewest, 1_000_000).holds(k):
-        raise InputError(f"{k:,} folds are over the limit of a million; use fewer.")
+        raise InputError(f"{k:,} folds are over the limit of a million", "use fewer")
 
 
 def read_groups(frame: pl.DataFrame, group: IntoColumns, fewest: int) -> Integers:
@@ -151,13 +151,14 @@ def read_groups(frame: pl.DataFrame, group: IntoColumns, fewest: int) -> Integer
     groups = joint_codes([codes_of(column) for column in columns])
     if (count := groups.max(initial=-1) + 1) < fewest:
         raise InputError(
-            f"The group column {listing(column.name for column in columns)} has {count} groups, "
-            f"but this split needs {fewest}; use fewer folds or finer groups."
+            f"The group column {listing(column.name for column in columns)} has {count} "
+            f"groups, but this split needs {fewest}",
+            "use fewer folds or finer groups",
         )
     return groups
 
 
-def _missing_from(source: Source, columns: IntoColumns, option: str) -> list[str]:
+def _missing_from(source: SplitSource, columns: IntoColumns, option: str) -> list[str]:
     """The named columns that the frame lacks. Text is a name unless it matches as a pattern."""
     if isinstance(columns, str) and not source.has(columns):
         is_matched = is_pattern(columns) and any(
@@ -189,8 +190,8 @@ def _as_column(values: Any, name: str, option: str, height: int) -> pl.Series:
     """In an array, as in pandas, NaN means missing."""
     if (shape := np.shape(values)) not in ((height,), (height, 1)):
         raise InputError(
-            f"The values for the {option} column {name!r} have the shape {shape}; pass one for "
-            f"each of the {height} rows."
+            f"The values for the {option} column {name!r} have the shape {shape}",
+            f"pass one for each of the {height} rows",
         )
     if isinstance(values, pl.Series):
         return values.alias(name)
@@ -206,8 +207,8 @@ def _as_column(values: Any, name: str, option: str, height: int) -> pl.Series:
         return as_foreign(table).column(name).read()
     except (pa.ArrowException, OverflowError, InputError):
         raise InputError(
-            f"The values for the {option} column {name!r} are of mixed types; convert them to one, "
-            "such as text."
+            f"The values for the {option} column {name!r} are of mixed types",
+            "convert them to one, such as text",
         ) from None
 
 

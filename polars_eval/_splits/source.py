@@ -13,7 +13,7 @@ from polars_eval._inputs.frames import Frame, as_eager, as_foreign, names_in
 from polars_eval._splits.columns import IntoColumns, expressions, read, read_one
 
 
-class Source:
+class SplitSource:
     """A level of a pandas index can be used by name, but no selector matches it."""
 
     def __init__(self, frame: Frame) -> None:

@@ -65,7 +65,7 @@ class _Repeat:
         self.tests_a_row_twice |= bool(np.count_nonzero(self.tested_in == fold) < len(test))
         if (self.tested_in[train] == fold).any():
             raise InputError(
-                f"Fold {fold} of cv= trains on rows that it tests; keep each row on one side."
+                f"Fold {fold} of cv= trains on rows that it tests", "keep each row on one side"
             )
         # Keeping every complement would take n² numbers for leave-one-out.
         if not np.array_equal(train, self._others(fold)):
@@ -127,9 +127,10 @@ def _check_groups(splitter: Any, given: bool) -> None:
         return
     wanted = bool(splitter.get_metadata_routing().consumes("split", ["groups"]))
     if wanted and not given:
-        raise InputError(f"cv={name_of(splitter)} needs groups; name their column with group=.")
+        raise InputError(f"cv={name_of(splitter)} needs groups", "name their column with group=")
     if given and not wanted:
         raise InputError(
-            f"cv={name_of(splitter)} ignores group=, so a group would be on both sides; use "
-            "GroupKFold or pe.KFold, or drop group=."
+            f"cv={name_of(splitter)} ignores group=, so a group would be on both sides",
+            "use GroupKFold or pe.KFold",
+            "drop group=",
         )

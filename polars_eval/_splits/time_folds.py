@@ -86,8 +86,8 @@ class TimeFolds(Scheme):
         for fold in range(self.k):
             if not len(trains_on(fold)):
                 raise InputError(
-                    f"Fold {fold} has no training rows in the time column {timeline.name!r}; "
-                    "shorten gap=, lengthen window= or use fewer folds."
+                    f"Fold {fold} has no training rows in the time column {timeline.name!r}",
+                    "shorten gap=, lengthen window= or use fewer folds",
                 )
         boundaries = np.array(starts, dtype=timeline.ticks.dtype)
         blocks = np.searchsorted(boundaries, timeline.ticks, side="right")

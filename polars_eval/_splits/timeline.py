@@ -27,8 +27,9 @@ class Timeline:
         dtype = column.dtype
         if not (dtype.is_numeric() or isinstance(dtype, pl.Date | pl.Datetime)):
             raise InputError(
-                f"The time column {column.name!r} is {dtype}; convert it to a Date, a Datetime "
-                "or a number (text converts with str.to_datetime())."
+                f"The time column {column.name!r} is {dtype}",
+                "convert it to a Date, a Datetime or a number (text converts with "
+                "str.to_datetime())",
             )
         refuse_nulls(column, "time")
         refuse_nan(column, "time")
@@ -68,13 +69,15 @@ class Timeline:
             if start <= times[0]:
                 raise InputError(
                     f"{count} blocks of test_size={length!r} leave no rows of the time column "
-                    f"{self.name!r} to train on; shorten it or use fewer folds."
+                    f"{self.name!r} to train on",
+                    "shorten it or use fewer folds",
                 )
             following = starts[-1] if starts else end
             if start > times[-1] or times[np.searchsorted(times, start)] >= following:
                 raise InputError(
                     f"With test_size={length!r}, fold {count - back} has no rows in the time "
-                    f"column {self.name!r}; lengthen it: it is a length of time, not a share."
+                    f"column {self.name!r}",
+                    "lengthen it: it is a length of time, not a share",
                 )
             starts.append(start)
         return starts[::-1]
@@ -89,7 +92,9 @@ class Timeline:
         except pl.exceptions.ComputeError as error:
             raise InputError(
                 f"{argument}={duration!r} leads out of the calendar of the time column "
-                f"{self.name!r}; shorten it, or convert the column to UTC."
+                f"{self.name!r}",
+                "shorten it",
+                "convert the column to UTC",
             ) from error
 
     def _just_after(self, times: NDArray[Any], step: str | float) -> float:
@@ -109,7 +114,8 @@ class Timeline:
         if len(times) < fewest:
             raise InputError(
                 f"The time column {self.name!r} has {len(times)} distinct values, but this split "
-                f"needs {fewest}; use fewer folds or a finer time."
+                f"needs {fewest}",
+                "use fewer folds or a finer time",
             )
         return times, counts
 
@@ -121,8 +127,8 @@ class Timeline:
         if isinstance(step, str) != self.dtype.is_temporal():
             example = "a duration such as '7d'" if self.dtype.is_temporal() else "a number"
             raise InputError(
-                f"{argument}={duration!r} does not suit the time column {self.name!r}; pass "
-                f"{example}."
+                f"{argument}={duration!r} does not suit the time column {self.name!r}",
+                f"pass {example}",
             )
         return step
 
@@ -144,6 +150,7 @@ def parse_duration(duration: object, argument: str) -> str | float:
     if isinstance(duration, Real) and not isinstance(duration, bool) and float(duration) >= 0:
         return int(float(duration)) if float(duration).is_integer() else float(duration)
     raise InputError(
-        f"{argument}={duration!r} is not a duration of zero or more; pass a Polars duration such "
-        "as '7d' or '1mo', a timedelta, or a number for a numeric time column."
+        f"{argument}={duration!r} is not a duration of zero or more",
+        "pass a Polars duration such as '7d' or '1mo', a timedelta, or a number for a numeric "
+        "time column",
     )

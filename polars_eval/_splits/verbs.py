@@ -13,7 +13,7 @@ from polars_eval._splits.folds import NEVER_TESTED, check_name_is_free, with_fol
 from polars_eval._splits.holdout import Holdout
 from polars_eval._splits.lazy import with_lazy_folds
 from polars_eval._splits.scheme import Scheme
-from polars_eval._splits.source import Source
+from polars_eval._splits.source import SplitSource
 from polars_eval._splits.splitters import Pairs, Splitter, is_splitter, name_of
 from polars_eval._splits.time_folds import TimeFolds
 
@@ -94,7 +94,7 @@ def train_test_split(
         folded = with_lazy_folds(frame, holdout, _SIDE)
         is_train = pl.col(_SIDE).is_null()
         return folded.filter(is_train).drop(_SIDE), folded.filter(~is_train).drop(_SIDE)
-    source = Source(frame)
+    source = SplitSource(frame)
     folds = holdout._folds(source.seen_by(**holdout._column_options()))
     is_test = pl.Series(folds.tested_in != NEVER_TESTED)
     source.warn_of_losses()
@@ -148,12 +148,13 @@ def with_folds(
     if isinstance(frame, pl.LazyFrame):
         if is_splitter(cv):
             raise InputError(
-                f"The columns that cv={name_of(cv)} adds depend on the rows; collect the frame "
-                "first, or use pe.KFold."
+                f"The columns that cv={name_of(cv)} adds depend on the rows",
+                "collect the frame first",
+                "use pe.KFold",
             )
         check_name_is_free(name, frame.collect_schema().names(), fix="pass another name=")
         return with_lazy_folds(frame, as_scheme(cv, group), name)
-    source = Source(frame)
+    source = SplitSource(frame)
     check_name_is_free(name, source.names, fix="pass another name=")
     repeats = divide(source, cv if is_splitter(cv) else as_scheme(cv), group).repeats
     if not all(folds.trains_on_all_others() for folds in repeats):
@@ -165,5 +166,6 @@ def with_folds(
 def _only_for_fitting(scheme: str) -> InputError:
     return InputError(
         f"with_folds cannot take {scheme}, because a bare fold column would later train on the "
-        "future, and all other rows; pass it as cv= to cross_predict or cross_validate."
+        "future, and all other rows",
+        "pass it as cv= to cross_predict or cross_validate",
     )

@@ -8,7 +8,7 @@ import polars as pl
 
 from polars_eval._statistics.entries import GROUP, Entries
 from polars_eval._statistics.plan import Plan
-from polars_eval._statistics.summary import Summary
+from polars_eval._statistics.summary import GroupSummary
 from polars_eval._statistics.tables import Table
 from polars_eval._statistics.totals import Total
 
@@ -18,11 +18,11 @@ _ROWS_PER_GROUP = 20  # with fewer, a batch's summary is no smaller than the bat
 
 def summarise(
     plan: Plan, rows: pl.LazyFrame, keys: Sequence[str], n_rows: float = math.inf
-) -> Summary:
+) -> GroupSummary:
     if n_rows <= _BATCH_ROWS // 10:  # too few to be worth starting the streaming engine
         return summarise_batch(plan, rows.collect(engine="in-memory"), keys)
     if _is_one_query(plan, keys):
-        return Summary(plan, keys, _query(plan, rows, keys).collect())
+        return GroupSummary(plan, keys, _query(plan, rows, keys).collect())
     return _summarise_in_batches(plan, rows, keys)
 
 
@@ -30,7 +30,7 @@ def summarise_lazily(
     plan: Plan,
     rows: pl.LazyFrame,
     keys: Sequence[str],
-    finish: Callable[[Summary], pl.DataFrame],
+    finish: Callable[[GroupSummary], pl.DataFrame],
     schema: pl.Schema,
 ) -> pl.LazyFrame:
     """`finish` of the summary. No later filter, slice or selection can reach in and change it."""
@@ -41,7 +41,7 @@ def summarise_lazily(
         query = pl.defer(lambda: finish(_summarise_in_batches(plan, rows, keys)), schema=schema)
     # Even a finished result needs this step: Polars 2.1 would filter it ahead of a head().
     return query.map_batches(
-        lambda frame: finish(Summary(plan, keys, frame)) if is_one_query else frame,
+        lambda frame: finish(GroupSummary(plan, keys, frame)) if is_one_query else frame,
         schema=schema,
         predicate_pushdown=False,
         projection_pushdown=False,
@@ -49,10 +49,10 @@ def summarise_lazily(
     )
 
 
-def summarise_batch(plan: Plan, rows: pl.DataFrame, keys: Sequence[str]) -> Summary:
+def summarise_batch(plan: Plan, rows: pl.DataFrame, keys: Sequence[str]) -> GroupSummary:
     if not keys:
         frame = _query(plan, rows.lazy(), keys).collect(engine="in-memory")
-        return Summary(plan, keys, frame).compacted()
+        return GroupSummary(plan, keys, frame).compacted()
     # Each aggregate would gather its groups' rows anew; laid end to end, they are slices.
     aggregates = _aggregates(plan.totals, plan.probes, plan.tables)
     read = {
@@ -63,10 +63,10 @@ def summarise_batch(plan: Plan, rows: pl.DataFrame, keys: Sequence[str]) -> Summ
     frame = (
         in_order.group_by(GROUP, maintain_order=True).agg(aggregates).collect(engine="in-memory")
     )
-    return Summary(plan, keys, groups.select(keys).hstack(frame.drop(GROUP))).compacted()
+    return GroupSummary(plan, keys, groups.select(keys).hstack(frame.drop(GROUP))).compacted()
 
 
-def summarise_groups(plan: Plan, rows: Entries) -> Summary:
+def summarise_groups(plan: Plan, rows: Entries) -> GroupSummary:
     """Of rows that lie in memory, group by group. Tables are read at once, and never stored."""
     rows = Entries(staged(plan, rows.frame.lazy()).collect(engine="in-memory"), rows.offsets)
 
@@ -81,7 +81,9 @@ def summarise_groups(plan: Plan, rows: Entries) -> Summary:
     for name, table in plan.tables.items():
         entries = Entries(select(table.columns()), rows.offsets).counted()
         parts.append(table.read(table.compact(entries), plan.readings[name]))
-    return Summary(plan, (), pl.DataFrame([column for part in parts for column in part]), unfit)
+    return GroupSummary(
+        plan, (), pl.DataFrame([column for part in parts for column in part]), unfit
+    )
 
 
 def staged(plan: Plan, rows: pl.LazyFrame) -> pl.LazyFrame:
@@ -101,7 +103,7 @@ def _query(plan: Plan, rows: pl.LazyFrame, keys: Sequence[str]) -> pl.LazyFrame:
     return rows.group_by(keys).agg(aggregates) if keys else rows.select(aggregates)
 
 
-def _summarise_in_batches(plan: Plan, rows: pl.LazyFrame, keys: Sequence[str]) -> Summary:
+def _summarise_in_batches(plan: Plan, rows: pl.LazyFrame, keys: Sequence[str]) -> GroupSummary:
     parts, waiting = [summarise_batch(plan, rows.clear().collect(), keys)], []
     kept_whole = [name for name, table in plan.tables.items() if not table.compacts]
     could_free = held = 0.0
@@ -117,14 +119,14 @@ def _summarise_in_batches(plan: Plan, rows: pl.LazyFrame, keys: Sequence[str]) -
         held += parts[-1].frame.estimated_size()
         # Merging only when it could halve what is held keeps the total work linear.
         if could_free >= held / 2:
-            parts = [Summary.merge(*parts)]
+            parts = [GroupSummary.merge(*parts)]
             could_free, held = 0.0, parts[0].frame.estimated_size()
 
     # Not collect_batches(), which ends quietly when the scan panics.
     rows.sink_batches(take, chunk_size=_BATCH_ROWS, engine="streaming")
     if waiting:
         parts.append(summarise_batch(plan, pl.concat(waiting), keys))
-    return Summary.merge(*parts) if len(parts) > 1 else parts[0]
+    return GroupSummary.merge(*parts) if len(parts) > 1 else parts[0]
 
 
 def _aggregates(*statistics: Mapping[str, Total | Table[Any]]) -> list[pl.Expr]:

@@ -18,7 +18,7 @@ from polars_eval._statistics.plan import Plan
 
 
 @dataclass(frozen=True)
-class Summary:
+class GroupSummary:
     """Its numbers are read through `values` and `entries`, which run the value checks first.
 
     Attributes
@@ -78,9 +78,9 @@ class Summary:
     def entries(self, table: str) -> Entries:
         return Entries.from_lists(self.checked().frame[table]).counted()
 
-    def merge(self, *others: "Summary") -> Self:
+    def merge(self, *others: "GroupSummary") -> Self:
         """The summary of all their rows."""
-        summaries: list[Summary] = [self, *others]
+        summaries: list[GroupSummary] = [self, *others]
         # Probes have no names, so they merge only within one plan.
         if any(each.unfit is not None or each.plan is not self.plan for each in summaries):
             summaries = [each.checked() for each in summaries]
@@ -132,7 +132,7 @@ class Summary:
 
         return replace(self, frame=frame.with_columns(compact(name).alias(name) for name in tables))
 
-    def _in_terms_of(self, other: "Summary") -> pl.DataFrame:
+    def _in_terms_of(self, other: "GroupSummary") -> pl.DataFrame:
         """The frame with the other's columns. The order of the metrics decided their names."""
         ours, theirs = self.plan, other.plan
         if ours is theirs and self.keys == other.keys:

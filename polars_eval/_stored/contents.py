@@ -7,7 +7,7 @@ from typing import Any
 import polars as pl
 
 from polars_eval._inference.streaming.buckets import Buckets
-from polars_eval._inference.streaming.one_pass import OnePass, closed_form
+from polars_eval._inference.streaming.one_pass import OnePass, method_from_sums
 from polars_eval._inputs.columns import Column
 from polars_eval._inputs.rows import Rows
 from polars_eval._jobs.counts import hint_at_counts
@@ -62,7 +62,9 @@ class Contents:
         for pair in permutations(cards.values(), 2):
             for name in pair[0].bound.keys() & pair[1].bound.keys():
                 metrics = [card.bound[name] for card in pair]
-                if closed_form(metrics) or closed_form(metrics[:1]):  # others have what they need
+                if method_from_sums(metrics) or method_from_sums(
+                    metrics[:1]
+                ):  # others have what they need
                     one_pass.expect(name, metrics)
         hide_scores(request.plan)
 

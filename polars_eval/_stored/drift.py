@@ -12,7 +12,12 @@ from polars_eval._formulas.arrays import Floats
 from polars_eval._inputs.arguments import Count, checked
 from polars_eval._inputs.errors import InputError
 from polars_eval._jobs.request import MODEL
-from polars_eval._monitoring.distances import Tally
+from polars_eval._messages import (
+    Message,
+    arg,
+    python,
+)
+from polars_eval._monitoring.distances import ValueCounts
 from polars_eval._monitoring.drift import Caveat, drift_of_counts, drift_schema, note_on_bins
 from polars_eval._periods import sorted_by_period
 from polars_eval._statistics.binned_ranking import grid_position
@@ -24,9 +29,11 @@ from polars_eval._stored.merging import contents_of
 
 _FEW_CELLS = 4
 _OF_AMOUNTS, _OF_PROBABILITIES, _OF_ALL_ROWS = 0.8, 0.99, 0.25  # shares that those cells must hold
-_TOO_COARSE = (
+_TOO_COARSE = Message(
     "most values are equal, or too close together for the summary to tell them apart, so it would "
-    "miss a drift among them; use pe.drift on the rows, or centre them before summarising"
+    "miss a drift among them",
+    python("use pe.drift on the rows"),
+    "centre them before summarising",
 )
 
 
@@ -38,12 +45,14 @@ def drift_of_stored(
     bins: int,
 ) -> pl.DataFrame:
     if is_reference.dtype != pl.Boolean:
-        raise InputError("`reference_rows` must be a condition, such as pl.col('day') < launch.")
+        raise InputError(
+            arg("reference_rows") + " must be a condition, such as pl.col('day') < launch."
+        )
     contents = contents_of(stored.recipe)
     distributions, frame = contents.distributions, contents.in_terms_of_plan(stored.frame)
     if not distributions:
         raise InputError(
-            "A summary keeps no drift of a List, an Array or a wide Struct; use pe.drift."
+            "A summary keeps no drift of a List, an Array or a wide Struct", python("use pe.drift")
         )
     by = {
         name: values
@@ -97,7 +106,9 @@ def _cells_of(values: Floats, shift: int) -> Floats:
     return (grid_position(pl.DataFrame({"score": values})) >> np.uint64(shift)).astype(np.float64)
 
 
-def _too_coarse(shift: int, is_integer: bool, reference: Tally, period: Tally) -> str | None:
+def _too_coarse(
+    shift: int, is_integer: bool, reference: ValueCounts, period: ValueCounts
+) -> str | None:
     """Gives a note if most values of both samples lie in the same few neighbouring cells.
 
     The cells of 0, 1 and small integers hold one value each, so their rows are set aside.
@@ -113,4 +124,4 @@ def _too_coarse(shift: int, is_integer: bool, reference: Tally, period: Tally) -
         rest = replace(sample, counts=sample.counts * ~np.isin(sample.values, exact))
         within = rest.below(starts + _FEW_CELLS) - rest.below(starts)
         is_crowded &= (within >= enough * rest.present) & (within > _OF_ALL_ROWS * sample.present)
-    return _TOO_COARSE if is_crowded.any() else None
+    return str(_TOO_COARSE) if is_crowded.any() else None

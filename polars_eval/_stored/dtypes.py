@@ -5,6 +5,7 @@ from typing import Any
 import polars as pl
 
 from polars_eval._inputs.errors import InputError
+from polars_eval._messages import CAST
 
 _PLAIN = """Null Boolean String Binary Categorical Date Time Float16 Float32 Float64
 Int8 Int16 Int32 Int64 UInt8 UInt16 UInt32 UInt64"""
@@ -28,7 +29,7 @@ def write_type(dtype: Any, column: str) -> Any:
         return [name, {field.name: write_type(field.dtype, column) for field in dtype.fields}]
     if name in ("List", "Array"):
         return [name, write_type(dtype.inner, column), *([dtype.size] if name == "Array" else [])]
-    raise InputError(f"Column {column!r} is {dtype}, which a summary cannot store; cast it.")
+    raise InputError(f"Column {column!r} is {dtype}, which a summary cannot store", CAST + " it")
 
 
 def read_type(written: Any) -> pl.DataType:

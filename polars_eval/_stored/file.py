@@ -15,6 +15,9 @@ import polars as pl
 from polars_eval._files import write_atomically
 from polars_eval._inputs.errors import InputError
 from polars_eval._inputs.labels import Label
+from polars_eval._messages import (
+    python,
+)
 from polars_eval._statistics.names import StatisticName
 from polars_eval._stored.format_1 import is_optional, stored_name
 from polars_eval._stored.recipe import Recipe
@@ -60,7 +63,7 @@ class Stored:
 
     def write(self, path: str | os.PathLike[str]) -> None:
         if (target := Path(path).expanduser()).is_dir():
-            raise InputError(f"{target} is a folder; name the file to write.")
+            raise InputError(f"{target} is a folder", "name the file to write")
         write_atomically(target, self._as_parquet)
 
     def _as_parquet(self) -> bytes:
@@ -85,11 +88,12 @@ class Stored:
             with pq.ParquetFile(path, page_checksum_verification=True) as file:
                 metadata = file.metadata.metadata or {}
                 if _METADATA not in metadata:
-                    raise InputError(
-                        "is no summary; make one with summarize(...).write_parquet(path)"
+                    maker = python(
+                        "summarize(...).write_parquet(path)", shell="polars-eval summarize"
                     )
+                    raise InputError(f"{path} is no summary", "make one with " + maker)
                 about = json.loads(metadata[_METADATA])
-                _check_format(about["format"])
+                _check_format(about["format"], path)
                 if str(zlib.crc32(metadata[_METADATA])).encode() != metadata.get(_CHECKSUM):
                     raise ValueError("its metadata fails the checksum")
                 recipe = Recipe(about["arguments"])
@@ -106,8 +110,8 @@ class Stored:
                 about["runs"],
                 str(path),
             )
-        except InputError as error:
-            raise InputError(f"{path} {error}.") from None
+        except InputError:
+            raise
         except (
             OSError,
             ValueError,
@@ -118,13 +122,15 @@ class Stored:
         ) as error:
             cause = str(error).strip().partition("\n")[0].rstrip(".")
             raise InputError(
-                f"{path} is damaged, or no summary ({cause}); summarise those rows again, "
-                "or leave it out."
+                f"{path} is damaged, or no summary ({cause})",
+                "summarise those rows again",
+                "leave it out",
             ) from error
 
 
-def _check_format(number: int) -> None:
+def _check_format(number: int, path: Path) -> None:
     if number > FORMAT:
         raise InputError(
-            f"has format {number}, and this version reads up to {FORMAT}; upgrade polars_eval"
+            f"{path} has format {number}, and this version reads up to {FORMAT}",
+            "upgrade polars_eval",
         )

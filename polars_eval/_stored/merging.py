@@ -7,9 +7,14 @@ from dataclasses import replace
 import polars as pl
 
 from polars_eval._inputs.errors import InputError
+from polars_eval._messages import (
+    CAST,
+    kwarg,
+    shell,
+)
 from polars_eval._statistics.entries import BUCKET
 from polars_eval._statistics.gather import summarise_batch
-from polars_eval._statistics.summary import Summary
+from polars_eval._statistics.summary import GroupSummary
 from polars_eval._stored.contents import Contents
 from polars_eval._stored.file import Stored
 from polars_eval._stored.recipe import Recipe
@@ -43,21 +48,22 @@ def merged(summaries: Iterable[Stored], overlap: bool) -> Stored:
         for run in part.runs:
             if run in made_by:
                 raise InputError(
-                    f"{made_by[run]} and {part.origin} hold the same run of summarize, whose rows "
-                    "would count twice; leave one out."
+                    f"{made_by[run]} and {part.origin} hold the same run of summarize, whose "
+                    "rows would count twice",
+                    "leave one out",
                 )
             made_by[run] = part.origin
         parts.append(replace(part, frame=_in_terms_of(contents, schema, part, first)))
     if not parts:
-        raise InputError("There are no summaries to merge; pass at least one.")
+        raise InputError("There are no summaries to merge", "pass at least one")
 
     frame = pl.concat([part.frame for part in parts], rechunk=False)
-    if len(parts) > 1 and (problem := _overlap(parts)):
+    if len(parts) > 1 and (error := _overlap(parts)):
         if not overlap:
-            raise InputError(problem)
+            raise error
         private = contents.in_terms_of_plan(frame)
         rolled = rolled_up(
-            Summary(contents.request.plan, contents.keys, private, {}), contents.keys
+            GroupSummary(contents.request.plan, contents.keys, private, {}), contents.keys
         )
         frame = rolled.frame.rename(contents.names).select(pl.selectors.by_name(frame.columns))
     unfit = {asker: why for part in parts for asker, why in part.unfit.items()}
@@ -65,7 +71,7 @@ def merged(summaries: Iterable[Stored], overlap: bool) -> Stored:
     return Stored(first.recipe, frame, contents.stored_columns, unfit, labels, list(made_by))
 
 
-def rolled_up(summary: Summary, keys: list[str], *changes: pl.Expr) -> Summary:
+def rolled_up(summary: GroupSummary, keys: list[str], *changes: pl.Expr) -> GroupSummary:
     """A slice at a time, since a roll-up copies its tables a few times. `changes` come first."""
     frame, size = summary.frame, summary.frame.estimated_size()
     slices = frame.iter_slices(max(1, int(frame.height * _BYTES_AT_ONCE / (size + 1))))
@@ -73,7 +79,7 @@ def rolled_up(summary: Summary, keys: list[str], *changes: pl.Expr) -> Summary:
         replace(summary, frame=rows.with_columns(changes)).roll_up(keys)
         for rows in [*slices] or [frame]
     ]
-    return Summary.merge(*parts) if len(parts) > 1 else parts[0]
+    return GroupSummary.merge(*parts) if len(parts) > 1 else parts[0]
 
 
 def _check_alike(first: Stored, part: Stored) -> None:
@@ -83,9 +89,23 @@ def _check_alike(first: Stored, part: Stored) -> None:
         raise InputError(f"{part.origin}: {error}") from None
     if difference:
         raise InputError(
-            f"{first.origin} and {part.origin} cannot be merged: {difference}; summarise both "
-            "with the same arguments and types."
+            f"{first.origin} and {part.origin} cannot be merged: {difference}",
+            "summarise both with the same arguments and types",
+            hints=[
+                shell(f"For a column of codes, pass summarize --text {key}.")
+                for key in _text_in_one(first, part)
+            ],
         )
+
+
+def _text_in_one(*parts: Stored) -> list[str]:
+    """The keys that are text in one summary and not in the other, as when codes were all digits."""
+    ours, theirs = (part.recipe.keys for part in parts)
+    return [
+        key
+        for key in ours
+        if key in theirs and (ours[key] == pl.String) != (theirs[key] == pl.String)
+    ]
 
 
 def _expected(first: Stored) -> tuple[Contents, pl.Schema]:
@@ -114,17 +134,18 @@ def _in_terms_of(
             wanted = {k: v["type"] for k, v in first.recipe.data["inputs"].items()}
             for role in (role for role in types if types[role] != wanted[role]):
                 raise InputError(
-                    f"{first.origin} and {part.origin} cannot be merged: {role} is {wanted[role]} "
-                    f"in the first and {types[role]} in the second; cast it, and summarise again."
+                    f"{first.origin} and {part.origin} cannot be merged: {role} is "
+                    f"{wanted[role]} in the first and {types[role]} in the second",
+                    CAST + " it, and summarise again",
                 )
             raise InputError(
-                f"{part.origin} is damaged: it lacks {name!r}; summarise those rows again."
+                f"{part.origin} is damaged: it lacks {name!r}", "summarise those rows again"
             )
         columns.append(found.cast(dtype).alias(name))
     return pl.DataFrame(columns)
 
 
-def _overlap(parts: list[Stored]) -> str | None:
+def _overlap(parts: list[Stored]) -> InputError | None:
     names = list(parts[0].recipe.keys)
     keys = pl.concat(
         part.frame.select(
@@ -139,8 +160,8 @@ def _overlap(parts: list[Stored]) -> str | None:
     same = repeated.filter(key.eq_missing(key.first()))
     where = ", ".join(f"{name} = {same[name][0]}" for name in names) or "the whole of the data"
     first, second = (parts[at].origin for at in same["_part"][:2])
-    return (
-        f"{first} and {second} both cover {where}, so "
-        "rows may count twice; remove the older one, or pass overlap=True if they are shards that "
-        "hold different rows."
+    return InputError(
+        f"{first} and {second} both cover {where}, so rows may count twice",
+        "remove the older one",
+        "pass " + kwarg("overlap", True) + " if they are shards that hold different rows",
     )

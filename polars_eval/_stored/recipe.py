@@ -11,6 +11,7 @@ from polars_eval._inputs.columns import Column, IntoColumn
 from polars_eval._inputs.errors import InputError, did_you_mean, listing
 from polars_eval._jobs.metric_set import Metrics, is_preset, metric_set
 from polars_eval._jobs.request import MODEL, ForMetrics, Request
+from polars_eval._messages import arg, python
 from polars_eval._metrics.mechanism.declaration import BUILT_IN, DECLARED, Metric, built_in
 from polars_eval._stored.dtypes import read_type, write_type
 from polars_eval._stored.fingerprint import change_since, fingerprint
@@ -39,14 +40,16 @@ class Recipe:
         inputs = next(iter(request.models.values()))
         if len(request.models) > MOST_MODELS:
             raise InputError(
-                f"`pred` names {len(request.models)} models, and a summary holds {MOST_MODELS}; "
-                "make several."
+                arg("pred")
+                + f" names {len(request.models)} models, and a summary holds {MOST_MODELS}",
+                "make several",
             )
         keys = {**request.by, **({MODEL: request.long_form} if request.long_form else {})}
         for name in keys:
             if name.startswith("_"):
                 raise InputError(
-                    f"The `by` column {name!r} starts with _, as a summary's own do; rename it."
+                    "The " + arg("by") + f" column {name!r} starts with _, as a summary's own do",
+                    "rename it",
                 )
         columns = {
             f"pred {model or inputs.pred.name}": own.pred for model, own in request.models.items()
@@ -146,14 +149,14 @@ class Recipe:
                 continue
             if isinstance(item, str) and item not in DECLARED and not is_preset(item):
                 raise InputError(
-                    f"The summary has no metric {item!r}.{did_you_mean(item, stored)} "
-                    f"It holds {listing(stored)}."
+                    f"The summary has no metric {item!r}.",
+                    hints=[did_you_mean(item, stored), f"It holds {listing(stored)}."],
                 )
             for name, member in metric_set(item).items():
                 if not (same := [metric for metric in stored.values() if metric == member.metric]):
                     raise InputError(
-                        f"The summary has no {member.metric!r}; it holds {listing(stored)}. "
-                        "Summarise the rows again with that metric."
+                        f"The summary has no {member.metric!r}, only {listing(stored)}",
+                        "summarise the rows again with that metric",
                     )
                 found[name] = same[0]
         return found
@@ -197,17 +200,20 @@ class Recipe:
         own, options = stored["metric"], dict(stored["options"])
         if not stored["custom"]:
             if own not in BUILT_IN:
-                raise InputError(f"The metric {own!r} is unknown here; upgrade polars_eval.")
+                raise InputError(f"The metric {own!r} is unknown here", "upgrade polars_eval")
             return built_in(own, **options, **{o: f"_{o} of {name}" for o in stored["columns"]})
         if own not in DECLARED or not DECLARED[own].is_custom:
             raise InputError(
-                f"The custom metric {own!r} is not defined; call pe.define_metric for it first."
+                f"The custom metric {own!r} is not defined",
+                python("call pe.define_metric for it first"),
             )
         metric = Metric(own, **options, **{o: pl.col(f"_{o} of {name}") for o in stored["columns"]})
         if change := change_since(stored, metric):
             raise InputError(
                 f"The custom metric {own!r} was defined differently when the summary was made: "
-                f"{change}; define it as it was, or summarise the rows again."
+                f"{change}",
+                "define it as it was",
+                "summarise the rows again",
             )
         return metric
 
@@ -228,5 +234,5 @@ def _as_json(value: Any) -> Any:
     if isinstance(value, range):
         return list(value)
     raise InputError(
-        f"A summary cannot store the option {value!r}; pass numbers, text or lists of them."
+        f"A summary cannot store the option {value!r}", "pass numbers, text or lists of them"
     )

@@ -12,15 +12,19 @@ import polars as pl
 
 from polars_eval._inputs.arguments import Count, checked, flag
 from polars_eval._inputs.columns import IntoColumn
-from polars_eval._inputs.errors import InputError, warn
+from polars_eval._inputs.errors import InputError, cause_of, warn
 from polars_eval._inputs.frames import Frame, as_lazy
 from polars_eval._inputs.labels import Label
 from polars_eval._jobs.counts import refuse_counts
 from polars_eval._jobs.job import Job, spelt_out
 from polars_eval._jobs.metric_set import Metrics
 from polars_eval._jobs.request import Distinct, ForMetrics
-from polars_eval._statistics import summary as statistics
+from polars_eval._messages import (
+    Message,
+    arg,
+)
 from polars_eval._statistics.gather import summarise
+from polars_eval._statistics.summary import GroupSummary
 from polars_eval._stored.contents import HAS_UNFIT, PRESENT, Contents
 from polars_eval._stored.file import Stored
 from polars_eval._stored.format_1 import stored_asker
@@ -106,10 +110,10 @@ class Summarizing:
             contents.request, {}, lambda summary: summary.frame, finer, contents.prepare
         )
 
-    def finish(self, summary: statistics.Summary) -> Summary:
+    def finish(self, summary: GroupSummary) -> Summary:
         frame = summary.sorted().frame.rename(self._contents.names)
         _warn_of_missing_predictions(frame[PRESENT].n_unique(), len(self._recipe.models))
-        unfit = {stored_asker(asker): str(why) for asker, why in (summary.unfit or {}).items()}
+        unfit = {stored_asker(asker): cause_of(why) for asker, why in (summary.unfit or {}).items()}
         frame = frame.with_columns(pl.lit(bool(unfit)).alias(HAS_UNFIT))
         columns, labels = self._contents.stored_columns, self.job.labels
         return Summary(Stored(self._recipe, frame, columns, unfit, labels, [self._id.hex]))
@@ -118,9 +122,13 @@ class Summarizing:
 def _warn_of_missing_predictions(n_patterns: int, n_models: int) -> None:
     if n_patterns > max(_MANY_PATTERNS, 2 * n_models):
         warn(
-            f"The {n_models} models lack predictions in {n_patterns:,} different combinations. "
-            "The summary keeps each apart, to compare models on the rows that both have, so it is "
-            "large and slow; fill or drop the null predictions, or summarise fewer models at once."
+            Message(
+                f"The {n_models} models lack predictions in {n_patterns:,} different "
+                "combinations. The summary keeps each apart, to compare models on the rows "
+                "that both have, so it is large and slow",
+                "fill or drop the null predictions",
+                "summarise fewer models at once",
+            )
         )
 
 
@@ -130,9 +138,7 @@ class _Job(Job):
 
     labels: list[Label] = field(default_factory=list)
 
-    def check(
-        self, summary: statistics.Summary, distinct: Distinct | None = None
-    ) -> statistics.Summary:
+    def check(self, summary: GroupSummary, distinct: Distinct | None = None) -> GroupSummary:
         def remembered(values: pl.Expr) -> pl.Series:
             rows = self.request.select(self.request.source)
             found = (
@@ -175,7 +181,8 @@ def _patterns(paths: Paths) -> list[Path]:
     )
     if not all(isinstance(path, str | os.PathLike) for path in given):
         raise InputError(
-            "`paths` must be a file, a glob or a list of them; for summaries, use Summary.merge."
+            arg("paths") + " must be a file, a glob or a list of them",
+            "for summaries, use Summary.merge",
         )
     return [Path(path).expanduser() for path in given]
 
@@ -183,10 +190,10 @@ def _patterns(paths: Paths) -> list[Path]:
 def _matches(pattern: Path) -> list[Path]:
     if pattern.is_dir():
         raise InputError(
-            f"{pattern} is a folder; name its files, as in {str(pattern / '*.parquet')!r}."
+            f"{pattern} is a folder", f"name its files, as in {str(pattern / '*.parquet')!r}"
         )
     if pattern.exists():
         return [pattern]
     if not (found := glob.glob(str(pattern), recursive=True)):  # noqa: PTH207 (may be absolute)
-        raise InputError(f"No file matches {pattern}; check the path.")
+        raise InputError(f"No file matches {pattern}", "check the path")
     return sorted(map(Path, found))

@@ -17,11 +17,17 @@ from polars_eval._jobs.evaluation import names_unit
 from polars_eval._jobs.job import Verb
 from polars_eval._jobs.metric_set import Metrics, metric_set
 from polars_eval._jobs.request import MODEL, Columns, Request
+from polars_eval._messages import (
+    Message,
+    arg,
+    kwarg,
+    python,
+)
 from polars_eval._monitoring.drift import DEFAULT_BINS
 from polars_eval._monitoring.monitor import monitor
 from polars_eval._reports.report import report
-from polars_eval._statistics import summary as statistics
 from polars_eval._statistics.entries import BUCKET
+from polars_eval._statistics.summary import GroupSummary
 from polars_eval._stored.contents import HAS_UNFIT, PRESENT, hide_scores
 from polars_eval._stored.drift import drift_of_stored
 from polars_eval._stored.file import Stored
@@ -65,7 +71,9 @@ class Summary:
         """
         given = list(summaries) if isinstance(summaries, Iterable) else [summaries]
         if isinstance(summaries, str) or not all(isinstance(each, Summary) for each in given):
-            raise InputError("Pass a list of summaries; for files, use pe.read_summary(paths).")
+            raise InputError(
+                "Pass a list of summaries", python("for files, use pe.read_summary(paths)")
+            )
         named = (
             replace(each._stored, origin=each._stored.origin or f"summary {at + 1}")
             for at, each in enumerate(given)
@@ -81,7 +89,7 @@ class Summary:
         [keep] = self._evaluated(expr, "expr").values()
         if keep.dtype != pl.Boolean:
             raise InputError(
-                "`expr` must be a condition on the keys, such as pl.col('day') > start."
+                arg("expr") + " must be a condition on the keys, such as pl.col('day') > start."
             )
         return Summary(replace(self._stored, frame=self._stored.frame.filter(keep)))
 
@@ -212,7 +220,7 @@ class Summary:
             for name in plan.columns
             if (why := reasons.get(stored_asker(name.asker)))
         }
-        summary = statistics.Summary(plan, job.keys, pl.DataFrame(columns), unfit)
+        summary = GroupSummary(plan, job.keys, pl.DataFrame(columns), unfit)
         return job.finish(
             rolled_up(summary, job.keys, *masks), lambda _: pl.Series(stored.labels, strict=False)
         )
@@ -224,9 +232,11 @@ class Summary:
                 continue
             for key in self._keys():
                 if names_unit(key.name, unit) and key.name not in by and key.n_unique() > 1:
-                    request.notes[name] = (
-                        f"{name}: takes all rows as one {unit}; "
-                        f"for the mean over many, pass by={key.name!r} and average the result"
+                    request.notes[name] = Message(
+                        f"{name}: takes all rows as one {unit}",
+                        "for the mean over many, pass "
+                        + kwarg("by", key.name)
+                        + " and average the result",
                     )
 
     def _has_all(self, models: Collection[str]) -> pl.Expr:

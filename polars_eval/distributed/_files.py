@@ -50,11 +50,12 @@ class File(ABC):
             raise
         except PermissionError as error:
             raise InputError(
-                f"{self.path} cannot be opened; get access, or leave it out."
+                f"{self.path} cannot be opened", "get access", "leave it out"
             ) from error
         except FileNotFoundError as error:
             raise InputError(
-                f"{self.path} does not exist; the client and every worker must see it at this path."
+                f"{self.path} does not exist",
+                "the client and every worker must see it at this path",
             ) from error
         except _READ_ERRORS as error:
             cause, _, details = str(error).strip().partition("\n")
@@ -125,8 +126,8 @@ class DatasetFile(File):
         sizes = _row_group_sizes(self._afresh().metadata)
         if self.row_group_ids is not None and len(self.row_group_ids) != len(sizes):
             raise InputError(
-                f"The dataset and {self.path} differ in their row groups; "
-                "build the dataset again, from whole files."
+                f"The dataset and {self.path} differ in their row groups",
+                "build the dataset again, from whole files",
             )
         return sizes
 

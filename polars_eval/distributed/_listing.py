@@ -29,18 +29,18 @@ _TABLE_LOGS = {
 def list_files(source: Source) -> Sequence[File]:
     files = _of_dataset(source) if isinstance(source, ds.Dataset) else _of_paths(_paths(source))
     if not files:
-        raise InputError("`source` has no files; name at least one Parquet file.")
+        raise InputError("`source` has no files", "name at least one Parquet file")
     return files
 
 
 def _of_dataset(dataset: ds.Dataset) -> Sequence[File]:
     if not isinstance(getattr(dataset, "format", None), ds.ParquetFileFormat):
-        raise InputError("`source` is not a dataset of Parquet files; write it as Parquet first.")
+        raise InputError("`source` is not a dataset of Parquet files", "write it as Parquet first")
     try:
         fragments = list(dataset.get_fragments())
     except ValueError as error:
         raise InputError(
-            "`source` is a filtered dataset; pass the whole one, and filter in prepare=."
+            "`source` is a filtered dataset", "pass the whole one, and filter in prepare="
         ) from error
     system, base = dataset.filesystem, ""
     while isinstance(system, SubTreeFileSystem):
@@ -71,8 +71,9 @@ def _refuse_tables(paths: list[str], system: FileSystem) -> None:
         for name, (log, ending) in _TABLE_LOGS.items():
             if any(path.endswith(ending) for path in _entries(f"{folder}/{log}", system)):
                 raise InputError(
-                    f"{folder} is {name} table, whose files may hold deleted rows; read it "
-                    "with a reader of that format, and use .eval or write it as plain Parquet."
+                    f"{folder} is {name} table, whose files may hold deleted rows",
+                    "read it with a reader of that format, and use .eval or write it as plain "
+                    "Parquet",
                 )
 
 
@@ -93,7 +94,8 @@ def _paths(source: Source) -> list[str]:
         if not isinstance(pattern, str | os.PathLike):
             raise InputError(
                 "`source` must be a glob, a list of Parquet files or a PyArrow dataset, got "
-                f"{type(pattern).__name__}; for a frame, use its .eval methods."
+                f"{type(pattern).__name__}",
+                "for a frame, use its .eval methods",
             )
     # Absolute, since each worker has a working folder of its own.
     return [str(path.absolute()) for pattern in patterns for path in _matches(os.fspath(pattern))]
@@ -101,7 +103,7 @@ def _paths(source: Source) -> list[str]:
 
 def _matches(pattern: str) -> list[Path]:
     if "://" in pattern:
-        raise InputError(f"{pattern} is a URL; pass pyarrow.dataset.dataset(url) as the source.")
+        raise InputError(f"{pattern} is a URL", "pass pyarrow.dataset.dataset(url) as the source")
     given = Path(pattern).expanduser()
     if given.is_dir():
         below = _files(Path(glob.escape(str(given)), "**", "*"))
@@ -109,7 +111,7 @@ def _matches(pattern: str) -> list[Path]:
     else:
         found = [given] if given.exists() else _files(given)
     if not found:
-        raise InputError(f"No file matches {pattern}; check the path.")
+        raise InputError(f"No file matches {pattern}", "check the path")
     return found
 
 
@@ -123,7 +125,7 @@ def _files(pattern: Path) -> list[Path]:
     for level in pattern.parents:
         for folder in _glob(level) if glob.has_magic(str(level)) else []:
             if folder.is_dir() and not os.access(folder, os.R_OK | os.X_OK):
-                raise InputError(f"{folder} cannot be opened; get access, or leave it out.")
+                raise InputError(f"{folder} cannot be opened", "get access", "leave it out")
     return [path for path in _glob(pattern) if not path.is_dir()]
 
 
@@ -140,8 +142,8 @@ def _of_paths(paths: list[str]) -> Sequence[File]:
     for path, keys in zip(paths, named, strict=True):
         if differing := sorted(keys.keys() ^ named[0].keys()):
             raise InputError(
-                f"{path} and {paths[0]} differ in their partition folders ({listing(differing)}); "
-                "keep every file under the same key=value levels."
+                f"{path} and {paths[0]} differ in their partition folders ({listing(differing)})",
+                "keep every file under the same key=value levels",
             )
     first = PathFile(paths[0])
     with first.named_in_errors():

@@ -35,8 +35,8 @@ class Reader:
     def __init__(self, first: File, prepare: Prepare | None) -> None:
         if prepare is not None and not callable(prepare):
             raise InputError(
-                f"`prepare` must be a function of a LazyFrame, got {type(prepare).__name__}; "
-                "write prepare=lambda rows: rows.filter(...)."
+                f"`prepare` must be a function of a LazyFrame, got {type(prepare).__name__}",
+                "write prepare=lambda rows: rows.filter(...)",
             )
         self._first, self._prepare, self._most_rows = first.path, prepare, PARTITION_ROWS
         with first.named_in_errors():
@@ -74,13 +74,15 @@ class Reader:
             self._check_columns(file, rows.collect_schema(), self.schema)
             yield rows.select(_columns(self.schema))
             if file.version() != partition.version:
-                raise InputError(f"{file.path} changed during the run; run again once it is final.")
+                raise InputError(
+                    f"{file.path} changed during the run", "run again once it is final"
+                )
 
     def _prepared(self, rows: pl.LazyFrame) -> pl.LazyFrame:
         prepared = rows if self._prepare is None else self._prepare(rows)
         if not isinstance(prepared, pl.LazyFrame | pl.DataFrame):
             raise InputError(
-                f"`prepare` returned {type(prepared).__name__}; make it return the LazyFrame."
+                f"`prepare` returned {type(prepared).__name__}", "make it return the LazyFrame"
             )
         return prepared.lazy()
 
@@ -91,8 +93,8 @@ class Reader:
             here, there = (schema.get(name, "absent") for schema in (found, expected))
             if here != there:
                 raise InputError(
-                    f"Column {name!r} is {here} in {file.path} but {there} in {self._first}; "
-                    "write every file with the same schema."
+                    f"Column {name!r} is {here} in {file.path} but {there} in {self._first}",
+                    "write every file with the same schema",
                 )
 
 

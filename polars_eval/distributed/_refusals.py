@@ -33,12 +33,15 @@ def distributable_job(
     if refused := [metric for metric in named.values() if not merges_alone(metric)]:
         raise InputError(
             f"Cannot merge {listing(m if m.options else m.name for m in refused)} across "
-            "partitions, since that takes all of a group's rows at once; leave it out, "
-            "or use pe.report on one machine."
+            "partitions, since that takes all of a group's rows at once",
+            "leave it out",
+            "use pe.report on one machine",
         )
     raise InputError(
-        "Cannot merge the baseline of a regression metric across partitions, since that takes all "
-        "of a group's rows at once; leave out baseline=True, or add a model such as pl.lit(3.5)."
+        "Cannot merge the baseline of a regression metric across partitions, since that takes "
+        "all of a group's rows at once",
+        "leave out baseline=True",
+        "add a model such as pl.lit(3.5)",
     )
 
 
@@ -57,13 +60,14 @@ def _streaming(job: Job) -> Job:
     tables = job.request.plan.tables.values()
     if any(table.reads_in_ranges for table in tables):
         raise InputError(
-            "On a cluster, intervals of ranking metrics need method='streaming' and bins; pass "
-            "approx_bins=1024."
+            "On a cluster, intervals of ranking metrics need method='streaming' and bins",
+            "pass approx_bins=1024",
         )
     if not all(table.compacts for table in tables):
         raise InputError(
-            "This needs all of a group's rows at once, which a cluster does not gather; pass "
-            "method='streaming', or use one machine."
+            "This needs all of a group's rows at once, which a cluster does not gather",
+            "pass method='streaming'",
+            "use one machine",
         )
     return job
 

@@ -6,7 +6,7 @@ import polars as pl
 
 from polars_eval._jobs.job import Job
 from polars_eval._statistics.entries import per_group
-from polars_eval._statistics.summary import Summary
+from polars_eval._statistics.summary import GroupSummary
 from polars_eval.distributed._files import File
 from polars_eval.distributed._partitions import Reader
 from polars_eval.distributed._shuffle import read_exactly
@@ -25,7 +25,7 @@ class Run:
         divided = tasks.fetch("Checking files", footers, footers)
         self._partitions = [partition for of_file in divided for partition in of_file]
 
-    def summary(self) -> Summary:
+    def summary(self) -> GroupSummary:
         """Of all partitions, and checked."""
         tasks, work = self._tasks, self._work
         parts = [
@@ -38,7 +38,7 @@ class Run:
             return self._checked(*tasks.fetch("Reading", [merged], summaries))
         return self._with_rankings(*tasks.keep("Reading", [merged, *parts], summaries))
 
-    def _with_rankings(self, merged: Kept, *parts: Kept) -> Summary:
+    def _with_rankings(self, merged: Kept, *parts: Kept) -> GroupSummary:
         tasks, work = self._tasks, self._work
         fewest = min(len(parts), _FEWEST_RANGES)
         choices = [
@@ -63,9 +63,9 @@ class Run:
             summary = summary.hstack(per_group(values, summary.height))
         return self._checked(summary.drop(work.shuffled))
 
-    def _checked(self, frame: pl.DataFrame) -> Summary:
+    def _checked(self, frame: pl.DataFrame) -> GroupSummary:
         return self._job.check(
-            Summary(self._job.request.plan, self._job.keys, frame), self._distinct
+            GroupSummary(self._job.request.plan, self._job.keys, frame), self._distinct
         )
 
     def _distinct(self, values: pl.Expr) -> pl.Series:

@@ -9,7 +9,7 @@ from polars_eval._jobs.job import Job
 from polars_eval._statistics.entries import GROUP, Entries
 from polars_eval._statistics.gather import summarise
 from polars_eval._statistics.ranking_table import TalliedRankingTable, tally_ties
-from polars_eval._statistics.summary import Summary
+from polars_eval._statistics.summary import GroupSummary
 from polars_eval.distributed._partitions import Partition, Reader
 from polars_eval.distributed._ranges import Cut, choose_cuts, sample
 
@@ -56,7 +56,11 @@ class Summariser:
         return Part(summary, rankings)
 
     def merge(self, *frames: pl.DataFrame) -> pl.DataFrame:
-        return Summary.merge(*(Summary(self._plan, self._keys, f) for f in frames)).sorted().frame
+        return (
+            GroupSummary.merge(*(GroupSummary(self._plan, self._keys, f) for f in frames))
+            .sorted()
+            .frame
+        )
 
     def cuts(self, summary: pl.DataFrame, table: str, size: int, fewest: int) -> list[Cut]:
         return choose_cuts(Entries.from_lists(summary[table]), size, fewest)

@@ -11,7 +11,7 @@ from distributed import Client
 from polars_eval._inputs.errors import InputError
 from polars_eval._jobs.counts import refuse_counts
 from polars_eval._jobs.job import Job, Verb
-from polars_eval._statistics.summary import Summary
+from polars_eval._statistics.summary import GroupSummary
 from polars_eval._stored.summarize import Summarizing
 from polars_eval.distributed._cluster import local_client
 from polars_eval.distributed._listing import Source, list_files
@@ -24,7 +24,7 @@ from polars_eval.distributed._tasks import Tasks
 P = ParamSpec("P")
 R = TypeVar("R")
 R_co = TypeVar("R_co", covariant=True)
-_Work: TypeAlias = tuple[Job, Reader, Callable[[Summary], R]]
+_Work: TypeAlias = tuple[Job, Reader, Callable[[GroupSummary], R]]
 
 _DOC = """`pe.{name}` of Parquet files, computed by the workers of a Dask cluster.
 
@@ -108,8 +108,8 @@ def _cluster_verb(
     ) -> R:
         if client is not None and (not isinstance(client, Client) or client.asynchronous):
             raise InputError(
-                f"`client` must be a blocking Dask client, got {type(client).__name__}; "
-                "pass distributed.Client(address or cluster)."
+                f"`client` must be a blocking Dask client, got {type(client).__name__}",
+                "pass distributed.Client(address or cluster)",
             )
         files = retried(lambda: list_files(source))
         job, reader, finish = prepare_job(retried(lambda: Reader(files[0], prepare)), arguments)

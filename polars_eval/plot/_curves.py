@@ -48,7 +48,7 @@ def roc(
         The chart's title.
     """
     if x not in ("fpr", "specificity"):
-        raise InputError(f"x={x!r} is not an axis of a ROC curve; use 'fpr' or 'specificity'.")
+        raise InputError(f"x={x!r} is not an axis of a ROC curve", "use 'fpr' or 'specificity'")
     result = read_result(
         curve, "roc_curve", numbers=["threshold", "fpr", "tpr"], chosen=[color, facet]
     )

@@ -53,8 +53,9 @@ def dot_chart(
     rows = Levels.of(keys, free or colored)
     if len(rows) > MAX_ROWS:
         raise InputError(
-            f"{listing(rows.columns)} would make {len(rows):,} rows, and a chart holds {MAX_ROWS}; "
-            "sort the frame and take its head, or filter it."
+            f"{listing(rows.columns)} would make {len(rows):,} rows, and a chart holds {MAX_ROWS}",
+            "sort the frame and take its head",
+            "filter it",
         )
     side_by_side = len(layout.colors) if free else 1
     panel_width = LONE_PANEL_WIDTH if len(layout.panels) == 1 else PANEL_WIDTH

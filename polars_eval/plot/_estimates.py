@@ -38,8 +38,8 @@ def intervals(
     result = read_result(estimates, "intervals", labels=["metric"], numbers=numbers, chosen=chosen)
     if _bounds_a_difference(result):
         raise InputError(
-            "The frame's `lower` and `upper` bound a difference, not `value`; "
-            "draw the result of compare(...) or weak_segments(...) with plot.compare."
+            "The frame's `lower` and `upper` bound a difference, not `value`",
+            "draw the result of compare(...) or weak_segments(...) with plot.compare",
         )
     result.require_unique("metric")
     dots = [_dot(row, "value") for row in result.rows.iter_rows(named=True)]

@@ -72,7 +72,8 @@ def explorer(
     if len(curves) > MAX_SWEEPS:
         raise InputError(
             f"The keys {listing(result.keys)} make {len(curves)} sweeps, and the explorer holds "
-            f"{MAX_SWEEPS}; filter the frame first."
+            f"{MAX_SWEEPS}",
+            "filter the frame first",
         )
     not_metrics = ["threshold", *COUNTS, *result.keys]
     metrics = [c.name for c in result.rows if c.dtype.is_numeric() and c.name not in not_metrics]

@@ -96,7 +96,8 @@ class Layout:
             if len(levels) > MAX_LEVELS:
                 raise InputError(
                     f"{listing(levels.columns)} would make {len(levels):,} {what}, and a chart "
-                    f"holds {MAX_LEVELS}; filter the frame first."
+                    f"holds {MAX_LEVELS}",
+                    "filter the frame first",
                 )
         shown = [*color, *facet, *varying(keys)]
         constant = Levels.of(keys, [name for name in keys.columns if name not in shown])
@@ -140,6 +141,6 @@ def arrange_lines(keys: pl.DataFrame, color: Columns, facet: Columns) -> Layout:
 def with_metrics(keys: pl.DataFrame, metrics: Sequence[str]) -> pl.DataFrame:
     """Each row of keys once for each metric, which is named in a last column, "metric"."""
     if "metric" in keys.columns:
-        raise InputError("The key 'metric' clashes with the chart's own; rename that column.")
+        raise InputError("The key 'metric' clashes with the chart's own", "rename that column")
     named = pl.DataFrame({"metric": metrics})
     return keys.join(named, how="cross", maintain_order="left_right") if keys.width else named

@@ -145,7 +145,7 @@ class _Periods:
     @classmethod
     def of(cls, column: pl.Series) -> Self:
         if column.has_nulls():
-            raise InputError("The frame has rows with no `period`; filter them out.")
+            raise InputError("The frame has rows with no `period`", "filter them out")
         distinct = column.unique().sort()
         order, times = in_order(distinct), as_times(distinct)
         if times is not None and (order is None or times[order.arg_sort()].is_sorted()):

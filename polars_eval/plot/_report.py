@@ -62,8 +62,9 @@ def report(
     result = read_result(table, "report", chosen=chosen, ends_keys=ROW_COUNTS)
     if "metric" in result.rows.columns:
         raise InputError(
-            "A report has a column for each metric, not a column 'metric'; "
-            "rename it, or draw this frame with plot.intervals or plot.compare."
+            "A report has a column for each metric, not a column 'metric'",
+            "rename it",
+            "draw this frame with plot.intervals or plot.compare",
         )
     result.require_unique()
     error_bounds = [f"{name}_error" for name in result.rows.columns]

@@ -25,8 +25,8 @@ def names(columns: Columns) -> list[str]:
     for name in listed:
         if not isinstance(name, str):
             raise InputError(
-                f"Expected a column name, got {type(name).__name__}; "
-                "add the column with with_columns(...) and pass its name."
+                f"Expected a column name, got {type(name).__name__}",
+                "add the column with with_columns(...) and pass its name",
             )
     return listed
 
@@ -66,7 +66,9 @@ class Result:
         if self.keys and (count := only(self.rows, self.keys).n_unique()) > MAX_CURVES:
             raise InputError(
                 f"The keys {listing(self.keys)} make {count:,} curves, and a chart holds "
-                f"{MAX_CURVES}; filter the frame, or drop a leading column that is not a key."
+                f"{MAX_CURVES}",
+                "filter the frame",
+                "drop a leading column that is not a key",
             )
         curves = [
             part
@@ -85,8 +87,8 @@ class Result:
         likely = [column.name for column in others if not column.dtype.is_numeric()]
         example = f", such as {argument}={likely[-1]!r}" if likely and likely != ["note"] else ""
         return InputError(
-            f"Two rows have the same {listing(identity) or 'keys'}; "
-            f"name the column that tells them apart with {argument}={example}."
+            f"Two rows have the same {listing(identity) or 'keys'}",
+            f"name the column that tells them apart with {argument}={example}",
         )
 
 
@@ -108,17 +110,17 @@ def read_result(
     needed = [*labels, *numbers]
     if missing := [name for name in needed if name not in rows.columns]:
         raise InputError(
-            f"The frame has no column {listing(missing)}; pass the result of {verb}(...)."
+            f"The frame has no column {listing(missing)}", f"pass the result of {verb}(...)"
         )
     if rows.is_empty():
-        raise InputError(f"The frame has no rows to draw; check what went into {verb}(...).")
+        raise InputError("The frame has no rows to draw", f"check what went into {verb}(...)")
     for name in numbers:
         if not (rows[name].dtype.is_numeric() or rows[name].dtype == pl.Null):
-            raise InputError(f"Column {name!r} is {rows[name].dtype}; cast it to a number.")
+            raise InputError(f"Column {name!r} is {rows[name].dtype}", "cast it to a number")
     picked = [name for columns in chosen for name in names(columns)]
     require_columns(picked, rows.columns)
     if drawn := [name for name in picked if name in needed]:
-        raise InputError(f"Column {drawn[0]!r} is drawn already; choose a key such as 'model'.")
+        raise InputError(f"Column {drawn[0]!r} is drawn already", "choose a key such as 'model'")
 
     own = [index for index, name in enumerate(rows.columns) if name in (*needed, *ends_keys)]
     leading = rows.columns[: min(own, default=0)]
@@ -148,6 +150,6 @@ def metric_columns(result: Result, chosen: Columns, *, but: Sequence[str]) -> li
     ]:
         return metrics
     raise InputError(
-        f"None of the columns {listing(result.rows.columns)} is a metric; "
-        "name the ones to draw with metrics=."
+        f"None of the columns {listing(result.rows.columns)} is a metric",
+        "name the ones to draw with metrics=",
     )

@@ -43,7 +43,7 @@ class Scatter:
         require_columns(by, source.collect_schema().names())
         (truth_name, actual), *others = _numbers(source, truth)
         if others:
-            raise InputError(f"truth selects {len(others) + 1} columns; select one.")
+            raise InputError(f"truth selects {len(others) + 1} columns", "select one")
         models = _models(source, pred)
         groups = {f"key_{n}": pl.selectors.by_name(name).as_expr() for n, name in enumerate(by)}
         size = pl.lit(1, pl.Int64) if n is None else n
@@ -69,12 +69,12 @@ class Scatter:
             for field, name in (("actual", truth_name), ("predicted", list(models)[row["model"]])):
                 if not row[f"{field}_finite"]:
                     raise InputError(
-                        f"Column {name!r} holds NaN or infinity; make such values null, "
-                        "as with fill_nan(None), to leave their rows out."
+                        f"Column {name!r} holds NaN or infinity",
+                        "make such values null, as with fill_nan(None), to leave their rows out",
                     )
         count, missing = summary.select(pl.col("count", "missing").cast(pl.Int64).sum()).row(0)
         if not count:
-            raise InputError(f"No row has both {truth_name!r} and a prediction; check the frame.")
+            raise InputError(f"No row has both {truth_name!r} and a prediction", "check the frame")
 
         named = pl.DataFrame(
             [summary[key].alias(name) for key, name in zip(groups, by, strict=True)]
@@ -137,7 +137,7 @@ def _models(source: pl.LazyFrame, pred: Models) -> dict[str, pl.Expr]:
         found = [model for column in columns for model in _numbers(source, column)]
     if not found or len(dict(found)) < len(found):
         raise InputError(
-            "pred must give each model one column and its own name; pass {name: column}."
+            "pred must give each model one column and its own name", "pass {name: column}"
         )
     return dict(found)
 
@@ -149,12 +149,12 @@ def _numbers(source: pl.LazyFrame, column: Column) -> list[tuple[str, pl.Expr]]:
         column = pl.selectors.by_name(column).as_expr()
     if not isinstance(column, pl.Expr):
         raise InputError(
-            f"Got a {type(column).__name__} for a column; pass a name or an expression."
+            f"Got a {type(column).__name__} for a column", "pass a name or an expression"
         )
     schema = source.select(column).collect_schema()
     for name, dtype in schema.items():
         if not (dtype.is_numeric() or dtype == pl.Boolean):
-            raise InputError(f"Column {name!r} is {dtype}; this chart needs numbers, so cast it.")
+            raise InputError(f"Column {name!r} is {dtype}", "this chart needs numbers, so cast it")
     packed = pl.struct(column).struct
     return [
         (name, (column if len(schema) == 1 else packed[n]).cast(pl.Float64))

@@ -113,8 +113,9 @@ def learning_curve(
     result = _read(as_eager(scores), color, facet)
     if result.rows["train_size"].n_unique() < 2:
         raise InputError(
-            "The frame has one training size; pass train_sizes=5 to cross_validate(...), or draw "
-            "it with plot.cross_validation."
+            "The frame has one training size",
+            "pass train_sizes=5 to cross_validate(...)",
+            "draw it with plot.cross_validation",
         )
     keys, curves = _by_side(result)
     points = [[_point(scores) for scores in curve] for curve in curves]
@@ -159,7 +160,7 @@ def _read(rows: pl.DataFrame, color: Columns, facet: Columns) -> Result:
         chosen=[besides_metric(color), besides_metric(facet)],
     )
     if SIDE in result.keys:
-        raise InputError(f"The key {SIDE!r} clashes with the chart's own; rename that column.")
+        raise InputError(f"The key {SIDE!r} clashes with the chart's own", "rename that column")
     repeat = ["repeat"] if "repeat" in rows.columns and "repeat" not in result.keys else []
     result.require_unique("train_size", *repeat, "fold", "metric")
     return result

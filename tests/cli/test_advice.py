@@ -5,8 +5,6 @@ from pathlib import Path
 
 import pytest
 
-from polars_eval._cli.advice import reworded
-
 PYTHON = re.compile(r"(?<!\()\b(?!penalty|eps)[a-z_]+=|`|\bp[el]\.\w|Struct|\bdict\b|cast|\(\)")
 CLASSES = "y,a,b\ncat,0.2,0.8\ndog,0.6,0.4\n"
 
@@ -34,23 +32,6 @@ def test_errors_and_notes(report, options, content, advice):
     printed = result.out + result.err.replace("model=", "")
     assert advice in printed
     assert not PYTHON.search(printed)
-
-
-@pytest.mark.parametrize(
-    ("message", "expected"),
-    [
-        ("Column 'weight= x' is odd; pass weight=.", "Column 'weight= x' is odd; pass --weight."),
-        ("It's odd; pass positive=1, or that's it.", "It's odd; pass --positive 1, or that's it."),
-        ("It is odd; use method='bootstrap'.", "It is odd."),
-        ("It is odd; raise `resamples`, or pass weight=.", "It is odd; pass --weight."),
-        ("a: few rows; pass counts=; b: one class", "a: few rows; b: one class"),
-        ("f1 is null (few rows; pass counts=)", "f1 is null (few rows)"),
-        ("It is odd. Try pe.table(x). Or not.", "It is odd. Or not."),
-        ("It is odd; pass eps=0.1.", "It is odd; pass eps=0.1."),
-    ],
-)
-def test_rewording(message, expected):
-    assert reworded(message, ["weight", "positive"]) == expected
 
 
 def test_a_files_name_is_left_alone(report):

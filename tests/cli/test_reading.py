@@ -12,7 +12,7 @@ import pytest
 from polars.testing import assert_frame_equal
 
 from polars_eval import InputError
-from polars_eval._cli.reading import Request, read_files, source, status
+from polars_eval._cli.reading import ReadRequest, read_files, source, status
 
 CLEAN = "y,p,shop\n0,0.25,007\n1,0.75,NA\n1,,Côte\n"
 ROWS = pl.DataFrame({"y": [0, 1, 1], "p": [0.25, 0.75, None], "shop": ["007", "NA", "Côte"]})
@@ -33,7 +33,7 @@ def scan(tmp_path, monkeypatch, notes):
         names = list("abc"[: len(contents)])
         for name, content in zip(names, contents, strict=True):
             Path(name).write_bytes(content if isinstance(content, bytes) else content.encode())
-        request = Request(**{"truth": "y", "pred": ["p"], **request})
+        request = ReadRequest(**{"truth": "y", "pred": ["p"], **request})
         with read_files(patterns or names, request, tmp_path / "scratch", notes.append) as frame:
             return frame
 

@@ -5,8 +5,8 @@ import polars as pl
 import pytest
 
 import polars_eval as pe
-from polars_eval._inference import resampling
-from polars_eval._inference.reweighting import Reweighted
+from polars_eval._inference.resampling import drawing
+from polars_eval._inference.resampling.reweighting import Reweighted
 from polars_eval._inference.sample import RetainedRows
 from polars_eval._jobs.evaluation import Evaluation
 from polars_eval._jobs.request import Request
@@ -30,7 +30,7 @@ def test_a_reweighted_part_is_the_metric_of_repeated_rows(case):
     units = Units.in_order(retained.sample(rows, 1, bound).rows.hstack([df["g"].alias(PART)]), 3)
 
     times = np.column_stack([df["w"], df["w"].reverse()]).astype(float)
-    [found] = Reweighted(units, bound)([times, *resampling.as_observed(units)])
+    [found] = Reweighted(units, bound)([times, *drawing.as_observed(units)])
 
     for part in (0, 2):
         rows = df.with_columns(reverse=pl.col("w").reverse()).filter(g=part)

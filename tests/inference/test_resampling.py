@@ -7,14 +7,14 @@ from polars.testing import assert_frame_equal
 from scipy import stats
 
 import polars_eval as pe
-from polars_eval._inference import resampling
+from polars_eval._inference.resampling import drawing
 from polars_eval._statistics.units import Units
 
 
 @pytest.mark.parametrize(("n", "distinct"), [(5, 5), (400, 400), (400, 4)])
 def test_each_row_is_drawn_a_binomial_number_of_times(n, distinct):
     units = Units.of(pl.DataFrame({"x": np.arange(n) % distinct, "weight": 1.0}), ["x"])
-    times = np.hstack(list(resampling.with_replacement(units, 3000, np.random.default_rng(0))))
+    times = np.hstack(list(drawing.with_replacement(units, 3000, np.random.default_rng(0))))
     assert times.shape == (distinct, 3000)
     assert (times.sum(axis=0) == n).all()
     expected = stats.binom(n, 1 / distinct)
@@ -24,7 +24,7 @@ def test_each_row_is_drawn_a_binomial_number_of_times(n, distinct):
 
 def test_the_jackknife_leaves_out_each_row_once():
     units = Units.of(pl.DataFrame({"x": np.arange(400) % 3, "weight": 1.0}), ["x"])
-    [times] = resampling.leaving_out(units, 7, np.random.default_rng(0))
+    [times] = drawing.leaving_out(units, 7, np.random.default_rng(0))
     assert (units.copies[:, None] - times).sum(axis=1).tolist() == [134, 133, 133]
 
 
@@ -55,5 +55,5 @@ def test_small_groups_that_share_a_pass_get_what_they_get_alone(scores, cluster)
 def test_drawing_ahead_changes_nothing(scores, monkeypatch):
     arguments = {"truth": "y", "pred": "new", "metrics": "gini"}
     expected = pe.intervals(scores, **arguments)
-    monkeypatch.setattr(resampling, "_WORTH_A_THREAD", 0)
+    monkeypatch.setattr(drawing, "_WORTH_A_THREAD", 0)
     assert pe.intervals(scores, **arguments).equals(expected)

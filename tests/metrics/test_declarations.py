@@ -8,7 +8,7 @@ import pytest
 from scipy import stats
 
 import polars_eval as pe
-from polars_eval._metrics.mechanism.declaration import Declaration, merit
+from polars_eval._metrics.mechanism.declaration import Declaration, oriented
 from tests.references import CASES, CLASSES, sample
 
 every_case = pytest.mark.parametrize("case", CASES, ids=str)
@@ -24,12 +24,17 @@ def value(case, df, **more):
     return df.select(case.expr(**more)).item()
 
 
+def is_plain(case):
+    return case.kind == "scores" and not case.options
+
+
 def test_no_fact_goes_untested():
     """A new field of Declaration needs a test here."""
-    tested = {"better", "bounds", "undefined", "form", "closed_form", "class_weighting"}
+    tested = {"better", "bounds", "undefined", "form", "class_weighting"}
+    tested |= {"methods", "class_rate", "biased_upwards", "n_bins", "is_symmetric"}
     tested |= {"top_rows", "grows_with_rows", "fits_noise", "best_constant"}
     tested |= {"narrower_bounds", "may_be_infinite", "for_many_classes"}
-    no_facts = {"name", "family", "formula", "with_options", "with_inputs", "doc", "is_custom"}
+    no_facts = {"name", "family", "formula", "with_options", "with_inputs", "doc", "definition"}
     assert {field.name for field in dataclasses.fields(Declaration)} == tested | no_facts
 
 
@@ -109,7 +114,7 @@ def test_better_and_bounds(case):
     # A perfect model has no false positives to divide by, and flags as many as are positive.
     is_fitted = case.name in ("calibration_slope", "calibration_intercept")  # it separates the fit
     if case.name not in ("positive_likelihood_ratio", "flag_rate") and not is_fitted:
-        assert merit(declared.better, ideal) > merit(declared.better, ordinary)
+        assert oriented(declared.better, ideal) > oriented(declared.better, ordinary)
 
 
 @where(lambda case, declared: case.kind != "tokens")
@@ -121,21 +126,45 @@ def test_a_metric_that_can_be_undefined_says_when(case):
     assert all(undefined and note == f"{case.name}: {undefined}" for note in notes)
 
 
-@where(lambda case, declared: declared.closed_form and case.kind == "scores" and not case.options)
-def test_closed_form(case):
+@where(lambda case, d: (d.methods or d.class_rate) and is_plain(case))
+def test_methods_and_class_rate(case):
     df = sample(case.kind, 90)
     y, p = df["y"].to_numpy(), df["p"].to_numpy()
     gaps = np.bincount(np.ceil((p * 10).round(9)).astype(int), p - y)
     expected = {
-        "accuracy": np.mean(y == (p > 0.5)),
-        "auc": stats.mannwhitneyu(p[y == 1], p[y == 0])[0] / (y.sum() * (1 - y).sum()),
-        "ece": abs(gaps).sum() / len(y),
+        "mcnemar": np.mean(y == (p > 0.5)),
+        "delong": stats.mannwhitneyu(p[y == 1], p[y == 0])[0] / (y.sum() * (1 - y).sum()),
+        "per_bin": abs(gaps).sum() / len(y),
         "f1": 2 * y @ (p > 0.5) / (y.sum() + (p > 0.5).sum()),
-        "ks": stats.ks_2samp(p[y == 1], p[y == 0], method="asymp")[0],
-        "mean recall": (np.mean(p[y == 1] > 0.5) + np.mean(p[y == 0] <= 0.5)) / 2,
+        "kolmogorov": stats.ks_2samp(p[y == 1], p[y == 0], method="asymp")[0],
+        "recall of true classes": (np.mean(p[y == 1] > 0.5) + np.mean(p[y == 0] <= 0.5)) / 2,
         "recall": np.mean(p[y == 1] > 0.5),
     }
-    assert value(case, df) == pytest.approx(expected[case.declared.closed_form])
+    [quantity, *_] = case.declared.methods or [case.declared.class_rate]
+    assert value(case, df) == pytest.approx(expected[quantity])
+
+
+@where(lambda case, declared: declared.biased_upwards and is_plain(case))
+def test_biased_upwards(case):
+    """Either the scores are calibrated, or they say nothing, so that the true value is 0."""
+    rng = np.random.default_rng(0)
+    p = rng.uniform(size=20_000)
+    y = rng.uniform(size=len(p)) < (p if case.declared.n_bins else 0.5)
+    df = pl.DataFrame({"y": y, "p": p})
+    small = df.group_by(pl.int_range(pl.len()) // 100).agg(value=case.expr())["value"]
+    assert small.mean() > 5 * value(case, df) > 0
+
+
+def test_n_bins():
+    assert [pe.Metric("ece", **o)._declared.n_bins for o in ({}, {"bins": 7})] == [10, 7]
+
+
+@where(lambda case, declared: declared.is_symmetric and is_plain(case))
+def test_is_symmetric(case):
+    df = sample(case.kind, 90)
+    assert value(case, df.with_columns(y=1 - pl.col("y"), p=-pl.col("p"))) == pytest.approx(
+        value(case, df)
+    )
 
 
 def has_many_classes(case, declared):

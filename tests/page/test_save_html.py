@@ -82,7 +82,7 @@ def test_numbers_in_tables_do_not_mislead(path):
     }
     save_html(pl.LazyFrame(row), path)
     assert cells(path) == [
-        *("2024", "1,234,567", "0.1234567891", "0.6667", "0.999996", "1.50e-09", "12,345.68", "–")
+        *("2024", "1,234,567", "0.1234567891", "0.6667", "0.999996", "1.5e-09", "12,345.68", "–")
     ]
     assert path.stat().st_size < 10_000  # no charts, so no Vega
 

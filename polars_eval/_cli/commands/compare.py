@@ -6,8 +6,7 @@ from typing import Any
 import polars as pl
 
 import polars_eval as pe
-from polars_eval._cli.advice import reworded
-from polars_eval._cli.command import Command, Context, Failure, Outcome
+from polars_eval._cli.command import Command, CommandResult, Context, Failure
 from polars_eval._cli.gate import row_name, with_note
 from polars_eval._cli.margins import add_margin, margin_argument
 from polars_eval._cli.metrics import MetricColumns
@@ -30,7 +29,7 @@ def _add_options(parser: ArgumentParser) -> None:
     add_output(parser)
 
 
-def _run(options: Namespace, context: Context) -> Outcome:
+def _run(options: Namespace, context: Context) -> CommandResult:
     design = {name: getattr(options, name) for name in ("folds", "repeats", "cluster")}
     with read_predictions(
         options,
@@ -52,8 +51,8 @@ def _run(options: Namespace, context: Context) -> Outcome:
     failures = verdict_failures(rows, options.reference)
     if not failures:  # a failure's line has its note
         for caveat in rows["note"].drop_nulls().unique(maintain_order=True):
-            context.note(reworded(caveat, vars(options)))
-    return Outcome(rows, failures, f"not worse than {options.reference!r}")
+            context.note(caveat)
+    return CommandResult(rows, failures, f"not worse than {options.reference!r}")
 
 
 def _note_unanswered(frame: pl.LazyFrame, options: Namespace, context: Context) -> None:

@@ -1,22 +1,19 @@
 """`polars-eval monitor`: a gate for "no worse than in the reference period"."""
 
-import re
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 from typing import Any
 
 import polars as pl
 
-from polars_eval._cli.advice import with_reworded_notes
 from polars_eval._cli.calendar import Calendar, add_calendar, read_calendar, shown
-from polars_eval._cli.command import Command, Context, Failure, Outcome
+from polars_eval._cli.command import Command, CommandResult, Context, Failure
 from polars_eval._cli.gate import row_name, with_note
 from polars_eval._cli.margins import add_margin, margin_argument
 from polars_eval._cli.metrics import MetricColumns, parse_metrics
 from polars_eval._cli.options import add_output, number
-from polars_eval._cli.reading import FileError
 from polars_eval._inputs.errors import InputError
-from polars_eval._monitoring.history import History
+from polars_eval._monitoring.history import AlertHistory
 from polars_eval._stored.summarize import read_summary
 from polars_eval._stored.summary import Summary
 
@@ -49,8 +46,8 @@ def _add_options(parser: ArgumentParser) -> None:
     add_output(parser, page="the alerts, metrics and drift")
 
 
-def _run(options: Namespace, context: Context) -> Outcome:
-    summary = _read(options)
+def _run(options: Namespace, context: Context) -> CommandResult:
+    summary = read_summary(options.files, overlap=options.overlap)
     if options.overlap and len(options.files) == 1 and Path(options.files[0]).exists():
         context.note("--overlap has no effect, since there is only one file.")
     calendar = read_calendar(summary._keys(), options, context.note)
@@ -68,7 +65,7 @@ def _run(options: Namespace, context: Context) -> Outcome:
     if rows["alert"].is_null().all():
         why = rows["note"].drop_nulls().last() or "it has no rows"
         raise InputError(f"No period after the reference could be judged ({why!s}).")
-    history = History.of(with_reworded_notes(rows, vars(options)))
+    history = AlertHistory.of(rows)
     cautions = _cautions(history, options.horizon)
     for caution in cautions:
         context.note(caution)
@@ -79,21 +76,10 @@ def _run(options: Namespace, context: Context) -> Outcome:
 
         monitor_page(history, cautions, summary, calendar, options.by).save(options.html)
     failures = [*_failures(history), *silent]
-    return Outcome(rows, failures, f"no alert in the period {shown(history.latest)}")
+    return CommandResult(rows, failures, f"no alert in the period {shown(history.latest)}")
 
 
-def _read(options: Namespace) -> Summary:
-    try:
-        return read_summary(options.files, overlap=options.overlap)
-    except InputError as error:
-        message = str(error).replace("overlap=True", "--overlap")
-        if typed := re.search(r"the key '(.+)' is (String in the first|.* and String in)", message):
-            message += f" For a column of codes, pass summarize --text {typed[1]}."
-        python = "summarize(...).write_parquet(path)"
-        raise FileError(message.replace(python, "polars-eval summarize")) from error
-
-
-def _cautions(history: History, horizon: int) -> list[str]:
+def _cautions(history: AlertHistory, horizon: int) -> list[str]:
     """What a pass does not cover."""
     latest, periods = shown(history.latest), history.rows["period"]
     found = []
@@ -121,7 +107,7 @@ def _cautions(history: History, horizon: int) -> list[str]:
     return found
 
 
-def _silent_models(summary: Summary, calendar: Calendar, history: History) -> list[Failure]:
+def _silent_models(summary: Summary, calendar: Calendar, history: AlertHistory) -> list[Failure]:
     """Labels may be late, but a model that has stopped predicting must not pass."""
     last = history.rows["period"].max()
     if history.rows.filter(period=pl.lit(last))["alert"].null_count() == 0:
@@ -135,11 +121,11 @@ def _silent_models(summary: Summary, calendar: Calendar, history: History) -> li
     return [Failure(f"column {column!r}", reason) for column in silent["column"]]
 
 
-def _subject(row: dict[str, Any], history: History) -> str:
+def _subject(row: dict[str, Any], history: AlertHistory) -> str:
     return f"{row['metric']} for {row_name(row, history.keys)}"
 
 
-def _failures(history: History) -> list[Failure]:
+def _failures(history: AlertHistory) -> list[Failure]:
     def reason(row: dict[str, Any], since: object) -> str:
         value = "null" if row["value"] is None else f"{row['value']:.4g}"
         against = f"{value} against {row['reference_value']:.4g} in the reference"

@@ -5,8 +5,7 @@ from dataclasses import replace
 from typing import get_args
 
 import polars_eval as pe
-from polars_eval._cli.advice import reworded
-from polars_eval._cli.command import Command, Context, Outcome
+from polars_eval._cli.command import Command, CommandResult, Context
 from polars_eval._cli.gate import Requirement, failures
 from polars_eval._cli.metrics import Asked, MetricColumns
 from polars_eval._cli.options import add_output, add_predictions
@@ -15,7 +14,6 @@ from polars_eval._inputs.errors import InputError
 from polars_eval._inputs.task import Task, infer_task
 from polars_eval._jobs.metric_set import is_preset
 from polars_eval._metrics.mechanism.declaration import DECLARED
-from polars_eval._page import Advice, Block, Page
 
 _COUNTS = [Asked(name) for name in ("n", "n_missing", "n_positive")]
 
@@ -36,12 +34,12 @@ def _add_options(parser: ArgumentParser) -> None:
     add("--repeats", metavar="COLUMN", help="the repeat, if cross-validation was repeated")
 
 
-def _run(options: Namespace, context: Context) -> Outcome:
+def _run(options: Namespace, context: Context) -> CommandResult:
     tested = [each.metric for each in options.require if each.metric not in _COUNTS]
     design = {"folds": options.folds, "repeats": options.repeats}
     keys = [column for column in design.values() if column is not None]
     if keys and options.html is None:
-        raise InputError("--folds and --repeats serve only the page; add --html, or use compare.")
+        raise InputError("--folds and --repeats serve only the page", "add --html", "use compare")
     forgotten = [] if options.html is None else ["fold", "repeat"]  # the page warns of these
     with read_predictions(
         options, context, keys=keys, if_present=forgotten, metrics=tested
@@ -51,25 +49,14 @@ def _run(options: Namespace, context: Context) -> Outcome:
         report = pe.report(read.frame, metrics=chosen.metrics, **read.shared).collect()
         if options.html is not None:
             task = _implied_task(read) if options.metrics else None
-            page = pe.dashboard(read.frame, task=task, **design, **read.shared)
-            _naming_options(page, options).save(options.html)
+            pe.dashboard(read.frame, task=task, **design, **read.shared).save(options.html)
     if keys:
         context.note("only the page allows for folds and repeats; the report pools their rows.")
     if required and report["n_missing"].sum():
         context.note(
             'rows with a missing value were left out; forbid that with --require "n_missing==0".'
         )
-    return Outcome(report, failures(report, required), ", ".join(map(str, required)))
-
-
-def _naming_options(page: Page, options: Namespace) -> Page:
-    def typed(block: Block) -> Block:
-        if not isinstance(block, Advice):
-            return block
-        return Advice([reworded(item, vars(options)) for item in block.items])
-
-    sections = [replace(each, blocks=list(map(typed, each.blocks))) for each in page.sections]
-    return replace(page, sections=sections)
+    return CommandResult(report, failures(report, required), ", ".join(map(str, required)))
 
 
 def _implied_task(read: Predictions) -> Task | None:

@@ -5,12 +5,10 @@ from pathlib import Path
 
 import polars as pl
 
-from polars_eval._cli.advice import reworded
-from polars_eval._cli.command import Command, Context, Outcome
+from polars_eval._cli.command import Command, CommandResult, Context
 from polars_eval._cli.metrics import MetricColumns
 from polars_eval._cli.options import add_predictions
 from polars_eval._cli.predictions import read_predictions
-from polars_eval._cli.reading import FileError
 from polars_eval._cli.units import note_pooled_units
 from polars_eval._inputs.columns import exactly
 from polars_eval._inputs.errors import InputError
@@ -27,7 +25,7 @@ def _add_options(parser: ArgumentParser) -> None:
     add("--cluster", metavar="COLUMN", help="what dependent rows share, such as a user")
 
 
-def _run(options: Namespace, context: Context) -> Outcome:
+def _run(options: Namespace, context: Context) -> CommandResult:
     _check_replaceable(options.out)
     keys = [] if options.cluster is None else [options.cluster]
     with read_predictions(options, context, keys=keys) as read:
@@ -37,21 +35,21 @@ def _run(options: Namespace, context: Context) -> Outcome:
         note_pooled_units(frame, metrics, options.by, context.note)
         # Without this, notes on the options would appear only when the summary is evaluated.
         for note in Evaluation(Request(frame, **read.shared), metrics).request.notes.values():
-            context.note(f"{reworded(note, vars(options))}.")
+            context.note(f"{note}.")
     summary.write_parquet(options.out)
-    return Outcome()
+    return CommandResult()
 
 
 def _check_replaceable(path: Path) -> None:
     """A slip, such as naming the log itself, must not lose the rows."""
     if path.is_dir():
-        raise FileError(f"{path} is a folder; give --out the name of a file.")
+        raise InputError(f"{path} is a folder", "give --out the name of a file")
     try:
         if path.is_file() and path.stat().st_size:
             Stored.read(path)
     except InputError as error:
-        raise FileError(
-            f"{path} exists and cannot be read as a summary; remove it, or give --out a new name."
+        raise InputError(
+            f"{path} exists and cannot be read as a summary", "remove it", "give --out a new name"
         ) from error
 
 

@@ -1,6 +1,6 @@
 """Files of predictions, as programs write them and as people save them, to one LazyFrame."""
 
-from polars_eval._cli.reading.files import FileError, read_files
-from polars_eval._cli.reading.request import Request
+from polars_eval._cli.reading.files import read_files
+from polars_eval._cli.reading.request import ReadRequest
 
-__all__ = ["FileError", "Request", "read_files"]
+__all__ = ["ReadRequest", "read_files"]

@@ -14,7 +14,7 @@ import polars as pl
 
 from polars_eval._cli.reading.cells import LINE, Cells
 from polars_eval._cli.reading.header import Header, find_header
-from polars_eval._cli.reading.request import Request
+from polars_eval._cli.reading.request import ReadRequest
 from polars_eval._cli.reading.source import LONGEST_LINE, Source
 from polars_eval._cli.reading.values import with_types
 from polars_eval._inputs.errors import InputError
@@ -25,7 +25,7 @@ _TOTAL = re.compile(r"(?i)^\W*(grand total|totals?|sum)[\s:]*([\",;\t|]|$)")
 _WIDEST_IN_PLACE = 10_000  # columns; the pattern for a wider row takes gigabytes to compile
 
 
-def scan_delimited(source: Source, encoding: str, request: Request) -> pl.LazyFrame:
+def scan_delimited(source: Source, encoding: str, request: ReadRequest) -> pl.LazyFrame:
     csv.field_size_limit(LONGEST_LINE)  # a quote left open would take in the rest of the file
     with source.open_text(encoding) as lines:
         header = find_header(lines, request)

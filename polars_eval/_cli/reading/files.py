@@ -11,7 +11,7 @@ import polars as pl
 
 from polars_eval._cli.reading.delimited import scan_delimited
 from polars_eval._cli.reading.ndjson import scan_ndjson
-from polars_eval._cli.reading.request import Request
+from polars_eval._cli.reading.request import ReadRequest
 from polars_eval._cli.reading.source import Source
 from polars_eval._cli.reading.status import status_line
 from polars_eval._cli.reading.zones import any_time_zone, in_known_zones
@@ -26,13 +26,9 @@ _CONTROL_CHARACTER = re.compile("[\x00-\x08]")
 _JSON_RECORD = re.compile(r'^\{"\w[^\t\n]*\}\r?$', re.MULTILINE)
 
 
-class FileError(InputError):
-    """Worded for the command line, and holding file names that must be shown as they are."""
-
-
 @contextmanager
 def read_files(
-    patterns: Sequence[str], request: Request, scratch: Path, note: Callable[[str], None]
+    patterns: Sequence[str], request: ReadRequest, scratch: Path, note: Callable[[str], None]
 ) -> Iterator[pl.LazyFrame]:
     """The wanted columns of all the files, under the names asked for.
 
@@ -54,11 +50,11 @@ def read_files(
         with _naming_damaged(frames):
             stacked = _stack(frames, request)
             if stacked.head(1).collect().is_empty():
-                raise FileError(f"There are no data rows in {listing(frames)}.")
+                raise InputError(f"There are no data rows in {listing(frames)}.")
             schema = stacked.collect_schema()
             for column in request.values:
                 if schema[column] == pl.Null:
-                    raise FileError(f"Column {column!r} has no values in {listing(frames)}.")
+                    raise InputError(f"Column {column!r} has no values in {listing(frames)}.")
             yield stacked
 
 
@@ -71,7 +67,7 @@ def _naming_damaged(frames: dict[str, pl.LazyFrame]) -> Iterator[None]:
             try:
                 frame.sink_batches(lambda _: None)
             except _READ_ERRORS as error:
-                raise FileError(
+                raise InputError(
                     f"{name} is damaged; write it again, or leave it out.\n{error}"
                 ) from error
         raise
@@ -87,10 +83,10 @@ def _expand(patterns: Sequence[str]) -> list[str]:
             matches = sorted(glob.glob(pattern, recursive=True))  # noqa: PTH207 (may be absolute)
         files = [name for name in matches if not Path(name).is_dir()]
         if not matches:
-            raise FileError(f"No file matches {pattern!r}.")
+            raise InputError(f"No file matches {pattern!r}.")
         if not files:
             example = str(Path(pattern) / "*.parquet")
-            raise FileError(f"{pattern!r} is a folder. Name its files, as in {example!r}.")
+            raise InputError(f"{pattern!r} is a folder. Name its files, as in {example!r}.")
         for name in files:
             names.setdefault(Path(name).resolve(), name)
     return list(names.values())
@@ -100,23 +96,23 @@ def _about(name: str, note: Callable[[str], None]) -> Callable[[str], None]:
     return lambda text: note(f"{name}: {text}")
 
 
-def _read_file(name: str, source: Source, request: Request) -> pl.LazyFrame:
+def _read_file(name: str, source: Source, request: ReadRequest) -> pl.LazyFrame:
     try:
         source.unpack(is_stdin=name == STDIN)
         return _scan(source, request)
     except RecursionError as error:
-        raise FileError(
+        raise InputError(
             f"{name}: a value is nested more than 900 levels deep. Leave that field out."
         ) from error
     except InputError as error:
-        raise FileError(f"{name}: {error}") from error
+        raise InputError(f"{name}: {error}") from error
     except UnicodeError as error:
-        raise FileError(f"{name}: {error}. Name its encoding with --encoding.") from error
+        raise InputError(f"{name}: {error}. Name its encoding with --encoding.") from error
     except (EOFError, zlib.error, *_READ_ERRORS) as error:
-        raise FileError(f"{name} cannot be read: {error}") from error
+        raise InputError(f"{name} cannot be read: {error}") from error
 
 
-def _scan(source: Source, request: Request) -> pl.LazyFrame:
+def _scan(source: Source, request: ReadRequest) -> pl.LazyFrame:
     """The content decides the format: pipes have no extension, and extensions can be wrong."""
     head = source.head()
     if head.startswith(b"PAR1"):
@@ -134,26 +130,26 @@ def _scan(source: Source, request: Request) -> pl.LazyFrame:
     return wanted.cast({pl.Binary: pl.String})  # older writers do not mark text as text
 
 
-def _scan_text(source: Source, request: Request) -> pl.LazyFrame:
+def _scan_text(source: Source, request: ReadRequest) -> pl.LazyFrame:
     encoding = request.encoding or source.encoding()
     source.heeded.add("encoding")
     start = source.head().decode(encoding, errors="ignore").lstrip("\ufeff \t\r\n")
     if not start:
-        raise FileError("the file is empty.")
+        raise InputError("the file is empty.")
     if _CONTROL_CHARACTER.search(start):
-        raise FileError(
+        raise InputError(
             f"this is not text: it holds NUL or other control bytes. {_FORMATS} "
             "For UTF-16 without a byte-order mark, add --encoding utf-16-le."
         )
     if re.match(r"\[\s*\{", start):
-        raise FileError("this is one JSON array. Write one object per line (NDJSON).")
+        raise InputError("this is one JSON array. Write one object per line (NDJSON).")
     source.check_line_lengths()
     is_json = start.startswith("{") or _JSON_RECORD.search(start)  # perhaps below a log line
     scan = scan_ndjson if is_json else scan_delimited
     return scan(source, encoding, request)
 
 
-def _stack(frames: dict[str, pl.LazyFrame], request: Request) -> pl.LazyFrame:
+def _stack(frames: dict[str, pl.LazyFrame], request: ReadRequest) -> pl.LazyFrame:
     """Numbers widen to a common type, and segments that differ in kind become text."""
     schemas = {name: frame.collect_schema() for name, frame in frames.items()}
     as_text = {name for each in schemas.values() for name in each} - {*request.columns}
@@ -162,7 +158,7 @@ def _stack(frames: dict[str, pl.LazyFrame], request: Request) -> pl.LazyFrame:
         kinds = {_kind(dtype): name for name, dtype in types.items() if dtype != pl.Null}
         if column in request.values and len(kinds) > 1 and set(kinds) != {"numbers", "Boolean"}:
             found = " but ".join(f"{kind} in {name}" for kind, name in kinds.items())
-            raise FileError(f"Column {column!r} holds {found}. Write it the same way in each.")
+            raise InputError(f"Column {column!r} holds {found}. Write it the same way in each.")
         is_mixed = len(set(types.values())) > 1
         if (
             column in request.text

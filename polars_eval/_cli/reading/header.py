@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import islice
 
-from polars_eval._cli.reading.request import Request
+from polars_eval._cli.reading.request import ReadRequest
 from polars_eval._inputs.errors import InputError
 
 _SEPARATORS = ",;\t|"
@@ -20,7 +20,7 @@ class Header:
     line: int
 
 
-def find_header(lines: Iterable[str], request: Request) -> Header:
+def find_header(lines: Iterable[str], request: ReadRequest) -> Header:
     """The first row that names most of the wanted columns, under any separator.
 
     The names are known, so there is no need to guess from the shape of the rows. If none of them
@@ -42,7 +42,7 @@ def find_header(lines: Iterable[str], request: Request) -> Header:
         )
     if any(request.count_in(row.names) == len(request.columns) for row in _rows(top, " ")):
         raise InputError(
-            "the cells are separated by spaces. Use commas or tabs; in R, write.csv does."
+            "the cells are separated by spaces. Use commas or tabs", "in R, write.csv does"
         )
     return max(_rows(top), key=lambda row: (len(row.names), -row.line))
 

@@ -9,7 +9,7 @@ from pathlib import Path
 import polars as pl
 
 from polars_eval._cli.reading.cells import LINE, Cells
-from polars_eval._cli.reading.request import Request
+from polars_eval._cli.reading.request import ReadRequest
 from polars_eval._cli.reading.source import Source
 from polars_eval._cli.reading.values import with_types
 from polars_eval._inputs.errors import InputError
@@ -17,7 +17,7 @@ from polars_eval._inputs.errors import InputError
 _BLOCK = 1 << 15  # bytes
 
 
-def scan_ndjson(source: Source, encoding: str, request: Request) -> pl.LazyFrame:
+def scan_ndjson(source: Source, encoding: str, request: ReadRequest) -> pl.LazyFrame:
     try:
         types = _field_types(source, request)
     except pl.exceptions.ComputeError as error:
@@ -45,7 +45,7 @@ def scan_ndjson(source: Source, encoding: str, request: Request) -> pl.LazyFrame
     return with_types(cells, request, separator=None)
 
 
-def _field_types(source: Source, request: Request) -> dict[str, list[pl.DataType]]:
+def _field_types(source: Source, request: ReadRequest) -> dict[str, list[pl.DataType]]:
     """Every field, with the types that it takes if it is wanted.
 
     Types come from every record: one inferred as Int64 would truncate a later 0.5. They are

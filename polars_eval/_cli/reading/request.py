@@ -14,7 +14,7 @@ from polars_eval._inputs.errors import InputError
 
 
 @dataclass(frozen=True)
-class Request:
+class ReadRequest:
     """The columns wanted, by role, and what the user has said about how they are written.
 
     Those in `if_present` come as text, and only from files that have them. So do columns of text

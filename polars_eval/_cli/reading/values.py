@@ -6,7 +6,7 @@ import polars as pl
 
 from polars_eval._cli.reading.cells import LINE, Cells, null_if, trimmed
 from polars_eval._cli.reading.numbers import as_number, decimal_mark
-from polars_eval._cli.reading.request import Request
+from polars_eval._cli.reading.request import ReadRequest
 from polars_eval._inputs.errors import InputError
 
 BOOLEANS = {"true": True, "false": False, "1": True, "0": False, "1.0": True, "0.0": False}
@@ -17,7 +17,7 @@ _PLAIN_INTEGER = r"^(0|-?[1-9][0-9]{0,14})$"  # prints as it was typed, and is e
 _DIGITS_WITHOUT_LETTERS = r"^\P{L}*\d\P{L}*$"  # 12%, $5, 1,234.5
 
 
-def with_types(cells: Cells, request: Request, separator: str | None) -> pl.LazyFrame:
+def with_types(cells: Cells, request: ReadRequest, separator: str | None) -> pl.LazyFrame:
     """The cells as numbers, Booleans or labels. JSON has no separator, and typed segments."""
     schema = cells.frame.collect_schema()
     text = [name for name in request.columns if schema[name] == pl.String]
@@ -79,7 +79,7 @@ def _value_fits(name: str, decimal: str) -> pl.Expr:
 
 
 def _value(
-    cells: Cells, name: str, fits: dict[str, bool], decimal: str, request: Request
+    cells: Cells, name: str, fits: dict[str, bool], decimal: str, request: ReadRequest
 ) -> pl.Expr:
     """Numbers, Booleans or labels. A mixture is refused: as labels it would score, wrongly."""
     cell = _present(name)

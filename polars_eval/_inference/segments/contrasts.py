@@ -21,8 +21,8 @@ from polars_eval._formulas.proportions import (
 )
 from polars_eval._formulas.weights import effective_size
 from polars_eval._inference.sample import OF_ROW
-from polars_eval._inference.segments.partition import Partition
-from polars_eval._metrics.mechanism.declaration import Better, merit
+from polars_eval._inference.segments.partition import Segmentation
+from polars_eval._metrics.mechanism.declaration import Better, oriented
 from polars_eval._statistics.entries import WEIGHT
 
 LEVEL = 0.95
@@ -51,11 +51,11 @@ def of_either_sign(p_value: Floats, better: Better, values: Floats) -> Floats:
     """Where a target is best, the data chose the direction, which makes two tests."""
     if better not in _TARGETS:
         return p_value
-    own, of_rest = merit(better, values)
+    own, of_rest = oriented(better, values)
     return np.where(own >= of_rest, 1.0, np.minimum(2 * p_value, 1.0))
 
 
-def of_proportions(rows: pl.DataFrame, partition: Partition, better: Better) -> Contrast:
+def of_proportions(rows: pl.DataFrame, partition: Segmentation, better: Better) -> Contrast:
     """Fisher's exact test, with Newcombe's interval from the two Wilson intervals."""
     from scipy.stats import hypergeom
 
@@ -69,7 +69,7 @@ def of_proportions(rows: pl.DataFrame, partition: Partition, better: Better) -> 
     return Contrast(share, *difference_bounds(share, size, LEVEL), p_value)
 
 
-def of_means(rows: pl.DataFrame, partition: Partition, better: Better) -> Contrast:
+def of_means(rows: pl.DataFrame, partition: Segmentation, better: Better) -> Contrast:
     """The pooled variance with a skewed tail. The interval takes the larger variance."""
     value, weight = rows[OF_ROW].to_numpy(), rows[WEIGHT].to_numpy()
     total, squares, cubes = (partition.sums(weight**power) for power in (1, 2, 3))

@@ -12,6 +12,7 @@ import polars as pl
 
 from polars_eval._formulas.arrays import Ints
 from polars_eval._inputs.columns import Column
+from polars_eval._messages import arg
 from polars_eval._periods import period_name, pooling_lengths
 
 _BINS = 5
@@ -20,7 +21,7 @@ _MOST_PERIODS = 24
 
 
 @dataclass(frozen=True)
-class Levels:
+class ColumnLevels:
     """Each row's level, numbered from 0, and a way to name one."""
 
     of_row: Ints
@@ -74,7 +75,7 @@ class Levels:
         level = pl.when(value.is_null()).then(len(names) - 1).otherwise(level)
         return cls(values.to_frame().select(level).to_series().to_numpy(), names.__getitem__)
 
-    def crossed(self, other: "Levels") -> "Levels":
+    def crossed(self, other: "ColumnLevels") -> "ColumnLevels":
         width = int(other.of_row.max()) + 1
         pairs, of_row = np.unique(self.of_row * width + other.of_row, return_inverse=True)
 
@@ -82,12 +83,14 @@ class Levels:
             ours, theirs = divmod(int(pairs[level]), width)
             return f"{self.name(ours)} & {other.name(theirs)}"
 
-        return Levels(of_row, name)
+        return ColumnLevels(of_row, name)
 
 
 def check_has_levels(column: Column) -> None:
     if column.dtype.is_nested() or column.dtype == pl.Object:
-        raise column.wrong_type("one plain value a row to serve in `over`; pick a field of it")
+        raise column.wrong_type(
+            "one plain value a row to serve in " + arg("over"), "pick a field of it"
+        )
 
 
 def _edges(seen: pl.DataFrame) -> list[Any]:

@@ -9,11 +9,11 @@ import numpy as np
 
 from polars_eval._formulas.arrays import Bools, Floats, Ints
 from polars_eval._formulas.weights import effective_size
-from polars_eval._inference.segments.levels import Levels
+from polars_eval._inference.segments.levels import ColumnLevels
 
 
 @dataclass(frozen=True)
-class Partition:
+class Segmentation:
     """`part` is the segment of each row that counts; one past the last for a row in none.
 
     Every sum takes such a row as often as it has `copies`.
@@ -25,9 +25,11 @@ class Partition:
     copies: Ints
 
     @classmethod
-    def of(cls, columns: Sequence[Levels], counted: Bools, copies: Ints, min_rows: int) -> Self:
+    def of(
+        cls, columns: Sequence[ColumnLevels], counted: Bools, copies: Ints, min_rows: int
+    ) -> Self:
         """The combinations of the columns' levels, but for small ones and mere repeats."""
-        levels = reduce(Levels.crossed, columns)
+        levels = reduce(ColumnLevels.crossed, columns)
         within = columns if len(columns) > 1 else []
         sizes = np.bincount(levels.of_row, copies).astype(np.int64)
         level, copies = levels.of_row[counted], copies[counted]

@@ -11,11 +11,11 @@ from polars_eval._formulas.distributions import (
     t_quantile,
     t_tail,
 )
-from polars_eval._inference import resampling
-from polars_eval._inference.bootstrap import MOST_UNDEFINED
-from polars_eval._inference.reweighting import Reweighted, row_inputs
+from polars_eval._inference.methods.bootstrap import MOST_UNDEFINED
+from polars_eval._inference.resampling import drawing
+from polars_eval._inference.resampling.reweighting import Reweighted, row_inputs
 from polars_eval._inference.segments.contrasts import LEVEL, Contrast, of_either_sign, worse_way
-from polars_eval._inference.segments.partition import Partition
+from polars_eval._inference.segments.partition import Segmentation
 from polars_eval._metrics.mechanism.binding import BoundMetric
 from polars_eval._statistics.entries import WEIGHT
 from polars_eval._statistics.units import PART, Units, copies_of
@@ -39,7 +39,7 @@ class ByChance:
         sizes = np.unique([max(1, int(min(smallest * step, n / 2))) for step in _SIZE_STEPS])
         values = np.stack([self._random_segments(size) for size in sizes.tolist()])
         means, variances = _moments(values.T)
-        overall = Reweighted(units, metric)(resampling.as_observed(units)).item()
+        overall = Reweighted(units, metric)(drawing.as_observed(units)).item()
         # Both are near enough to linear in 1 / √size.
         self._at = np.append(sizes, n)[::-1] ** -0.5
         self._means = np.append(means, overall)[::-1]
@@ -61,21 +61,21 @@ class ByChance:
                 drawn = np.searchsorted(self._through, drawn, side="right")
             part = pl.Series(PART, np.repeat(np.arange(count), size))
             units = Units.in_order(self._units.frame[drawn].hstack([part]), count)
-            return Reweighted(units, self._metric)(resampling.as_observed(units)).ravel()
+            return Reweighted(units, self._metric)(drawing.as_observed(units)).ravel()
 
-        return np.concatenate([draw(len(batch)) for batch in resampling.batches(_RESAMPLES, size)])
+        return np.concatenate([draw(len(batch)) for batch in drawing.batches(_RESAMPLES, size)])
 
     def _thinned(self, share: float) -> Floats:
         """Segments that take each copy by chance, so that none has to be listed."""
         copies = self._units.copies
         times = (
             self._rng.binomial(copies[:, None], share, (len(copies), len(batch))).astype(np.float64)
-            for batch in resampling.batches(_RESAMPLES, len(copies))
+            for batch in drawing.batches(_RESAMPLES, len(copies))
         )
         return Reweighted(self._units, self._metric)(times).ravel()
 
 
-class Resampled:
+class ResampledTest:
     """A t-test with the larger of two variances: a side's own, and that of random rows."""
 
     def __init__(
@@ -89,7 +89,7 @@ class Resampled:
         smallest = max(least, _LEAST_SUPPORT) * self._n / scarcest
         self._by_chance = ByChance(Units.of(rows, list(row_inputs(metric))), metric, smallest, seed)
 
-    def __call__(self, partition: Partition) -> Contrast:
+    def __call__(self, partition: Segmentation) -> Contrast:
         # So many random rows hold as much of what the metric needs as each side does.
         worths = np.stack([partition.worth(weight) for weight in self._weights])
         size = self._n * self._scarcity / (1 / worths).sum(axis=0)
@@ -107,19 +107,19 @@ class Resampled:
         margin = error * t_quantile(LEVEL, degrees)
         return Contrast(values, low - margin, high + margin, p_value)
 
-    def _values_and_variances(self, partition: Partition) -> tuple[Floats, Floats]:
+    def _values_and_variances(self, partition: Segmentation) -> tuple[Floats, Floats]:
         """Of both sides. A variance is NaN where it was not, or could not be, measured."""
         rows = self._rows.hstack([pl.Series(PART, partition.part)])
         units = Units.of(rows, list(row_inputs(self._metric)), len(partition) + 1)
         whole = replace(units, offsets=units.offsets[[0, -1]])
         apart, together = Reweighted(units, self._metric), Reweighted(whole, self._metric)
-        part, [observed] = units.part[:, None], resampling.as_observed(units)
+        part, [observed] = units.part[:, None], drawing.as_observed(units)
 
         def draws() -> Iterator[Floats]:
             rng = np.random.default_rng(self._seed)
-            return resampling.with_replacement(units, _RESAMPLES, rng)
+            return drawing.with_replacement(units, _RESAMPLES, rng)
 
-        batches = resampling.batches(len(partition), len(part))
+        batches = drawing.batches(len(partition), len(part))
         rests = together(observed * (part != np.array(batch)) for batch in batches)
         values = np.stack([apart([observed]).ravel()[:-1], rests.ravel()])
 

@@ -10,15 +10,15 @@ import polars as pl
 from polars_eval._formulas.arrays import Bools, Floats
 from polars_eval._formulas.multiple_testing import benjamini_hochberg
 from polars_eval._formulas.tolerances import COUNT_ROUNDING, SUMMED_ROUNDING
-from polars_eval._inference.estimate import NO_SPREAD
+from polars_eval._inference.methods.estimate import NO_SPREAD
+from polars_eval._inference.methods.support import Need, needs
 from polars_eval._inference.sample import CLASS
 from polars_eval._inference.segments.contrasts import LEVEL, Contrast, of_means, of_proportions
-from polars_eval._inference.segments.partition import Partition
-from polars_eval._inference.segments.resampled import Resampled
-from polars_eval._inference.support import Need, needs
+from polars_eval._inference.segments.partition import Segmentation
+from polars_eval._inference.segments.resampled import ResampledTest
 from polars_eval._jobs.notes import join_notes, note
 from polars_eval._metrics.mechanism.binding import BoundMetric
-from polars_eval._metrics.mechanism.declaration import merit
+from polars_eval._metrics.mechanism.declaration import oriented
 from polars_eval._statistics.entries import WEIGHT
 
 _NOTABLE_SHARE = 0.1
@@ -39,12 +39,12 @@ class Search:
     seed: int
 
     def __call__(
-        self, rows: pl.DataFrame, partitions: Iterable[Partition], hint: str | None
+        self, rows: pl.DataFrame, partitions: Iterable[Segmentation], hint: str | None
     ) -> pl.DataFrame:
         """The `hint` joins the note of every segment."""
         # Their scale says nothing, and powers of very small or large weights leave Float64.
         rows = rows.with_columns(pl.col(WEIGHT) / pl.col(WEIGHT).max())
-        essential = [need for need in needs(self.metric) if need.essential]
+        essential = [need for need in needs([self.metric]) if need.essential]
         kinds = [rows.select(need.where).to_series().to_numpy() for need in essential]
         with np.errstate(divide="ignore", invalid="ignore"):
             test = self._test(rows, kinds)
@@ -63,15 +63,17 @@ class Search:
     def _least(self) -> int:
         return max(self.min_rows, 2)
 
-    def _test(self, rows: pl.DataFrame, kinds: Sequence[Bools]) -> Callable[[Partition], Contrast]:
+    def _test(
+        self, rows: pl.DataFrame, kinds: Sequence[Bools]
+    ) -> Callable[[Segmentation], Contrast]:
         if self.metric.declared.form is None:
-            return Resampled(rows, self.metric, kinds, self._least, self.seed)
+            return ResampledTest(rows, self.metric, kinds, self._least, self.seed)
         test = of_proportions if self.metric.declared.form == "proportion" else of_means
         return partial(test, rows, better=self.metric.declared.better)
 
     def _shortage(
         self,
-        partition: Partition,
+        partition: Segmentation,
         essential: Sequence[Need],
         kinds: Sequence[Bools],
         weight: Floats,
@@ -89,7 +91,7 @@ class Search:
         ]
         return pl.select(support=counts[:, 0].min(axis=0), too_few=pl.coalesce(problems))
 
-    def _other_classes(self, rows: pl.DataFrame, partition: Partition) -> pl.Expr:
+    def _other_classes(self, rows: pl.DataFrame, partition: Segmentation) -> pl.Expr:
         """Why a segment is not comparable: values over different classes differ by that alone."""
         if self.metric.class_weighting is None:
             return pl.lit(None, pl.String)
@@ -124,12 +126,12 @@ class Search:
     def _ranked(self, segments: pl.DataFrame) -> pl.DataFrame:
         """A large gap that chance explains must not bury a real one."""
         p, better = pl.col("p_adjusted"), self.metric.declared.better
-        lead = merit(better, pl.col("value")) - merit(better, pl.col("rest_value"))
+        lead = oriented(better, pl.col("value")) - oriented(better, pl.col("rest_value"))
         order = [p >= 1 - LEVEL, pl.when(p.is_not_null()).then(lead), -pl.col("support")]
         return segments.sort(order, nulls_last=True, maintain_order=True).select(*COLUMNS)
 
 
-def _as_frame(partition: Partition, contrast: Contrast) -> pl.DataFrame:
+def _as_frame(partition: Segmentation, contrast: Contrast) -> pl.DataFrame:
     value, rest_value = contrast.values
     numbers = {"value": value, "rest_value": rest_value, "p_value": contrast.p_value}
     numbers |= {"lower": contrast.lower, "upper": contrast.upper}

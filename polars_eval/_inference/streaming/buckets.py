@@ -7,6 +7,7 @@ from functools import partial
 import polars as pl
 
 from polars_eval._inputs.columns import Column
+from polars_eval._messages import CAST
 from polars_eval._statistics.entries import BUCKET, N_BUCKETS
 from polars_eval._statistics.hashing import as_fractions, hash_ids
 
@@ -24,7 +25,7 @@ class Buckets:
 
     def __post_init__(self) -> None:
         if self.cluster and (isinstance(self.cluster.dtype, pl.List | pl.Array | pl.Object)):
-            raise self.cluster.wrong_type("one id a row; cast it to String")
+            raise self.cluster.wrong_type("one id a row", CAST + " it to String")
 
     def __call__(self, rows: pl.LazyFrame, partition: int) -> pl.LazyFrame:
         """Each partition deals its positions anew, or small ones would fill the same buckets."""

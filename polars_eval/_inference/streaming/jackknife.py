@@ -12,7 +12,7 @@ from polars_eval._metrics.mechanism.binding import BoundMetric
 from polars_eval._progress import stop_if_interrupted
 from polars_eval._statistics.cell_tables import BucketTable
 from polars_eval._statistics.entries import BUCKET, GROUP, N_BUCKETS, per_group
-from polars_eval._statistics.summary import Summary
+from polars_eval._statistics.summary import GroupSummary
 
 _OWNER, _LEFT_OUT = "_owner", "_left_out"
 _BYTES_AT_ONCE = 1 << 25
@@ -34,7 +34,9 @@ class Spread:
 class Jackknife:
     """Of a summary by bucket, and its roll-up. `coarse` names each ranking's BucketTable."""
 
-    def __init__(self, by_bucket: Summary, pooled: Summary, coarse: Mapping[str, str]) -> None:
+    def __init__(
+        self, by_bucket: GroupSummary, pooled: GroupSummary, coarse: Mapping[str, str]
+    ) -> None:
         self._by_bucket, self._pooled, self._coarse = by_bucket.checked(), pooled, coarse
 
     def spread(self, metrics: Sequence[BoundMetric], n_counted: pl.Expr) -> Spread:

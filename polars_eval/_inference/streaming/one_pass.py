@@ -16,21 +16,27 @@ from polars_eval._formulas.distributions import (
 from polars_eval._formulas.scales import Scale
 from polars_eval._formulas.tolerances import SUMMED_ROUNDING
 from polars_eval._formulas.weights import effective_size
-from polars_eval._inference.estimate import DOMINATED, FEW_DEGREES, NO_SPREAD, as_frame
-from polars_eval._inference.methods import FOR_DIFFERENCES, FOR_INTERVALS
-from polars_eval._inference.proportions import mcnemar_of_counts, wilson_of_sums
+from polars_eval._inference.methods.closed_forms import FOR_DIFFERENCES, FOR_INTERVALS
+from polars_eval._inference.methods.estimate import FEW_DEGREES, NO_SPREAD, as_frame, dominated
+from polars_eval._inference.methods.proportions import mcnemar_of_counts, wilson_of_sums
+from polars_eval._inference.sample import missing_cluster
 from polars_eval._inference.streaming.buckets import PLACE
 from polars_eval._inference.streaming.jackknife import Jackknife
 from polars_eval._inputs.columns import Column
 from polars_eval._inputs.errors import InputError
 from polars_eval._jobs.notes import NO_NOTE, join_notes
+from polars_eval._messages import (
+    Message,
+    arg,
+    python,
+)
 from polars_eval._metrics.mechanism.binding import BoundMetric
 from polars_eval._statistics.binned_ranking import binning_error
 from polars_eval._statistics.cell_tables import BucketTable
 from polars_eval._statistics.entries import WEIGHT
 from polars_eval._statistics.names import StatisticName
 from polars_eval._statistics.plan import Plan
-from polars_eval._statistics.summary import Summary
+from polars_eval._statistics.summary import GroupSummary
 from polars_eval._statistics.tables import Table, Tally
 from polars_eval._statistics.totals import Min, Sum, count
 
@@ -43,7 +49,7 @@ _UPWARDS = "the metric is biased upwards, which a streaming interval does not al
 _CROWDED = "the scores crowd into a narrow range, so the interval is rough"
 
 
-def closed_form(metrics: Sequence[BoundMetric]) -> str | None:
+def method_from_sums(metrics: Sequence[BoundMetric]) -> str | None:
     """The method that needs only a few sums of independent rows, if one serves these."""
     name, forms = ("wilson", FOR_INTERVALS) if len(metrics) == 1 else ("mcnemar", FOR_DIFFERENCES)
     suits_weights = forms[name].takes_weights or metrics[0].rows.weight is None
@@ -66,7 +72,7 @@ class OnePass:
 
     def expect(self, name: str, metrics: Sequence[BoundMetric]) -> Estimand:
         """Asks the plan for what the estimate needs, or refuses."""
-        if not self._cluster and (method := closed_form(metrics)):
+        if not self._cluster and (method := method_from_sums(metrics)):
             return Estimand(metrics, method, self._sums(metrics))
         for metric in metrics:
             for column, (table, _) in metric.tables.items():
@@ -74,16 +80,18 @@ class OnePass:
                     self._keep_coarse(column, table)
                 elif not table.compacts:
                     raise InputError(
-                        f"{name!r} needs all of a group's rows at once, so it cannot be summarised "
-                        "in one pass; leave it out, or use intervals() with method='auto'."
+                        f"{name!r} needs all of a group's rows at once, so it cannot be "
+                        "summarised in one pass",
+                        "leave it out",
+                        python("use intervals() with method='auto'"),
                     )
         return Estimand(metrics, "streaming", self._sizes(metrics[0]))
 
-    def jackknife(self, by_bucket: Summary, pooled: Summary) -> Jackknife:
+    def jackknife(self, by_bucket: GroupSummary, pooled: GroupSummary) -> Jackknife:
         return Jackknife(by_bucket, pooled, self._coarse)
 
     def estimate(
-        self, estimand: Estimand, pooled: Summary, jackknife: Jackknife, level: float
+        self, estimand: Estimand, pooled: GroupSummary, jackknife: Jackknife, level: float
     ) -> pl.DataFrame:
         """`lower`, `upper`, `p_value`, `caveat` and `method`, for each group of `pooled`."""
         if estimand.method == "streaming":
@@ -150,7 +158,7 @@ class OnePass:
         return sizes
 
     def _from_buckets(
-        self, estimand: Estimand, pooled: Summary, jackknife: Jackknife, level: float
+        self, estimand: Estimand, pooled: GroupSummary, jackknife: Jackknife, level: float
     ) -> pl.DataFrame:
         first, *second = estimand.metrics
         if first.declared.form == "maximum" or first.declared.top_rows:
@@ -180,16 +188,15 @@ class OnePass:
         doubts = pl.coalesce(
             when(is_crowded, _CROWDED),
             self._shortage(estimand, pooled, jackknife),
-            when(tail_degrees < FEW_DEGREES, DOMINATED),
+            when(tail_degrees < FEW_DEGREES, dominated("rows")),
         )
-        is_biased = first.declared.closed_form in ("ece", "ks")
         caveat = pl.coalesce(
             when(is_short, f"too few {'clusters' if self._cluster else 'rows'} for an interval"),
             when(is_flat, NO_SPREAD),
             join_notes(
                 [
                     doubts,
-                    pl.lit(_UPWARDS) if is_biased else NO_NOTE,
+                    pl.lit(_UPWARDS) if first.declared.biased_upwards else NO_NOTE,
                     self._binning(estimand, pooled, margin),
                 ]
             ),
@@ -197,7 +204,7 @@ class OnePass:
         found = pl.DataFrame({"lower": lower, "upper": upper, "p_value": p_value}, nan_to_null=True)
         return found.hstack(pooled.values.with_columns(caveat=caveat).select("caveat"))
 
-    def _shortage(self, estimand: Estimand, pooled: Summary, jackknife: Jackknife) -> pl.Expr:
+    def _shortage(self, estimand: Estimand, pooled: GroupSummary, jackknife: Jackknife) -> pl.Expr:
         sizes = dict(estimand.sums)
         limits = {
             "rows": ("rows ({} in effect)", _FEW_ROWS),
@@ -217,15 +224,18 @@ class OnePass:
             if kind in sizes
         )
 
-    def _binning(self, estimand: Estimand, pooled: Summary, margin: Floats) -> pl.Expr:
+    def _binning(self, estimand: Estimand, pooled: GroupSummary, margin: Floats) -> pl.Expr:
         if not (self._plan.approx_bins and estimand.metrics[0].declared.family.bins_scores):
             return NO_NOTE
         error = pl.sum_horizontal(binning_error(pooled.values, m.value) for m in estimand.metrics)
-        text = "binning may move the value by up to {}, more than its margin; raise approx_bins"
+        text = Message(
+            "binning may move the value by up to {}, more than its margin",
+            "raise " + arg("approx_bins"),
+        )
         shown = error.round_sig_figs(2)
-        return pl.when(error > pl.Series(margin)).then(pl.format(text, shown))
+        return pl.when(error > pl.Series(margin)).then(pl.format(str(text), shown))
 
 
 def _refuse_nulls(cluster: Column, has_null: bool) -> None:
     if has_null:
-        raise cluster.error("has rows with no cluster; drop them, or give each an id of its own.")
+        raise missing_cluster(cluster)

@@ -12,6 +12,11 @@ from polars_eval._inputs.columns import Column
 from polars_eval._inputs.errors import InputError, no_effect
 from polars_eval._inputs.predictions import READING_OPTIONS, SCORE, Inputs
 from polars_eval._inputs.rows import Rows
+from polars_eval._messages import (
+    Phrase,
+    kwarg,
+    python,
+)
 from polars_eval._metrics.mechanism.declaration import ClassWeighting, Declaration, Metric
 from polars_eval._metrics.mechanism.views import Totals
 from polars_eval._statistics.class_table import Counts
@@ -21,7 +26,8 @@ from polars_eval._statistics.tables import Table
 from polars_eval._statistics.totals import Total
 
 TRUTH_IS_NOT_READ = (
-    "truth= only leaves out the rows where it is null, since the prediction alone is scored"
+    kwarg("truth")
+    + " only leaves out the rows where it is null, since the prediction alone is scored"
 )
 TWO_CLASSES = "there are just a positive and a negative class"
 
@@ -60,7 +66,7 @@ class BoundMetric:
         return self.declared.class_weighting if self.positives is None else None
 
     @property
-    def ignored_options(self) -> dict[str, str]:
+    def ignored_options(self) -> dict[str, Phrase]:
         """A note for each of the metric's own options that has no effect on this prediction."""
         reasons = {}
         for option, value in self.metric.options.items():
@@ -124,7 +130,8 @@ def warn_of_float_labels(view: Totals) -> None:
         view.warn(
             view.n(score != score.floor(), "fractions") == 0,
             f"{rows.pred.name!r} holds only whole numbers, yet as floats they are scores for "
-            f"positive={positive!r}; cast labels to integers",
+            + kwarg("positive", positive),
+            python("cast labels to integers", shell="write labels as integers"),
         )
 
 
@@ -133,8 +140,10 @@ def over_counts(metric: Metric, *, weighted: bool) -> pl.Expr:
     apply = metric._declared.family.over_counts
     if apply is None:
         raise InputError(
-            f"{metric.name} does not depend on a threshold; use report() for it, "
-            "and here a metric whose task in pe.catalog() is 'decision'."
+            f"{metric.name} does not depend on a threshold",
+            python(
+                "use report() for it, and here a metric whose task in pe.catalog() is 'decision'"
+            ),
         )
     value = apply(
         _formula(metric, metric._declared), Counts.columns(), metric.options.get("average")

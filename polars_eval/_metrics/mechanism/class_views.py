@@ -10,6 +10,11 @@ import polars as pl
 
 from polars_eval._formulas.arrays import Floats
 from polars_eval._inputs.errors import InputError, UnfitPrediction
+from polars_eval._messages import (
+    arg,
+    kwarg,
+    python,
+)
 from polars_eval._metrics.mechanism.views import Totals
 from polars_eval._statistics.class_table import Counts, class_table
 from polars_eval._statistics.entries import GROUP, WEIGHT, Entries
@@ -126,11 +131,17 @@ def ranked(formula: Callable[[Ranked], pl.Expr], totals: Totals, average: str | 
         raise _only_multilabel(average)
     if not rows.has_class_probabilities:
         raise rows.pred.wrong_type(
-            "class probabilities (a Struct) for average=; for one score, leave it out",
-            UnfitPrediction,
+            "class probabilities "
+            + python("(a Struct)", shell="(--class-probability)")
+            + " for "
+            + kwarg("average"),
+            "for one score, leave it out",
+            kind=UnfitPrediction,
         )
     if average == "hand_till" and plan.approx_bins:
-        raise InputError("average='hand_till' is exact only; leave out approx_bins.")
+        raise InputError(
+            kwarg("average", "hand_till") + " is exact only", "leave out " + arg("approx_bins")
+        )
 
     read = rows.class_probabilities
     terms, weights = [], []
@@ -148,8 +159,10 @@ def ranked(formula: Callable[[Ranked], pl.Expr], totals: Totals, average: str | 
 
 def _only_multilabel(average: str) -> InputError:
     return InputError(
-        f"For this metric, average={average!r} needs a truth with several labels a row "
-        "(a List, Struct or Array); use 'macro' or 'weighted'."
+        "For this metric, "
+        + kwarg("average", average)
+        + " needs a truth with several labels a row (a List, Struct or Array)",
+        "use 'macro' or 'weighted'",
     )
 
 

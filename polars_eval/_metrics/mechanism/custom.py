@@ -14,6 +14,7 @@ from polars_eval._inputs import numbers, predictions
 from polars_eval._inputs.arguments import checked
 from polars_eval._inputs.columns import Column, is_row_by_row
 from polars_eval._inputs.errors import InputError
+from polars_eval._messages import kwarg, python
 from polars_eval._metrics.mechanism import families
 from polars_eval._metrics.mechanism.declaration import Better, Declaration
 from polars_eval._metrics.mechanism.functions import publish
@@ -79,47 +80,59 @@ def define_metric(
 
     def define(function: Callable[..., pl.Expr]) -> Callable[..., pl.Expr]:
         label = name or function.__name__
-        if not label.isidentifier() or label.startswith("_"):
-            raise InputError(
-                f"{label!r} cannot name a metric; pass a plain name= such as 'my_loss'."
-            )
-        if label in _FIRST_BUILT_INS.split():
-            raise InputError(f"{label!r} is a built-in metric; choose another name.")
-        parameters = inspect.signature(function).parameters.values()
-        options = [p for p in parameters if p.kind is p.KEYWORD_ONLY]
-        reads = [p.name for p in parameters if p not in options]
-        if _RESERVED & {option.name for option in options}:
-            raise InputError(f"An option of {label} has a name that all metrics use; rename it.")
-
-        formula: Callable[..., pl.Expr]
-        facts: dict[str, Any] = {"form": "mean"}
-        if set(reads) == {"truth", "pred"}:
-            family, formula = _FAMILIES[task or "regression"], _mean_of(function)
-        elif reads and set(reads) <= set(_COUNTS):
-            family, formula = families.AVERAGED_COUNTS, _over_counts(function, reads)
-            facts = {"with_options": partial(_growth, formula)}
-        else:
-            raise InputError(
-                f"{label} takes ({', '.join(reads)}); a metric takes (truth, pred) or some of "
-                "(tp, fp, fn, tn), and then its options after a *."
-            )
-        view = inspect.Parameter("view", inspect.Parameter.POSITIONAL_ONLY)
-        formula.__dict__["__signature__"] = inspect.Signature([view, *options])
-        declared = Declaration(
-            label,
-            family,
-            formula,
-            better,
-            bounds,
-            undefined="the formula gives no finite number",
-            best_constant="unknown",
-            doc=inspect.getdoc(function) or "",
-            is_custom=True,
-            **facts,
-        )
-        return publish(label, declared)
+        return publish(label, declare_custom(function, label, better, task, bounds))
 
     return define
+
+
+def declare_custom(
+    function: Callable[..., pl.Expr],
+    label: str,
+    better: Better,
+    task: _Task | None,
+    bounds: tuple[float, float],
+) -> Declaration:
+    """Declares a user's function as the metric `label`, without adding it to the catalogue."""
+    if not label.isidentifier() or label.startswith("_"):
+        raise InputError(
+            f"{label!r} cannot name a metric",
+            "pass a plain " + kwarg("name") + " such as 'my_loss'",
+        )
+    if label in _FIRST_BUILT_INS.split():
+        raise InputError(f"{label!r} is a built-in metric", "choose another name")
+    parameters = inspect.signature(function).parameters.values()
+    options = [p for p in parameters if p.kind is p.KEYWORD_ONLY]
+    reads = [p.name for p in parameters if p not in options]
+    if _RESERVED & {option.name for option in options}:
+        raise InputError(f"An option of {label} has a name that all metrics use", "rename it")
+
+    formula: Callable[..., pl.Expr]
+    facts: dict[str, Any] = {"form": "mean"}
+    if set(reads) == {"truth", "pred"}:
+        family, formula = _FAMILIES[task or "regression"], _mean_of(function)
+    elif reads and set(reads) <= set(_COUNTS):
+        family, formula = families.AVERAGED_COUNTS, _over_counts(function, reads)
+        facts = {"with_options": partial(_growth, formula)}
+    else:
+        raise InputError(
+            f"{label} takes ({', '.join(reads)})",
+            "a metric takes (truth, pred) or some of (tp, fp, fn, tn), and then its "
+            "options after a *",
+        )
+    view = inspect.Parameter("view", inspect.Parameter.POSITIONAL_ONLY)
+    formula.__dict__["__signature__"] = inspect.Signature([view, *options])
+    return Declaration(
+        label,
+        family,
+        formula,
+        better,
+        bounds,
+        undefined="the formula gives no finite number",
+        best_constant="unknown",
+        doc=inspect.getdoc(function) or "",
+        definition=(function, label, better, task, bounds),
+        **facts,
+    )
 
 
 _ANYTHING = replace(families.NUMBERS, options={}, kinds=[predictions.ANYTHING])
@@ -144,13 +157,16 @@ def _mean_of(function: Callable[..., pl.Expr]) -> Callable[..., pl.Expr]:
         on_columns = _expression(function, **{name: pl.col(name) for name in given}, **options)
         if others := set(on_columns.meta.root_names()) - set(given):
             raise InputError(
-                f"{function.__name__} reads the column {min(others)!r}; a metric sees only its "
-                "arguments, so pass more columns as options, or in a Struct, as truth=pl.struct(…)."
+                f"{function.__name__} reads the column {min(others)!r}",
+                python(
+                    "a metric sees only its arguments, so pass more columns as options, or in a "
+                    "Struct, as truth=pl.struct(…)"
+                ),
             )
         if not is_row_by_row(on_columns, types):
             raise InputError(
-                f"{function.__name__} must give one value per row, from that row alone; "
-                "leave out mean() and the like, since the metric takes the mean itself."
+                f"{function.__name__} must give one value per row, from that row alone",
+                python("leave out mean() and the like, since the metric takes the mean itself"),
             )
         per_row = _expression(function, **given, **options)
         # A null would drop out of the sum and flatter the mean; NaN makes it undefined.

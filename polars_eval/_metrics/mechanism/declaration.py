@@ -14,6 +14,9 @@ from polars_eval._inputs.arguments import FurtherColumn, checked
 from polars_eval._inputs.columns import IntoColumn
 from polars_eval._inputs.errors import InputError, did_you_mean, listing
 from polars_eval._inputs.predictions import Inputs
+from polars_eval._messages import (
+    python,
+)
 from polars_eval._metrics.mechanism.families import Family
 
 Better: TypeAlias = Literal["higher", "lower", "zero", "one"]
@@ -24,10 +27,11 @@ V = TypeVar("V", float, pl.Expr, Floats)
 DECLARED: dict[str, "Declaration"] = {}
 BUILT_IN: dict[str, "Declaration"] = {}
 
+_WEIGHT_IS_NO_OPTION = python("Pass it to the verb.", shell="Use --weight.")
 _AVERAGES = {"macro": "equal", "hand_till": "equal", "weighted": "by size"}
 
 
-def merit(better: Better, value: V) -> V:
+def oriented(better: Better, value: V) -> V:
     """The value, or its distance from a target, signed so that more is better."""
     if better in ("higher", "lower"):
         return value if better == "higher" else -value
@@ -52,8 +56,17 @@ class Declaration:
     form
         How the value comes from the metric of each single row: as the weighted "mean", "sum" or
         "maximum". A "proportion" is a mean, and a "count" a sum, of 0 and 1.
-    closed_form
-        What it is, for the methods that need no resampling.
+    methods
+        The interval methods that were made for it, beside those that its `form` allows.
+    class_rate
+        What each class adds, if its macro average is a mean of rates. The "recall of true classes"
+        leaves out a class that is only predicted.
+    biased_upwards
+        Whether it adds up absolute gaps, or takes the largest, so that noise can only raise it.
+    n_bins
+        The number of bins whose absolute gaps it adds up, if it does that.
+    is_symmetric
+        Whether its value stays if the two classes change places, and the scores are reversed.
     class_weighting
         How much each class counts, where it combines many.
     top_rows
@@ -72,6 +85,8 @@ class Declaration:
     with_inputs
         Likewise from the columns' types and the options. Only a bound metric knows these.
         Either may switch the family and the formula.
+    definition
+        For a user's metric, the arguments from which `declare_custom` makes it again.
     """
 
     name: str
@@ -83,9 +98,11 @@ class Declaration:
     undefined: str = ""
     may_be_infinite: bool = False
     form: Literal["proportion", "mean", "count", "sum", "maximum"] | None = None
-    closed_form: Literal["auc", "accuracy", "recall", "mean recall", "f1", "ece", "ks"] | None = (
-        None
-    )
+    methods: tuple[str, ...] = ()
+    class_rate: Literal["recall", "recall of true classes", "f1"] | None = None
+    biased_upwards: bool = False
+    n_bins: int = 0
+    is_symmetric: bool = False
     class_weighting: ClassWeighting = None
     top_rows: int | None = None
     grows_with_rows: bool = False
@@ -95,7 +112,11 @@ class Declaration:
     with_options: Callable[[Mapping[str, Any]], Mapping[str, Any]] = lambda _: {}
     with_inputs: Callable[[Inputs, Mapping[str, Any]], Mapping[str, Any]] = lambda *_: {}
     doc: str = field(default="", repr=False)
-    is_custom: bool = False
+    definition: tuple[Any, ...] | None = None
+
+    @property
+    def is_custom(self) -> bool:
+        return self.definition is not None
 
     @property
     def value_range(self) -> tuple[float, float]:
@@ -137,9 +158,9 @@ class Metric:
 
     def __init__(self, name: str, /, **options: Any) -> None:
         if not isinstance(name, str) or name not in DECLARED:
+            where = python("pe.catalog()", shell="--help") + " lists them all."
             raise InputError(
-                f"There is no metric {name!r}.{did_you_mean(str(name), DECLARED)} "
-                "pe.catalog() lists them all."
+                f"There is no metric {name!r}.", hints=[did_you_mean(str(name), DECLARED), where]
             )
         self._set_up(name, DECLARED[name], options)
 
@@ -147,12 +168,16 @@ class Metric:
         self.name, self._as_declared, known = name, declared, declared.options
         for option in options.keys() - known.keys():
             takes = f"It takes {listing(known)}." if known else "It takes none."
-            hint = " Pass it to the verb." if option == "weight" else did_you_mean(option, known)
-            raise InputError(f"{name} has no option {option!r}.{hint} {takes}")
+            hint = _WEIGHT_IS_NO_OPTION if option == "weight" else did_you_mean(option, known)
+            raise InputError(f"{name} has no option {option!r}.", hints=[hint, takes])
         for option, parameter in known.items():
             if parameter.default is parameter.empty and option not in options:
                 raise InputError(
-                    f"{name} needs {option}=; in a verb, pass pe.Metric({name!r}, {option}=…)."
+                    f"{name} needs {option}=",
+                    python(
+                        f"in a verb, pass pe.Metric({name!r}, {option}=…)",
+                        shell=f'write "{name}({option}=…)"',
+                    ),
                 )
         self.options: Mapping[str, Any] = {
             option: checked(option, value, known[option].annotation)

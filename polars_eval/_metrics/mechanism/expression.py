@@ -17,12 +17,13 @@ from polars_eval._metrics.mechanism.binding import TRUTH_IS_NOT_READ, BoundMetri
 from polars_eval._metrics.mechanism.declaration import Metric
 from polars_eval._metrics.mechanism.remembered import Remembered
 from polars_eval._statistics.entries import Entries
-from polars_eval._statistics.gather import summarise_groups
+from polars_eval._statistics.gather import summarise, summarise_groups
 from polars_eval._statistics.plan import Plan
-from polars_eval._statistics.summary import Summary
+from polars_eval._statistics.summary import GroupSummary
 from polars_eval._statistics.totals import Count
 
 _BUILT = Remembered[tuple[pl.Expr, list[str]]]()
+_BOUND = Remembered[BoundMetric]()
 
 
 def expression(
@@ -45,19 +46,41 @@ def expression(
             value = _from_rows(bound, columns, dtype)
         else:
             value = _from_totals(_bound(metric, columns), dtype)
-        notes = [*bound.ignored_options.values()]
-        if truth is not None and not bound.declared.family.has_truth:
-            notes.append(TRUTH_IS_NOT_READ)
-        return value.alias(f"{known[0].name}_{metric.name}"), notes
+        return value.alias(f"{known[0].name}_{metric.name}"), _notes(bound)
 
     def remembered(known: list[Column]) -> pl.Expr:
         key = metric, tuple(exprs), [(column.values, column.dtype) for column in known]
         value, notes = _BUILT(key, lambda: build(known))
         for note in notes:
-            warn(f"{metric.name}: {note}")
+            warn(note)
         return value
 
     return with_columns_known(list(exprs.values()), remembered)
+
+
+def value_of(metric: Metric, rows: pl.DataFrame) -> float | None:
+    """The metric of a frame with the columns `pred`, and perhaps `truth` and `weight`.
+
+    This runs in the caller's thread, so Polars adds nothing to an error.
+    """
+    given = {role: role for role in ("pred", "truth", "weight") if role in rows} | metric._columns
+    rows = rows.select(**given)
+    columns = {role: Column(pl.col(role), dtype, role) for role, dtype in rows.schema.items()}
+    bound = _BOUND((metric, tuple(rows.schema.items())), lambda: _bound(metric, columns))
+    for note in _notes(bound):
+        warn(note)
+    value: float | None = (
+        summarise(bound.view.plan, rows.lazy(), (), rows.height).values.select(bound.value).item()
+    )
+    return value
+
+
+def _notes(bound: BoundMetric) -> list[str]:
+    """The warnings on arguments that have no effect."""
+    notes = [*bound.ignored_options.values()]
+    if bound.rows.inputs.truth is not None and not bound.declared.family.has_truth:
+        notes.append(TRUTH_IS_NOT_READ)
+    return [f"{bound.metric.name}: {note}" for note in notes]
 
 
 def _from_totals(bound: BoundMetric, dtype: pl.DataType) -> pl.Expr:
@@ -65,7 +88,7 @@ def _from_totals(bound: BoundMetric, dtype: pl.DataType) -> pl.Expr:
     plan = bound.view.plan
 
     def finish(totals: pl.Series) -> pl.Series:
-        return Summary(plan, (), totals.struct.unnest()).values.select(bound.value).to_series()
+        return GroupSummary(plan, (), totals.struct.unnest()).values.select(bound.value).to_series()
 
     totals = [
         (total.aggregate_quickly() if isinstance(total, Count) else total.aggregate()).alias(name)

@@ -10,6 +10,9 @@ from polars_eval._inputs import arguments, predictions
 from polars_eval._inputs.errors import InputError
 from polars_eval._inputs.predictions import DECISIONS, SCORES, Inputs, Kind
 from polars_eval._inputs.rows import Rows
+from polars_eval._messages import (
+    kwarg,
+)
 from polars_eval._metrics.mechanism.class_views import TwoClasses, all_classes, ranked
 from polars_eval._metrics.mechanism.query_view import Query, warn_of_nulls
 from polars_eval._metrics.mechanism.views import (
@@ -23,7 +26,7 @@ from polars_eval._statistics.class_table import Counts
 
 Formula: TypeAlias = Callable[[Any], pl.Expr]
 
-_ONE_OR_ALL = "positive= picks one class and average= takes all; pass only one."
+_ONE_OR_ALL = kwarg("positive") + " picks one class and " + kwarg("average") + " takes all"
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,7 +89,7 @@ def or_multilabel(
             return {"family": switched}
         is_pooled = average == "micro" or family.task == "ranking"
         undefined = {} if is_pooled else {"undefined": "no true labels"}
-        return {"family": switched, "class_weighting": None, "closed_form": None, **undefined}
+        return {"family": switched, "class_weighting": None, "methods": (), **undefined}
 
     return facts
 
@@ -103,13 +106,13 @@ def _counts_of_rows(formula: Formula, totals: Totals, average: str | None) -> pl
     if average is None:
         return formula(totals.counts())
     if totals.rows.inputs.positive is not None and not totals.rows.predicts_score:
-        raise InputError(_ONE_OR_ALL)
+        raise InputError(_ONE_OR_ALL, "pass only one")
     return all_classes(totals).average(formula, average)
 
 
 def _averaged_ranking(formula: Formula, totals: Totals, average: str | None) -> pl.Expr:
     if average and totals.rows.inputs.positive is not None:
-        raise InputError(_ONE_OR_ALL)
+        raise InputError(_ONE_OR_ALL, "pass only one")
     default = "macro" if totals.rows.has_many_classes else None
     return ranked(formula, totals, average or default)
 

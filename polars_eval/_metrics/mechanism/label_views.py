@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from polars_eval._inputs.label_sets import LabelSets
+from polars_eval._messages import kwarg
 from polars_eval._metrics.mechanism.class_views import OfCounts, Ranked, ranking_table
 from polars_eval._metrics.mechanism.views import Totals
 from polars_eval._statistics.class_table import Counts
@@ -47,7 +48,9 @@ class ManyLabels:
         if self.sets.known is None and totals.explains:
             made_up = self.sum(lambda c: c.positives == 0)
             totals.warn(
-                made_up > 0, "labels that are never true lower it; declare all with classes="
+                made_up > 0,
+                "labels that are never true lower it",
+                "declare all with " + kwarg("classes"),
             )
         return totals.mean(self.of_row.fp + self.of_row.fn, "wrong labels") / self.n_labels
 
@@ -91,8 +94,9 @@ def _label_sets(totals: Totals) -> LabelSets:
     if totals.explains and (repeats := sets.repeats_a_label):
         totals.warn(
             totals.n(totals.rows.stage(pl.any_horizontal(repeats)), "repeated labels") > 0,
-            "a label repeats within a list, but lists are read as sets, so order and repeats are "
-            "ignored; to score sequences item by item, explode both columns",
+            "a label repeats within a list, but lists are read as sets, so order and repeats "
+            "are ignored",
+            "to score sequences item by item, explode both columns",
         )
     return sets
 
@@ -118,7 +122,9 @@ def ranked_labels(
 ) -> pl.Expr:
     sets, average = _label_sets(totals), average or _needs_average(totals)
     if average == "hand_till":
-        raise totals.rows.truth.error("has several labels a row; use average='macro'.")
+        raise totals.rows.truth.error(
+            "has several labels a row", "use " + kwarg("average", "macro")
+        )
 
     def parts(one: Ranked) -> list[pl.Expr]:
         value = formula(one).fill_nan(None)
@@ -199,6 +205,8 @@ def _of_each_row(value: pl.Expr, terms: Mapping[str, Term], rows: pl.Series) -> 
 
 def _needs_average(totals: Totals) -> NoReturn:
     raise totals.rows.truth.error(
-        "has several labels a row; say how to combine them with the metric's option average=: "
-        "'macro', 'micro', 'weighted' or 'samples'."
+        "has several labels a row",
+        "say how to combine them with the metric's option "
+        + kwarg("average")
+        + ": 'macro', 'micro', 'weighted' or 'samples'",
     )

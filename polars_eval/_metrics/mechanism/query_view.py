@@ -9,6 +9,7 @@ import polars as pl
 from polars_eval._formulas.arrays import Floats
 from polars_eval._inputs import numbers
 from polars_eval._inputs.predictions import RETRIEVED, SCORE
+from polars_eval._messages import CAST, kwarg
 from polars_eval._metrics.mechanism.views import Totals
 from polars_eval._statistics.result_list import NOT_RETRIEVED, OverTies, ResultList, Ties
 
@@ -22,14 +23,16 @@ class Query(Totals):
     def gain(self) -> pl.Expr:
         truth = self.rows.truth
         if not (truth.is_number or truth.is_boolean):
-            raise truth.wrong_type("grades of relevance: numbers or Booleans; cast or compare it")
+            raise truth.wrong_type(
+                "grades of relevance: numbers or Booleans", CAST + " or compare it"
+            )
         grade = numbers.number(truth)
         if self.rows.kind is RETRIEVED:
             if self.explains:
                 n_judged = self.n(truth.values.is_not_null(), "judged")
                 self.explain((n_judged == 0) & (self.total > 0), _UNJUDGED)
             return self.rows.masked(grade.fill_null(0.0).clip(lower_bound=0.0))
-        truth.forbid(grade < 0, "holds {}, but relevance must be 0 or more; shift it.")
+        truth.forbid(grade < 0, "but relevance must be 0 or more", "shift it")
         return grade
 
     @property
@@ -59,13 +62,16 @@ def warn_of_nulls(view: Totals, *, is_graded: bool) -> None:
     if is_graded or inputs.looks_like_search:
         view.warn(
             n_unscored > 0,
-            "relevant rows with a null score are left out; retrieval=True counts them as missed",
+            "relevant rows with a null score are left out",
+            kwarg("retrieval", True) + " counts them as missed",
         )
         is_unjudged = inputs.truth.values.is_null() & weighs & inputs.pred.values.is_not_null()
         has_unjudged = view.n(is_unjudged, "unjudged") > 0
         view.warn(
             has_unjudged,
-            "rows with a null truth are left out, so the rest move up; if they are the unjudged "
-            "results of a search, retrieval=True counts them as not relevant",
+            "rows with a null truth are left out, so the rest move up",
+            "if they are the unjudged results of a search, "
+            + kwarg("retrieval", True)
+            + " counts them as not relevant",
         )
         view.explain(has_unjudged & (view.total == 0) & (n_unscored == 0), _UNJUDGED)

@@ -5,6 +5,9 @@ from typing import Generic, TypeVar
 
 import polars as pl
 
+from polars_eval._messages import (
+    current_audience,
+)
 from polars_eval._metrics.mechanism.declaration import DECLARED, Metric
 
 T = TypeVar("T")
@@ -19,7 +22,7 @@ class Remembered(Generic[T]):
     def __call__(self, arguments: object, make: Callable[[], T]) -> T:
         """Returns what `make` gave for equal arguments, or calls it if they are new."""
         try:
-            key = _frozen(arguments)
+            key = _frozen(arguments), current_audience()  # a plan holds the words of its notes
         except TypeError:
             return make()
         if (made := self._made.get(key)) is None:

@@ -12,6 +12,11 @@ from polars_eval._inputs.errors import UnfitPrediction
 from polars_eval._inputs.predictions import QUANTILES, Inputs
 from polars_eval._inputs.quantiles import Quantiles
 from polars_eval._inputs.rows import Rows
+from polars_eval._messages import (
+    Message,
+    Words,
+    kwarg,
+)
 from polars_eval._statistics.class_table import Counts
 from polars_eval._statistics.names import Asker, StatisticName
 from polars_eval._statistics.plan import Plan
@@ -65,9 +70,9 @@ class Totals:
             raise ValueError(f"{self.asker.call} gives the name {name!r} to two statistics.")
         return column
 
-    def warn(self, condition: pl.Expr, text: str) -> None:
-        """A note on a value that is defined, in the groups whose aggregates meet the condition."""
-        self.caveats.append(pl.when(condition).then(pl.lit(text)))
+    def warn(self, condition: pl.Expr, cause: Words, *fixes: Words) -> None:
+        """Adds a note on a value that is defined, in the groups that meet the condition."""
+        self.caveats.append(pl.when(condition).then(pl.lit(str(Message(cause, *fixes)))))
 
     def explain(self, condition: pl.Expr, text: str) -> None:
         """Says why a value is null in the groups that meet the condition, in place of the usual."""
@@ -142,10 +147,12 @@ class Numbers(Totals):
         if self.rows.kind is QUANTILES:
             return self.quantiles.at(0.5, "a metric of one number", UnfitPrediction)
         if pred.is_nested and QUANTILES in self.rows.inputs.kinds:
-            advice = "if these are quantiles, name them with quantiles="
+            advice = "if these are quantiles, name them with " + kwarg("quantiles")
             if self.rows.inputs.is_multilabel:
-                advice = "give each output a row of its own, and name its column with per="
-            raise pred.wrong_type(f"numbers; {advice}")
+                advice = "give each output a row of its own, and name its column with " + kwarg(
+                    "per"
+                )
+            raise pred.wrong_type("numbers", advice)
         return numbers.number(pred)
 
     @property
@@ -178,7 +185,9 @@ class Forecast(Numbers):
             levels = (1 - nominal) / 2, (1 + nominal) / 2
             return {level: read.at(level, f"nominal={nominal}") for level in levels}
         if len(read.of) < 2:
-            raise read.column.error("has one quantile; an interval needs two.", UnfitPrediction)
+            raise read.column.error(
+                "has one quantile", "an interval needs two", kind=UnfitPrediction
+            )
         return {level: read.of[level] for level in (min(read.of), max(read.of))}
 
 

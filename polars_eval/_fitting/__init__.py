@@ -1,0 +1,1 @@
+"""Fitting estimators on folds and asking them for predictions."""

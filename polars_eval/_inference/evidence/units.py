@@ -1,0 +1,217 @@
+"""With `per=`, each unit's value is a row, and the metric is the mean of those rows."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cached_property
+
+import polars as pl
+
+from polars_eval._inference.design import Design
+from polars_eval._inference.evidence.base import Cards, Model
+from polars_eval._inference.evidence.rows import SampledEvidence
+from polars_eval._inference.methods.choice import RowMethods
+from polars_eval._inference.sample import RetainedRows, Sample, missing_cluster
+from polars_eval._inputs.errors import InputError
+from polars_eval._jobs.evaluation import Evaluation
+from polars_eval._jobs.notes import join_notes
+from polars_eval._jobs.request import Request
+from polars_eval._messages import (
+    arg,
+    kwarg,
+    python,
+)
+from polars_eval._metrics.mechanism.declaration import built_in
+from polars_eval._metrics.mechanism.functions import UNIT
+from polars_eval._progress import Progress
+from polars_eval._statistics.entries import GROUP, per_group
+from polars_eval._statistics.totals import count
+
+_UNIT = "_unit"
+_VALUES = pl.col(r"^value\d+$")
+FOR_PASS_OR_FAIL = ("wilson", "mcnemar")
+CANNOT_PAIR = (
+    "Column 'model' in "
+    + arg("by")
+    + " puts each model in rows of its own, which cannot be paired",
+    "name what pairs them with " + kwarg("per"),
+    "give each model a column"
+    + python(", as with pivot('model', index=<row id>, values=<pred>)", shell=""),
+)
+
+
+class FromUnits(SampledEvidence):
+    """Evidence from the values of the units.
+
+    With `pairs_long_form`, the models of a column `model` meet within each group, unit by unit.
+    With `skip_absent_models`, a model with no rows in a group takes no units from the others.
+    """
+
+    def __init__(
+        self,
+        design: Design,
+        methods: RowMethods,
+        *,
+        pairs_long_form: bool,
+        skip_absent_models: bool,
+    ) -> None:
+        super().__init__(design, methods)
+        self._skip_absent_models = skip_absent_models
+        assert design.units is not None
+        self._units, self._cluster = design.units, design.cluster
+        self.finer_keys = [*design.units.keys, *([design.cluster.key] if design.cluster else [])]
+        self._is_tested = pl.lit(True)
+        if design.fold:
+            tested = count(design.fold.values.is_not_null())
+            self._is_tested = design.request.plan.total(tested, "rows with a fold") > 0
+        self._model = design.request.long_form if pairs_long_form else None
+
+    def models(self) -> list[str]:
+        """Those of the long form."""
+        assert self._model is not None
+        found = self.summary.frame[self._model.key].unique().sort()
+        if found.has_nulls():
+            raise self._model.error("has rows with no model", "drop them", "name their model")
+        return found.cast(pl.String).to_list()
+
+    @cached_property
+    def groups(self) -> pl.DataFrame:
+        if not self.keys:
+            return pl.DataFrame({GROUP: [0]})
+        groups = self._rows.unique(GROUP, keep="first").sort(GROUP).select(self.keys)
+        return groups.with_columns(
+            pl.lit(None).alias(key) for key in self.keys if self._is_model(key)
+        )
+
+    def values(self, cards: Cards, name: str, model: Model) -> pl.DataFrame:
+        units, at = self._side_by_side(cards, name), list(cards).index(model)
+        value, reason, n = (pl.col(f"{part}{at}") for part in ("value", "reason", "n"))
+        # A unit is left out for all models if it is for one, so the note gives any model's reason.
+        others = (pl.when(~pl.col(f"absent{i}")).then(f"reason{i}") for i in range(len(cards)))
+        reason = pl.coalesce(reason, *others)
+        is_shared = pl.col("is_shared")
+        why, gaps = self._units.reason_and_caveat(value.filter(is_shared), reason.filter(is_shared))
+        lacking = pl.format("{} units that not every model has are left out", (~is_shared).sum())
+        caveat = pl.col(f"caveat{at}").filter(value.is_not_null()).max()
+        found = units.group_by(GROUP).agg(
+            value=value.mean(),
+            reason=pl.when(pl.col(f"absent{at}").all())
+            .then(pl.lit("no rows"))
+            .when(is_shared.any())
+            .then(why)
+            .otherwise(pl.lit("no unit that every model has")),
+            warning=join_notes([gaps, pl.when(~is_shared.all()).then(lacking), caveat]),
+            n=n.filter(is_shared).sum(),
+            n_units=value.count(),
+        )
+        no_rows = pl.when(pl.col("n").is_null()).then(pl.lit("no rows"))
+        return per_group(found, self.groups.height).with_columns(
+            pl.col("n", "n_units").fill_null(0), reason=pl.coalesce("reason", no_rows)
+        )
+
+    def sample(self, cards: Cards, name: str, models: Sequence[Model]) -> Sample:
+        return self._sample_of(self._values_of(cards, name, models))
+
+    def estimate(
+        self,
+        cards: Cards,
+        name: str,
+        models: Sequence[Model],
+        wanted: pl.Series,
+        progress: Progress,
+    ) -> pl.DataFrame:
+        """Units that only pass or fail get the methods of a Boolean column, as in wide form."""
+        units, methods = self._values_of(cards, name, models), self._methods
+        is_binary = wanted & False
+        if methods.has_closed_forms and all(cards[m].bounds(name) == UNIT for m in models):
+            only_ends = pl.all_horizontal(_VALUES.is_in(UNIT).all())
+            of_groups = per_group(units.group_by(GROUP).agg(only_ends=only_ends), len(wanted))
+            is_binary = wanted & of_groups["only_ends"].fill_null(False)
+        passes = units.with_columns(_VALUES.cast(pl.Boolean))
+        if (is_binary == wanted).all():
+            found = methods.estimate(name, self._sample_of(passes), wanted, progress)
+        elif methods.method in FOR_PASS_OR_FAIL:
+            raise InputError(
+                "With "
+                + arg("per")
+                + ", "
+                + kwarg("method", methods.method)
+                + f" needs units that pass or fail, but {name!r} takes other values",
+                "leave out that method, to resample the units",
+            )
+        else:
+            found = methods.estimate(name, self._sample_of(units), wanted & ~is_binary, progress)
+            if is_binary.any():
+                exact = methods.estimate(name, self._sample_of(passes), is_binary, progress)
+                found = found.select(pl.when(is_binary).then(c).otherwise(c.name) for c in exact)
+        return found
+
+    def _values_of(self, cards: Cards, name: str, models: Sequence[Model]) -> pl.DataFrame:
+        """A row per unit, with its GROUP, any cluster, and the values of these models."""
+        values = [f"value{list(cards).index(model)}" for model in models]
+        cluster = [self._cluster.key] if self._cluster else []
+        return self._side_by_side(cards, name).select(GROUP, *cluster, *values)
+
+    def _sample_of(self, units: pl.DataFrame) -> Sample:
+        request = Request(units.lazy(), pred=_VALUES)
+        cluster = self._cluster and request.column(self._cluster.key, "cluster")
+        retained = RetainedRows(request, cluster)
+        means = Evaluation(request, built_in("mean")).scorecards().values()
+        rows = units.select(GROUP, *request.selected)
+        metrics = (card.bound["mean"] for card in means)
+        return replace(retained.sample(rows, self.groups.height, *metrics), noun="units")
+
+    @cached_property
+    def _rows(self) -> pl.DataFrame:
+        """The summary's values, with the GROUP and the _UNIT of each row."""
+        self._units.check(self.summary)
+        rows, keys = self.summary.values, self.keys
+        if self._cluster:
+            if rows[self._cluster.key].has_nulls():
+                raise missing_cluster(self._cluster)
+            within = [key for key in (*keys, *self._units.keys) if not self._is_model(key)]
+            if rows.n_unique(within) < rows.n_unique([*within, self._cluster.key]):
+                raise self._cluster.error(
+                    f"cuts across the units of {self._units.columns[0].name!r}, but a cluster "
+                    "must hold whole units",
+                    "leave "
+                    + kwarg("cluster")
+                    + " out, since "
+                    + arg("per")
+                    + " already samples units",
+                )
+
+        def number(columns: list[str]) -> pl.Expr:
+            return pl.struct(columns).rank("dense") - 1 if columns else pl.lit(0, pl.UInt32)
+
+        keys = [key for key in keys if not self._is_model(key)]
+        return rows.with_columns(number(keys).alias(GROUP), number(self._units.keys).alias(_UNIT))
+
+    def _is_model(self, key: str) -> bool:
+        return self._model is not None and key == self._model.key
+
+    def _side_by_side(self, cards: Cards, name: str) -> pl.DataFrame:
+        """A row per unit, with each model's value; null for all if it is for one."""
+        keys = [GROUP, _UNIT, *([self._cluster.key] if self._cluster else [])]
+        units = self._rows.select(keys).unique().sort(GROUP, _UNIT)
+        for at, (model, card) in enumerate(cards.items()):
+            outcome = card.outcomes(self.summary)[name]
+            own = {"value": self._units.value(outcome), "reason": outcome.reason}
+            own |= {"caveat": outcome.caveat, "n": self._own[card]["n"]}
+            rows = self._rows.with_columns(**{f"{part}{at}": each for part, each in own.items()})
+            if self._model:
+                rows = rows.filter(self._model.values.cast(pl.String).eq_missing(model))
+            rows = rows.filter(self._is_tested).select(*keys, *(f"{part}{at}" for part in own))
+            units = units.join(rows, on=keys, how="left", maintain_order="left")
+        places = range(len(cards))
+        units = units.filter(pl.any_horizontal(pl.col(f"n{at}").is_not_null() for at in places))
+        for at in places:
+            has_nothing = (pl.sum(f"n{at}") == 0) & (pl.col(f"value{at}").count() == 0)
+            is_absent = has_nothing.over(GROUP) if self._skip_absent_models else pl.lit(False)
+            units = units.with_columns(is_absent.alias(f"absent{at}"))
+
+        def all_have(part: str) -> pl.Expr:
+            return pl.all_horizontal(
+                pl.col(f"{part}{at}").is_not_null() | pl.col(f"absent{at}") for at in places
+            )
+
+        return units.with_columns(pl.when(all_have("value")).then(_VALUES), is_shared=all_have("n"))

@@ -1,0 +1,1 @@
+"""The methods that turn a sample of rows into bounds and a p-value, one to a file."""

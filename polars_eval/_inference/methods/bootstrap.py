@@ -1,0 +1,179 @@
+"""Intervals and tests from resamples."""
+
+import math
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from functools import cached_property, partial
+
+import numpy as np
+import polars as pl
+
+from polars_eval._formulas.arrays import Floats
+from polars_eval._formulas.distributions import (
+    heavy_tail_degrees,
+    t_critical_value,
+    t_quantile,
+    t_test,
+)
+from polars_eval._formulas.tolerances import ROUNDING
+from polars_eval._inference.methods.doubts import Doubts
+from polars_eval._inference.methods.estimate import (
+    BIASED,
+    FEW_DEGREES,
+    Estimate,
+    as_frame,
+    dominated,
+)
+from polars_eval._inference.resampling.resampler import ResampledValues, Resampler
+from polars_eval._inference.resampling.reweighting import row_inputs
+from polars_eval._inference.sample import Sample
+from polars_eval._progress import Progress
+from polars_eval._statistics.units import Units
+
+LARGEST_TO_SQUARE = 1e150
+MOST_UNDEFINED = 0.1  # share of the resamples
+_NOTABLE_BIAS = 0.75  # in standard errors
+_NOISE_OVER_DRIFT = (1.0, 2.5)  # around the 2 that simulations of an isotonic fit show
+
+_EXTREME = "a bootstrap is not valid for a maximum, since no resample can exceed it"
+
+
+@dataclass(frozen=True)
+class Replicates:
+    """A value, and what it becomes in the resamples where it is defined.
+
+    Attributes
+    ----------
+    influence
+        What each jackknife block adds to the value, scaled so that the squares sum to 1. It may
+        be empty.
+    """
+
+    value: float
+    draws: Floats
+    influence: Floats
+    n_units: int
+    noun: str = "rows"
+
+    @cached_property
+    def spread(self) -> float:
+        return float(self.draws.std(ddof=1))
+
+    @property
+    def widening(self) -> float:
+        """A bootstrap's variance is too small by (n − 1) / n."""
+        return math.sqrt(self.n_units / (self.n_units - 1))
+
+    @cached_property
+    def degrees(self) -> float:
+        """Satterthwaite's degrees of freedom: heavy tails make the spread itself uncertain."""
+        if not len(self.influence):
+            return self.n_units - 1
+        return float(
+            heavy_tail_degrees((self.influence**4).sum(), len(self.influence), self.n_units)
+        )
+
+    def student(self, level: float) -> Estimate:
+        """The value ± t standard errors, and the two-sided test of 0 that agrees with it."""
+        margin, p_value = self._margin_and_p(self.value, level)
+        return Estimate(self.value - margin, self.value + margin, p_value, self._caveat())
+
+    def less_noise(self, level: float) -> Estimate:
+        """Student's interval, less what a fit gains from noise. Resamples show part of that."""
+        drift = float(self.draws.mean()) - self.value
+        low, high = sorted(self.value - times * drift for times in _NOISE_OVER_DRIFT)
+        nearest_to_zero = min(max(low, 0.0), high)
+        margin, p_value = self._margin_and_p(nearest_to_zero, level)
+        bounds = min(low - margin, self.value), max(high + margin, self.value)
+        return Estimate(*bounds, p_value, self._if_dominated())
+
+    def bca(self, level: float) -> Estimate:
+        """Efron's bias-corrected and accelerated percentiles, at Student's quantiles."""
+        from scipy.special import ndtri
+
+        draws = np.sort(self.draws)
+        lead = (draws - self.value) / self.spread
+        below = np.mean(np.where(abs(lead) < 1e-9, 0.5, lead < 0))
+        bias = np.clip(ndtri(below), -1.5, 1.5)
+        acceleration = (self.influence**3).sum() / 6
+        reach = self.widening * t_quantile(level, self.degrees)
+        z = bias + np.array([-reach, reach])
+        z = bias + z / np.maximum(1 - acceleration * z, 0.5)
+
+        # Beyond the last resample the tail goes on as a normal one, so that it is not cut short.
+        scores = ndtri(np.arange(1, len(draws) + 1) / (len(draws) + 1))
+        beyond = z - z.clip(scores[0], scores[-1])
+        lower, upper = np.interp(z, scores, draws) + self.spread * beyond
+        return Estimate(min(lower, self.value), max(upper, self.value), caveat=self._caveat())
+
+    def _margin_and_p(self, value: float, level: float) -> tuple[float, float]:
+        degrees = 1 / (1 / self.degrees + 1 / (len(self.draws) - 1))
+        return t_test(value, self.spread * self.widening, degrees, level)
+
+    def _caveat(self) -> str | None:
+        n = len(self.draws)
+        by_chance = t_critical_value(0.01, n - 1) / math.sqrt(n)
+        if abs(self.draws.mean() - self.value) / self.spread > _NOTABLE_BIAS + by_chance:
+            return BIASED
+        return self._if_dominated()
+
+    def _if_dominated(self) -> str | None:
+        return dominated(self.noun) if self.degrees < FEW_DEGREES else None
+
+
+@dataclass(frozen=True)
+class Bootstrap:
+    """Of a sample's one metric, or of the difference between its two."""
+
+    level: float
+    resamples: int
+    seed: int
+
+    def estimate(self, sample: Sample, wanted: Iterable[bool], progress: Progress) -> pl.DataFrame:
+        found = [Estimate()] * sample.n_groups
+        groups = [group for group, is_wanted in enumerate(wanted) if is_wanted]
+        if sample.metrics[0].declared.form == "maximum":
+            for group in groups:
+                found[group] = Estimate(caveat=_EXTREME)
+        elif groups:
+            units_of = Units.by_group(sample.rows, list(row_inputs(*sample.metrics)))
+            resampled, doubts = Resampler(self.resamples, self.seed, sample.metrics), Doubts(sample)
+            for bundle in progress.over(resampled.bundles(groups, np.diff(sample.offsets))):
+                each = resampled([units_of(group) for group in bundle], progress)
+                for group, own in zip(bundle, each, strict=True):
+                    found[group] = self._from(own, sample, partial(doubts.about, group))
+        return as_frame(found)
+
+    def _from(
+        self, each: ResampledValues, sample: Sample, doubt: Callable[[Floats, Floats], str | None]
+    ) -> Estimate:
+        is_difference = len(each.values) == 2
+        value, draws, left_out = (
+            own[0] - own[1] if is_difference else own[0]
+            for own in (each.values, each.draws, each.left_out)
+        )
+        draws = draws[~np.isnan(draws)]
+        undefined = self.resamples - len(draws)
+        if undefined > MOST_UNDEFINED * self.resamples:
+            return Estimate(caveat=f"undefined in {undefined} of {self.resamples} resamples")
+        if abs(draws).max() > LARGEST_TO_SQUARE:
+            return Estimate(caveat="some resamples are too large for a float to hold their spread")
+        noise = ROUNDING * abs(each.values).max()
+        if np.ptp(draws) <= noise:
+            return Estimate.without_spread(is_zero=abs(value) <= noise)
+        replicates = Replicates(
+            value, draws, _influence(left_out, noise), each.n_units, sample.noun
+        )
+        if sample.metrics[0].declared.fits_noise:
+            return replicates.less_noise(self.level)
+        has_shape = len(left_out) > 0 and not is_difference
+        found = replicates.bca(self.level) if has_shape else replicates.student(self.level)
+        return found._replace(caveat=found.caveat or doubt(each.values, each.draws))
+
+
+def _influence(left_out: Floats, noise: float) -> Floats:
+    left_out = left_out[~np.isnan(left_out)]
+    if len(left_out) < 2 or np.ptp(left_out) <= noise:
+        return np.empty(0)
+    influence: Floats = left_out.mean() - left_out
+    return influence / math.sqrt((influence**2).sum())

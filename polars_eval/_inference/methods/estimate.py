@@ -1,0 +1,34 @@
+"""What every method says about a group."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import polars as pl
+
+NO_SPREAD = "the data shows no variation to base an interval on"
+BIASED = "the metric is biased at this sample size, so the interval is rough"
+FEW_DEGREES = 6  # of freedom, below which that is said
+COLUMNS = {"lower": pl.Float64, "upper": pl.Float64, "p_value": pl.Float64, "caveat": pl.String}
+
+
+def dominated(noun: str) -> str:
+    """The caveat for a variance with under FEW_DEGREES of freedom."""
+    return f"a few {noun} decide the result, so the interval is likely too narrow"
+
+
+class Estimate(NamedTuple):
+    """`caveat` says why the bounds are null, or should not be trusted."""
+
+    lower: float | None = None
+    upper: float | None = None
+    p_value: float | None = None
+    caveat: str | None = None
+
+    @classmethod
+    def without_spread(cls, *, is_zero: bool) -> "Estimate":
+        """A width of 0 would claim certainty. Models that never differ still have a p-value."""
+        return cls(p_value=1.0 if is_zero else None, caveat=NO_SPREAD)
+
+
+def as_frame(estimates: Iterable[Estimate]) -> pl.DataFrame:
+    return pl.DataFrame(list(estimates), schema=COLUMNS, orient="row")

@@ -1,0 +1,50 @@
+"""An AUC of few rows, or near 0 or 1."""
+
+import numpy as np
+import polars as pl
+
+from polars_eval._formulas.arrays import Floats
+from polars_eval._formulas.distributions import (
+    normal_quantile,
+    t_quantile,
+)
+from polars_eval._inference.methods.delong import Placements
+from polars_eval._inference.sample import Sample
+
+_HALVINGS = 60
+
+
+def newcombe(sample: Sample, level: float) -> pl.DataFrame:
+    """The outer bounds of two intervals.
+
+    Newcombe's allows for misranked rows that have not turned up, but assumes a shape for the
+    scores. DeLong's assumes none, but has no width when every row is ranked alike.
+    """
+    placed = Placements.of(sample)
+    auc = placed.value.clip(0.0, 1.0)
+    assumed = _score_bounds(auc, placed.worths, level)
+    seen = np.where(placed.is_flat, np.nan, _logit_bounds(auc, placed, level))
+    bounds = {"lower": np.fmin(assumed[0], seen[0]), "upper": np.fmax(assumed[1], seen[1])}
+    return pl.DataFrame(bounds, nan_to_null=True)
+
+
+def _score_bounds(auc: Floats, worths: Floats, level: float) -> Floats:
+    """The farthest true values that would put `auc` within z of their standard errors."""
+    z, others, pairs = normal_quantile(level), worths.mean(axis=0) - 1, worths.prod(axis=0)
+    inside, outside = np.stack([auc, auc]), np.stack([np.zeros_like(auc), np.ones_like(auc)])
+    for _ in range(_HALVINGS):
+        true = (inside + outside) / 2
+        shape = (1 - true) / (2 - true) + true / (1 + true)
+        fits = (auc - true) ** 2 <= z**2 * true * (1 - true) * (1 + others * shape) / pairs
+        inside, outside = np.where(fits, true, inside), np.where(fits, outside, true)
+    return outside
+
+
+def _logit_bounds(auc: Floats, placed: Placements, level: float) -> Floats:
+    """DeLong's on the logit scale, with Welch's degrees of freedom over the two classes."""
+    from scipy.special import expit, logit
+
+    degrees = placed.error**4 / (placed.variances**2 / (placed.worths - 1)).sum(axis=0)
+    margin = t_quantile(level, degrees.clip(min=1)) * placed.error / (auc * (1 - auc))
+    bounds: Floats = expit(logit(auc) + np.stack([-margin, margin]))
+    return bounds

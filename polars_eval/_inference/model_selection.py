@@ -1,0 +1,109 @@
+"""Which models could be the best, and how much of the winner's lead is the luck of being picked."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from polars_eval._formulas.arrays import Bools, Floats
+from polars_eval._formulas.distributions import (
+    normal_quantile,
+    t_quantile,
+)
+from polars_eval._formulas.tolerances import ROUNDING
+from polars_eval._inference.methods.bootstrap import LARGEST_TO_SQUARE, MOST_UNDEFINED
+from polars_eval._inference.resampling import drawing
+from polars_eval._inference.resampling.reweighting import Reweighted, row_inputs
+from polars_eval._metrics.mechanism.binding import BoundMetric
+from polars_eval._metrics.mechanism.declaration import Better, oriented
+from polars_eval._progress import Progress
+from polars_eval._statistics.units import Units
+
+
+@dataclass(frozen=True)
+class ModelSelection:
+    """Of one group. Its `repeats` each hold the same rows, with the `row_inputs` of the metrics."""
+
+    repeats: Sequence[pl.DataFrame]
+    metrics: Sequence[BoundMetric]
+    better: Better
+    resamples: int
+    seed: int
+
+    def __call__(
+        self, level: float, widening: float, progress: Progress
+    ) -> tuple[Bools, float] | None:
+        """For each model whether it could be the best, and the merit that the winner will lose.
+
+        None if resamples cannot tell.
+        """
+        inputs = list(row_inputs(*self.metrics))
+        units = [Units.of(rows, inputs) for rows in self.repeats]
+        n_units = min(int(each.copies.sum()) for each in units)
+        metrics = [Reweighted(each, *self.metrics) for each in units]
+        observed = [m(drawing.as_observed(u))[:, :, 0] for m, u in zip(metrics, units, strict=True)]
+        value = np.mean(observed, axis=0)
+
+        def merits(*, left_out: bool) -> Floats:
+            """By model and resample. Each repeat's resamples are moved to the mean over repeats."""
+            draws = [
+                metric(self._draws(each, at, progress, left_out))[:, :, 0] - own + value
+                for at, (metric, each, own) in enumerate(zip(metrics, units, observed, strict=True))
+            ]
+            return oriented(self.better, np.concatenate(draws, axis=1))
+
+        drawn, best = merits(left_out=False), oriented(self.better, value[:, 0])
+        is_defined = ~np.isnan(drawn).any(axis=0)
+        if n_units < 2 or is_defined.mean() < 1 - MOST_UNDEFINED:
+            return None
+        if abs(drawn[:, is_defined]).max() > LARGEST_TO_SQUARE:
+            return None
+        contenders = _contenders(best, drawn[:, is_defined], level, widening, n_units)
+        winner = drawn[:, is_defined].argmax(axis=0)
+        if (winner == best.argmax()).all():
+            return contenders, 0.0
+
+        # Score each resample's winner on the rows that it left out. Fewer rows bias some metrics,
+        # so take away what every model shows there, picked or not.
+        unseen = merits(left_out=True)[:, is_defined]
+        is_scored = ~np.isnan(unseen).any(axis=0)
+        if is_scored.mean() < 0.5:
+            return contenders, math.nan
+        unseen, winner = unseen[:, is_scored], winner[is_scored]
+        unseen += (best - unseen.mean(axis=1))[:, None]
+        return contenders, max(0.0, best.max() - unseen[winner, np.arange(len(winner))].mean())
+
+    def _draws(
+        self, units: Units, repeat: int, progress: Progress, left_out: bool
+    ) -> Iterator[Floats]:
+        """The same resamples each time, or what they leave out, scaled to the size of the data."""
+        rng, other = (np.random.default_rng([self.seed, repeat, stream]) for stream in (0, 1))
+        count, copies = math.ceil(self.resamples / len(self.repeats)), units.copies[:, None]
+        for times in drawing.with_replacement(units, count, rng):
+            progress.advance(times.shape[1] / self.resamples / 2)
+            if left_out:
+                unseen = (
+                    other.binomial(copies, (1 - 1 / copies) ** times)
+                    if copies.max() > 1
+                    else times == 0
+                )
+                times = unseen * (copies.sum() / unseen.sum(axis=0).clip(min=1))
+            yield times
+
+
+def _contenders(value: Floats, drawn: Floats, level: float, widening: float, n_units: int) -> Bools:
+    """A model stays if its largest deficit, in standard errors, is one that chance often gives."""
+    noise, centred = ROUNDING * np.abs(value).max(), drawn - drawn.mean(axis=1, keepdims=True)
+    # As Student's t widens a normal interval, and a bootstrap's variance lacks n / (n − 1).
+    widening *= (
+        math.sqrt(n_units / (n_units - 1)) * t_quantile(0.95, n_units - 1) / normal_quantile(0.95)
+    )
+    kept = []
+    for own in range(len(value)):
+        gaps, deficit = centred - centred[own], value - value[own]
+        error = np.maximum(gaps.std(axis=1), max(noise, np.finfo(float).tiny))
+        limit = widening * np.quantile((gaps / error[:, None]).max(axis=0), level)
+        kept.append(bool(np.all(deficit <= limit * error + noise)))
+    return np.array(kept)

@@ -1,0 +1,1 @@
+"""Drawing resamples, and working out metrics in many of them at once."""
