@@ -177,7 +177,7 @@ def later_built_in(monkeypatch):
     @functions.metric(families.NUMBERS, "lower", functions.NON_NEGATIVE, form="mean")
     def scaled(rows, *, by: FurtherColumn = "s"):
         """Mean of |error| / `by`."""
-        return rows.mean(rows.error.abs() / by.values)
+        return rows.mean(rows.error.abs() / by.values, "scaled error")
 
     monkeypatch.setitem(PRESETS, "later", {"scaled": {}})
     yield scaled

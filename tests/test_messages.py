@@ -50,7 +50,7 @@ def test_an_error_is_rebuilt_from_its_text_unchanged():
 
 def test_a_column_named_like_a_message_keeps_its_name_in_a_note():
     df = pl.DataFrame({"y": [0, 1], "a; b": [-2.0, 3.0]})
-    note = pe.report(df, truth="y", pred="a; b", metrics="binary")["note"].item()
+    note = pe.report(df, truth="y", pred="a; b", metrics="binary", threshold=0)["note"].item()
     assert "brier: column 'a; b' runs from -2 to 3, but a probability lies in [0, 1]" in note
 
 

@@ -4,7 +4,7 @@ import polars as pl
 
 
 def holm(p: pl.Expr) -> pl.Expr:
-    """Holm's step-down adjustment, which bounds the chance of any false alarm.
+    """Holm's (1979) step-down adjustment, which bounds the chance of any false alarm.
 
     The i-th smallest of m p-values is multiplied by m − i + 1, and none may then fall below an
     earlier one. It holds however the tests depend on each other.
@@ -15,7 +15,7 @@ def holm(p: pl.Expr) -> pl.Expr:
 
 
 def benjamini_hochberg(p: pl.Expr) -> pl.Expr:
-    """Benjamini and Hochberg's adjustment, which bounds the expected share of false alarms.
+    """Benjamini and Hochberg's (1995) adjustment, which bounds the false discovery rate.
 
     The i-th smallest of m p-values is multiplied by m / i, and none may then exceed a later one.
     It assumes tests that are independent or positively dependent.

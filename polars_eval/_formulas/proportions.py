@@ -10,7 +10,7 @@ _PRIOR_ROWS = 4  # a choice of ours; benchmarks/simulation.py measures the cover
 
 
 def wilson_bounds(share: Floats, n: Floats, level: float) -> tuple[Floats, Floats]:
-    """Wilson's score interval for a proportion of `n` rows."""
+    """Wilson's (1927) score interval for a proportion of `n` rows."""
     return score_bounds(share, n, normal_quantile(level))
 
 
@@ -23,7 +23,7 @@ def score_bounds(share: Floats, n: Floats, z: float) -> tuple[Floats, Floats]:
 
 
 def difference_bounds(shares: Floats, n: Floats, level: float) -> tuple[Floats, Floats]:
-    """Newcombe's hybrid score interval for the difference of two independent proportions.
+    """Newcombe's (1998) score interval for the difference of two independent proportions.
 
     The first row of `shares` and `n` is one sample, and the second row the other. On each side,
     the margins of the two Wilson intervals are added in squares.
@@ -77,7 +77,7 @@ def mcnemar_p_value(wins: Floats, losses: Floats) -> Floats:
 def paired_difference_bounds(
     wins: Floats, losses: Floats, n: Floats, level: float
 ) -> tuple[Floats, Floats]:
-    """Bonett and Price's interval for the difference of two proportions of the same `n` rows.
+    """Bonett and Price's (2012) interval for the difference of two proportions of the same rows.
 
     It is Wald's interval for (wins − losses) / n, after one win and one loss have been added.
     """

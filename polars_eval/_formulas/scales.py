@@ -1,4 +1,4 @@
-"""The scale on which a metric has no ends, and so varies about evenly to both sides."""
+"""Transformations under which a bounded metric varies about evenly to both sides."""
 
 import math
 from dataclasses import dataclass
@@ -10,18 +10,20 @@ from polars_eval._formulas.arrays import Floats
 
 @dataclass(frozen=True)
 class Scale:
-    """The logit between two ends, the log from one end, or else the metric's own."""
+    """The logit for a range with two ends, the log for one with one end, or else no change."""
 
     low: float
     high: float
 
     def to(self, value: Floats) -> Floats:
+        """Transforms a metric's values to this scale."""
         if math.isinf(self.low) and math.isinf(self.high):
             return value
         above = np.log(value - self.low) if math.isfinite(self.low) else 0.0
         return np.asarray(above - (np.log(self.high - value) if math.isfinite(self.high) else 0.0))
 
     def back(self, scaled: Floats) -> Floats:
+        """Transforms values on this scale back to the metric's own."""
         if math.isfinite(self.low) and math.isfinite(self.high):
             return np.asarray(self.low + (self.high - self.low) / (1 + np.exp(-scaled)))
         if math.isfinite(self.low):
@@ -29,11 +31,15 @@ class Scale:
         return self.high - np.exp(-scaled) if math.isfinite(self.high) else scaled
 
     def slope(self, value: Floats) -> Floats:
+        """The derivative of `to`, by which the delta method multiplies a standard error."""
         slope = 1 / (value - self.low) + 1 / (self.high - value)
         return np.where(slope == 0, 1.0, slope)
 
     def bounds(self, value: Floats, margin: Floats) -> tuple[Floats, Floats]:
-        """`margin` is on the metric's own scale, which also serves a value that is at an end."""
+        """Makes an interval that is symmetric on this scale, from a margin on the metric's own.
+
+        A value at an end of its range has no place on the scale, and just gets ± the margin.
+        """
         reach = np.array([-margin, margin])
         ends = self.back(self.to(value) + reach * self.slope(value))
         lower, upper = np.where(
@@ -43,7 +49,10 @@ class Scale:
 
 
 class Arcsine(Scale):
-    """Keeps both ends. A proportion's variance there is 1 / 4n, whatever its value."""
+    """The arcsine of the square root, on which a proportion's variance is 1 / 4n at any value.
+
+    Unlike the logit, it has a place for both ends of the range.
+    """
 
     def to(self, value: Floats) -> Floats:
         return np.asarray(np.arcsin(np.sqrt((value - self.low) / (self.high - self.low))))
@@ -57,7 +66,10 @@ class Arcsine(Scale):
 
 
 class Untransformed(Scale):
-    """For a metric that noise holds off its end, where a log would say that noise is everything."""
+    """The metric's own scale, for one such as the ECE that noise keeps away from its end.
+
+    On a log scale, a change in that noise would look like a large change in the metric.
+    """
 
     def to(self, value: Floats) -> Floats:
         return value

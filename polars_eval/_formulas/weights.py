@@ -10,7 +10,7 @@ Sums = TypeVar("Sums", pl.Expr, Floats)
 
 
 def effective_size(weights: Sums, squared_weights: Sums) -> Sums:
-    """Kish's effective sample size, (Σw)² / Σw², from those two sums.
+    """Kish's (1965) effective sample size, (Σw)² / Σw², from those two sums.
 
     A weighted mean varies as the plain mean of that many rows does, provided that the weights are
     unrelated to the values.

@@ -128,6 +128,7 @@ def compare(
 
 
 def _pairs_of_long_form(estimator: Estimator, cards: Cards, reference: str) -> dict[Model, Cards]:
+    """Pairs each model of the `model` column with the reference, once the data has named them."""
     assert isinstance(estimator.evidence, FromUnits)
     models = estimator.evidence.models()
     if reference not in models or len(models) < 2:
@@ -141,6 +142,7 @@ def _pairs_of_long_form(estimator: Estimator, cards: Cards, reference: str) -> d
 
 
 def _with_reference(given: Request, pred: Columns, reference: str, per: Columns | None) -> Columns:
+    """Checks the `reference`, and returns `pred` with that column added if it was not there."""
     if given.long_form and per is None:
         raise InputError(*CANNOT_PAIR)
     if not isinstance(reference, str):

@@ -30,6 +30,20 @@ class ForInference(ForMetrics, total=False):
 
 
 class Design:
+    """The arguments of an inference verb that say how its rows were sampled.
+
+    Attributes
+    ----------
+    request, evaluation
+        The columns that the verb reads, and its metrics bound to its models.
+    cluster, fold
+        The columns of `cluster=` and `folds=`, if they were named.
+    has_counts
+        Whether the weights are counts of identical rows, and not sampling weights.
+    repeats, units
+        What `repeats=` and `per=` ask for.
+    """
+
     def __init__(
         self,
         frame: pl.LazyFrame,
@@ -62,7 +76,11 @@ class Design:
     def paired(
         self, models: Sequence[str | None], *, skip_absent_models: bool = False
     ) -> dict[str | None, Scorecard]:
-        """On the rows that all have; but one model's gap must not make another's unit undefined."""
+        """Makes these models' scorecards on the rows that they all have.
+
+        With `if_undefined`, each model keeps its own rows. Otherwise a row that one model lacks
+        could make a unit undefined for another, which would then be charged for it.
+        """
         if self.units and self.units.if_undefined is not None:
             cards = self.evaluation.scorecards()
             return {model: cards[model] for model in models}
@@ -74,7 +92,7 @@ class Design:
         return bool(self.fold or self.repeats.keys)
 
     def notes(self, summary: GroupSummary) -> pl.Expr:
-        """Notes on columns of a cross-validation that were not named, and on weights of units."""
+        """Notes a fold or repeat column that was not named, and weights that `per` ignores."""
         has_forgotten = not self.fold and is_overlooked("fold", self.request)
         folds = as_note(FORGOTTEN_FOLDS) if has_forgotten else NO_NOTE
         weights = self.units.note(summary) if self.units else NO_NOTE

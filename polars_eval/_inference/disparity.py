@@ -71,6 +71,7 @@ def disparity(
 def _spread(
     name: str, outcome: Outcome, label: pl.Expr, summary: GroupSummary, keys: list[str]
 ) -> pl.DataFrame:
+    """Finds one metric's lowest and highest value, and their groups, within each of the `keys`."""
     value = pl.col("value")
     spread = summary.roll_up_values(
         keys,

@@ -1,4 +1,4 @@
-"""What the inference verbs share: the choice of evidence, and the rules that hold for all of it."""
+"""What the inference verbs share: the choice of evidence, and the rules for every method."""
 
 import copy
 import math
@@ -39,16 +39,30 @@ from polars_eval._statistics.entries import GROUP
 from polars_eval._statistics.summary import GroupSummary
 from polars_eval._statistics.totals import count
 
-# Out-of-fold rows share their training rows, which about doubles the variance of a metric.
+# Out-of-fold rows share their training rows, which can about double the variance of a metric.
+# The factor is our choice; benchmarks/selection.py measures the false winners that it leaves.
 OUT_OF_FOLD = math.sqrt(2)
 DEFAULT_RESAMPLES = 1000
 
 
 class Estimator:
-    """For each of the `contrasts`: the first model alone, or less the second.
+    """Gives the value and interval of each metric, for one model or for the difference of two.
 
-    `pairs` says that the models are judged on the same rows. `ranks` says that the verb will also
-    resample those rows to rank the models.
+    It is made while the verb is planned, so that its evidence can ask for statistics. Whatever the
+    method, it then averages repeats, widens out-of-fold intervals, and keeps bounds within the
+    metric's range.
+
+    Parameters
+    ----------
+    contrasts
+        What will be estimated: some scorecards, with the name of one of their models, or of two for
+        the first minus the second.
+    closed_forms
+        The methods without resampling that this verb offers.
+    pairs
+        Whether the models are judged on the same rows.
+    ranks
+        Whether the verb will also resample those rows to rank the models.
     """
 
     def __init__(
@@ -111,7 +125,7 @@ class Estimator:
         }
 
     def job(self, columns: Mapping[str, Any], finish: Callable[["Estimator"], pl.DataFrame]) -> Job:
-        """`finish` gets this estimator with the summary in hand."""
+        """Makes the verb's job. `finish` is called with a copy of this that has the summary."""
         design, evidence = self.design, self.evidence
         if design.units:
             *before, last = columns.items()
@@ -134,11 +148,11 @@ class Estimator:
 
     @property
     def groups(self) -> pl.DataFrame:
-        """The result's, in the order of every frame that this gives."""
+        """The result's group keys, in the row order of every frame that this returns."""
         return self.over_repeats(self.evidence.groups.select(self.evidence.keys), {})
 
     def over_repeats(self, rows: pl.DataFrame, aggregates: Mapping[str, pl.Expr]) -> pl.DataFrame:
-        """From a row per group of the evidence to a row per group of the result, with GROUP."""
+        """Aggregates the repeats, to give one row and GROUP number for each group of the result."""
         if not self._has_repeats:
             return rows.with_row_index(GROUP)
         keys = self.design.request.keys
@@ -152,7 +166,11 @@ class Estimator:
     def estimate(
         self, cards: Cards, name: str, models: Sequence[Model], progress: Progress
     ) -> pl.DataFrame:
-        """GROUP, `metric`, the values, `lower`, `upper`, `p_value`, `method`, `n` and `note`."""
+        """Estimates one metric in every group, for one model or for the first minus the second.
+
+        The columns are GROUP, `metric`, `value`, `lower`, `upper`, `p_value`, `method`, `n` and
+        `note`. A difference also has `reference_value` and `diff`.
+        """
         own, *other = (self.evidence.values(cards, name, model) for model in models)
         rows, centre = own, pl.col("diff" if other else "value")
         for reference in other:
@@ -189,7 +207,7 @@ class Estimator:
         )
 
     def check_predictions(self) -> None:
-        """One model with none would leave no row for the others."""
+        """Refuses a model with no prediction at all, which would leave no row for the others."""
         frame = self.evidence.summary.frame
         absent = [
             model for model, n in self._predictions.items() if not frame.select(n.sum()).item()
@@ -201,7 +219,7 @@ class Estimator:
             )
 
     def check_overlap(self, models: Sequence[Model], shared: pl.Series) -> None:
-        """Models that each have predictions, yet none for the same row, were stacked by mistake."""
+        """Refuses models that share no row, as when their frames were stacked by mistake."""
         frame, is_long = self.evidence.summary.frame, self.design.request.long_form is not None
         if shared.sum() or frame.is_empty():
             return
@@ -219,7 +237,7 @@ class Estimator:
         return len(self.evidence.keys) > len(self.design.request.keys)
 
     def _averaged(self, rows: pl.DataFrame) -> pl.DataFrame:
-        """The mean of the bounds is the mean value, with the mean margin."""
+        """Averages values and bounds over repeats, which hold the same rows and so add no data."""
         aggregates = {
             column.name: pl.col(column.name).drop_nulls().min()
             if column.dtype == pl.String
@@ -234,7 +252,10 @@ class Estimator:
         )
 
     def _widened(self, rows: pl.DataFrame, centre: pl.Expr) -> pl.DataFrame:
-        """The p-value follows from the margin that faces 0, so that it agrees with the bounds."""
+        """Widens both margins by OUT_OF_FOLD, and gives the p-value that agrees with them.
+
+        That p-value comes from the margin that faces 0, read as a normal one.
+        """
         rows = rows.with_columns(
             (centre + OUT_OF_FOLD * (pl.col(end) - centre)).alias(end) for end in ("lower", "upper")
         )
@@ -249,6 +270,7 @@ class Estimator:
 
 
 def _note_no_resampling(request: Request, method: str, bootstrap: Bootstrap) -> None:
+    """Notes a `resamples` or `seed` that was given to a method that has no use for it."""
     reason = kwarg("method", method) + " does not resample"
     if bootstrap.resamples != DEFAULT_RESAMPLES:
         request.ignore("resamples", reason)
@@ -257,6 +279,7 @@ def _note_no_resampling(request: Request, method: str, bootstrap: Bootstrap) -> 
 
 
 def bootstrap_of(level: float, resamples: int, seed: int) -> Bootstrap:
+    """Checks a verb's `level`, `resamples` and `seed`, and puts them together."""
     return Bootstrap(
         checked("level", level, Fraction),
         checked("resamples", resamples, Resamples),

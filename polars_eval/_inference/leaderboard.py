@@ -81,7 +81,7 @@ def leaderboard(
     The keys, `metric`, `rank`, `value` with its `lower` and `upper` bound, `diff` (from the best),
     `could_be_best`, `after_selection`, `n` and `note`. The true best is among the models that
     `could_be_best` as often as `level` says. `after_selection`, on the first row, is the winner's
-    value less the luck of having been picked: the number to quote.
+    value, corrected for having been picked as the best: the number to quote.
 
     Examples
     --------
@@ -144,22 +144,24 @@ def _ranked(
     bootstrap: Bootstrap,
     progress: Progress,
 ) -> pl.DataFrame:
-    """The models' rows, best first within each group."""
+    """Stacks the models' estimates, best first in each group, and adds the ranking's columns."""
     better = estimator.design.evaluation.members[name].metric._declared.better
     values = np.array([part["value"].to_numpy() for part in parts])
-    kept, luck = _selections(estimator, cards, name, values, bootstrap, progress)
+    kept, selection_bias = _selections(estimator, cards, name, values, bootstrap, progress)
     rows = pl.concat(
-        part.with_columns(_group_model=pl.lit(model, pl.String), could_be_best=own, _luck=luck)
+        part.with_columns(
+            _group_model=pl.lit(model, pl.String), could_be_best=own, _selection_bias=selection_bias
+        )
         for model, part, own in zip(cards, parts, kept, strict=True)
     )
     value = pl.col("value")
-    own_merit = oriented(better, value).round_sig_figs(12)
-    rows = rows.with_columns(rank=own_merit.rank("min", descending=True).over(GROUP))
+    goodness = oriented(better, value).round_sig_figs(12)
+    rows = rows.with_columns(rank=goodness.rank("min", descending=True).over(GROUP))
     rows = rows.sort(GROUP, "rank", nulls_last=True, maintain_order=True)
     # Worse is away from the ideal.
     worse = (value - {"higher": math.inf, "lower": -math.inf, "zero": 0, "one": 1}[better]).sign()
     is_unknown = value.is_not_null() & (
-        pl.col("could_be_best").is_null() | pl.col("_luck").is_null()
+        pl.col("could_be_best").is_null() | pl.col("_selection_bias").is_null()
     )
     alone = Message("no other model has a value here, so the rank says nothing")
     if len(cards) == 1:
@@ -171,7 +173,7 @@ def _ranked(
     return rows.with_columns(
         diff=(value - value.first().over(GROUP)).fill_nan(None),
         after_selection=pl.when(pl.col(GROUP).is_first_distinct()).then(
-            value + worse * pl.col("_luck")
+            value + worse * pl.col("_selection_bias")
         ),
         note=join_notes([pl.col("note"), note({name: join_notes(warnings)})]),
     )
@@ -185,11 +187,14 @@ def _selections(
     bootstrap: Bootstrap,
     progress: Progress,
 ) -> tuple[list[pl.Series], pl.Series]:
-    """Each model's `could_be_best`, and the winner's luck, by group."""
+    """For each group, finds which models could be the best, and the winner's selection bias.
+
+    `values` has a row per model and a column per group. Null means that resamples cannot tell.
+    """
     evidence, design = estimator.evidence, estimator.design
     assert isinstance(evidence, SampledEvidence)
     declared = design.evaluation.members[name].metric._declared
-    kept, luck = np.full(values.shape, np.nan), np.full(values.shape[1], np.nan)
+    kept, selection_bias = np.full(values.shape, np.nan), np.full(values.shape[1], np.nan)
     is_defined = np.isfinite(values)
     kept[np.isinf(values) & is_defined.any(axis=0)] = 0
     if is_defined.any() and (design.units or declared.form != "maximum"):
@@ -210,5 +215,7 @@ def _selections(
                 own, metrics, declared.better, bootstrap.resamples, bootstrap.seed
             )
             if found := select(bootstrap.level, widening, progress):
-                kept[present, group], luck[group] = found
-    return [pl.Series(row, nan_to_null=True) > 0 for row in kept], pl.Series(luck, nan_to_null=True)
+                kept[present, group], selection_bias[group] = found
+    return [pl.Series(row, nan_to_null=True) > 0 for row in kept], pl.Series(
+        selection_bias, nan_to_null=True
+    )

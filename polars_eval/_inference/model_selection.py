@@ -1,4 +1,4 @@
-"""Which models could be the best, and how much of the winner's lead is the luck of being picked."""
+"""Which models could be the best, and how much picking the best of many flatters its value."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -24,7 +24,15 @@ from polars_eval._statistics.units import Units
 
 @dataclass(frozen=True)
 class ModelSelection:
-    """Of one group. Its `repeats` each hold the same rows, with the `row_inputs` of the metrics."""
+    """Ranks the models of one group in paired bootstrap resamples of its rows or clusters.
+
+    Attributes
+    ----------
+    repeats
+        The group's rows in each repeat of a cross-validation, with the metrics' `row_inputs`.
+    metrics
+        The same metric, for each model.
+    """
 
     repeats: Sequence[pl.DataFrame]
     metrics: Sequence[BoundMetric]
@@ -35,9 +43,11 @@ class ModelSelection:
     def __call__(
         self, level: float, widening: float, progress: Progress
     ) -> tuple[Bools, float] | None:
-        """For each model whether it could be the best, and the merit that the winner will lose.
+        """Returns whether each model could be the best, and the winner's selection bias.
 
-        None if resamples cannot tell.
+        The bias is how much worse the winner should be expected to do on new rows. It is estimated
+        by picking a winner in each resample, and scoring it on the rows that the resample left out.
+        `widening` multiplies the margins. Returns None if too many resamples are undefined.
         """
         inputs = list(row_inputs(*self.metrics))
         units = [Units.of(rows, inputs) for rows in self.repeats]
@@ -46,15 +56,18 @@ class ModelSelection:
         observed = [m(drawing.as_observed(u))[:, :, 0] for m, u in zip(metrics, units, strict=True)]
         value = np.mean(observed, axis=0)
 
-        def merits(*, left_out: bool) -> Floats:
-            """By model and resample. Each repeat's resamples are moved to the mean over repeats."""
+        def oriented_draws(*, left_out: bool) -> Floats:
+            """The values by model and resample, signed so that more is better.
+
+            Each repeat's resamples are shifted to centre on the mean over repeats.
+            """
             draws = [
                 metric(self._draws(each, at, progress, left_out))[:, :, 0] - own + value
                 for at, (metric, each, own) in enumerate(zip(metrics, units, observed, strict=True))
             ]
             return oriented(self.better, np.concatenate(draws, axis=1))
 
-        drawn, best = merits(left_out=False), oriented(self.better, value[:, 0])
+        drawn, best = oriented_draws(left_out=False), oriented(self.better, value[:, 0])
         is_defined = ~np.isnan(drawn).any(axis=0)
         if n_units < 2 or is_defined.mean() < 1 - MOST_UNDEFINED:
             return None
@@ -67,7 +80,7 @@ class ModelSelection:
 
         # Score each resample's winner on the rows that it left out. Fewer rows bias some metrics,
         # so take away what every model shows there, picked or not.
-        unseen = merits(left_out=True)[:, is_defined]
+        unseen = oriented_draws(left_out=True)[:, is_defined]
         is_scored = ~np.isnan(unseen).any(axis=0)
         if is_scored.mean() < 0.5:
             return contenders, math.nan
@@ -78,7 +91,11 @@ class ModelSelection:
     def _draws(
         self, units: Units, repeat: int, progress: Progress, left_out: bool
     ) -> Iterator[Floats]:
-        """The same resamples each time, or what they leave out, scaled to the size of the data."""
+        """Yields how often each unit is drawn, the same on every call.
+
+        With `left_out`, it yields the units that each resample lacks instead, weighted up to the
+        size of the data.
+        """
         rng, other = (np.random.default_rng([self.seed, repeat, stream]) for stream in (0, 1))
         count, copies = math.ceil(self.resamples / len(self.repeats)), units.copies[:, None]
         for times in drawing.with_replacement(units, count, rng):
@@ -94,7 +111,12 @@ class ModelSelection:
 
 
 def _contenders(value: Floats, drawn: Floats, level: float, widening: float, n_units: int) -> Bools:
-    """A model stays if its largest deficit, in standard errors, is one that chance often gives."""
+    """Marks the models that are not clearly worse than some other one.
+
+    This is a bootstrap max-t test for each model. Its deficits against all others are divided by
+    their standard errors, and it stays unless the largest exceeds the `level` quantile of that
+    maximum in the centred resamples. So the true best stays at least as often as `level`.
+    """
     noise, centred = ROUNDING * np.abs(value).max(), drawn - drawn.mean(axis=1, keepdims=True)
     # As Student's t widens a normal interval, and a bootstrap's variance lacks n / (n − 1).
     widening *= (

@@ -1,4 +1,4 @@
-"""The rows behind a summary, kept for a second look."""
+"""The rows behind a summary, for the methods that need more than its totals."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -30,11 +30,14 @@ SQUARES = "_squares"
 
 @dataclass(frozen=True)
 class Sample:
-    """The rows that count for one metric, or for two that are compared, in order of GROUP.
+    """The rows that count for one metric, or for two that are compared, sorted by GROUP.
 
-    Besides GROUP and the metrics' inputs they have a WEIGHT; a CLUSTER, POSITIVE and CLASS where
-    those apply; and, if the first metric is a proportion or a mean, its value OF_ROW. Rows that
-    are counts have COPIES, and each copy weighs 1.
+    Beside GROUP and the metrics' `row_inputs`, the rows have a WEIGHT and, where they apply:
+
+        CLUSTER: the cluster that the row belongs to.
+        POSITIVE, CLASS: whether its truth is the positive class, and its true class among many.
+        OF_ROW: the first metric's value for this row alone, if that is a proportion or a mean.
+        COPIES: how many identical rows it stands for. Each of those then weighs 1.
     """
 
     rows: pl.DataFrame
@@ -44,11 +47,12 @@ class Sample:
 
     @cached_property
     def offsets(self) -> Ints:
+        """Where each group's rows start, and where the last one's end."""
         return np.searchsorted(self.rows[GROUP].to_numpy(), np.arange(self.n_groups + 1))
 
     @property
     def weights(self) -> dict[str, pl.Expr]:
-        """The WEIGHT of all a row's copies, and the sum of their SQUARES."""
+        """Expressions for each row's total WEIGHT over its copies, and their summed SQUARES."""
         weight = pl.col(WEIGHT) * copies_in(self.rows)
         return {WEIGHT: weight, SQUARES: weight * pl.col(WEIGHT)}
 
@@ -57,7 +61,7 @@ class Sample:
 
 
 def table_fields(metric: BoundMetric) -> dict[str, pl.Expr]:
-    """Among a sample's rows, the fields of the metric's one table."""
+    """Selects, from a sample's rows, the fields of the one table that the metric reads."""
     [(name, (table, _))] = metric.tables.items()
     return {field: pl.col(f"{name}.{field}") for field in table.fields}
 
@@ -67,7 +71,7 @@ def missing_cluster(cluster: Column) -> InputError:
 
 
 class RetainedRows:
-    """Has the plan keep the columns that the request reads, so that one scan is enough."""
+    """Has the plan keep the columns that the verb reads, so that the frame is scanned only once."""
 
     def __init__(
         self, request: Request, cluster: Column | None = None, *, counts: bool = False
@@ -82,10 +86,11 @@ class RetainedRows:
         self._weight = next(iter(request.models.values())).weight
 
     def of(self, summary: GroupSummary) -> pl.DataFrame:
+        """Takes the kept rows out of a summary, with the GROUP that each belongs to."""
         return Entries.from_lists(summary.frame[self._table]).grouped()
 
     def used(self, rows: pl.DataFrame, metric: BoundMetric) -> pl.DataFrame:
-        """The rows that `n` counts. Those of the sample are COUNTED; the others weigh 0."""
+        """Keeps the rows that `n` counts. COUNTED is false in those of them that weigh 0."""
         used = staged(self._plan, rows.lazy()).filter(metric.rows.used)
         columns = {COUNTED: metric.rows.counted}
         if self._counts and self._weight:
@@ -93,6 +98,7 @@ class RetainedRows:
         return used.select(*rows.columns, **columns).collect(engine="in-memory")
 
     def sample(self, rows: pl.DataFrame, n_groups: int, *metrics: BoundMetric) -> Sample:
+        """Keeps the rows that count for these metrics, and works out what they read from each."""
         first, columns = metrics[0], {WEIGHT: pl.col(WEIGHT), **row_inputs(*metrics)}
         if first.positives is not None:
             columns[POSITIVE] = first.positives
@@ -112,7 +118,7 @@ class RetainedRows:
         return sample
 
     def _weight_aside(self, rows: pl.LazyFrame) -> pl.LazyFrame:
-        """The metrics then read each row as of weight 1, or 0."""
+        """Moves the weights to the column WEIGHT, so that metrics read each row unweighted."""
         if self._weight is None:
             return rows.with_columns(pl.lit(1.0).alias(WEIGHT))
         weight = self._weight.values.cast(pl.Float64)

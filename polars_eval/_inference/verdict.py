@@ -17,7 +17,7 @@ _NotNegative: TypeAlias = Annotated[Finite, Rule("0 or more", lambda x: x >= 0)]
 
 
 def margins(given: Margin, metrics: Collection[str]) -> dict[str, float]:
-    """For each metric, by its name in the result."""
+    """Checks `margin=`, and returns the margin of each metric by its name in the result."""
     if not isinstance(given, Mapping):
         given = dict.fromkeys(metrics, given)
     for name in given.keys() - metrics:
@@ -31,16 +31,18 @@ def margins(given: Margin, metrics: Collection[str]) -> dict[str, float]:
 
 
 def has_target(better: Better) -> bool:
+    """Whether the metric is best at a target value, as a bias is at 0, and not at an extreme."""
     return better not in ("higher", "lower")
 
 
 def gain_bounds(
     better: Better, own: pl.DataFrame | None = None, reference: pl.DataFrame | None = None
 ) -> tuple[pl.Expr, pl.Expr]:
-    """How much better the model is, at worst and at best, from the bounds of the difference.
+    """Turns the bounds of a difference into the least and the most that the model is better by.
 
-    With a target, that also depends on its side, so each model's own bounds are needed:
-    |a| − |b| is the smaller of a − b and a + b, with the sign of their product.
+    For a metric with a target, pass each model's own bounds too. With a and b their distances from
+    the target, the loss is |a| − |b|. That is the smaller in size of a − b and a + b, with the sign
+    of their product, so it is bounded by trying the ends of both.
     """
     differences = [pl.col("lower"), pl.col("upper")]
     if own is None or reference is None:
@@ -58,6 +60,7 @@ def gain_bounds(
 
 
 def verdict(at_worst: pl.Expr, at_best: pl.Expr, margin: float) -> pl.Expr:
+    """Names the outcome of a non-inferiority test, from the bounds that `gain_bounds` gives."""
     return pl.coalesce(
         pl.when(at_worst > 0).then(pl.lit("better")),
         pl.when(at_worst >= -margin).then(pl.lit("not worse")),

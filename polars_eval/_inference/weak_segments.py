@@ -8,8 +8,8 @@ import polars as pl
 
 from polars_eval._inference.sample import COUNTED, RetainedRows
 from polars_eval._inference.segments.levels import ColumnLevels, check_has_levels
-from polars_eval._inference.segments.partition import Segmentation
 from polars_eval._inference.segments.search import COLUMNS, Search
+from polars_eval._inference.segments.segmentation import Segmentation
 from polars_eval._inputs.arguments import Count, Seed, checked
 from polars_eval._inputs.columns import Column, IntoColumn
 from polars_eval._inputs.errors import InputError
@@ -103,6 +103,7 @@ def weak_segments(
         hints[model] = join_notes([*card.bound[name].view.caveats, hint])
 
     def cut(used: pl.DataFrame, progress: Progress) -> Iterator[Segmentation]:
+        """Yields the segments of each column in `over`, and then of each pair of them."""
         counted, copies = used[COUNTED].to_numpy(), copies_of(used)
         levels = [
             ColumnLevels.of(at, used.select(c.values).to_series(), copies * counted, min_rows)
@@ -115,7 +116,7 @@ def weak_segments(
     def of_model(
         search: Search, rows: pl.DataFrame, hint: pl.Series, progress: Progress
     ) -> pl.DataFrame:
-        """`hint` has an item per group."""
+        """Tests one model's segments in every group. `hint` holds each group's extra note."""
         sample = retained.sample(rows, len(hint), search.metric)
         used = retained.used(rows, search.metric).partition_by(GROUP, as_dict=True)
         found = [
@@ -152,6 +153,7 @@ def _segment_columns(request: Request, over: Columns) -> Mapping[str, Column]:
 
 
 def _comparable(metric: BoundMetric, name: str) -> BoundMetric:
+    """Refuses a metric whose value in a small segment cannot be compared with a large rest."""
     if metric.declared.depends_on_size:
         raise InputError(
             arg("metric")

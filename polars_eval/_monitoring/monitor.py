@@ -58,7 +58,7 @@ def monitor(
     """Each period against the reference, with an alert where a metric is clearly worse.
 
     It holds the columns that it reads in memory. For long logs, `summarize` each day and call
-    `GroupSummary.monitor`.
+    `Summary.monitor`.
 
     Parameters
     ----------

@@ -86,7 +86,6 @@ def outcome(folder, monkeypatch, capsys):
     monkeypatch.chdir(folder)
     page = argparse.Namespace(save=Path.touch)
     monkeypatch.setattr("polars_eval.dashboard", lambda *_, **__: page)
-    monkeypatch.setattr("polars_eval._cli.commands.report._naming_options", lambda *_: page)
     monkeypatch.setattr("polars_eval._cli.monitor_page.monitor_page", lambda *_: page)
 
     def outcome(command, words):

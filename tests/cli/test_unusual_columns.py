@@ -33,9 +33,9 @@ def test_pooled_queries_get_a_note_whose_advice_works(run, form):
     save(SEARCHES.with_columns(topic=pl.col("q"), QueryId=pl.Series([7, 7, 8, 8])), form)
     [row] = run(f"report rows {RANK}").rows
     assert row["note"] == (
-        "reciprocal_rank: takes all rows as one query; for a value per query, pass --by 'QueryId'"
+        "reciprocal_rank: takes all rows as one query; for a value per query, pass --by QueryId"
     )
-    advised = run(f"report rows {RANK} --by 'QueryId'").rows
+    advised = run(f"report rows {RANK} --by QueryId").rows
     assert [(row["reciprocal_rank"], row["note"]) for row in advised] == [(1, None), (0.5, None)]
 
 

@@ -153,7 +153,7 @@ def test_a_users_metric_streams(rows):
         (lambda df: df, "brier", {"cluster": pl.col("user") % 50}, "few clusters (about"),
         (lambda df: df, "brier", {"cluster": pl.lit(1)}, "too few clusters"),
         (lambda df: df, "ece", {}, "biased upwards"),
-        (lambda df: df, "roc_auc", {"approx_bins": 4}, "raise approx_bins"),
+        (lambda df: df, "roc_auc", {"approx_bins": 4}, "raise `approx_bins`"),
         (lambda df: df.with_columns(p=pl.col("y") * 0.9), "roc_auc", {}, "no variation"),
         (
             lambda df: df.with_columns(

@@ -84,7 +84,7 @@ def test_closed_forms_and_picked_metrics(rows):
         pe.report(rows.filter(g="a"), **ASKED | {"by": None, "metrics": ["f1", "brier"]}),
     )
     for call, message in (
-        (lambda: summary.report(metrics="mcc"), "has no Metric.'mcc'.; it holds 'roc_auc'"),
+        (lambda: summary.report(metrics="mcc"), "has no Metric.'mcc'., only 'roc_auc'"),
         (lambda: summary.report(metrics=pe.Metric("f1", threshold=0.3)), "has no Metric"),
         (lambda: summary.report(by="user"), "no column 'user'. The columns are 'day', 'g'"),
     ):

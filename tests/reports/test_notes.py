@@ -71,7 +71,7 @@ def test_costs_that_choose_nothing():
     note = pe.best_threshold(df, **COLUMNS, cost=cost)["note"].item()
     cheapest = pe.best_threshold(df, **COLUMNS, cost=cost, minimize="cost")
     assert f"is {cheapest['threshold'].item():g}, which costs {least:,} instead" in note
-    assert 'minimize="cost"' in note
+    assert "minimize='cost'" in note
     assert pe.best_threshold(df, **COLUMNS, cost=cost, maximize="f1")["note"].item() is None
     apart = pl.DataFrame({"y": [0, 1], "p": [0.2, 0.8]})
     assert pe.best_threshold(apart, **COLUMNS, cost=cost)["note"].item() is None

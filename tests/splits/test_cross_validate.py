@@ -16,7 +16,7 @@ from sklearn.linear_model import (
 from sklearn.naive_bayes import GaussianNB
 
 import polars_eval as pe
-from polars_eval._splits import fold_scores
+from polars_eval._fitting import fold_scores
 
 RNG = np.random.default_rng(1)
 N = 120

@@ -1,4 +1,4 @@
-"""What an interval rests on. Here the rows themselves; subclasses use buckets, units or folds."""
+"""What every kind of evidence does: it gives a metric's values, and then bounds on them."""
 
 import copy
 from abc import ABC, abstractmethod
@@ -22,15 +22,26 @@ Cards: TypeAlias = Mapping[Model, Scorecard]  # models that are judged on the sa
 
 
 def bound_metrics(cards: Cards, name: str, models: Sequence[Model]) -> list[BoundMetric]:
-    """Empty for a preset's member that a prediction does not fit."""
+    """The metric `name` of each of these models. It is empty if a preset's member does not fit."""
     fits = all(name in cards[model].bound for model in models)
     return [cards[model].bound[name] for model in models] if fits else []
 
 
 class Evidence(ABC):
-    """Its frames have a row for each of its `groups`: each group of the result, in each repeat.
+    """The data from which intervals are worked out, and the statistics that it needs.
 
-    `models` names one of the `cards`, or two for their difference.
+    While a verb is planned, `expect` is told of each estimate to come. `over` then supplies the
+    summary, and `values` and `estimate` return a row for each of the `groups`. In all of these,
+    `models` names one of the `cards`, or two for the first minus the second.
+
+    Attributes
+    ----------
+    keys
+        The columns that tell the groups apart: the result's keys, and the repeat.
+    finer_keys, prepare
+        Further columns to summarise by, and a step that adds them to the rows.
+    widens_out_of_fold
+        Whether its intervals take out-of-fold rows as independent, and so must be widened.
     """
 
     finer_keys: Sequence[str] = ()
@@ -44,7 +55,7 @@ class Evidence(ABC):
         self.keys = [*design.request.keys, *design.repeats.keys]
 
     def expect(self, cards: Cards, name: str, models: Sequence[Model]) -> None:
-        """Asks the plan for what an estimate will need, or refuses."""
+        """Asks the plan for what this estimate will need, or raises if it cannot be made."""
         for card in cards.values():
             if card not in self._own:
                 counts = self.design.has_counts
@@ -57,13 +68,14 @@ class Evidence(ABC):
                 self._uneven[cards[model], name] = UnevenFolds(bound, fold)
 
     def over(self, summary: GroupSummary) -> Self:
-        """A copy for one run, since a lazy query may run twice at once."""
+        """Returns a copy that holds the summary. A lazy query may be run twice at once."""
         evidence = copy.copy(self)
         evidence.summary = summary
         return evidence
 
     @cached_property
     def pooled(self) -> GroupSummary:
+        """The summary with one row per group, without the finer keys."""
         return self.summary.roll_up(self.keys) if self.finer_keys else self.summary
 
     @property
@@ -71,7 +83,7 @@ class Evidence(ABC):
         return self.pooled.frame
 
     def values(self, cards: Cards, name: str, model: Model) -> pl.DataFrame:
-        """`value`, why it is null (`reason`), any `warning`, and `n`."""
+        """Gives one model's `value`, the `reason` if that is null, any `warning`, and `n`."""
         outcome, own = cards[model].outcomes(self.pooled)[name], self._own[cards[model]]
         columns = {"value": outcome.number, "reason": outcome.reason, "n": own["n"]}
         uneven = self._uneven.get((cards[model], name))
@@ -88,4 +100,4 @@ class Evidence(ABC):
         wanted: pl.Series,
         progress: Progress,
     ) -> pl.DataFrame:
-        """`lower`, `upper`, `p_value`, `caveat` and `method`."""
+        """Gives `lower`, `upper`, `p_value`, `caveat` and `method` for the `wanted` groups."""

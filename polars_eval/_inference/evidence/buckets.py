@@ -1,4 +1,4 @@
-"""`method="streaming"`, and the closed forms that need no rows either."""
+"""Evidence that needs no rows in memory: totals for each bucket, or a closed form's few sums."""
 
 from collections.abc import Sequence
 from functools import cached_property
@@ -17,6 +17,8 @@ from polars_eval._statistics.entries import BUCKET
 
 
 class FromBuckets(Evidence):
+    """Serves `method="streaming"`, and calls in which Wilson's or McNemar's method does it all."""
+
     def __init__(self, design: Design, level: float, seed: int) -> None:
         if design.has_counts or design.units:
             given = "counts" if design.has_counts else "per"

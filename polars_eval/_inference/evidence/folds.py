@@ -1,4 +1,4 @@
-"""Nadeau and Bengio's t-test over the scores of folds, whose training sets overlap."""
+"""Evidence from the scores of a cross-validation's folds, for `method="corrected_t"`."""
 
 from collections.abc import Sequence
 from functools import cached_property
@@ -21,7 +21,12 @@ from polars_eval._statistics.totals import count
 
 
 class FromFolds(Evidence):
-    """A value is the mean over the folds of all repeats, so the repeats are no groups here."""
+    """The corrected resampled t-test of Nadeau and Bengio (2003).
+
+    The value is the mean of the J scores of all folds in all repeats. Their training sets overlap,
+    so its variance is taken to be s² × (1 / J + n_test / n_train), with J − 1 degrees of freedom.
+    That assumes that the scores of two folds correlate by the share of the rows that a fold tests.
+    """
 
     widens_out_of_fold = False
 
@@ -110,7 +115,7 @@ class FromFolds(Evidence):
         return pl.col(*keys).n_unique().clip(lower_bound=1) if keys else pl.lit(1)
 
     def _score(self, cards: Cards, name: str, models: Sequence[Model]) -> pl.Expr:
-        """Of each fold in which every model has one."""
+        """Each fold's score, or difference of scores. It is null unless every model has one."""
         scores = {m: card.outcomes(self.summary)[name].number for m, card in cards.items()}
         score = scores[models[0]] - (scores[models[1]] if len(models) == 2 else 0.0)
         return pl.when(pl.all_horizontal(s.is_not_null() for s in scores.values())).then(score)

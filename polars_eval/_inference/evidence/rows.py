@@ -14,14 +14,15 @@ from polars_eval._progress import Progress
 
 
 class SampledEvidence(Evidence):
-    """Evidence that can be drawn again, and so serves every method that looks at rows."""
+    """Evidence that can be laid out as a `Sample`, and so serves every method that reads rows."""
 
     def __init__(self, design: Design, methods: RowMethods) -> None:
         super().__init__(design)
         self._methods = methods
 
     @abstractmethod
-    def sample(self, cards: Cards, name: str, models: Sequence[Model]) -> Sample: ...
+    def sample(self, cards: Cards, name: str, models: Sequence[Model]) -> Sample:
+        """The rows that count for this metric, with its inputs for each of these models."""
 
     def estimate(
         self,
@@ -35,6 +36,8 @@ class SampledEvidence(Evidence):
 
 
 class FromRows(SampledEvidence):
+    """Keeps every row in memory. The rows, or their clusters, are taken to be independent."""
+
     def __init__(self, design: Design, methods: RowMethods) -> None:
         super().__init__(design, methods)
         self._retained = RetainedRows(design.request, design.cluster, counts=design.has_counts)

@@ -1,4 +1,4 @@
-"""With `per=`, each unit's value is a row, and the metric is the mean of those rows."""
+"""Evidence for `per=`: each unit's value becomes a row, and the metric is their plain mean."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -40,10 +40,10 @@ CANNOT_PAIR = (
 
 
 class FromUnits(SampledEvidence):
-    """Evidence from the values of the units.
+    """Takes the units, such as queries or series, to be independent; or else their clusters.
 
-    With `pairs_long_form`, the models of a column `model` meet within each group, unit by unit.
-    With `skip_absent_models`, a model with no rows in a group takes no units from the others.
+    With `pairs_long_form`, the models named in a column `model` are paired unit by unit. With
+    `skip_absent_models`, a model that has no rows in a group takes no units from the others.
     """
 
     def __init__(
@@ -66,7 +66,7 @@ class FromUnits(SampledEvidence):
         self._model = design.request.long_form if pairs_long_form else None
 
     def models(self) -> list[str]:
-        """Those of the long form."""
+        """Lists the models that the column `model` names."""
         assert self._model is not None
         found = self.summary.frame[self._model.key].unique().sort()
         if found.has_nulls():
@@ -119,7 +119,7 @@ class FromUnits(SampledEvidence):
         wanted: pl.Series,
         progress: Progress,
     ) -> pl.DataFrame:
-        """Units that only pass or fail get the methods of a Boolean column, as in wide form."""
+        """Resamples the units, or treats them as a Boolean column if they only pass or fail."""
         units, methods = self._values_of(cards, name, models), self._methods
         is_binary = wanted & False
         if methods.has_closed_forms and all(cards[m].bounds(name) == UNIT for m in models):
@@ -152,6 +152,7 @@ class FromUnits(SampledEvidence):
         return self._side_by_side(cards, name).select(GROUP, *cluster, *values)
 
     def _sample_of(self, units: pl.DataFrame) -> Sample:
+        """Makes a sample whose rows are units, and whose metrics are the means of their values."""
         request = Request(units.lazy(), pred=_VALUES)
         cluster = self._cluster and request.column(self._cluster.key, "cluster")
         retained = RetainedRows(request, cluster)
@@ -162,7 +163,7 @@ class FromUnits(SampledEvidence):
 
     @cached_property
     def _rows(self) -> pl.DataFrame:
-        """The summary's values, with the GROUP and the _UNIT of each row."""
+        """The summary's checked values, with the GROUP and the _UNIT number of each row."""
         self._units.check(self.summary)
         rows, keys = self.summary.values, self.keys
         if self._cluster:
@@ -190,7 +191,12 @@ class FromUnits(SampledEvidence):
         return self._model is not None and key == self._model.key
 
     def _side_by_side(self, cards: Cards, name: str) -> pl.DataFrame:
-        """A row per unit, with each model's value; null for all if it is for one."""
+        """Puts the models side by side, in one row per unit.
+
+        The model at position 0 has the columns `value0`, `reason0`, `caveat0`, `n0` and `absent0`.
+        A unit's values are null for all models if one of them has none. `is_shared` says whether
+        every model has rows of the unit.
+        """
         keys = [GROUP, _UNIT, *([self._cluster.key] if self._cluster else [])]
         units = self._rows.select(keys).unique().sort(GROUP, _UNIT)
         for at, (model, card) in enumerate(cards.items()):

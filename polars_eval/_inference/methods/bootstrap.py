@@ -1,4 +1,4 @@
-"""Intervals and tests from resamples."""
+"""Bootstrap intervals and tests. They assume independent rows, or independent clusters."""
 
 import math
 from collections.abc import Callable, Iterable
@@ -16,7 +16,6 @@ from polars_eval._formulas.distributions import (
     t_test,
 )
 from polars_eval._formulas.tolerances import ROUNDING
-from polars_eval._inference.methods.doubts import Doubts
 from polars_eval._inference.methods.estimate import (
     BIASED,
     FEW_DEGREES,
@@ -24,6 +23,7 @@ from polars_eval._inference.methods.estimate import (
     as_frame,
     dominated,
 )
+from polars_eval._inference.methods.hard_case_notes import HardCaseNotes
 from polars_eval._inference.resampling.resampler import ResampledValues, Resampler
 from polars_eval._inference.resampling.reweighting import row_inputs
 from polars_eval._inference.sample import Sample
@@ -31,6 +31,7 @@ from polars_eval._progress import Progress
 from polars_eval._statistics.units import Units
 
 LARGEST_TO_SQUARE = 1e150
+# These three are our own choices. benchmarks/simulation.py and hard_cases.py measure the coverage.
 MOST_UNDEFINED = 0.1  # share of the resamples
 _NOTABLE_BIAS = 0.75  # in standard errors
 _NOISE_OVER_DRIFT = (1.0, 2.5)  # around the 2 that simulations of an isotonic fit show
@@ -40,13 +41,15 @@ _EXTREME = "a bootstrap is not valid for a maximum, since no resample can exceed
 
 @dataclass(frozen=True)
 class Replicates:
-    """A value, and what it becomes in the resamples where it is defined.
+    """A metric's observed value, and its values in the resamples where it is defined.
 
     Attributes
     ----------
     influence
-        What each jackknife block adds to the value, scaled so that the squares sum to 1. It may
-        be empty.
+        Each jackknife block's contribution to the value, scaled so that the squares sum to 1. It is
+        empty if there was no jackknife.
+    n_units, noun
+        How many rows or clusters were resampled, and what a note calls them.
     """
 
     value: float
@@ -57,16 +60,17 @@ class Replicates:
 
     @cached_property
     def spread(self) -> float:
+        """The bootstrap standard error."""
         return float(self.draws.std(ddof=1))
 
     @property
     def widening(self) -> float:
-        """A bootstrap's variance is too small by (n − 1) / n."""
+        """The factor √(n / (n − 1)), by which a bootstrap standard error is too small."""
         return math.sqrt(self.n_units / (self.n_units - 1))
 
     @cached_property
     def degrees(self) -> float:
-        """Satterthwaite's degrees of freedom: heavy tails make the spread itself uncertain."""
+        """The degrees of freedom of the standard error, which heavy tails make fewer than n − 1."""
         if not len(self.influence):
             return self.n_units - 1
         return float(
@@ -74,12 +78,17 @@ class Replicates:
         )
 
     def student(self, level: float) -> Estimate:
-        """The value ± t standard errors, and the two-sided test of 0 that agrees with it."""
+        """The value ± t standard errors, with the two-sided test of 0 that agrees with it."""
         margin, p_value = self._margin_and_p(self.value, level)
         return Estimate(self.value - margin, self.value + margin, p_value, self._caveat())
 
     def less_noise(self, level: float) -> Estimate:
-        """Student's interval, less what a fit gains from noise. Resamples show part of that."""
+        """A t interval for the gain of a flexible fit to its own rows, which noise inflates.
+
+        The resamples' mean drifts from the value by a part of that bias. So the interval spans
+        every bias in the range _NOISE_OVER_DRIFT times the drift, and always holds the value
+        itself.
+        """
         drift = float(self.draws.mean()) - self.value
         low, high = sorted(self.value - times * drift for times in _NOISE_OVER_DRIFT)
         nearest_to_zero = min(max(low, 0.0), high)
@@ -88,7 +97,13 @@ class Replicates:
         return Estimate(*bounds, p_value, self._if_dominated())
 
     def bca(self, level: float) -> Estimate:
-        """Efron's bias-corrected and accelerated percentiles, at Student's quantiles."""
+        """The bias-corrected and accelerated interval of Efron (1987), with t in place of z.
+
+        The bounds are the resamples' quantiles at Φ(z₀ + (z₀ ± t) / (1 − a(z₀ ± t))). Here z₀ is
+        the normal score of the share of resamples below the value, and a = Σu³ / 6 over the
+        jackknife's scaled contributions u. We limit z₀ and the denominator, so that a freak sample
+        cannot turn the interval over.
+        """
         from scipy.special import ndtri
 
         draws = np.sort(self.draws)
@@ -107,10 +122,12 @@ class Replicates:
         return Estimate(min(lower, self.value), max(upper, self.value), caveat=self._caveat())
 
     def _margin_and_p(self, value: float, level: float) -> tuple[float, float]:
+        """A t-test whose degrees of freedom also allow for the finite number of resamples."""
         degrees = 1 / (1 / self.degrees + 1 / (len(self.draws) - 1))
         return t_test(value, self.spread * self.widening, degrees, level)
 
     def _caveat(self) -> str | None:
+        """Notes resamples that centre clearly away from the value, or a few decisive rows."""
         n = len(self.draws)
         by_chance = t_critical_value(0.01, n - 1) / math.sqrt(n)
         if abs(self.draws.mean() - self.value) / self.spread > _NOTABLE_BIAS + by_chance:
@@ -123,7 +140,11 @@ class Replicates:
 
 @dataclass(frozen=True)
 class Bootstrap:
-    """Of a sample's one metric, or of the difference between its two."""
+    """Resamples each group for a sample's one metric, or for the difference of its two.
+
+    One metric gets a BCa interval, and a difference gets a t interval, as does anything with too
+    few resamples to show its tails.
+    """
 
     level: float
     resamples: int
@@ -137,7 +158,10 @@ class Bootstrap:
                 found[group] = Estimate(caveat=_EXTREME)
         elif groups:
             units_of = Units.by_group(sample.rows, list(row_inputs(*sample.metrics)))
-            resampled, doubts = Resampler(self.resamples, self.seed, sample.metrics), Doubts(sample)
+            resampled, doubts = (
+                Resampler(self.resamples, self.seed, sample.metrics),
+                HardCaseNotes(sample),
+            )
             for bundle in progress.over(resampled.bundles(groups, np.diff(sample.offsets))):
                 each = resampled([units_of(group) for group in bundle], progress)
                 for group, own in zip(bundle, each, strict=True):
@@ -147,6 +171,7 @@ class Bootstrap:
     def _from(
         self, each: ResampledValues, sample: Sample, doubt: Callable[[Floats, Floats], str | None]
     ) -> Estimate:
+        """Picks the interval for one group's resamples. `doubt` gives the note of a hard case."""
         is_difference = len(each.values) == 2
         value, draws, left_out = (
             own[0] - own[1] if is_difference else own[0]
@@ -172,6 +197,7 @@ class Bootstrap:
 
 
 def _influence(left_out: Floats, noise: float) -> Floats:
+    """Turns the values without each block into contributions whose squares sum to 1."""
     left_out = left_out[~np.isnan(left_out)]
     if len(left_out) < 2 or np.ptp(left_out) <= noise:
         return np.empty(0)

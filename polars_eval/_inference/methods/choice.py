@@ -1,4 +1,4 @@
-"""Chooses among the methods that look at the rows, and applies the rules that hold for all."""
+"""Chooses among the methods that read a sample's rows, and applies the rules that they share."""
 
 from collections.abc import Callable, Mapping, Sequence
 from functools import cache, partial
@@ -19,6 +19,11 @@ from polars_eval._progress import Progress
 
 
 class RowMethods:
+    """Applies the `method` that was named, or for "auto" the first that is reliable in each group.
+
+    "auto" tries the `closed_forms` that fit the metric in their order, and then the bootstrap.
+    """
+
     def __init__(
         self,
         closed_forms: Mapping[str, ClosedForm],
@@ -42,10 +47,11 @@ class RowMethods:
         return bool(self._closed_forms) and self.method != "bootstrap"
 
     def method_for(self, name: str, metrics: Sequence[BoundMetric]) -> str:
-        """The first that is tried. "auto" may leave some groups to another."""
-        return self._in_turn(name, metrics)[0]
+        """Names the method that is tried first, or raises if the named one does not fit."""
+        return self._candidates(name, metrics)[0]
 
-    def _in_turn(self, name: str, metrics: Sequence[BoundMetric]) -> list[str]:
+    def _candidates(self, name: str, metrics: Sequence[BoundMetric]) -> list[str]:
+        """Lists the methods to try for these metrics, in order."""
         is_weighted = metrics[0].rows.weight is not None and not self._counts
         fitting = [
             method
@@ -65,13 +71,13 @@ class RowMethods:
     def estimate(
         self, name: str, sample: Sample, is_defined: pl.Series, progress: Progress
     ) -> pl.DataFrame:
-        """The COLUMNS and the `method`, for each group."""
-        methods = self._in_turn(name, sample.metrics)
+        """Gives `lower`, `upper`, `p_value`, `caveat` and `method` for each group."""
+        methods = self._candidates(name, sample.metrics)
         lacking = cache(partial(shortage, sample))
 
         def in_turn(methods: Sequence[str], wanted: pl.Series) -> pl.DataFrame:
-            found = self._by(methods[0], sample, wanted, lacking, progress)
-            is_left = wanted & ~found.drop_in_place("is_apt")
+            found = self._with_method(methods[0], sample, wanted, lacking, progress)
+            is_left = wanted & ~found.drop_in_place("is_reliable")
             if len(methods) == 1 or not is_left.any():
                 return found
             later = in_turn(methods[1:], is_left)
@@ -79,7 +85,7 @@ class RowMethods:
 
         return in_turn(methods, is_defined)
 
-    def _by(
+    def _with_method(
         self,
         method: str,
         sample: Sample,
@@ -87,17 +93,18 @@ class RowMethods:
         lacking: Callable[[], pl.DataFrame],
         progress: Progress,
     ) -> pl.DataFrame:
+        """Runs one method, then blanks or notes the groups that have too few rows for it."""
         form = self._closed_forms.get(method)
-        holds_from = form.holds_from if form else "many"
-        too_few = NO_NOTE if holds_from == "one" else pl.lit(lacking()["too_few"])
-        few = pl.lit(lacking()["few"]) if holds_from == "many" else NO_NOTE
+        needs_rows = form.needs_rows if form else "many"
+        too_few = NO_NOTE if needs_rows == "one" else pl.lit(lacking()["too_few"])
+        few = pl.lit(lacking()["few"]) if needs_rows == "many" else NO_NOTE
         wanted = pl.select(pl.lit(wanted) & too_few.is_null()).to_series()
         if form:
             with np.errstate(divide="ignore", invalid="ignore"):
                 found = form.estimate(sample, self._bootstrap.level)
         else:
             found = self._bootstrap.estimate(sample, wanted, progress)
-        blank = as_frame([]).with_columns(pl.Series("is_apt", [], pl.Boolean))
+        blank = as_frame([]).with_columns(pl.Series("is_reliable", [], pl.Boolean))
         found = pl.concat([blank, found], how="diagonal")
 
         low, high = sample.metrics[0].declared.bounds
@@ -109,5 +116,5 @@ class RowMethods:
             pl.when(wanted).then("p_value"),
             caveat=pl.coalesce(too_few, few, "caveat"),
             method=pl.lit(method),
-            is_apt=pl.col("is_apt").fill_null(True),
+            is_reliable=pl.col("is_reliable").fill_null(True),
         )

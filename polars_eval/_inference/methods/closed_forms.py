@@ -1,4 +1,8 @@
-"""The methods that need no resampling, and the metrics that each serves."""
+"""The methods that need no resampling, and the metrics that each serves.
+
+To add one, write its function in a file of this folder, list it in a table below and in the type of
+`method`, and name it in the `methods` of the metrics that it serves.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -33,22 +37,25 @@ CompareMethod: TypeAlias = Literal[
 
 @dataclass(frozen=True)
 class ClosedForm:
-    """A method, for the metrics that it `fits`.
+    """A method that works out bounds by a formula.
 
     Attributes
     ----------
+    serves, fits
+        The metrics that it is for: in words for an error, and as a test.
     estimate
-        Some of the COLUMNS, for each group. With a column `is_apt`, "auto" leaves the groups where
-        that is false to the next method.
-    holds_from
-        How much of what the metric needs it takes. Below "two" there are no bounds, and below
-        "many" there is a note.
+        Takes a sample and the level. It returns a row per group, with any of `lower`, `upper`,
+        `p_value` and `caveat`. With a column `is_reliable`, "auto" leaves the groups where that is
+        false to the next method.
+    needs_rows
+        How many rows it takes, of each kind that the metric needs. With "two" or "many", fewer than
+        two give no bounds. With "many", fewer than 30 also give a note.
     """
 
     serves: str
     fits: Callable[[BoundMetric], bool]
     estimate: Callable[[Sample, float], pl.DataFrame]
-    holds_from: Literal["one", "two", "many"]
+    needs_rows: Literal["one", "two", "many"]
     takes_weights: bool = True
 
 

@@ -1,4 +1,10 @@
-"""DeLong's variance of an AUC, or of the difference of two on the same rows."""
+"""The variance of an AUC, or of the difference of two on the same rows, by placement values.
+
+The method is that of DeLong, DeLong and Clarke-Pearson (1988), and assumes independent rows. A
+row's placement is the share of the other class that it is ranked correctly against. The AUC is the
+mean placement of either class, and its variance is s²₊ / n₊ + s²₋ / n₋, where s² is the variance of
+a class's placements. With weights, the means and variances are weighted.
+"""
 
 from dataclasses import dataclass
 from typing import Self
@@ -23,21 +29,23 @@ from polars_eval._statistics.units import copies_of
 
 @dataclass(frozen=True)
 class Placements:
-    """An AUC is the mean placement of either class, and varies as those two means do.
+    """The AUCs of a sample and the parts of their variance. Each array has a column per group.
 
     Attributes
     ----------
     aucs
-        A row per metric. Like the others, it has a column per group.
-    variances, worths
-        A row per class: what it adds to the variance of the `value`, and Kish's count of its rows.
+        A row for each of the sample's one or two metrics.
+    variances
+        A row per class, with what that class adds to the variance of the `value`.
+    effective_sizes
+        A row per class, with its effective number of rows.
     degrees
-        Of freedom, which are few if a few rows make up the variance.
+        Satterthwaite's degrees of freedom, which are few if a few rows make up the variance.
     """
 
     aucs: Floats
     variances: Floats
-    worths: Floats
+    effective_sizes: Floats
     degrees: Floats
 
     @classmethod
@@ -60,12 +68,13 @@ class Placements:
         return cls(
             aucs=np.stack([per_class(share * own)[1::2] for own in each]),
             variances=variances,
-            worths=by_class(1 / per_class(share**2)),
+            effective_sizes=by_class(1 / per_class(share**2)),
             degrees=2 * variances.sum(axis=0) ** 2 / by_class(per_class(squares**2)).sum(axis=0),
         )
 
     @property
     def value(self) -> Floats:
+        """The AUC, or the first minus the second."""
         value: Floats = self.aucs[0] - self.aucs[1:].sum(axis=0)
         return value
 
@@ -76,16 +85,21 @@ class Placements:
 
     @property
     def is_flat(self) -> Bools:
+        """Whether the standard error is 0, as when the classes are ranked perfectly."""
         return self.error <= ROUNDING
 
 
 def delong(sample: Sample, level: float) -> pl.DataFrame:
+    """The value ± z standard errors, and the test of 0 that agrees with it.
+
+    One AUC's interval is marked as not reliable if a class is rare, or the AUC is near 0 or 1.
+    """
     placed = Placements.of(sample)
     value, error, is_flat = placed.value, placed.error, placed.is_flat
     p_value, margin = 2 * normal_tail(abs(value) / error), normal_quantile(level) * error
     margin[is_flat] = np.nan
     p_value[is_flat] = np.where(abs(value[is_flat]) <= ROUNDING, 1.0, np.nan)
-    rarer = placed.worths.min(axis=0)
+    rarer = placed.effective_sizes.min(axis=0)
     near_end = is_near_end(placed.aucs, rarer)
     columns = {"lower": value - margin, "upper": value + margin, "p_value": p_value}
     caveat = pl.coalesce(
@@ -93,12 +107,17 @@ def delong(sample: Sample, level: float) -> pl.DataFrame:
         pl.when(pl.Series(placed.degrees < FEW_DEGREES)).then(pl.lit(dominated(sample.noun))),
         pl.when(pl.Series(near_end)).then(pl.lit(NEAR_THE_END)),
     )
-    is_apt = ~(near_end | is_few(rarer)) | (len(sample.metrics) == 2)
-    return pl.DataFrame(columns, nan_to_null=True).with_columns(caveat=caveat, is_apt=is_apt)
+    is_reliable = ~(near_end | is_few(rarer)) | (len(sample.metrics) == 2)
+    return pl.DataFrame(columns, nan_to_null=True).with_columns(
+        caveat=caveat, is_reliable=is_reliable
+    )
 
 
 def _placements(sample: Sample, metric: BoundMetric, share: Floats) -> Floats:
-    """The share of the other class that each row is ranked correctly against, ties as half."""
+    """The share of the other class that each row is ranked correctly against, with ties as half.
+
+    `share` is each row's part of its own class's weight.
+    """
     entries = Entries(sample.rows.select(**table_fields(metric)), sample.offsets)
     ranking, order, _ = Ranking.with_order(entries)
     step, share = ranking.step_numbers, share[order]

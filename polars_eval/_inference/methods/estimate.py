@@ -1,4 +1,4 @@
-"""What every method says about a group."""
+"""What a method returns for a group, and the caveats that several methods give."""
 
 from collections.abc import Iterable
 from typing import NamedTuple
@@ -7,7 +7,7 @@ import polars as pl
 
 NO_SPREAD = "the data shows no variation to base an interval on"
 BIASED = "the metric is biased at this sample size, so the interval is rough"
-FEW_DEGREES = 6  # of freedom, below which that is said
+FEW_DEGREES = 6  # degrees of freedom; our choice, which about three equal outliers reach
 COLUMNS = {"lower": pl.Float64, "upper": pl.Float64, "p_value": pl.Float64, "caveat": pl.String}
 
 
@@ -17,7 +17,7 @@ def dominated(noun: str) -> str:
 
 
 class Estimate(NamedTuple):
-    """`caveat` says why the bounds are null, or should not be trusted."""
+    """Bounds and a two-sided p-value. `caveat` says why they are null, or should be doubted."""
 
     lower: float | None = None
     upper: float | None = None
@@ -26,7 +26,10 @@ class Estimate(NamedTuple):
 
     @classmethod
     def without_spread(cls, *, is_zero: bool) -> "Estimate":
-        """A width of 0 would claim certainty. Models that never differ still have a p-value."""
+        """The estimate for data that does not vary. It has no bounds, which would claim certainty.
+
+        A difference that is 0 throughout still has a p-value of 1.
+        """
         return cls(p_value=1.0 if is_zero else None, caveat=NO_SPREAD)
 
 

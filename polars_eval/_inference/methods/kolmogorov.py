@@ -1,4 +1,7 @@
-"""The largest gap between two classes' scores, which noise can only inflate."""
+"""An interval for the KS statistic, the largest gap between two classes' score distributions.
+
+Taking the largest of many noisy gaps biases it upwards, so resampling covers too seldom.
+"""
 
 import math
 
@@ -19,7 +22,11 @@ from polars_eval._statistics.ranking import Ranking, running_sum
 
 
 def kolmogorov(sample: Sample, level: float) -> pl.DataFrame:
-    """Below, the most that noise adds at any cut. Above, Newcombe's bound at the best cut."""
+    """Bounds the true gap from each side, for independent rows.
+
+    The lower bound takes off the most that noise adds at any threshold. The upper bound is that of
+    Newcombe's interval for a difference of two proportions, at the threshold with the largest gap.
+    """
     fields = sample.rows.select(**table_fields(sample.metrics[0]))
     ranking, order, _ = Ranking.with_order(Entries(fields, sample.offsets))
     group = sample.rows[GROUP].to_numpy()
@@ -46,9 +53,11 @@ def kolmogorov(sample: Sample, level: float) -> pl.DataFrame:
 
 
 def _lower(ks: Floats, size: Floats, level: float) -> Floats:
-    """Kolmogorov's critical value holds for rates that vary as much as a rate of ½ does.
+    """The KS statistic less Kolmogorov's critical value, √(−log(α / 2) / 2n).
 
-    A gap above ½ keeps both rates at least as far from ½ as it is itself, so they vary less.
+    Here n = 1 / (1 / n₊ + 1 / n₋). That value allows for rates that vary as much as a rate of ½
+    does. A gap above ½ keeps both rates at least as far from ½ as it is itself, so there a score
+    bound is used, which allows for their smaller variance.
     """
     critical = math.sqrt(-math.log((1 - level) / 2) / 2)
     lower = ks - critical / np.sqrt(size)

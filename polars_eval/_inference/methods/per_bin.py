@@ -1,4 +1,8 @@
-"""A sum of absolute gaps over bins, which noise inflates wherever the true gap is small."""
+"""An interval for the ECE, a sum of absolute gaps, which noise inflates.
+
+The method is our own, and benchmarks/hard_cases.py measures its coverage. It assumes independent
+rows, and that each bin's signed gap is about normal.
+"""
 
 import math
 
@@ -10,9 +14,7 @@ from polars_eval._inference.sample import SQUARES, Sample, table_fields
 from polars_eval._statistics.entries import GROUP, WEIGHT, per_group
 from polars_eval._statistics.order import with_quantile_bins
 
-_CLEAR = (
-    4  # standard errors, beyond which a gap's sign is known and noise is as likely to shrink it
-)
+_CLEAR = 4  # standard errors; beyond, a gap's sign is known, and noise shrinks it just as often
 # The first three cumulants of a standard normal variable's absolute value.
 _MEAN = math.sqrt(2 / math.pi)
 _VARIANCE = 1 - _MEAN**2
@@ -20,7 +22,13 @@ _THIRD = _MEAN * (2 * _MEAN**2 - 1)
 
 
 def per_bin(sample: Sample, level: float) -> pl.DataFrame:
-    """Below, the most that noise adds to all bins together. Above, a score bound."""
+    """Bounds the true ECE from each side.
+
+    Noise adds at most |ε| to a bin whose gap is within _CLEAR standard errors of 0, and ε to any
+    other. The lower bound takes off the upper quantile of the sum of those terms, by the
+    Cornish–Fisher expansion of its first three cumulants. The upper bound is a score bound on the
+    sum of the gaps.
+    """
     gap, error = pl.col("gap").abs(), pl.col("error")
     folded = pl.when(gap < _CLEAR * error).then(error).otherwise(0.0)
     sums = (
@@ -48,7 +56,10 @@ def per_bin(sample: Sample, level: float) -> pl.DataFrame:
 
 
 def _bins(sample: Sample) -> pl.DataFrame:
-    """What each bin's `gap` adds to the metric, with its sign, and the standard `error` of that."""
+    """Gives each bin's signed contribution to the ECE as `gap`, and its standard `error`.
+
+    The variance is the larger of the one that is seen and the one that a calibrated model has.
+    """
     [metric] = sample.metrics
     rows = sample.rows.select(GROUP, **table_fields(metric), **sample.weights)
     if "bin" not in rows:

@@ -1,4 +1,7 @@
-"""A mean over classes of recall or F1, where a class is too rare to be resampled."""
+"""An interval for a macro average of recall or F1, where a class is too rare to be resampled.
+
+The method is our own, and benchmarks/hard_cases.py measures its coverage.
+"""
 
 import numpy as np
 import polars as pl
@@ -21,11 +24,20 @@ _LABELS = ("actual", "predicted")
 
 
 def is_mean_of_rates(metric: BoundMetric) -> bool:
+    """Whether the metric is the plain mean of each class's recall or F1."""
     return bool(metric.declared.class_rate) and metric.declared.class_weighting == "equal"
 
 
 def per_class(sample: Sample, level: float) -> pl.DataFrame:
-    """The outer bounds of two intervals: from each class's Wilson bounds, and Wald's."""
+    """Combines the classes' own intervals into one for their mean, for independent rows.
+
+    On each side the margin is the larger of two: the classes' Wilson margins added in squares, and
+    z standard errors with half a hit and half a miss added to each class. F1 is 2J / (1 + J) for
+    the proportion J = TP / (TP + FP + FN), so its bounds follow from J's. It also gets a
+    covariance, since one mistake lowers two classes, and a term for the bias of that concave
+    function. The result is marked as reliable only where some class is rare, so "auto" resamples
+    the others.
+    """
     form, z = sample.metrics[0].declared.class_rate, normal_quantile(level)
     group, actual, predicted, weight, squares = _cells(sample)
     is_hit = actual == predicted
@@ -67,13 +79,14 @@ def per_class(sample: Sample, level: float) -> pl.DataFrame:
     total, classes = of_group(rate), of_group(np.ones(len(group)))
     is_rare = (support > 0) & is_few(effective_size(support, of_class(squares)))
     bounds = {"lower": (total - below) / classes, "upper": (total + bias + above) / classes}
-    return pl.DataFrame(bounds, nan_to_null=True).with_columns(is_apt=of_group(is_rare) > 0)
+    return pl.DataFrame(bounds, nan_to_null=True).with_columns(is_reliable=of_group(is_rare) > 0)
 
 
 def _cells(sample: Sample) -> tuple[Ints, Ints, Ints, Floats, Floats]:
-    """The group of each class, numbered through all groups; then the confusion matrices' cells.
+    """Lists the cells of all groups' confusion matrices, with classes numbered through the groups.
 
-    Those are the actual and the predicted class, the weight, and the sum of squared weights.
+    Returns the group of each class. Then, for each cell: its actual class, its predicted class, its
+    weight, and the sum of its squared weights.
     """
     [metric] = sample.metrics
     if metric.tables:

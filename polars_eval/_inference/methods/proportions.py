@@ -1,4 +1,4 @@
-"""Closed forms for a proportion, and for the difference of two on the same rows."""
+"""Applies Wilson's interval and McNemar's test to a sample, or to sums that were streamed."""
 
 import numpy as np
 import polars as pl
@@ -19,6 +19,7 @@ _UNEVEN = "uneven weights and few rows of one outcome, so the interval is likely
 
 
 def wilson(sample: Sample, level: float) -> pl.DataFrame:
+    """Wilson's interval for a proportion in each group, at its effective sample size."""
     weight, outcome = pl.col(WEIGHT), pl.col(OF_ROW)
     sides = (outcome, 1 - outcome)
     sums = [w * side for w in (weight, weight**2) for side in sides]
@@ -29,7 +30,7 @@ def wilson(sample: Sample, level: float) -> pl.DataFrame:
 def wilson_of_sums(
     n: Floats, hits: Floats, misses: Floats, hit_squares: Floats, miss_squares: Floats, level: float
 ) -> pl.DataFrame:
-    """From the rows of the denominator, and the sums of their weights and squared weights."""
+    """Wilson's interval from the denominator's `n` rows, their weights and squared weights."""
     share, size = share_and_size(hits, misses, hit_squares, miss_squares)
     lower, upper = wilson_bounds(share, size, level)
     is_shaky = ~np.isclose(size, n) & (size * np.minimum(share, 1 - share) < _FEW_OF_AN_OUTCOME)
@@ -38,19 +39,21 @@ def wilson_of_sums(
 
 
 def mcnemar(sample: Sample, level: float) -> pl.DataFrame:
+    """McNemar's test of two models' accuracy in each group, with an interval for the difference."""
     lead = pl.col(OF_ROW) - sample.metrics[1].value
     wins, losses, n = _per_group(sample, lead > 0, lead < 0, lead.is_not_null())
     return mcnemar_of_counts(wins, losses, n, level)
 
 
 def mcnemar_of_counts(wins: Floats, losses: Floats, n: Floats, level: float) -> pl.DataFrame:
-    """The exact test, with Bonett and Price's interval: Wald's after one more win and loss."""
+    """The same as `mcnemar`, from the numbers of the `n` rows that only one model gets right."""
     lower, upper = paired_difference_bounds(wins, losses, n, level)
     columns = {"lower": lower, "upper": upper, "p_value": mcnemar_p_value(wins, losses)}
     return pl.DataFrame(columns, nan_to_null=True)
 
 
 def _per_group(sample: Sample, *values: pl.Expr) -> list[Floats]:
+    """Sums each of these expressions over a group's rows, with every copy of a row counted."""
     copies = copies_in(sample.rows)
     named = {f"sum{at}": value.cast(pl.Float64) * copies for at, value in enumerate(values)}
     sums = sample.rows.select(GROUP, **named).group_by(GROUP).sum()

@@ -1,4 +1,7 @@
-"""How much data stands behind a value, counted in what its metric needs."""
+"""Whether a group has enough rows for an interval, counted in the kinds that its metric needs.
+
+A recall needs positives, for example, and any number of negatives will not make up for them.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -14,16 +17,23 @@ from polars_eval._metrics.mechanism.binding import BoundMetric
 from polars_eval._statistics.entries import GROUP, WEIGHT, per_group
 from polars_eval._statistics.units import CLUSTER, copies_in
 
-FEW = 30
+FEW = 30  # the usual rule of thumb for a normal approximation
 NEAR_THE_END = "the AUC is near 0 or 1 for so few rows, so the interval is likely too narrow"
-_FEW_MISRANKED = 5  # rows' worth, of the rarer class
+_FEW_MISRANKED = 5  # rows of the rarer class; our choice, measured in benchmarks/hard_cases.py
 
 
 @dataclass(frozen=True)
-class Need:
-    """A kind of row. Without two of an `essential` kind, nothing shows how they vary.
+class RowKind:
+    """A kind of row that a metric needs, such as positives.
 
-    With `in_each`, the rows are counted for each value of that column, and the least count stands.
+    Attributes
+    ----------
+    noun, where
+        What a note calls these rows, and the condition that picks them from a sample.
+    essential
+        Whether there can be no interval without two of them.
+    in_each
+        Columns within whose values they are counted apart. The smallest count then stands.
     """
 
     noun: str
@@ -33,48 +43,51 @@ class Need:
 
 
 _HAS_WEIGHT = pl.col(WEIGHT) > 0
-_RAREST = Need("rows of the rarest class", _HAS_WEIGHT, essential=False, in_each=(CLASS,))
+_RAREST = RowKind("rows of the rarest class", _HAS_WEIGHT, essential=False, in_each=(CLASS,))
 
 
-def needs(metrics: Sequence[BoundMetric], noun: str = "rows") -> list[Need]:
-    metric, any_row = metrics[0], Need(noun, _HAS_WEIGHT)
+def needed_rows(metrics: Sequence[BoundMetric], noun: str = "rows") -> list[RowKind]:
+    """Lists the kinds of row that one metric needs, or two that are compared."""
+    metric, any_row = metrics[0], RowKind(noun, _HAS_WEIGHT)
     if metric.declared.form == "proportion":
-        own = Need(f"{noun} in the denominator", pl.col(OF_ROW).is_not_null())
+        own = RowKind(f"{noun} in the denominator", pl.col(OF_ROW).is_not_null())
         of_reference = f"{noun} in the reference's denominator"
-        return [own, *(Need(of_reference, other.value.is_not_null()) for other in metrics[1:])]
+        return [own, *(RowKind(of_reference, other.value.is_not_null()) for other in metrics[1:])]
     if metric.positives is None:
         return [any_row, _RAREST] if metric.class_weighting == "equal" else [any_row]
     essential = metric.declared.form is None and metric.declared.family.task != "probability"
-    classes = [Need("positives", pl.col(POSITIVE), essential)]
-    classes += [Need("negatives", ~pl.col(POSITIVE), essential)]
+    classes = [RowKind("positives", pl.col(POSITIVE), essential)]
+    classes += [RowKind("negatives", ~pl.col(POSITIVE), essential)]
     return classes if essential else [any_row, *classes]
 
 
-def is_few(worth: Floats) -> Bools:
-    return worth < FEW - COUNT_ROUNDING
+def is_few(effective: Floats) -> Bools:
+    """Whether an effective sample size is too small for a large-sample interval."""
+    return effective < FEW - COUNT_ROUNDING
 
 
 def is_near_end(aucs: Floats, rarer: Floats) -> Bools:
-    """There the variance rests on a few misranked rows, and shrinks as they go unseen.
+    """Whether an AUC is so near 0 or 1 that its variance rests on a few misranked rows.
 
-    `aucs` has a row per metric, and `rarer` is what the rarer class's rows are worth.
+    A sample that lacks those rows has both too good an AUC and too small a variance. `aucs` has a
+    row per metric, and `rarer` is the effective size of the rarer class.
     """
     misranked: Floats = rarer * np.minimum(aucs, 1 - aucs).max(axis=0)
     return misranked < _FEW_MISRANKED - COUNT_ROUNDING
 
 
 def rarer_class(sample: Sample) -> Floats:
-    """Per group, what the rows, or the clusters, of the rarer of two classes are worth."""
-    sizes = _size(sample.rows, Need("rows", _HAS_WEIGHT, in_each=(POSITIVE,)), "size")
+    """Each group's effective number of rows, or of clusters, in the rarer of its two classes."""
+    sizes = _size(sample.rows, RowKind("rows", _HAS_WEIGHT, in_each=(POSITIVE,)), "size")
     found = per_group(sizes.collect(engine="in-memory"), sample.n_groups)
-    return found["size"].struct.field("worth").to_numpy()
+    return found["size"].struct.field("effective").to_numpy()
 
 
 def shortage(sample: Sample) -> pl.DataFrame:
-    """Per group: `too_few`, why there can be no interval, and `few`, why it may be too narrow."""
-    kinds = needs(sample.metrics, sample.noun)
+    """Gives each group two notes: `too_few` if it can have no interval, `few` if a narrow one."""
+    kinds = needed_rows(sample.metrics, sample.noun)
     if CLUSTER in sample.rows:
-        kinds = [Need(sample.noun, _HAS_WEIGHT), *kinds]
+        kinds = [RowKind(sample.noun, _HAS_WEIGHT), *kinds]
     names = [f"need{at}" for at in range(len(kinds))]
     each = [_size(sample.rows, need, name) for need, name in zip(kinds, names, strict=True)]
     sizes = pl.concat(each, how="align")
@@ -82,30 +95,30 @@ def shortage(sample: Sample) -> pl.DataFrame:
     too_few: list[pl.Expr] = []
     few: list[pl.Expr] = []
     for name, need in zip(names, kinds, strict=True):
-        count, worth = (pl.col(name).struct.field(field) for field in ("count", "worth"))
+        count, effective = (pl.col(name).struct.field(field) for field in ("count", "effective"))
         noun = need.noun
         if CLUSTER in sample.rows:
             noun = "clusters" if noun == sample.noun else f"clusters with {noun}"
         if need.essential:
             problem = pl.format(f"too few {noun} for an interval ({{}})", count)
             too_few.append(pl.when(count < 2).then(problem))
-        in_effect = pl.format("{} in effect", worth.floor().cast(pl.Int64))
+        in_effect = pl.format("{} in effect", effective.floor().cast(pl.Int64))
         size = pl.when(count < FEW).then(count.cast(pl.String)).otherwise(in_effect)
         warning = pl.format(f"few {noun} ({{}}), so the interval is likely too narrow", size)
-        few.append(pl.when(worth < FEW - COUNT_ROUNDING).then(warning))
+        few.append(pl.when(effective < FEW - COUNT_ROUNDING).then(warning))
     if (k := sample.metrics[0].declared.top_rows) and k < FEW:
         few.append(pl.lit(f"few rows in the top k ({k}), so the interval is likely too narrow"))
     found = sizes.select(GROUP, too_few=pl.coalesce(too_few), few=pl.coalesce(few))
     return per_group(found.collect(engine="in-memory"), sample.n_groups)
 
 
-def _size(rows: pl.DataFrame, need: Need, name: str) -> pl.LazyFrame:
-    """Per group, the `count` of rows or clusters that meet the need, and what they are `worth`."""
+def _size(rows: pl.DataFrame, need: RowKind, name: str) -> pl.LazyFrame:
+    """Counts a kind of row in each group, or the clusters that hold it, plainly and in effect."""
     keys, weight, copies = [GROUP, *need.in_each], pl.col(WEIGHT), copies_in(rows)
     units = rows.lazy().with_columns(weight * need.where)
     if CLUSTER in rows:
         units, copies = units.group_by(*keys, CLUSTER).agg((weight * copies).sum()), pl.lit(1.0)
     count = ((weight > 0) * copies).sum().cast(pl.Int64)
-    worth = effective_size((weight * copies).sum(), (weight**2 * copies).sum()).fill_nan(0.0)
-    sizes = units.group_by(keys).agg(count=count, worth=worth)
-    return sizes.group_by(GROUP).agg(pl.struct(pl.min("count"), pl.min("worth")).alias(name))
+    effective = effective_size((weight * copies).sum(), (weight**2 * copies).sum()).fill_nan(0.0)
+    sizes = units.group_by(keys).agg(count=count, effective=effective)
+    return sizes.group_by(GROUP).agg(pl.struct(pl.min("count"), pl.min("effective")).alias(name))

@@ -1,4 +1,8 @@
-"""Draws resamples, a bounded batch at a time. See `reweighting` for the layout of `times`."""
+"""Draws resamples, a batch of bounded size at a time.
+
+A batch is an array `times`, with a row per unit and a column per resample, that says how often each
+unit is drawn. The order of the random numbers is fixed, so that a seed keeps its results.
+"""
 
 import math
 from collections.abc import Iterator
@@ -21,12 +25,13 @@ _SHORTFALL = 5  # in standard deviations
 
 
 def batches(total: int, values_each: int) -> Iterator[range]:
+    """Cuts `total` resamples into runs that each fit in the cache, at so many values a resample."""
     size = max(1, _BATCH_VALUES // max(1, values_each))
     return (range(start, min(start + size, total)) for start in range(0, total, size))
 
 
 def ahead(drawn: Iterator[Floats], values: int) -> Iterator[Floats]:
-    """In a long run, a second thread draws the next batch while this one is in use."""
+    """Passes the batches on. In a long run, a second thread draws the next one meanwhile."""
     if values < _WORTH_A_THREAD or pl.thread_pool_size() == 1:
         yield from drawn
         return
@@ -38,11 +43,12 @@ def ahead(drawn: Iterator[Floats], values: int) -> Iterator[Floats]:
 
 
 def as_observed(units: Units) -> Iterator[Floats]:
+    """Yields the one resample that is the data itself."""
     yield units.copies[:, None].astype(np.float64)
 
 
 def with_replacement(units: Units, resamples: int, rng: np.random.Generator) -> Iterator[Floats]:
-    """As many units as the data has, drawn with replacement."""
+    """Yields bootstrap resamples: as many units as the data has, drawn with replacement."""
     n = int(units.copies.sum())
     for batch in batches(resamples, units.height):
         if n == len(units.copies):
@@ -52,7 +58,7 @@ def with_replacement(units: Units, resamples: int, rng: np.random.Generator) -> 
 
 
 def leaving_out(units: Units, blocks: int, rng: np.random.Generator) -> Iterator[Floats]:
-    """The jackknife: the units are dealt into blocks at random, and each block is left out once."""
+    """Yields the grouped jackknife, which leaves out each random block of units once."""
     dealt = (_dealt_in_turn if units.can_be_listed else _dealt_by_chance)(units.copies, blocks, rng)
     [observed] = as_observed(units)
     for batch in batches(blocks, len(units.unit)):
@@ -63,13 +69,14 @@ def leaving_out(units: Units, blocks: int, rng: np.random.Generator) -> Iterator
 
 
 def _dealt_in_turn(copies: Ints, blocks: int, rng: np.random.Generator) -> Iterator[_Block]:
+    """Shuffles all copies of all units, and deals them into blocks of equal size."""
     pack = np.repeat(np.arange(len(copies)), copies)
     rng.shuffle(pack)
     return ((pack[block::blocks], 1.0) for block in range(blocks))
 
 
 def _dealt_by_chance(copies: Ints, blocks: int, rng: np.random.Generator) -> Iterator[_Block]:
-    """Each copy picks its block. With so many, the blocks come out all but equal."""
+    """Lets each copy pick its block, for too many to list. The blocks come out all but equal."""
     for blocks_left in range(blocks, 0, -1):
         taken = rng.binomial(copies, 1 / blocks_left)
         copies = copies - taken
@@ -77,9 +84,10 @@ def _dealt_by_chance(copies: Ints, blocks: int, rng: np.random.Generator) -> Ite
 
 
 def _evenly(n: int, resamples: int, rng: np.random.Generator) -> Floats:
-    """How often each of `n` units is hit by `n` draws, three times as fast as counting them.
+    """Counts how often each of `n` units is hit by `n` draws, three times as fast as drawing them.
 
-    Poisson counts are multinomial given their sum. That falls just short, and draws make it up.
+    Independent Poisson counts are multinomial given their sum. Their mean is set so that the sum
+    falls just short of `n`, and plain draws make up the rest.
     """
     table = _poisson_table(max(0.0, 1 - _SHORTFALL / math.sqrt(n)))
     size = n * resamples
@@ -94,7 +102,7 @@ def _evenly(n: int, resamples: int, rng: np.random.Generator) -> Floats:
 
 @lru_cache(maxsize=1)
 def _poisson_table(mean: float) -> NDArray[np.uint8]:
-    """The Poisson count that each 16-bit random number stands for."""
+    """Tabulates the Poisson count that each 16-bit random number stands for."""
     from scipy.special import pdtr
 
     counts = np.arange(16, dtype=np.uint8)

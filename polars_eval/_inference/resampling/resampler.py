@@ -1,4 +1,4 @@
-"""Each group's metrics in its resamples. Small groups share one pass through the formulas."""
+"""Works out each group's metrics in its resamples, with small groups taken together."""
 
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -18,9 +18,14 @@ _BUNDLE_VALUES = 1 << 20  # units × resamples that may be held at once
 
 
 class ResampledValues(NamedTuple):
-    """One group's metrics, a row each: as observed, in resamples, and without each block.
+    """One group's metrics, with a row for each metric. NaN stands for undefined.
 
-    NaN is undefined. With few resamples there are no blocks.
+    Attributes
+    ----------
+    values, draws
+        The observed values, and those in each bootstrap resample.
+    left_out
+        The values without each jackknife block. With few resamples there are no blocks.
     """
 
     values: Floats
@@ -30,12 +35,17 @@ class ResampledValues(NamedTuple):
 
 
 class Resampler:
+    """Gives each group the same results, whichever other groups it is resampled with."""
+
     def __init__(self, resamples: int, seed: int, metrics: Sequence[BoundMetric]) -> None:
         self._resamples, self._seed, self._metrics = resamples, seed, metrics
         self._last_drawn: dict[tuple[bytes, int], Floats] = {}
 
     def bundles(self, groups: Sequence[int], heights: Ints) -> list[list[int]]:
-        """The groups to pass together. Those of one height follow each other, and share draws."""
+        """Packs groups into bundles that fit in memory. `heights` are their numbers of rows.
+
+        Groups of equal size follow each other, since they can share their draws.
+        """
         bundles: list[list[int]] = []
         room = 0
         for group in sorted(groups, key=heights.__getitem__):
@@ -54,6 +64,7 @@ class Resampler:
         return (self._alone(units, progress) for units in progress.over(groups))
 
     def _alone(self, units: Units, progress: Progress) -> ResampledValues:
+        """Resamples one group, a batch at a time."""
         width = self._width(units)
 
         def batches() -> Iterator[Floats]:
@@ -64,7 +75,10 @@ class Resampler:
         return self._split(units, Reweighted(units, *self._metrics)(batches())[:, :, 0])
 
     def _together(self, groups: Sequence[Units]) -> Iterator[ResampledValues]:
-        """As the parts of one set of units. A group with fewer blocks fills up with ones."""
+        """Resamples several groups in one pass through the formulas, each with its own draws.
+
+        A group that has fewer jackknife blocks than another is padded with columns of ones.
+        """
         joined, start = Units.side_by_side(groups), 0
         times = np.ones((len(joined.copies), max(map(self._width, groups))))
         for units in groups:
@@ -79,6 +93,7 @@ class Resampler:
         return (self._split(units, found[:, :, part]) for part, units in enumerate(groups))
 
     def _times(self, units: Units) -> Iterator[Floats]:
+        """Yields the data as observed, then the bootstrap resamples, then the jackknife's."""
         # Every group starts from the seed, so that none depends on which others exist.
         rng = np.random.default_rng(self._seed)
         yield from drawing.as_observed(units)
@@ -92,6 +107,7 @@ class Resampler:
         return min(int(units.copies.sum()), self._resamples // _RESAMPLES_PER_BLOCK)
 
     def _width(self, units: Units) -> int:
+        """The number of columns that `_times` yields in all."""
         return 1 + self._resamples + self._blocks(units)
 
     def _split(self, units: Units, found: Floats) -> ResampledValues:

@@ -1,4 +1,7 @@
-"""Metrics of the same rows in many resamples. To a formula, a resample is one more group."""
+"""Works out metrics in many resamples of the same rows, by reweighting those rows.
+
+To a metric's formula, each resample is one more group of a summary.
+"""
 
 from collections.abc import Iterable
 
@@ -13,9 +16,10 @@ from polars_eval._statistics.units import Units
 
 
 def row_inputs(*metrics: BoundMetric) -> dict[str, pl.Expr]:
-    """All that the metrics' statistics take from a row of weight 1.
+    """Names and gives everything that these metrics' statistics take from a row of weight 1.
 
-    A total's first input has the total's name, so a row of a mean is the summary of itself.
+    A total's first input has the name of that total's column. So a metric's formula, evaluated over
+    these inputs, gives its value for each row alone.
     """
     inputs: dict[str, pl.Expr] = {}
     for metric in metrics:
@@ -27,7 +31,7 @@ def row_inputs(*metrics: BoundMetric) -> dict[str, pl.Expr]:
 
 
 class Reweighted:
-    """The metrics of units that hold their `row_inputs`, as functions of `times`."""
+    """Metrics as functions of how often each unit is drawn. The units hold their `row_inputs`."""
 
     def __init__(self, units: Units, *metrics: BoundMetric) -> None:
         self._metrics, self._n_parts, rows = metrics, units.n_parts, units.frame
@@ -43,7 +47,7 @@ class Reweighted:
         ]
 
     def __call__(self, batches: Iterable[Floats]) -> Floats:
-        """Indexed by metric, resample and part. NaN is undefined."""
+        """Returns the values by metric, resample and part, with NaN where one is undefined."""
         with np.errstate(divide="ignore", invalid="ignore"):
             parts = [self._summarise(times) for times in batches]
         summaries = pl.DataFrame({n: np.concatenate([p[n] for p in parts]) for n in parts[0]})

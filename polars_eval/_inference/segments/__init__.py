@@ -1,1 +1,1 @@
-"""Where does a model fail? Each segment of the rows is tested against the rest."""
+"""The tests of `weak_segments`, which sets each segment of the rows against the rest."""

@@ -22,14 +22,17 @@ _MOST_PERIODS = 24
 
 @dataclass(frozen=True)
 class ColumnLevels:
-    """Each row's level, numbered from 0, and a way to name one."""
+    """The level of each row, numbered from 0, and a function that names a level."""
 
     of_row: Ints
     name: Callable[[int], str]
 
     @classmethod
     def of(cls, column: str, values: pl.Series, copies: Ints, min_rows: int) -> Self:
-        """A row has a say in bins and periods for each of its `copies`, which may be 0."""
+        """Cuts a column by its type: numbers at quintiles, dates into periods, the rest by value.
+
+        In placing the cuts, each row counts as often as its `copies`, which may be 0.
+        """
         if values.dtype.is_decimal():
             values = values.cast(pl.Float64)
         has_say = values.is_not_null() & pl.Series(copies > 0)
@@ -50,6 +53,7 @@ class ColumnLevels:
 
     @classmethod
     def _distinct(cls, column: str, values: pl.Series, text: Callable[[Any], str]) -> Self:
+        """Makes a level of each distinct value, with null last."""
         levels = values.unique().sort(nulls_last=True)
         number = (values.rank("dense").cast(pl.Int64) - 1).fill_null(len(levels) - 1)
 
@@ -60,6 +64,7 @@ class ColumnLevels:
 
     @classmethod
     def _binned(cls, column: str, values: pl.Series, edges: list[Any]) -> Self:
+        """Makes a level of each bin between these edges, and one each for NaN and null."""
         bounds = [_text(edge, values.dtype) for edge in edges]
         names = [
             *(f"{column} <= {first}" for first in bounds[:1]),
@@ -76,6 +81,7 @@ class ColumnLevels:
         return cls(values.to_frame().select(level).to_series().to_numpy(), names.__getitem__)
 
     def crossed(self, other: "ColumnLevels") -> "ColumnLevels":
+        """Makes a level of each pair of levels that occurs in the two columns."""
         width = int(other.of_row.max()) + 1
         pairs, of_row = np.unique(self.of_row * width + other.of_row, return_inverse=True)
 
@@ -94,7 +100,7 @@ def check_has_levels(column: Column) -> None:
 
 
 def _edges(seen: pl.DataFrame) -> list[Any]:
-    """Quantiles. Floats are rounded before rows are binned, so that a short name is exact."""
+    """Finds the inner quintiles. Floats are rounded first, so that a bin's short name is exact."""
     if seen.is_empty():
         return []
     ordered, copies = seen.sort("value")
@@ -122,6 +128,7 @@ def _period_length(seen: pl.DataFrame, min_rows: int) -> str:
 
 
 def _text(value: object, dtype: pl.DataType) -> str:
+    """Writes a value for a segment's name, so that the text "null" differs from a null."""
     if isinstance(value, bool):
         return str(value).lower()
     if isinstance(value, float):

@@ -1,4 +1,4 @@
-"""Each segment against its rest, for a metric that is neither a proportion nor a mean."""
+"""Tests each segment against its rest by resampling, for metrics such as AUC and F1."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -14,8 +14,13 @@ from polars_eval._formulas.distributions import (
 from polars_eval._inference.methods.bootstrap import MOST_UNDEFINED
 from polars_eval._inference.resampling import drawing
 from polars_eval._inference.resampling.reweighting import Reweighted, row_inputs
-from polars_eval._inference.segments.contrasts import LEVEL, Contrast, of_either_sign, worse_way
-from polars_eval._inference.segments.partition import Segmentation
+from polars_eval._inference.segments.contrasts import (
+    LEVEL,
+    Contrast,
+    allow_for_direction,
+    worse_direction,
+)
+from polars_eval._inference.segments.segmentation import Segmentation
 from polars_eval._metrics.mechanism.binding import BoundMetric
 from polars_eval._statistics.entries import WEIGHT
 from polars_eval._statistics.units import PART, Units, copies_of
@@ -26,10 +31,11 @@ _LEAST_SUPPORT = 5
 _SIZEABLE = 0.25  # of all rows; the rest of a smaller segment varies as all rows do
 
 
-class ByChance:
-    """The mean and variance of the metric in random segments, by their number of rows.
+class RandomSegments:
+    """The metric's mean and variance in segments of random rows, as functions of their size.
 
-    The mean matters too: calibration errors and maxima over thresholds grow as segments shrink.
+    They are measured at a few sizes and interpolated. The mean matters too, since calibration
+    errors and maxima over thresholds grow as segments shrink.
     """
 
     def __init__(self, units: Units, metric: BoundMetric, smallest: float, seed: int) -> None:
@@ -46,11 +52,13 @@ class ByChance:
         self._row_variances = (variances * sizes / (1 - sizes / n))[::-1]
 
     def moments(self, size: Floats) -> tuple[Floats, Floats]:
+        """The mean and the variance of the metric in a segment of each of these sizes."""
         at = size**-0.5
         per_row = np.interp(at, self._at[1:], self._row_variances)
         return np.interp(at, self._at, self._means), per_row / size
 
     def _random_segments(self, size: int) -> Floats:
+        """Works out the metric in random segments of this size, drawn without replacement."""
         if not self._units.can_be_listed:
             return self._thinned(size / self._n)
 
@@ -66,7 +74,7 @@ class ByChance:
         return np.concatenate([draw(len(batch)) for batch in drawing.batches(_RESAMPLES, size)])
 
     def _thinned(self, share: float) -> Floats:
-        """Segments that take each copy by chance, so that none has to be listed."""
+        """Does the same for rows with too many copies to list, by taking each copy by chance."""
         copies = self._units.copies
         times = (
             self._rng.binomial(copies[:, None], share, (len(copies), len(batch))).astype(np.float64)
@@ -76,7 +84,12 @@ class ByChance:
 
 
 class ResampledTest:
-    """A t-test with the larger of two variances: a side's own, and that of random rows."""
+    """A t-test of each segment against its rest, for independent rows.
+
+    Each side's variance is the larger of its own bootstrap variance and that of random rows. The
+    difference that the two sizes alone would cause is no evidence, and is taken off. `kinds` marks
+    each kind of row that the metric needs, and `least` is the fewest that a tested segment has.
+    """
 
     def __init__(
         self, rows: pl.DataFrame, metric: BoundMetric, kinds: Sequence[Bools], least: int, seed: int
@@ -87,30 +100,34 @@ class ResampledTest:
         self._scarcity = sum((w**2 * copies).sum() / (w * copies).sum() ** 2 for w in self._weights)
         scarcest = max(1, min(int(copies[kind].sum()) for kind in kinds))
         smallest = max(least, _LEAST_SUPPORT) * self._n / scarcest
-        self._by_chance = ByChance(Units.of(rows, list(row_inputs(metric))), metric, smallest, seed)
+        self._by_chance = RandomSegments(
+            Units.of(rows, list(row_inputs(metric))), metric, smallest, seed
+        )
 
-    def __call__(self, partition: Segmentation) -> Contrast:
-        # So many random rows hold as much of what the metric needs as each side does.
-        worths = np.stack([partition.worth(weight) for weight in self._weights])
-        size = self._n * self._scarcity / (1 / worths).sum(axis=0)
+    def __call__(self, segmentation: Segmentation) -> Contrast:
+        # The number of random rows that would hold as many of the needed kinds as each side does.
+        effective_sizes = np.stack(
+            [segmentation.effective_sizes(weight) for weight in self._weights]
+        )
+        size = self._n * self._scarcity / (1 / effective_sizes).sum(axis=0)
         expected, pooled = self._by_chance.moments(size)
-        values, own = self._values_and_variances(partition)
+        values, own = self._values_and_variances(segmentation)
         error = np.sqrt(np.fmax(own, pooled).sum(axis=0))
-        degrees = np.clip(worths.min(axis=(0, 1)) - 1, 1, _RESAMPLES - 1)
+        degrees = np.clip(effective_sizes.min(axis=(0, 1)) - 1, 1, _RESAMPLES - 1)
 
         # The part of the difference that size alone may explain is no evidence.
         diff, by_size = values[0] - values[1], expected[0] - expected[1]
         low, high = diff - by_size.clip(min=0), diff - by_size.clip(max=0)
         better = self._metric.declared.better
-        excess = np.where(worse_way(better, values) > 0, low, -high)
-        p_value = of_either_sign(t_tail(excess / error, degrees), better, values)
+        excess = np.where(worse_direction(better, values) > 0, low, -high)
+        p_value = allow_for_direction(t_tail(excess / error, degrees), better, values)
         margin = error * t_quantile(LEVEL, degrees)
         return Contrast(values, low - margin, high + margin, p_value)
 
-    def _values_and_variances(self, partition: Segmentation) -> tuple[Floats, Floats]:
-        """Of both sides. A variance is NaN where it was not, or could not be, measured."""
-        rows = self._rows.hstack([pl.Series(PART, partition.part)])
-        units = Units.of(rows, list(row_inputs(self._metric)), len(partition) + 1)
+    def _values_and_variances(self, segmentation: Segmentation) -> tuple[Floats, Floats]:
+        """Gives both sides' values and bootstrap variances, with NaN where none was measured."""
+        rows = self._rows.hstack([pl.Series(PART, segmentation.part)])
+        units = Units.of(rows, list(row_inputs(self._metric)), len(segmentation) + 1)
         whole = replace(units, offsets=units.offsets[[0, -1]])
         apart, together = Reweighted(units, self._metric), Reweighted(whole, self._metric)
         part, [observed] = units.part[:, None], drawing.as_observed(units)
@@ -119,13 +136,13 @@ class ResampledTest:
             rng = np.random.default_rng(self._seed)
             return drawing.with_replacement(units, _RESAMPLES, rng)
 
-        batches = drawing.batches(len(partition), len(part))
+        batches = drawing.batches(len(segmentation), len(part))
         rests = together(observed * (part != np.array(batch)) for batch in batches)
         values = np.stack([apart([observed]).ravel()[:-1], rests.ravel()])
 
         variances = np.full_like(values, np.nan)
         variances[0] = _measured_variance(apart(draws())[0])[:-1]
-        for segment in np.flatnonzero(partition.sums(1.0)[0] > _SIZEABLE * self._n):
+        for segment in np.flatnonzero(segmentation.sums(1.0)[0] > _SIZEABLE * self._n):
             rest = together(times * (part != segment) for times in draws())
             variances[1, segment] = _measured_variance(rest[0]).item()
         return values, variances
@@ -139,5 +156,6 @@ def _moments(draws: Floats) -> tuple[Floats, Floats]:
 
 
 def _measured_variance(draws: Floats) -> Floats:
+    """Each column's variance, or NaN if too many of its resamples are undefined."""
     is_sound = np.isnan(draws).mean(axis=0) <= MOST_UNDEFINED
     return np.where(is_sound, _moments(draws)[1], np.nan)

@@ -11,11 +11,16 @@ from polars_eval._formulas.arrays import Bools, Floats
 from polars_eval._formulas.multiple_testing import benjamini_hochberg
 from polars_eval._formulas.tolerances import COUNT_ROUNDING, SUMMED_ROUNDING
 from polars_eval._inference.methods.estimate import NO_SPREAD
-from polars_eval._inference.methods.support import Need, needs
+from polars_eval._inference.methods.support import RowKind, needed_rows
 from polars_eval._inference.sample import CLASS
-from polars_eval._inference.segments.contrasts import LEVEL, Contrast, of_means, of_proportions
-from polars_eval._inference.segments.partition import Segmentation
+from polars_eval._inference.segments.contrasts import (
+    LEVEL,
+    Contrast,
+    contrast_means,
+    contrast_proportions,
+)
 from polars_eval._inference.segments.resampled import ResampledTest
+from polars_eval._inference.segments.segmentation import Segmentation
 from polars_eval._jobs.notes import join_notes, note
 from polars_eval._metrics.mechanism.binding import BoundMetric
 from polars_eval._metrics.mechanism.declaration import oriented
@@ -33,27 +38,29 @@ COLUMNS = {
 
 @dataclass(frozen=True)
 class Search:
+    """Runs the test that suits one model's metric on every segment, and ranks the segments."""
+
     name: str
     metric: BoundMetric
     min_rows: int
     seed: int
 
     def __call__(
-        self, rows: pl.DataFrame, partitions: Iterable[Segmentation], hint: str | None
+        self, rows: pl.DataFrame, segmentations: Iterable[Segmentation], hint: str | None
     ) -> pl.DataFrame:
-        """The `hint` joins the note of every segment."""
-        # Their scale says nothing, and powers of very small or large weights leave Float64.
+        """Returns the result's rows for one group. The `hint` joins the note of every segment."""
+        # The scale of weights says nothing, and powers of extreme ones overflow.
         rows = rows.with_columns(pl.col(WEIGHT) / pl.col(WEIGHT).max())
-        essential = [need for need in needs([self.metric]) if need.essential]
+        essential = [need for need in needed_rows([self.metric]) if need.essential]
         kinds = [rows.select(need.where).to_series().to_numpy() for need in essential]
         with np.errstate(divide="ignore", invalid="ignore"):
             test = self._test(rows, kinds)
             found = [
-                _as_frame(partition, test(partition))
-                .hstack(self._shortage(partition, essential, kinds, rows[WEIGHT].to_numpy()))
-                .with_columns(unlike=self._other_classes(rows, partition))
-                for partition in partitions
-                if len(partition)
+                _as_frame(segmentation, test(segmentation))
+                .hstack(self._shortage(segmentation, essential, kinds, rows[WEIGHT].to_numpy()))
+                .with_columns(unlike=self._other_classes(rows, segmentation))
+                for segmentation in segmentations
+                if len(segmentation)
             ]
         if not found:
             return pl.DataFrame([], COLUMNS)
@@ -66,21 +73,25 @@ class Search:
     def _test(
         self, rows: pl.DataFrame, kinds: Sequence[Bools]
     ) -> Callable[[Segmentation], Contrast]:
+        """Picks the test by the metric's form."""
         if self.metric.declared.form is None:
             return ResampledTest(rows, self.metric, kinds, self._least, self.seed)
-        test = of_proportions if self.metric.declared.form == "proportion" else of_means
+        test = contrast_proportions if self.metric.declared.form == "proportion" else contrast_means
         return partial(test, rows, better=self.metric.declared.better)
 
     def _shortage(
         self,
-        partition: Segmentation,
-        essential: Sequence[Need],
+        segmentation: Segmentation,
+        essential: Sequence[RowKind],
         kinds: Sequence[Bools],
         weight: Floats,
     ) -> pl.DataFrame:
-        """The least `support` of each segment, and why that or its rest's is `too_few`."""
-        worths = np.stack([partition.worth(weight * kind) for kind in kinds])
-        counts = np.nan_to_num(worths + COUNT_ROUNDING, posinf=0.0).astype(np.int64)
+        """Gives each segment's `support`, and a reason `too_few` if it cannot be tested.
+
+        The support is its effective number of the scarcest kind of row that the metric needs.
+        """
+        effective_sizes = np.stack([segmentation.effective_sizes(weight * kind) for kind in kinds])
+        counts = np.nan_to_num(effective_sizes + COUNT_ROUNDING, posinf=0.0).astype(np.int64)
         of_least = f"{'' if (weight == 1).all() else 'in effect, '}of {self._least}"
         problems = [
             pl.when(count < self._least).then(
@@ -91,17 +102,21 @@ class Search:
         ]
         return pl.select(support=counts[:, 0].min(axis=0), too_few=pl.coalesce(problems))
 
-    def _other_classes(self, rows: pl.DataFrame, partition: Segmentation) -> pl.Expr:
-        """Why a segment is not comparable: values over different classes differ by that alone."""
+    def _other_classes(self, rows: pl.DataFrame, segmentation: Segmentation) -> pl.Expr:
+        """Gives a reason for each segment that lacks classes of its rest.
+
+        An average over fewer classes differs for that reason alone, so it is not tested.
+        """
         if self.metric.class_weighting is None:
             return pl.lit(None, pl.String)
         classes = rows[CLASS].rank("dense").cast(pl.Int64).to_numpy() - 1
-        count, share = partition.lacking(classes, rows[WEIGHT].to_numpy())
+        count, share = segmentation.lacking(classes, rows[WEIGHT].to_numpy())
         matters = count > 0 if self.metric.class_weighting == "equal" else share > _NOTABLE_SHARE
         problem = "not tested, since its truth lacks {} of the classes that the rest has"
         return pl.when(pl.Series(matters)).then(pl.format(problem, pl.Series(count)))
 
     def _judged(self, segments: pl.DataFrame, hint: str | None) -> pl.DataFrame:
+        """Adjusts the p-values of the tested segments, and notes why others were not tested."""
         declared = self.metric.declared
         low, high = declared.value_range
         undefined = declared.undefined or "not a finite number"
@@ -124,16 +139,16 @@ class Search:
         )
 
     def _ranked(self, segments: pl.DataFrame) -> pl.DataFrame:
-        """A large gap that chance explains must not bury a real one."""
+        """Sorts significant segments first, then by their gap, so that noise buries none."""
         p, better = pl.col("p_adjusted"), self.metric.declared.better
         lead = oriented(better, pl.col("value")) - oriented(better, pl.col("rest_value"))
         order = [p >= 1 - LEVEL, pl.when(p.is_not_null()).then(lead), -pl.col("support")]
         return segments.sort(order, nulls_last=True, maintain_order=True).select(*COLUMNS)
 
 
-def _as_frame(partition: Segmentation, contrast: Contrast) -> pl.DataFrame:
+def _as_frame(segmentation: Segmentation, contrast: Contrast) -> pl.DataFrame:
     value, rest_value = contrast.values
     numbers = {"value": value, "rest_value": rest_value, "p_value": contrast.p_value}
     numbers |= {"lower": contrast.lower, "upper": contrast.upper}
-    columns = {"segment": partition.names, "n": partition.sizes, **numbers}
+    columns = {"segment": segmentation.names, "n": segmentation.sizes, **numbers}
     return pl.DataFrame(columns, nan_to_null=True)

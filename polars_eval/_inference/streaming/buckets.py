@@ -16,19 +16,29 @@ PLACE = "_place"  # a cluster's random place within its bucket, from 0 to 1
 
 @dataclass(frozen=True)
 class Buckets:
-    """By position or by cluster. Never by the values: tied rows would then share a bucket."""
+    """Adds each row's BUCKET, from a hash of its position or of its cluster.
+
+    The values in a row play no part, or tied rows would always share a bucket.
+
+    Attributes
+    ----------
+    within
+        Keys within whose groups positions are counted. Naming any holds the rows in memory.
+    model
+        The model column of the long form. Each model's rows are then dealt alike, as in wide form.
+    """
 
     cluster: Column | None
     seed: int
-    within: Sequence[str] = ()  # keys whose groups count positions apart; that holds the rows
-    model: Column | None = None  # each model's rows are dealt alike, as they are in wide form
+    within: Sequence[str] = ()
+    model: Column | None = None
 
     def __post_init__(self) -> None:
         if self.cluster and (isinstance(self.cluster.dtype, pl.List | pl.Array | pl.Object)):
             raise self.cluster.wrong_type("one id a row", CAST + " it to String")
 
     def __call__(self, rows: pl.LazyFrame, partition: int) -> pl.LazyFrame:
-        """Each partition deals its positions anew, or small ones would fill the same buckets."""
+        """Deals one partition's rows, with a seed of its own so that small partitions differ."""
         if self.cluster is None:
             rows, ids = rows.with_row_index(PLACE), pl.col(PLACE)
             if self.within:
@@ -63,7 +73,10 @@ def _first_ids(groups: pl.Series) -> pl.Series:
 
 
 def _as_ids(cluster: Column) -> pl.Expr:
-    """Integers or text, with no null: a row that counts and has none is refused later."""
+    """Turns a cluster column into integers or text to hash.
+
+    Nulls are filled here. A row that counts and has no cluster is refused by a value check.
+    """
     ids, dtype = cluster.values, cluster.dtype
     if dtype.is_temporal() or (dtype.is_integer() and dtype not in (pl.Int128, pl.UInt128)):
         return ids.to_physical().fill_null(0)

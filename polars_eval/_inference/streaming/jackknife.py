@@ -20,19 +20,30 @@ _BYTES_AT_ONCE = 1 << 25
 
 @dataclass(frozen=True)
 class Spread:
-    """For each group. `rough` is the value that the buckets give; NaN stands for undefined.
+    """The jackknife's results, with a row per group. NaN stands for undefined.
 
-    `influence` is what each bucket adds, scaled so that the squares sum to 1.
+    Attributes
+    ----------
+    value
+        The value from all buckets together. For a ranking it is coarser than the reported one.
+    error, n_buckets
+        The standard error, and the number of buckets that have rows.
+    influence
+        Each bucket's contribution, scaled so that the squares sum to 1.
     """
 
-    rough: Floats
+    value: Floats
     error: Floats
     n_buckets: Floats
     influence: Floats
 
 
 class Jackknife:
-    """Of a summary by bucket, and its roll-up. `coarse` names each ranking's BucketTable."""
+    """Works out metrics without each bucket in turn.
+
+    `by_bucket` is the summary with BUCKET as a key, and `pooled` its roll-up. `coarse` maps each
+    ranking's column to that of the small table that is kept of it for each bucket.
+    """
 
     def __init__(
         self, by_bucket: GroupSummary, pooled: GroupSummary, coarse: Mapping[str, str]
@@ -40,7 +51,11 @@ class Jackknife:
         self._by_bucket, self._pooled, self._coarse = by_bucket.checked(), pooled, coarse
 
     def spread(self, metrics: Sequence[BoundMetric], n_counted: pl.Expr) -> Spread:
-        """Of one metric, or of the difference of two. `n_counted` is their number of rows."""
+        """The standard error of one metric, or of the difference of two.
+
+        With θ₋ᵢ the value without bucket i of n, the variance is (n − 1) / n × Σ(θ₋ᵢ − their
+        mean)². `n_counted` is the number of rows that the metrics count.
+        """
         first, *second = (self._evaluate(metric.value) for metric in metrics)
         values, rows = first - sum(second), self._evaluate(n_counted)
         with np.errstate(divide="ignore", invalid="ignore"):
@@ -55,7 +70,11 @@ class Jackknife:
             return Spread(values[:, -1], np.sqrt(squares * (n - 1) / n), n, scaled)
 
     def count_clusters(self, first_place: pl.Expr) -> pl.Series:
-        """About how many each group has: the more a bucket holds, the lower its first place."""
+        """Estimates each group's number of clusters, without keeping their ids.
+
+        Each cluster has a random place in its bucket, and `first_place` is the lowest there. The
+        more clusters a bucket holds, the lower that is.
+        """
         place = pl.col("place").cast(pl.Float64)
         # A rate from the gaps before the first arrivals; an empty bucket is a gap with no arrival.
         rate = place.count() / (place.sum() + N_BUCKETS - place.count())
@@ -65,7 +84,7 @@ class Jackknife:
         return per_group(counts, len(self._pooled))["n"]
 
     def _owned(self, frame: pl.DataFrame) -> pl.DataFrame:
-        """With each row's group in place of its keys."""
+        """Replaces each row's keys with the number of its group."""
         keys = list(self._pooled.keys)
         owners = self._pooled.frame.with_row_index(_OWNER).select(_OWNER, *keys)
         if not keys:
@@ -73,12 +92,13 @@ class Jackknife:
         return frame.join(owners, on=keys, nulls_equal=True).drop(keys)
 
     def _evaluate(self, value: pl.Expr) -> Floats:
-        """Indexed by group and by the bucket that is left out; the last leaves none out."""
+        """Evaluates a formula by group and left-out bucket. The last column leaves none out."""
         found = self._left_out.select(value.cast(pl.Float64)).to_series().to_numpy()
         return found.reshape(-1, N_BUCKETS + 1)
 
     @cached_property
     def _left_out(self) -> pl.DataFrame:
+        """The summary's values for each group without each bucket, and then with all of them."""
         summary, plan = self._by_bucket, self._pooled.plan
         frame = self._owned(summary.frame.drop(*self._coarse, *self._coarse.values(), strict=False))
         choices = pl.DataFrame({_LEFT_OUT: np.arange(N_BUCKETS + 1, dtype=np.uint8)})

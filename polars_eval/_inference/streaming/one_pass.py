@@ -41,7 +41,8 @@ from polars_eval._statistics.tables import Table, Tally
 from polars_eval._statistics.totals import Min, Sum, count
 
 _ANY = (-np.inf, np.inf)
-# Below these, the interval covered 87 to 92% of the time. The count of clusters is ±18%.
+# Below these, the interval covered 87 to 92% of the time in benchmarks/streaming.py.
+# The number of clusters is an estimate, with an error of about 18%.
 _FEW_ROWS, _FEW_OF_A_CLASS, _FEW_CLUSTERS = 1000, 200, 300
 _NARROW = "so the interval is likely too narrow"
 _UNSUITED = "a streaming interval is not valid for a maximum or a fixed number of top rows"
@@ -50,7 +51,7 @@ _CROWDED = "the scores crowd into a narrow range, so the interval is rough"
 
 
 def method_from_sums(metrics: Sequence[BoundMetric]) -> str | None:
-    """The method that needs only a few sums of independent rows, if one serves these."""
+    """Names the closed form that needs only a few sums, if one serves this metric or pair."""
     name, forms = ("wilson", FOR_INTERVALS) if len(metrics) == 1 else ("mcnemar", FOR_DIFFERENCES)
     suits_weights = forms[name].takes_weights or metrics[0].rows.weight is None
     return name if suits_weights and all(map(forms[name].fits, metrics)) else None
@@ -58,7 +59,11 @@ def method_from_sums(metrics: Sequence[BoundMetric]) -> str | None:
 
 @dataclass(frozen=True)
 class Estimand:
-    """One metric or the difference of two, with the sums of its closed form or else its sizes."""
+    """One metric or the difference of two, and what the plan gathers for its interval.
+
+    `sums` holds the inputs of a closed form. For the method "streaming" it holds the sample sizes
+    that decide on a note.
+    """
 
     metrics: Sequence[BoundMetric]
     method: str
@@ -66,6 +71,8 @@ class Estimand:
 
 
 class OnePass:
+    """Asks a plan for what intervals in one pass need, and works them out from its summary."""
+
     def __init__(self, plan: Plan, cluster: Column | None) -> None:
         self._plan, self._cluster = plan, cluster
         self._coarse: dict[str, str] = {}
@@ -93,7 +100,7 @@ class OnePass:
     def estimate(
         self, estimand: Estimand, pooled: GroupSummary, jackknife: Jackknife, level: float
     ) -> pl.DataFrame:
-        """`lower`, `upper`, `p_value`, `caveat` and `method`, for each group of `pooled`."""
+        """Gives `lower`, `upper`, `p_value`, `caveat` and `method`, for each group of `pooled`."""
         if estimand.method == "streaming":
             found = self._from_buckets(estimand, pooled, jackknife, level)
         else:
@@ -106,12 +113,14 @@ class OnePass:
         )
 
     def _keep_coarse(self, column: str, table: Table[Any]) -> None:
+        """Has the plan keep a small copy of this ranking for each bucket."""
         plan = self._plan
         for name in [name for name, its in plan.columns.items() if its == column]:
             coarse = plan.add_table(BucketTable.beside(table), name._replace(by_bucket=True))
         self._coarse[column] = coarse
 
     def _sums(self, metrics: Sequence[BoundMetric]) -> dict[str, pl.Expr]:
+        """Asks for the sums of Wilson's interval for one metric, or of McNemar's test for two."""
         view, (hit, *other) = metrics[0].view, map(self._of_one_row, metrics)
         if other:
             lead, against = hit - other[0], metrics[1].view.asker
@@ -132,12 +141,16 @@ class OnePass:
         return sums
 
     def _of_one_row(self, metric: BoundMetric) -> pl.Expr:
-        """1, 0 or null. With each total's input under its name, a row is its own summary."""
+        """A proportion's value for each row alone: 1, 0, or null outside its denominator.
+
+        With each total's input staged under that total's name, a row is its own summary.
+        """
         for name, total in metric.totals.items():
             self._plan.stages.setdefault(name, total.inputs[0])
         return self._plan.stage(metric.value)
 
     def _sizes(self, metric: BoundMetric) -> dict[str, pl.Expr]:
+        """Asks for the sample sizes that tell whether the jackknife can be trusted."""
         view, rows = metric.view, metric.rows
         sizes = {"counted": view.n(rows.counted, "counted")}
         sizes["rows"] = sizes["counted"]
@@ -160,6 +173,7 @@ class OnePass:
     def _from_buckets(
         self, estimand: Estimand, pooled: GroupSummary, jackknife: Jackknife, level: float
     ) -> pl.DataFrame:
+        """Makes a t interval from the jackknife, on a scale that respects the metric's range."""
         first, *second = estimand.metrics
         if first.declared.form == "maximum" or first.declared.top_rows:
             return pl.DataFrame({"caveat": [_UNSUITED] * len(pooled)}, {"caveat": pl.String})
@@ -179,7 +193,7 @@ class OnePass:
             fourth_powers = (spread.influence**4).sum(axis=1)
             tail_degrees = heavy_tail_degrees(fourth_powers, spread.n_buckets, spread.n_buckets)
             lower, upper = Scale(*(_ANY if second else first.declared.bounds)).bounds(value, margin)
-            is_crowded = abs(spread.rough - value) > np.fmax(margin, 0.05 * np.abs(own).max(axis=0))
+            is_crowded = abs(spread.value - value) > np.fmax(margin, 0.05 * np.abs(own).max(axis=0))
         p_value[is_flat & ~is_short & (abs(value) <= noise)] = 1.0
 
         def when(condition: Bools, text: str) -> pl.Expr:
@@ -205,6 +219,7 @@ class OnePass:
         return found.hstack(pooled.values.with_columns(caveat=caveat).select("caveat"))
 
     def _shortage(self, estimand: Estimand, pooled: GroupSummary, jackknife: Jackknife) -> pl.Expr:
+        """Notes a group that has too few rows, clusters or rows of its rarest class."""
         sizes = dict(estimand.sums)
         limits = {
             "rows": ("rows ({} in effect)", _FEW_ROWS),
@@ -225,6 +240,7 @@ class OnePass:
         )
 
     def _binning(self, estimand: Estimand, pooled: GroupSummary, margin: Floats) -> pl.Expr:
+        """Notes a group whose value `approx_bins` may move by more than its margin."""
         if not (self._plan.approx_bins and estimand.metrics[0].declared.family.bins_scores):
             return NO_NOTE
         error = pl.sum_horizontal(binning_error(pooled.values, m.value) for m in estimand.metrics)

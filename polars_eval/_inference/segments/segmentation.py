@@ -14,9 +14,16 @@ from polars_eval._inference.segments.levels import ColumnLevels
 
 @dataclass(frozen=True)
 class Segmentation:
-    """`part` is the segment of each row that counts; one past the last for a row in none.
+    """A division of the rows into segments that do not overlap.
 
-    Every sum takes such a row as often as it has `copies`.
+    Attributes
+    ----------
+    names, sizes
+        Each segment's name, and its number of rows.
+    part
+        The segment of each row that counts. A row in none of them has the number after the last.
+    copies
+        How often each of those rows counts in a sum.
     """
 
     names: list[str]
@@ -28,7 +35,10 @@ class Segmentation:
     def of(
         cls, columns: Sequence[ColumnLevels], counted: Bools, copies: Ints, min_rows: int
     ) -> Self:
-        """The combinations of the columns' levels, but for small ones and mere repeats."""
+        """Makes a segment of each combination of the columns' levels.
+
+        It leaves out those under `min_rows`, and those with the same rows as a single level.
+        """
         levels = reduce(ColumnLevels.crossed, columns)
         within = columns if len(columns) > 1 else []
         sizes = np.bincount(levels.of_row, copies).astype(np.int64)
@@ -45,7 +55,7 @@ class Segmentation:
         return len(self.names)
 
     def sums(self, values: Floats | Bools | float) -> Floats:
-        """Two rows: the sum in each segment, and in its rest."""
+        """Sums the values in each segment, for the first row, and in its rest, for the second."""
         inside = np.bincount(self.part, values * self.copies, len(self) + 1)
         # Subtracting from the total would leave rounding errors where the rest has nothing.
         before = np.append(0.0, inside[:-1].cumsum())
@@ -53,12 +63,15 @@ class Segmentation:
         return np.stack([inside, before + after])[:, :-1]
 
     def lacking(self, kind: Ints, weight: Floats) -> tuple[Ints, Floats]:
-        """How many kinds of row (numbered from 0) each segment lacks; their share of its rest."""
+        """Counts the classes that each segment lacks, and gives their share of its rest's weight.
+
+        `kind` is each row's class, numbered from 0.
+        """
         totals = np.bincount(kind, weight * self.copies)
         part, held = np.divmod(np.unique(self.part * len(totals) + kind), len(totals))
         n_held, covered = (np.bincount(part, w, len(self) + 1)[:-1] for w in (None, totals[held]))
         return len(totals) - n_held, (totals.sum() - covered) / self.sums(weight)[1]
 
-    def worth(self, weight: Floats) -> Floats:
-        """Two rows of Kish's effective counts."""
+    def effective_sizes(self, weight: Floats) -> Floats:
+        """The effective sample size of each segment, in the first row, and of its rest."""
         return effective_size(self.sums(weight), self.sums(weight**2))
