@@ -1,4 +1,4 @@
-"""Writing a file so that it is either the old one or the whole new one."""
+"""Replaces a file atomically: a reader sees either the old file or the whole new one."""
 
 import errno
 import os
@@ -11,7 +11,11 @@ _drafts: set[Path] = set()
 
 
 def write_atomically(path: str | os.PathLike[str], make_content: Callable[[], bytes]) -> None:
-    """Writes a draft beside `path`, then moves it there. A link, and a file's permissions, stay."""
+    """Writes the content to a temporary file beside `path`, then renames that file to `path`.
+
+    If `path` is a symbolic link, the link stays and its target is replaced. An existing file keeps
+    its permissions.
+    """
     target = Path(path).expanduser().resolve()
     if not target.parent.is_dir():
         raise FileNotFoundError(errno.ENOENT, "No such folder; create it first", str(target.parent))
@@ -35,6 +39,6 @@ def write_atomically(path: str | os.PathLike[str], make_content: Callable[[], by
 
 
 def remove_drafts() -> None:
-    """Removes what other threads are still writing, for a process that is about to be ended."""
+    """Deletes the temporary files that other threads are still writing, before a forced exit."""
     for draft in list(_drafts):
         draft.unlink(missing_ok=True)

@@ -1,4 +1,4 @@
-"""The kinds of argument that metrics, verbs and splits take, each with the rule it must meet."""
+"""The types of argument that metrics, verbs and splits take, each with the rule it must meet."""
 
 import math
 from collections.abc import Callable, Collection, Iterable, Sequence
@@ -12,14 +12,13 @@ import polars as pl
 from polars_eval._inputs.columns import IntoColumn
 from polars_eval._inputs.errors import InputError, did_you_mean, listing
 from polars_eval._inputs.labels import Label
-from polars_eval._messages import (
-    Words,
-    arg,
-)
+from polars_eval._messages import Words, arg
 
 
 @dataclass(frozen=True)
 class Rule:
+    """A test that an argument must pass, and the words that follow "must be" in the error."""
+
     expected: str
     holds: Callable[[Any], bool]
 
@@ -33,6 +32,7 @@ def is_integer(value: object) -> bool:
 
 
 def whole(least: int, most: float = math.inf) -> Rule:
+    """Makes the rule that a value is an integer from `least` to `most`, inclusive."""
     expected = f"{least} or more" + (f" and at most {most:,}" if most < math.inf else "")
     return Rule(f"a whole number, {expected}", lambda n: is_integer(n) and least <= n <= most)
 
@@ -45,7 +45,7 @@ def _is_label(value: Any) -> bool:
     return isinstance(value, str | bool) or (_is_number(value) and math.isfinite(value))
 
 
-def _are_levels(value: Any) -> bool:
+def _are_quantile_levels(value: Any) -> bool:
     are_shares = isinstance(value, tuple) and all(_is_number(q) and 0 < q < 1 for q in value)
     return are_shares and 0 < len(set(value)) == len(value)
 
@@ -76,7 +76,7 @@ Classes: TypeAlias = Annotated[
     Rule("a list of labels", lambda v: isinstance(v, tuple) and all(map(_is_label, v))),
 ]
 Quantiles: TypeAlias = Annotated[
-    Sequence[float], Rule("a list of distinct levels between 0 and 1", _are_levels)
+    Sequence[float], Rule("a list of distinct levels between 0 and 1", _are_quantile_levels)
 ]
 Switch: TypeAlias = Annotated[bool, Rule("True or False", lambda value: isinstance(value, bool))]
 Strategy: TypeAlias = Literal["uniform", "quantile"]
@@ -84,7 +84,11 @@ FurtherColumn: TypeAlias = Annotated[IntoColumn, "the formula gets this option a
 
 
 def checked(name: str, value: Any, kind: Any) -> Any:
-    """The option's value as plain Python, if it is of the kind that its annotation asks for."""
+    """Returns an argument as plain Python, or raises if it breaks a rule of its annotation.
+
+    `kind` is the annotation: one of the aliases above or a Literal, perhaps with `| None`. Lists,
+    ranges, arrays and Series become tuples.
+    """
     if isinstance(value, np.ndarray | np.generic):
         value = value.tolist()
     if isinstance(value, list | range | pl.Series):
@@ -103,7 +107,7 @@ def checked(name: str, value: Any, kind: Any) -> Any:
 
 
 def flag(name: str, value: object, *fixes: Words) -> bool:
-    """Refuses a text or a list, which Python would read as True."""
+    """Returns a True/False argument as a bool. Text or a list, though truthy, is an error."""
     if not isinstance(value, Integral | np.bool_ | None):
         cause = arg(name) + f" must be True or False, got {value!r}"
         raise InputError(cause if fixes else cause + ".", *fixes)
@@ -111,12 +115,14 @@ def flag(name: str, value: object, *fixes: Words) -> bool:
 
 
 def require_columns(wanted: Iterable[str], known: Collection[str], argument: str = "") -> None:
+    """Raises an InputError for the first `wanted` column that is not among the `known` ones."""
     for name in wanted:
         if name not in known:
             raise no_such_column(name, known, argument) from None
 
 
 def no_such_column(name: str, known: Collection[str], argument: str = "") -> InputError:
+    """Builds the error for an unknown column, with the closest name and the known columns."""
     start = arg(argument) + ": there" if argument else "There"
     hints = did_you_mean(name, known), f"The columns are {listing(known)}." if known else ""
     return InputError(start + f" is no column {name!r}.", hints=hints)

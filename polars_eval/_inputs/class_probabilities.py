@@ -12,41 +12,39 @@ from polars_eval._inputs.columns import Column, is_text
 from polars_eval._inputs.errors import listing
 from polars_eval._inputs.labels import Label
 from polars_eval._inputs.numbers import check_finite, within_unit
-from polars_eval._messages import (
-    CAST,
-    kwarg,
-    python,
-    shell,
-)
+from polars_eval._messages import CAST, kwarg, python, shell
 
-_SUM_SLACK = 0.0201  # allows a few probabilities that were rounded to two decimals
-_FEW_FIELDS = 100
+_SUM_TOLERANCE = 0.0201  # chosen to allow a few probabilities rounded to two decimals
+_MOST_FIELDS_TO_UNNEST = 100
 _NAME_FIELDS = python("name each field after its class", shell="name each class as the truth does")
 
 
 @dataclass(frozen=True)
 class ClassProbabilities:
+    """A prediction with one probability per class, and the position of the true class."""
+
     names: list[str]
     classes: list[Label]  # comparable with the truth
     values: pl.Expr  # an Array in the order of `classes`
     actual: pl.Expr  # the true class's position in `classes`
 
     def of(self, position: int | pl.Expr) -> pl.Expr:
+        """The probability of the class at this position, clipped to [0, 1]."""
         return self.values.arr.get(position, null_on_oob=True).clip(0.0, 1.0)
 
     @property
     def predicted(self) -> pl.Expr:
-        """The position of the likeliest class; the first, among equals."""
+        """The position of the most probable class. A tie goes to the first."""
         return self.values.arr.arg_max().cast(pl.Int64)
 
     @property
     def natural_positive(self) -> Label | None:
-        """1, if the classes are Booleans, 0/1 or -1/1."""
+        """The default positive class: 1 if the classes are Booleans, 0/1 or -1/1, else None."""
         return 1 if labels.binary_coding(self.classes) else None
 
 
 def is_complete(pred: Column) -> pl.Expr:
-    """False where the row, or one of its probabilities, is null."""
+    """An expression that is false where the row, or one of its probabilities, is null."""
     if isinstance(pred.dtype, pl.Struct):
         return _across_fields(pred, _all_present, pl.Boolean())
     if isinstance(pred.dtype, pl.Array):
@@ -61,7 +59,11 @@ def read(
     classes: Sequence[Label] | None,
     stage: Callable[[pl.Expr], pl.Expr],
 ) -> ClassProbabilities:
-    """`truth` is null in rows that do not count. `stage` computes a column once for all uses."""
+    """Reads `pred` as class probabilities, and adds value checks to both columns.
+
+    `truth` must be null in the rows that do not count. `stage` turns an expression into a column
+    that is computed once for all its uses.
+    """
     named = classes_of(truth, pred, classes)
     names, known = list(named), list(named.values())
     values = stage(as_array(pred, len(names), truth.values.is_not_null()))
@@ -83,7 +85,7 @@ def read(
 
 
 def classes_of(truth: Column, pred: Column, classes: Sequence[Label] | None) -> dict[str, Label]:
-    """Each class's name, and its label as the truth would hold it."""
+    """Maps each class's name to its label as the truth would hold it: text or a number."""
     labels.check_type(truth)
     if not isinstance(pred.dtype, pl.Struct) and is_text(pred.inner_types[0]):
         raise pred.error(
@@ -102,10 +104,17 @@ def classes_of(truth: Column, pred: Column, classes: Sequence[Label] | None) -> 
 
 
 def names_of(pred: Column, classes: Sequence[Label] | None) -> list[str]:
+    """The class name of each position in `pred`, from a Struct's fields or from `classes`.
+
+    If a Struct's fields name the same classes as `classes`, the fields' order holds. If they name
+    none of them, `classes` is matched to the fields by position. A partial match is an error.
+    """
     given = None if classes is None else [labels.as_text(label) for label in classes]
     if isinstance(pred.dtype, pl.Struct):
         fields = [field.name for field in pred.dtype.fields]
-        asked, named = ({_meaning(name) for name in names} for names in (given or [], fields))
+        asked, named = (
+            {_number_or_name(name) for name in names} for names in (given or [], fields)
+        )
         if given is None or asked == named:
             return fields
         if asked & named or len(given) != len(fields):
@@ -126,8 +135,8 @@ def names_of(pred: Column, classes: Sequence[Label] | None) -> list[str]:
     return given
 
 
-def _meaning(name: str) -> float | str:
-    """The number that a class's name spells, if any: "True", "1" and "1.0" are one class."""
+def _number_or_name(name: str) -> float | str:
+    """The number that a class name spells, or else the name. So "True", "1" and "1.0" match."""
     try:
         number = float({"true": "1", "false": "0"}.get(name.lower(), name))
     except ValueError:
@@ -136,7 +145,8 @@ def _meaning(name: str) -> float | str:
 
 
 def as_number(name: str, truth: Column, pred: Column) -> float:
-    if isinstance(number := _meaning(name), str):
+    """The number that a class name spells, to match a numeric truth. Other names are an error."""
+    if isinstance(number := _number_or_name(name), str):
         raise pred.error(
             f"has the class {name!r}, but {truth.name!r} is {truth.dtype}",
             _NAME_FIELDS,
@@ -148,7 +158,11 @@ def as_number(name: str, truth: Column, pred: Column) -> float:
 def as_array(
     pred: Column, size: int, counted: pl.Expr, held: str = "probabilities", of: str = "classes"
 ) -> pl.Expr:
-    """As an Array of Float64. An error says that the column has `held` for `size` `of`."""
+    """Converts a Struct, List or Array to an Array of `size` Float64s, null unless `counted`.
+
+    `held` and `of` are the nouns in errors, as in "a row of 2 probabilities for 3 classes". If `of`
+    is "labels", Booleans are accepted too.
+    """
     dtype = pred.dtype
     assert isinstance(dtype, pl.Struct | pl.List | pl.Array)
     also = (pl.Null, pl.Boolean) if of == "labels" else (pl.Null,)
@@ -156,7 +170,9 @@ def as_array(
         raise pred.wrong_type(f"a number for each of the {of}", CAST + " it")
     if isinstance(dtype, pl.Struct):
         # Masked last, or Polars would mask the whole Struct once for each field.
-        return pl.when(counted).then(_across_fields(pred, _in_a_row, pl.Array(pl.Float64, size)))
+        return pl.when(counted).then(
+            _across_fields(pred, _fields_as_array, pl.Array(pl.Float64, size))
+        )
     values: pl.Expr = pl.when(counted).then(pred.values)
     if isinstance(dtype, pl.List):
 
@@ -176,20 +192,26 @@ def _all_present(fields: pl.Expr) -> pl.Expr:
     return pl.all_horizontal(fields.is_not_null())
 
 
-def _in_a_row(fields: pl.Expr) -> pl.Expr:
+def _fields_as_array(fields: pl.Expr) -> pl.Expr:
     return pl.concat_arr(fields.cast(pl.Float64))
 
 
 def _across_fields(pred: Column, combine: Callable[..., pl.Expr], dtype: pl.DataType) -> pl.Expr:
-    """Polars takes quadratic time to plan `unnest()` in an expression, but not on a Series."""
+    """Applies `combine` to all fields of a Struct, giving one value of type `dtype` per row.
+
+    Polars takes quadratic time to plan `unnest()` in an expression, so a Struct with many fields is
+    unnested as a Series instead.
+    """
     assert isinstance(pred.dtype, pl.Struct)
-    if len(pred.dtype.fields) <= _FEW_FIELDS or not pred.values.meta.is_column():
+    if len(pred.dtype.fields) <= _MOST_FIELDS_TO_UNNEST or not pred.values.meta.is_column():
         return combine(pred.fields.unnest())
-    return _on_series(pred.key, combine, dtype)
+    return _across_fields_of_series(pred.key, combine, dtype)
 
 
 @lru_cache(maxsize=32)  # a plan shares a UDF between metrics only if it is the same object
-def _on_series(name: str, combine: Callable[..., pl.Expr], dtype: pl.DataType) -> pl.Expr:
+def _across_fields_of_series(
+    name: str, combine: Callable[..., pl.Expr], dtype: pl.DataType
+) -> pl.Expr:
     return pl.col(name).map_batches(
         lambda struct: struct.struct.unnest().select(combine(pl.all())).to_series(),
         dtype,
@@ -198,13 +220,15 @@ def _on_series(name: str, combine: Callable[..., pl.Expr], dtype: pl.DataType) -
 
 
 def _check_values(pred: Column, values: pl.Expr) -> None:
+    """Adds the checks that probabilities are finite, lie in [0, 1] and sum to 1 in each row."""
+
     def judge(low: float, low_sum: float, high: float, high_sum: float) -> None:
         if not within_unit(low, high):
             raise pred.error(
                 f"runs from {low:g} to {high:g}, but a probability lies in [0, 1]",
                 "apply a softmax to logits first",
             )
-        if abs((total := max(low_sum, high_sum, key=lambda s: abs(s - 1))) - 1) > _SUM_SLACK:
+        if abs((total := max(low_sum, high_sum, key=lambda s: abs(s - 1))) - 1) > _SUM_TOLERANCE:
             raise pred.error(
                 f"has a row whose probabilities sum to {total:g}, not 1",
                 "include every class",

@@ -9,24 +9,22 @@ import polars as pl
 from polars.expr.struct import ExprStructNameSpace
 
 from polars_eval._inputs.errors import InputError
-from polars_eval._messages import (
-    Words,
-    arg,
-)
+from polars_eval._messages import Words, arg
 
 IntoColumn: TypeAlias = str | pl.Expr
 
-# As Polars prints them. A plugin is "path:function()", and rank() hides its method.
+# Matches user-defined and random functions in a printed expression. A plugin prints as
+# "path:function()". rank() is included since its method, which may be random, is not printed.
 _UDF_OR_RANDOM = re.compile(r"(udf|_map|fold|reduce|shuffle|sample\w*|rank|:\w+)\(")
 
 
 @dataclass(frozen=True)
 class Check:
-    """A test of the data that looks only at totals, so that it is cheap, streams and merges.
+    """A test of the data that needs only minima, maxima and sums, so that it streams and merges.
 
-    `judge` gets, over all rows, the minimum of each of `lowest`, the maximum of each of `highest`
-    (NaN if there is one) and the sum of each of `summed`. It raises an InputError, and is not
-    called if one of them is null.
+    `judge` receives the minimum of each of `lowest`, then the maximum of each of `highest` (NaN if
+    any value is NaN), then the sum of each of `summed`, all taken over every row. It raises an
+    InputError if the data is bad. It is not called if any of those aggregates is null.
     """
 
     judge: Callable[..., None]
@@ -37,6 +35,11 @@ class Check:
 
 @dataclass(frozen=True)
 class Column:
+    """An input column whose type is known, but whose values have not been read.
+
+    `name` is what errors call the column. `checks` collects the tests to run on its values.
+    """
+
     values: pl.Expr
     dtype: pl.DataType
     name: str
@@ -44,7 +47,7 @@ class Column:
 
     @property
     def key(self) -> str:
-        """Its private name, in a verb's rows and summary."""
+        """The column's internal name in a verb's rows and summary."""
         return self.values.meta.output_name()
 
     @property
@@ -70,14 +73,17 @@ class Column:
 
     @property
     def inner_types(self) -> list[Any]:
-        """The types of a Struct's fields or of a list's items; or else its own."""
+        """The types of a Struct's fields or of a list's items, or else the column's own type."""
         if isinstance(self.dtype, pl.Struct):
             return [field.dtype for field in self.dtype.fields]
         return [self.dtype.inner if isinstance(self.dtype, pl.List | pl.Array) else self.dtype]
 
     @property
     def fields(self) -> ExprStructNameSpace:
-        """A Struct's fields, to take by position. Those named like patterns are renamed first."""
+        """The Struct namespace of the column, for taking fields by position.
+
+        If a field's name looks like a pattern, all fields are first renamed to their positions.
+        """
         assert isinstance(self.dtype, pl.Struct)
         names = [field.name for field in self.dtype.fields]
         if not any(map(is_pattern, names)):
@@ -92,13 +98,15 @@ class Column:
         highest: Sequence[pl.Expr] = (),
         summed: Sequence[pl.Expr] = (),
     ) -> None:
+        """Adds a `Check`, which runs once the rows have been summarised."""
         self.checks.append(Check(judge, lowest, highest, summed))
 
     def check_range(self, values: pl.Expr, judge: Callable[[Any, Any], None]) -> None:
+        """Adds a check whose `judge` receives the minimum and the maximum of `values`."""
         self.check(judge, lowest=[values], highest=[values])
 
     def forbid(self, where: pl.Expr, remark: Words, *fixes: Words, noun: str = "") -> None:
-        """Refuses the rows where a condition holds, and shows one of their values.
+        """Adds a check that fails if `where` holds in any row, and quotes one such value.
 
         The error reads "Column 'x' holds <noun> <value>, <remark>".
         """
@@ -111,12 +119,13 @@ class Column:
         self.check(judge, highest=[pl.when(where).then(shown)])
 
     def error(self, cause: Words, *fixes: Words, kind: type[InputError] = InputError) -> InputError:
-        """An error whose cause follows "Column 'x'"."""
+        """Builds an error that reads "Column 'x' <cause>"."""
         return kind(f"Column {self.name!r} " + cause, *fixes)
 
     def wrong_type(
         self, expected: Words, *fixes: Words, kind: type[InputError] = InputError
     ) -> InputError:
+        """Builds an error that reads "Column 'x' is <type>, but must hold <expected>"."""
         cause = f"is {self.dtype}, but must hold " + expected
         return self.error(cause if fixes else cause + ".", *fixes, kind=kind)
 
@@ -152,7 +161,10 @@ def as_expr(column: object, argument: str, names: Container[str] = ()) -> pl.Exp
 
 
 def as_expr_of_any_frame(column: object, argument: str) -> pl.Expr:
-    """Does what `as_expr` does, for an expression that does not know its frame yet."""
+    """Does what `as_expr` does when the frame is not yet known.
+
+    Text that looks like a pattern is resolved once Polars knows the frame's column names.
+    """
     if not (isinstance(column, str) and is_pattern(column)):
         return as_expr(column, argument)
 
@@ -165,9 +177,11 @@ def as_expr_of_any_frame(column: object, argument: str) -> pl.Expr:
 
 
 def is_row_by_row(expr: pl.Expr, schema: Mapping[str, pl.DataType]) -> bool:
-    """Asks the optimiser, which moves a filter ahead of an expression only if that is so.
+    """Whether each row's result depends on that row alone.
 
-    `meta.is_row_separable` fails on selectors and UDFs, and in Polars 2.1 passes `p - p.mean()`.
+    The test is whether Polars' optimiser moves a filter ahead of the expression, which it does only
+    then. `meta.is_row_separable` would not do: it fails on selectors and UDFs, and in Polars 2.1 it
+    accepts `p - p.mean()`.
     """
     probe = "_probe"  # Binary, so that selectors of scores and labels pass over it
     rows = pl.LazyFrame(schema={**schema, probe: pl.Binary})
@@ -176,14 +190,20 @@ def is_row_by_row(expr: pl.Expr, schema: Mapping[str, pl.DataType]) -> bool:
 
 
 def must_run_once(expr: pl.Expr) -> bool:
-    """Whether it runs the user's code or is random. Polars repeats such work for each aggregate."""
+    """Whether an expression runs the user's code or may be random.
+
+    Polars would evaluate such an expression again for each aggregate that uses it.
+    """
     return bool(_UDF_OR_RANDOM.search(str(expr)))
 
 
 def with_columns_known(
     exprs: Sequence[pl.Expr], build: Callable[[list[Column]], pl.Expr]
 ) -> pl.Expr:
-    """An expression that is built once Polars knows the types; once per column of a selector."""
+    """An expression that `build` makes from `exprs` once Polars knows their types.
+
+    If one of `exprs` is a selector, `build` is called once for each column that it matches.
+    """
 
     # pipe_with_dtype is marked unstable, so this is its only use.
     def resolved(typed: Sequence[tuple[pl.Expr, pl.DataType]]) -> pl.Expr:

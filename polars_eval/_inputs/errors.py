@@ -1,4 +1,4 @@
-"""The one error that bad input raises, helpers that word it, and warnings."""
+"""The error that bad input raises, helpers that word errors, and warnings."""
 
 import inspect
 import warnings
@@ -6,15 +6,7 @@ from collections.abc import Iterable
 from difflib import get_close_matches
 
 from polars_eval._inputs.peer_names import in_our_words
-from polars_eval._messages import (
-    Message,
-    Phrase,
-    Words,
-    arg,
-    can_be_followed,
-    kwarg,
-    python,
-)
+from polars_eval._messages import Message, Phrase, Words, arg, can_be_followed, kwarg, python
 
 
 class InputError(ValueError):
@@ -23,8 +15,8 @@ class InputError(ValueError):
     __module__ = "polars_eval"
 
     def __init__(self, cause: Words = "", *fixes: Words, hints: Iterable[Words] = ()) -> None:
-        # A cause with fixes gets its full stop here. One that stands alone brings its own, as each
-        # hint does, since Polars and pickle rebuild an error from its finished text.
+        # A full stop is added only after fixes. A lone cause, like a hint, must bring its own,
+        # because Polars and pickle rebuild an error by passing its finished text as the cause.
         self._message = Message(cause, *fixes)
         sentences = [f"{self._message}." if fixes else str(cause)]
         sentences += [str(hint) for hint in hints if hint and can_be_followed(hint)]
@@ -37,11 +29,14 @@ def cause_of(error: InputError) -> str:
 
 
 class UnfitPrediction(InputError):
-    """The prediction is sound, but not for this metric. A preset turns that into a note."""
+    """The prediction is valid, but this metric cannot use it. A preset reports that as a note."""
 
 
 def warn(note: Message | Words) -> None:
-    """Gives a note as a warning, where a result has no column for it. It names the user's line."""
+    """Issues a note as a Python warning, for results that have no column for notes.
+
+    The warning is attributed to the first caller outside Polars and this package.
+    """
     frame, level = inspect.currentframe(), 1
     while frame and frame.f_globals.get("__name__", "").split(".")[0] in ("polars", "polars_eval"):
         frame, level = frame.f_back, level + 1
@@ -63,9 +58,10 @@ def key_clash(name: str) -> InputError:
 
 
 def did_you_mean(word: str, known: Iterable[str]) -> str:
-    """A sentence that suggests a known word, or else an empty string.
+    """A sentence that suggests the closest known word, or an empty string if none is close.
 
-    A peer's name for a metric goes by its meaning, since "pr_auc" is spelt most like "roc_auc".
+    Another library's name for a metric is translated rather than matched by spelling: "pr_auc"
+    means "average_precision", though it is spelt most like "roc_auc".
     """
     by_lower_case = {name.lower(): name for name in known}
     meant = None if word.lower() in by_lower_case else in_our_words(word.lower())
@@ -73,12 +69,13 @@ def did_you_mean(word: str, known: Iterable[str]) -> str:
         options = f" Give it {' and '.join(meant.options)}." if meant.options else ""
         return f"Did you mean {by_lower_case[meant.name]!r}?{options}"
     close = get_close_matches(word.lower(), by_lower_case, n=1)
-    if meant and close and word.lower() not in close[0]:  # a right name elsewhere is rarely a slip
+    # A name that is valid in another library is rarely a typo, so it needs a closer match.
+    if meant and close and word.lower() not in close[0]:
         close = get_close_matches(word.lower(), close, n=1, cutoff=0.85)
     return f"Did you mean {by_lower_case[close[0]]!r}?" if close else ""
 
 
 def listing(values: Iterable[object], limit: int = 8) -> str:
-    """The first few values, for an error message."""
+    """Joins the reprs of the first `limit` values with commas, for an error message."""
     shown = [repr(value) for value in values]
     return ", ".join(shown[:limit]) + (", …" if len(shown) > limit else "")

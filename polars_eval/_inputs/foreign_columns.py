@@ -15,7 +15,10 @@ _MOST_DECIMAL_DIGITS = 38
 
 
 class ForeignColumn(ABC):
-    """What Polars cannot hold has the type Object, and is an error only if it is read."""
+    """A column from another library, which is converted to Polars only when it is read.
+
+    A column that Polars cannot represent has the type Object, and is an error only if it is read.
+    """
 
     def __init__(self, name: str, values: Any) -> None:
         self.name, self.values = name, values
@@ -24,11 +27,12 @@ class ForeignColumn(ABC):
     def dtype(self) -> pl.DataType:
         if self._categories is not None:
             return pl.Enum(self._categories)
-        if self._target is None:
+        if self._target_field is None:
             return pl.Object()
-        return pl.DataFrame(pa.schema([self._target]).empty_table()).dtypes[0]
+        return pl.DataFrame(pa.schema([self._target_field]).empty_table()).dtypes[0]
 
     def read(self) -> pl.Series:
+        """Converts the column to a Series, or raises an InputError if Polars cannot hold it."""
         if self._converted is None:
             raise InputError(
                 f"Column {self.name!r} holds {self._describe()}, which Polars cannot read as "
@@ -38,47 +42,54 @@ class ForeignColumn(ABC):
         return self._converted
 
     def kept(self) -> pl.Series:
-        """For a result that has all columns: as Python objects, if a conversion would lose data."""
+        """Converts the column for a result that passes every input column through.
+
+        If conversion would fail or lose data, the Series holds Python objects instead.
+        """
         if self._converted is None or self._is_rounded:
             return pl.Series(self.name, self._objects(), dtype=pl.Object)
         return self._converted
 
     @cached_property
     def _converted(self) -> pl.Series | None:
+        """The column as a Series, or None if it cannot be converted."""
         if self._categories is not None:
             return pl.Series(self.name, self._as_text()).cast(self.dtype)
-        if self._target is None:
+        if self._target_field is None:
             return None
         try:
             values = self._as_arrow()
             if pa.types.is_dictionary(values.type) and not pa.types.is_dictionary(
-                self._target.type
+                self._target_field.type
             ):
                 values = values.cast(values.type.value_type)
-            table = pa.table([values.cast(self._target.type)], schema=pa.schema([self._target]))
+            table = pa.table(
+                [values.cast(self._target_field.type)], schema=pa.schema([self._target_field])
+            )
         except _CONVERSION_ERRORS:
             return None
         return pl.DataFrame(table).to_series()
 
     @cached_property
-    def _target(self) -> Any:
-        """The Arrow field that Polars is given, if there is one."""
+    def _target_field(self) -> Any:
+        """The Arrow field to cast to before Polars reads the column, or None if none fits."""
         readable = None if self._field is None else readable_type(self._field.type)
         return None if readable is None else self._field.with_type(readable)
 
     @property
     def _is_rounded(self) -> bool:
+        """Whether the column holds decimals so long that they are converted to floats."""
         return self.dtype.is_float() and pa.types.is_decimal(self._field.type)
 
     @cached_property
     @abstractmethod
     def _field(self) -> Any:
-        """Its name and type in Arrow, or None if it has none."""
+        """The column's name and type as an Arrow field, or None if it has no Arrow type."""
 
     @cached_property
     @abstractmethod
     def _categories(self) -> list[str] | None:
-        """Its labels, if they have an order that text would lose."""
+        """The column's categories, if they have an order that plain text would lose."""
 
     @abstractmethod
     def _as_arrow(self) -> Any: ...
@@ -94,6 +105,8 @@ class ForeignColumn(ABC):
 
 
 class ArrowColumn(ForeignColumn):
+    """A column of an Arrow table. An ordered dictionary of text becomes an Enum."""
+
     def __init__(self, field: Any, values: Any) -> None:
         super().__init__(field.name, values)
         self._given_field = field
@@ -124,7 +137,10 @@ class ArrowColumn(ForeignColumn):
 
 
 class PandasColumn(ForeignColumn):
-    """NaN means missing. Ordered categories, periods and intervals become an Enum."""
+    """A pandas column, in which NaN means missing.
+
+    Ordered categories, periods and intervals become an Enum.
+    """
 
     @cached_property
     def _field(self) -> Any:
@@ -149,6 +165,7 @@ class PandasColumn(ForeignColumn):
 
     @cached_property
     def _categorical(self) -> Any:
+        """The values as a pandas Categorical, if they are periods, intervals or ordered text."""
         import pandas as pd
 
         spans, dtype = (pd.PeriodDtype, pd.IntervalDtype), self.values.dtype
@@ -178,7 +195,7 @@ class PandasColumn(ForeignColumn):
         return set(map(type, self.values.dropna()))
 
     def _is_mixed(self) -> bool:
-        """Several kinds of number are one type, and so are several kinds of list."""
+        """Whether the values have several Python types, unless all are numbers or all lists."""
         numbers, lists = (int, float, np.number), (list, tuple, np.ndarray)
         types = self._types()
         return len(types) > 1 and not any(
@@ -196,7 +213,7 @@ def _is_text(kind: Any) -> bool:
 
 
 def readable_type(kind: Any) -> Any:
-    """The nearest Arrow type that Polars reads, or None. Others make it panic."""
+    """The nearest Arrow type that Polars can read without a panic, or None if there is none."""
     types = pa.types
     if types.is_timestamp(kind) and kind.tz and not _is_known_zone(kind.tz):
         return pa.timestamp(kind.unit, "UTC")

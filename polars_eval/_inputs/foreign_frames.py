@@ -14,7 +14,10 @@ from polars_eval._inputs.foreign_columns import ArrowColumn, ForeignColumn, Pand
 
 
 class ForeignFrame:
-    """Its columns, and the named levels of a pandas index. A column hides a level of its name."""
+    """The columns of a pandas frame or an Arrow table, and the named levels of a pandas index.
+
+    An index level is left out if a column has the same name.
+    """
 
     def __init__(self, frame: Any) -> None:
         self._columns: list[ForeignColumn]
@@ -46,6 +49,7 @@ class ForeignFrame:
 
     @property
     def repeated(self) -> list[str]:
+        """The names that more than one column or index level has."""
         return [name for name, count in self._counts.items() if count > 1]
 
     def column(self, name: str) -> ForeignColumn:
@@ -56,7 +60,7 @@ class ForeignFrame:
         return self._by_name[name]
 
     def scan(self, levels: Collection[str]) -> pl.LazyFrame:
-        """The columns and these index levels, each converted when a query first needs it."""
+        """A LazyFrame of the columns and these index levels, converted as queries need them."""
         schema = {name: self._by_name[name].dtype for name in (*self.names, *levels)}
 
         def batches(
@@ -69,7 +73,7 @@ class ForeignFrame:
         return register_io_source(batches, schema=schema)
 
     def whole(self) -> pl.DataFrame:
-        """All columns, whatever they hold. Those that share a name get a number after it."""
+        """Converts every column, whatever it holds. Repeated names get a numbered suffix."""
         seen: Counter[str] = Counter()
         columns = []
         for column in self._columns:
@@ -82,7 +86,10 @@ class ForeignFrame:
 
 
 def _arrow_column(field: Any, values: Any) -> ForeignColumn:
-    """Only pandas can say how its own types, which Arrow merely carries, are printed."""
+    """Wraps a column of an Arrow table.
+
+    Periods and intervals go through pandas: Arrow only stores them, and cannot print them.
+    """
     is_coded = pa.types.is_dictionary(field.type)
     kind = field.type.value_type if is_coded else field.type
     if getattr(kind, "extension_name", "") not in ("pandas.period", "pandas.interval"):

@@ -1,4 +1,4 @@
-"""Frames in and out: lazy stays lazy, and everything else comes back as a DataFrame."""
+"""Accepts Polars, pandas and Arrow frames, and turns them into a LazyFrame or a DataFrame."""
 
 import re
 from collections.abc import Callable, Iterator, Mapping
@@ -7,14 +7,14 @@ from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
 import polars as pl
 
 from polars_eval._inputs.errors import InputError, warn
-from polars_eval._messages import python
+from polars_eval._messages import Message, python
 
 if TYPE_CHECKING:
     from polars_eval._inputs.foreign_frames import ForeignFrame
 
-_SPENT_STREAM = (
-    "the frame is an Arrow stream, which can be read only once, and it gave no rows; "
-    "if it was read before, keep its rows first, with pl.DataFrame(stream)"
+_SPENT_STREAM = Message(
+    "the frame is an Arrow stream, which can be read only once, and it gave no rows",
+    python("if it was read before, keep its rows first, with pl.DataFrame(stream)"),
 )
 
 
@@ -33,9 +33,9 @@ def as_lazy(
 ) -> pl.LazyFrame:
     """The frame as a LazyFrame. A pandas or Arrow column is converted only if a query reads it.
 
-    The named levels of a pandas index are columns too. Given the call's `arguments`, only the
-    levels that they name are, so that a selector does not match the index. `say` gets the note on a
-    stream that has been read before.
+    The named levels of a pandas index become columns too. If the call's `arguments` are given, only
+    the levels that they name do, so that a selector does not match the index. `say` receives a note
+    if the frame is an empty Arrow stream, which may have been read before.
     """
     if isinstance(frame, pl.LazyFrame | pl.DataFrame):
         return frame.lazy()
@@ -52,6 +52,7 @@ def as_eager(frame: Frame) -> pl.DataFrame:
 
 
 def as_foreign(frame: object, say: Callable[[str], None] = warn) -> "ForeignFrame":
+    """Wraps a pandas frame or an Arrow table, and raises an InputError for what is no table."""
     is_table = hasattr(frame, "__arrow_c_stream__") and getattr(frame, "ndim", 2) == 2
     if isinstance(frame, pl.Series) or not (is_table or hasattr(frame, "itertuples")):
         raise InputError(
@@ -63,7 +64,7 @@ def as_foreign(frame: object, say: Callable[[str], None] = warn) -> "ForeignFram
 
     foreign = ForeignFrame(frame)
     if not foreign.height and not hasattr(frame, "__len__"):
-        say(_SPENT_STREAM)
+        say(str(_SPENT_STREAM))
     return foreign
 
 

@@ -1,4 +1,8 @@
-"""Reads a truth that has any number of labels a row, and the prediction that goes with it."""
+"""Reads multilabel inputs: a truth with any number of labels a row, and its prediction.
+
+Either column may be *listed*, where a row lists the labels that apply, or *wide*, where a row has
+an indicator or a score for every label.
+"""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -11,23 +15,19 @@ from polars_eval._inputs.arguments import is_integer
 from polars_eval._inputs.columns import Column, is_text
 from polars_eval._inputs.errors import InputError, UnfitPrediction, listing
 from polars_eval._inputs.rows import Rows
-from polars_eval._messages import (
-    CAST,
-    arg,
-    kwarg,
-    python,
-)
+from polars_eval._messages import CAST, arg, kwarg, python
 
 _item = pl.element()
 
 
 class LabelSets:
-    """Each side as a List of distinct labels, null in rows that do not count.
+    """The actual and predicted labels as Lists without repeats, null in rows that do not count.
 
     Attributes
     ----------
     known
-        All labels, if fields or `classes` declare them. The lists then hold positions in it.
+        All labels, if a wide column or `classes` declares them, and otherwise None. If they are
+        known, the Lists hold positions in `known` instead of the labels themselves.
     """
 
     def __init__(self, rows: Rows) -> None:
@@ -37,7 +37,7 @@ class LabelSets:
         self._truth, self._pred = (
             replace(column, checks=rows.checks) for column in (inputs.truth, inputs.pred)
         )
-        self._refuse_misfits()
+        self._require_multilabel_inputs()
         self._wide = [c for c in (self._pred, self._truth) if not self._is_listed(c)]
         self._listed_type = _listed_type(
             [c for c in (self._truth, self._pred) if self._is_listed(c)]
@@ -55,6 +55,7 @@ class LabelSets:
 
     @cached_property
     def predicted(self) -> pl.Expr:
+        """The predicted labels: those listed, those marked 1, or those above the threshold."""
         pred, has_threshold = self._pred, self._rows.inputs.threshold is not None
         if self._is_listed(pred) or self._holds_booleans(pred):
             return self._as_set(pred)
@@ -65,7 +66,7 @@ class LabelSets:
 
     @cached_property
     def scores(self) -> pl.Expr:
-        """An Array in the order of `known`."""
+        """The predicted scores, as an Array in the order of `known`."""
         if self._is_listed(self._pred) or self._holds_booleans(self._pred):
             raise self._pred.wrong_type(
                 "a score for each label, as a Struct or Array",
@@ -76,7 +77,7 @@ class LabelSets:
 
     @cached_property
     def outcomes(self) -> dict[str, pl.Expr]:
-        """A row's labels that are true positives, false positives and false negatives."""
+        """Each row's true positive, false positive and false negative labels, as three Lists."""
         actual, predicted = self.actual, self.predicted
         found = {
             "tp": actual.list.set_intersection(predicted),
@@ -87,7 +88,7 @@ class LabelSets:
 
     @property
     def repeats_a_label(self) -> list[pl.Expr]:
-        """For each side that lists labels: true in the rows whose list holds one of them twice."""
+        """One expression per listed column, true in the rows that list a label twice."""
         repeats = []
         if self._is_listed(self._truth):
             repeats.append(self._as_list(self._truth).list.len() > self.actual.list.len())
@@ -95,7 +96,8 @@ class LabelSets:
             repeats.append(self._as_list(self._pred).list.len() > self.predicted.list.len())
         return repeats
 
-    def _refuse_misfits(self) -> None:
+    def _require_multilabel_inputs(self) -> None:
+        """Raises if the prediction has one value a row, or if `positive` was given."""
         if not self._pred.is_nested:
             raise self._pred.wrong_type(
                 f"a List of labels, or a Struct or Array, since {self._truth.name!r} has "
@@ -112,7 +114,10 @@ class LabelSets:
             )
 
     def _is_listed(self, column: Column) -> bool:
-        """A List of floats or Booleans has a value for each label, as an Array of numbers does."""
+        """Whether a column lists labels, rather than holding a value for every label.
+
+        An Array lists labels only if it holds text. A List does unless it holds floats or Booleans.
+        """
         [inner, *_] = column.inner_types
         if isinstance(column.dtype, pl.Array):
             return is_text(inner)
@@ -122,6 +127,11 @@ class LabelSets:
         return all(dtype == pl.Boolean for dtype in column.inner_types)
 
     def _names_of(self, column: Column) -> list[str]:
+        """The label name of each position in a wide column.
+
+        If both columns are wide, neither is a Struct and one is an Array, the default names are 0,
+        1, 2 and so on.
+        """
         classes = self._rows.inputs.classes
         if classes is None and len(self._wide) == 2:
             sizes = [c.dtype.size for c in self._wide if isinstance(c.dtype, pl.Array)]
@@ -131,6 +141,7 @@ class LabelSets:
         return class_probabilities.names_of(column, classes)
 
     def _declared_names(self) -> list[str] | None:
+        """The label names that the wide columns or `classes` give, or None if there are none."""
         if not self._wide:
             classes = self._rows.inputs.classes
             return None if classes is None else [labels.as_text(label) for label in classes]
@@ -144,6 +155,7 @@ class LabelSets:
         return first
 
     def _as_labels(self, names: Sequence[str]) -> pl.Series:
+        """Converts the declared names to labels: integers if labels are numbered, else text."""
         known = pl.Series(names, dtype=pl.String)
         classes = self._rows.inputs.classes
         are_numbered = all(map(is_integer, classes)) if classes else not self._has_fields
@@ -178,7 +190,10 @@ class LabelSets:
         return self._rows.stage(read(column))
 
     def _positions_above_zero(self, values: pl.Expr) -> pl.Expr:
-        """Elementwise steps, since `arg_true` would take a call for each row."""
+        """Lists the positions at which each row's Array is above 0.
+
+        It uses only elementwise operations, since `arg_true` would take one call per row.
+        """
         assert self.known is not None
         size = len(self.known)
         from_one = pl.int_range(1, size + 1, dtype=pl.Int32, eager=True).reshape((1, size))
@@ -186,6 +201,7 @@ class LabelSets:
         return marked.arr.to_list().list.filter(_item > 0).list.eval(_item.cast(pl.Int64) - 1)
 
     def _from_indicators(self, column: Column) -> pl.Expr:
+        """Turns a wide column of 0/1 or Booleans into Lists of positions in `known`."""
         values = self._as_array(column)
         if not self._holds_booleans(column):
             advice = (
@@ -210,6 +226,7 @@ class LabelSets:
         return self._rows.masked(column.values).cast(pl.List(self.label_type))
 
     def _from_list(self, column: Column) -> pl.Expr:
+        """Drops a listed column's repeats, and turns its labels into positions if `known`."""
         given = self._as_list(column)
         distinct = self._rows.stage(given.list.unique())
         if self.label_type == pl.Int64:
@@ -237,7 +254,11 @@ class LabelSets:
 
 
 def _listed_type(columns: Sequence[Column]) -> pl.DataType | None:
-    """That of the labels in these Lists. A List that is always empty has none."""
+    """The common type of the labels in these listed columns: String or Int64.
+
+    It is None if there are no such columns, or their items have the type Null, as in a List that is
+    always empty.
+    """
     types: set[pl.DataType] = set()
     for column in columns:
         item = replace(column, dtype=column.inner_types[0])
@@ -254,7 +275,7 @@ def _listed_type(columns: Sequence[Column]) -> pl.DataType | None:
 
 
 def _recoded(lists: pl.Expr, known: pl.Series) -> pl.Expr:
-    """Each item's position in `known`, or null."""
+    """Replaces each item of the Lists by its position in `known`, or by null if it is absent."""
     positions = pl.int_range(len(known), eager=True)
     return lists.list.eval(
         _item.replace_strict(known, positions, default=None, return_dtype=pl.Int64)
@@ -264,7 +285,12 @@ def _recoded(lists: pl.Expr, known: pl.Series) -> pl.Expr:
 def _refuse_indicators(
     column: Column, given: pl.Expr, distinct: pl.Expr, *, is_truth: bool
 ) -> None:
-    """[0, 1, 1, 0] would pass for the labels 0 and 1, and so would both [0, 1] and [1, 0]."""
+    """Adds a check that a List of integers holds labels, and not 0/1 indicators.
+
+    Read as labels, [0, 1, 1, 0] would mean the labels 0 and 1, and so would both [0, 1] and [1, 0].
+    So a column of only 0 and 1 is refused if a row repeats a value, or if it is the truth and every
+    row holds both.
+    """
 
     def judge(low: int, shortest: int, high: int, repeats: bool) -> None:
         if low >= 0 and high <= 1 and (repeats or (is_truth and shortest == 2)):

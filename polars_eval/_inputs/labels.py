@@ -8,12 +8,7 @@ import polars as pl
 from polars_eval._inputs.columns import Column
 from polars_eval._inputs.errors import InputError, listing
 from polars_eval._inputs.numbers import number, within_unit
-from polars_eval._messages import (
-    CAST,
-    Words,
-    kwarg,
-    python,
-)
+from polars_eval._messages import CAST, Words, kwarg, python
 
 Label: TypeAlias = str | int | float | bool
 
@@ -31,11 +26,12 @@ def binary_coding(labels: Iterable[object]) -> tuple[int, int] | None:
 
 
 def is_binary_range(low: float, high: float, has_zero: bool) -> bool:
-    """The same rule, for whole numbers of which only these extremes are known."""
+    """Whether integer labels fit 0/1 or -1/1, given their extremes and whether 0 occurs."""
     return binary_coding([low, high, 0 if has_zero else low]) is not None
 
 
 def check_type(column: Column) -> None:
+    """Raises unless the column's type can hold one label a row: text, Booleans or numbers."""
     if column.is_nested:
         raise column.wrong_type(
             "one label a row here",
@@ -47,7 +43,10 @@ def check_type(column: Column) -> None:
 
 
 def is_positive(column: Column, positive: Label | None) -> pl.Expr:
-    """True for the positive class, which is known for Boolean, 0/1 and -1/1 labels."""
+    """An expression that is true where the column holds the positive class.
+
+    `positive` may be None for Boolean, 0/1 and -1/1 labels, whose positive class is True or 1.
+    """
     check_type(column)
     if column.dtype == pl.Null:
         return column.values.cast(pl.Boolean)
@@ -69,7 +68,7 @@ def is_positive(column: Column, positive: Label | None) -> pl.Expr:
 
 
 def soft_truth(column: Column) -> pl.Expr:
-    """A truth that is itself a probability, or else -1/1."""
+    """Reads a truth that is itself a probability. Labels of -1/1 are accepted, and become 0/1."""
     values = number(column)
 
     def judge(low: float, high: float, other_than_signs: bool) -> None:
@@ -81,6 +80,7 @@ def soft_truth(column: Column) -> pl.Expr:
 
 
 def check_same_kind(truth: Column, pred: Column) -> None:
+    """Raises unless both columns hold labels, and either both or neither hold text."""
     check_type(truth)
     check_type(pred)
     if truth.is_text != pred.is_text and pl.Null not in (truth.dtype, pred.dtype):
@@ -91,7 +91,7 @@ def check_same_kind(truth: Column, pred: Column) -> None:
 
 
 def comparable(truth: Column, pred: Column) -> tuple[pl.Expr, pl.Expr, pl.DataType]:
-    """Actual and predicted labels in one type, and that type."""
+    """The actual and the predicted labels, cast to a common type, and that type."""
     check_same_kind(truth, pred)
     dtype = _common_type(truth, pred)
     for column in (truth, pred):
@@ -159,7 +159,10 @@ def _check_binary(column: Column) -> None:
 
 
 def _check_same_coding(truth: Column, pred: Column) -> None:
-    """-1/1 against 0/1 would count every true negative as a mistake."""
+    """Adds a check that the columns do not mix -1/1 with 0/1 labels.
+
+    Such a mix would count every true negative as a mistake.
+    """
 
     def judge(low: int, pred_low: int, high: int, pred_high: int, *has_zero: bool) -> None:
         codings = {(low, high, has_zero[0]), (pred_low, pred_high, has_zero[1])}

@@ -8,16 +8,14 @@ import polars as pl
 
 from polars_eval._inputs.columns import Column
 from polars_eval._inputs.errors import UnfitPrediction
-from polars_eval._messages import (
-    CAST,
-    python,
-)
+from polars_eval._messages import CAST, python
 
-PROBABILITY_SLACK = 1e-6  # Float32 models overshoot [0, 1] by this much
+PROBABILITY_SLACK = 1e-6  # chosen to allow for Float32 rounding just outside [0, 1]
 _LARGEST_EXACT_INTEGER = 2**53
 
 
 def number(column: Column) -> pl.Expr:
+    """Reads a numeric or Boolean column as Float64, and checks that its values are finite."""
     if not (column.is_number or column.is_boolean):
         raise column.wrong_type("numbers", CAST + " it", "choose a metric for labels")
     values = column.values.cast(pl.Float64)
@@ -27,7 +25,10 @@ def number(column: Column) -> pl.Expr:
 
 
 def check_finite(column: Column, values: pl.Expr) -> None:
-    """One sum shows NaN and infinity alike, at a third of the cost of both extremes."""
+    """Adds a check that `values` holds no NaN or infinity.
+
+    One sum reveals both, at a third of the cost of a minimum and a maximum.
+    """
     column.check(partial(_refuse_unless_finite, column), summed=[values])
 
 
@@ -43,7 +44,7 @@ def _refuse_unless_finite(column: Column, *found: float) -> None:
 
 
 def score(column: Column) -> pl.Expr:
-    """Any number, as long as Float64 keeps its order."""
+    """Reads a column of scores, which may be any finite numbers whose order Float64 keeps."""
     if not column.is_number:
         raise column.wrong_type(
             "scores", "pass the model's probability or score", kind=UnfitPrediction
@@ -67,6 +68,7 @@ def score(column: Column) -> pl.Expr:
 
 
 def probability(column: Column) -> pl.Expr:
+    """Reads a column of probabilities, clipping values that rounding put just outside [0, 1]."""
     if not column.is_number:
         raise column.wrong_type(
             "probabilities", "pass the model's probability", kind=UnfitPrediction
@@ -86,10 +88,12 @@ def probability(column: Column) -> pl.Expr:
 
 
 def within_unit(low: float, high: float) -> bool:
+    """Whether a range lies within [0, 1], up to PROBABILITY_SLACK."""
     return low >= -PROBABILITY_SLACK and high <= 1 + PROBABILITY_SLACK
 
 
 def weight(column: Column, used: pl.Expr) -> pl.Expr:
+    """Reads a column of weights, which must be finite and 0 or more in the `used` rows."""
     if not (column.is_number or column.is_boolean):
         raise column.wrong_type("numbers to serve as a weight", CAST + " it")
     values = number(replace(column, values=pl.when(used).then(column.values)))
@@ -103,5 +107,8 @@ def weight(column: Column, used: pl.Expr) -> pl.Expr:
 
 
 def comparable_threshold(threshold: pl.Expr, scores: pl.DataType) -> pl.Expr:
-    """Narrow floats meet a threshold rounded to their type, as they meet a literal in Polars."""
+    """Rounds a threshold to the scores' type, and returns it as Float64.
+
+    A Float32 score of 0.3 then equals a threshold of 0.3, as it equals that literal in Polars.
+    """
     return threshold.cast(scores).cast(pl.Float64)

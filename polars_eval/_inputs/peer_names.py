@@ -1,9 +1,12 @@
-"""What scikit-learn, LightGBM, XGBoost, yardstick and trec_eval call the things that we have."""
+"""Translates names from scikit-learn, LightGBM, XGBoost, yardstick and trec_eval into ours.
+
+The translations serve only to suggest a name in an error.
+"""
 
 import re
 from typing import NamedTuple
 
-_THEIRS = {
+_PEER_NAMES = {
     "accuracy": "acc",
     "average_precision": "ap auc_pr aucpr auprc aupr pr_auc prauc map mean_average_precision",
     "bias": "mean_error",
@@ -47,16 +50,18 @@ _THEIRS = {
     "pr_curve": "precision_recall_curve",
     "scorer": "get_scorer make_scorer",
 }
-_OURS = {theirs: ours for ours, names in _THEIRS.items() for theirs in [ours, *names.split()]}
-_AT_A_CUT = {"p": "precision_at_k", "precision": "precision_at_k", "recall": "recall_at_k"}
-_IMPLIED = {
+_OUR_NAME = {
+    theirs: ours for ours, names in _PEER_NAMES.items() for theirs in [ours, *names.split()]
+}
+_NAME_WITH_CUTOFF = {"p": "precision_at_k", "precision": "precision_at_k", "recall": "recall_at_k"}
+_IMPLIED_OPTION = {
     "f2": "beta=2",
     "qwk": "penalty='quadratic'",
     "roc_auc_ovo": "average='hand_till'",
     "map": "retrieval=True",
     "mean_average_precision": "retrieval=True",
 }
-_PARTS = re.compile(
+_NAME_PARTS = re.compile(
     r"(?:neg_)?(?P<name>.+?)(?:_score)?(?:_(?P<average>macro|micro|weighted|samples))?"
     r"(?:(?:@|_at_|_)(?P<cut>\d+|k))?",
     re.DOTALL,
@@ -64,17 +69,19 @@ _PARTS = re.compile(
 
 
 class Meaning(NamedTuple):
+    """One of our names, with the options (such as "beta=2") that make it mean the same."""
+
     name: str
     options: list[str]
 
 
 def in_our_words(word: str) -> Meaning | None:
-    """Our name for a peer's, and the options that theirs implies."""
-    if (parts := _PARTS.fullmatch(word)) is None:
+    """Translates a lower-case name such as "f1_macro" or "ndcg@10", or returns None if unknown."""
+    if (parts := _NAME_PARTS.fullmatch(word)) is None:
         return None
     name, average, cut = parts.groups()
     bare = name.removesuffix("_loss").removesuffix("_score")
-    ours = (cut and _AT_A_CUT.get(name)) or _OURS.get(name) or _OURS.get(bare)
-    implied = [_IMPLIED.get(name), average and f"average={average!r}"]
+    ours = (cut and _NAME_WITH_CUTOFF.get(name)) or _OUR_NAME.get(name) or _OUR_NAME.get(bare)
+    implied = [_IMPLIED_OPTION.get(name), average and f"average={average!r}"]
     implied.append(f"k={cut}" if cut and cut != "k" else None)
     return Meaning(ours, [*filter(None, implied)]) if ours else None

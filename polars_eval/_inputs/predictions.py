@@ -11,6 +11,7 @@ from polars_eval._inputs.labels import Label
 
 
 def _nothing_null(inputs: "Inputs") -> list[pl.Expr]:
+    """The conditions that a row has its truth and its whole prediction."""
     pred = inputs.pred
     present = [column.values.is_not_null() for column in (inputs.truth, pred) if column]
     # A list of token log-probabilities may have gaps; class probabilities may not.
@@ -22,11 +23,13 @@ def _nothing_null(inputs: "Inputs") -> list[pl.Expr]:
 
 
 def _retrieved_or_judged(inputs: "Inputs") -> list[pl.Expr]:
+    """The condition that a row has a relevance judgement, or a score from a compared model."""
     columns = (inputs.truth, *(inputs.rivals or [inputs.pred]))
     return [pl.any_horizontal(column.values.is_not_null() for column in columns if column)]
 
 
 def _whole_label_sets(inputs: "Inputs") -> list[pl.Expr]:
+    """The conditions that neither multilabel column is null in a row, or holds a null there."""
     columns = [column for column in (inputs.truth, inputs.pred) if column]
     return [
         class_probabilities.is_complete(c) if c.is_nested else c.values.is_not_null()
@@ -35,6 +38,7 @@ def _whole_label_sets(inputs: "Inputs") -> list[pl.Expr]:
 
 
 def _is_label(inputs: "Inputs") -> bool:
+    """Whether the prediction is read as a label rather than as a score."""
     if inputs.threshold is not None:
         return not inputs.pred.is_number
     return inputs.floats_are_labels or not inputs.pred.is_fractional
@@ -42,7 +46,11 @@ def _is_label(inputs: "Inputs") -> bool:
 
 @dataclass(frozen=True, eq=False)
 class Kind:
-    """`fits` looks at types and options. A row is missing unless all of `present` hold."""
+    """One way to read a prediction, such as a number, a label or class probabilities.
+
+    `fits` says whether the columns' types and the options allow this reading. `present` gives the
+    conditions that a row must meet, or else it counts as missing.
+    """
 
     name: str
     fits: Callable[["Inputs"], bool] = lambda _: True
@@ -72,13 +80,13 @@ class Inputs:
     pred: Column
     weight: Column | None = None
     positive: Label | None = None
-    threshold: float | pl.Expr | None = None  # in long form, each row has its model's
+    threshold: float | pl.Expr | None = None  # in long form, an expression for each row's model
     classes: Sequence[Label] | None = None
     floats_are_labels: bool = False
-    kinds: Sequence[Kind] = DECISIONS  # the last takes whatever the others leave
-    only: Sequence[pl.Expr] = ()  # further conditions that a row must meet, or be missing
+    kinds: Sequence[Kind] = DECISIONS  # the first that fits is used; the last is the fallback
+    only: Sequence[pl.Expr] = ()  # further conditions; a row that fails one counts as missing
     quantiles: Sequence[float] | None = None
-    rivals: Sequence[Column] = ()  # the predictions that are compared on the same rows, its own too
+    rivals: Sequence[Column] = ()  # all predictions compared on the same rows, including `pred`
     looks_like_search: bool = False  # whether notes should point to the rules of retrieval
 
     @property

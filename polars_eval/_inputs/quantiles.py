@@ -12,10 +12,7 @@ from polars_eval._inputs.class_probabilities import as_array
 from polars_eval._inputs.columns import Column
 from polars_eval._inputs.errors import InputError, UnfitPrediction, listing
 from polars_eval._inputs.numbers import check_finite
-from polars_eval._messages import (
-    kwarg,
-    python,
-)
+from polars_eval._messages import kwarg, python
 
 _ENDS_IN_NUMBER = re.compile(r"(?:.*?[^\d.])?(\d*\.?\d+)%?")
 _PERCENTILE = re.compile(
@@ -25,12 +22,13 @@ _PERCENTILE = re.compile(
 
 @dataclass(frozen=True)
 class Quantiles:
-    """The forecast `of` each level, from the lowest level up."""
+    """A quantile forecast. `of` maps each level, in ascending order, to its predicted value."""
 
     of: Mapping[float, pl.Expr]
     column: Column
 
     def at(self, level: float, needed_by: str, kind: type[InputError] = InputError) -> pl.Expr:
+        """The forecast at one level. If it is absent, the error says that `needed_by` needs it."""
         for held, values in self.of.items():
             if math.isclose(held, level, abs_tol=1e-9):
                 return values
@@ -42,6 +40,7 @@ class Quantiles:
 
     @property
     def cross(self) -> pl.Expr:
+        """An expression that is true where quantiles cross: a lower level has a higher value."""
         pairs = pairwise(self.of.values())
         return pl.any_horizontal(pl.lit(False), *(lower > upper for lower, upper in pairs))
 
@@ -49,6 +48,7 @@ class Quantiles:
 def read(
     pred: Column, levels: Sequence[float], counted: pl.Expr, stage: Callable[[pl.Expr], pl.Expr]
 ) -> Quantiles:
+    """Reads `pred` as forecasts of the quantile `levels`, null in rows that are not `counted`."""
     if not pred.is_nested:
         raise not_packed(pred, UnfitPrediction)
     size = len(pred.dtype.fields) if isinstance(pred.dtype, pl.Struct) else None
@@ -67,6 +67,7 @@ def read(
 
 
 def not_packed(pred: Column, kind: type[InputError] = InputError) -> InputError:
+    """Builds the error for a prediction that has one number a row instead of several quantiles."""
     return pred.error(
         "holds one number a row, not the quantiles that " + kwarg("quantiles") + " names",
         python(
@@ -78,7 +79,11 @@ def not_packed(pred: Column, kind: type[InputError] = InputError) -> InputError:
 
 
 def _levels_of_fields(pred: Column, names: list[str], levels: Sequence[float]) -> Sequence[float]:
-    """Fields such as "0.1", "q0.1" or "p10" are matched by name, and others by position."""
+    """The quantile level of each field of a Struct.
+
+    Fields such as "0.1", "q0.1" or "p10" are matched to `levels` by name, and others by position.
+    Names that clearly state other levels are an error.
+    """
     found = [float(match[1]) for name in names if (match := _ENDS_IN_NUMBER.fullmatch(name))]
     if len(set(found)) < len(names):
         return levels

@@ -11,24 +11,24 @@ from polars_eval._inputs.class_probabilities import ClassProbabilities
 from polars_eval._inputs.columns import Check, Column
 from polars_eval._inputs.errors import InputError
 from polars_eval._inputs.predictions import CLASS_PROBABILITIES, LABEL, SCORE, Inputs
-from polars_eval._messages import (
-    arg,
-    kwarg,
-    python,
-)
+from polars_eval._messages import arg, kwarg, python
 
 DEFAULT_THRESHOLD = 0.5
 
 
 class Rows:
-    """Checked expressions over the inputs, null in every row that is left out or weighs 0.
+    """One model's inputs as checked expressions, null in rows that are missing or weigh 0.
 
     Attributes
     ----------
-    used, counted
-        True in the rows that are not missing, and in those of them that weigh more than 0.
+    used
+        True in the rows that are not missing.
+    counted
+        True in the used rows that weigh more than 0.
+    stage
+        Turns an expression into a column that is computed once for all its uses.
     checks
-        The value checks of all that has been asked of these rows.
+        The value checks so far. The list grows as expressions are requested from these rows.
     """
 
     def __init__(self, inputs: Inputs, stage: Callable[[pl.Expr], pl.Expr] = lambda e: e) -> None:
@@ -46,9 +46,11 @@ class Rows:
         self.pred = self.column(inputs.pred)
 
     def masked(self, values: pl.Expr) -> pl.Expr:
+        """Sets `values` to null in the rows that are not counted."""
         return pl.when(self.counted).then(values)
 
     def column(self, column: Column) -> Column:
+        """A masked copy of a column, whose checks are added to those of these rows."""
         return replace(column, values=self.masked(column.values), checks=self.checks)
 
     @cached_property
@@ -94,35 +96,46 @@ class Rows:
 
     @property
     def is_binary(self) -> bool:
-        """Whether a metric that also serves many classes has just positive and negative here."""
+        """Whether a metric that also handles many classes should treat these rows as binary."""
         if self.inputs.positive is not None or self.predicts_score:
             return True
         # Booleans match 0/1 and -1/1 labels through the positive class.
         return self.truth.is_boolean != self.pred.is_boolean and self.kind is LABEL
 
     def is_positive(self) -> pl.Expr:
+        """An expression that is true where the truth is the positive class."""
         return labels.is_positive(self.truth, self.inputs.positive)
 
     def is_positive_unmasked(self) -> pl.Expr:
-        """Unchecked, and also in rows of weight 0, which still count in `n_positive`."""
+        """Does what `is_positive` does, without value checks and without the mask.
+
+        Rows of weight 0 need a value here, because they still count in `n_positive`.
+        """
         assert self.inputs.truth is not None
         return labels.is_positive(replace(self.inputs.truth, checks=[]), self.inputs.positive)
 
     def score(self) -> pl.Expr:
-        return self._of_positive() if self.has_class_probabilities else numbers.score(self.pred)
+        """The predicted score of the positive class."""
+        return (
+            self._probability_of_positive()
+            if self.has_class_probabilities
+            else numbers.score(self.pred)
+        )
 
     def probability(self) -> pl.Expr:
+        """The predicted probability of the positive class."""
         if self.has_class_probabilities:
-            return self._of_positive()
+            return self._probability_of_positive()
         return numbers.probability(self.pred)
 
     def decisions(self) -> tuple[pl.Expr, pl.Expr]:
-        """True where the truth is the positive class, and where the prediction is."""
+        """Two Boolean expressions: whether the truth is positive, and whether the prediction is."""
         if self.kind is SCORE and self.inputs.threshold is self.inputs.positive is None:
-            self._check_is_no_label()
+            self._check_scores_are_not_labels()
         return self.is_positive(), self.is_flagged()
 
     def is_flagged(self) -> pl.Expr:
+        """An expression that is true where the model predicts the positive class."""
         if self.predicts_score:
             return self._above_threshold()
         if self.has_class_probabilities:
@@ -135,7 +148,7 @@ class Rows:
         return labels.is_positive(self.pred, self.inputs.positive)
 
     def labels(self) -> tuple[pl.Expr, pl.Expr, pl.DataType]:
-        """Actual and predicted labels in one type, and that type."""
+        """The actual and the predicted labels, cast to a common type, and that type."""
         if self.is_binary:
             return *self.decisions(), pl.Boolean()
         pred = self.pred
@@ -147,15 +160,18 @@ class Rows:
             pred = replace(pred, values=label, dtype=dtype)
         return labels.comparable(self.truth, pred)
 
-    def _check_is_no_label(self) -> None:
-        """Many classes, predicted as floats: the fault is the prediction's type, not the truth."""
+    def _check_scores_are_not_labels(self) -> None:
+        """Adds a check for multiclass labels that were predicted as floats, and read as scores.
+
+        Without it, the error would blame the truth for not being binary, when the fault is the
+        prediction's type.
+        """
 
         def judge(low: float, high: float, has_zero: bool) -> None:
             if low % 1 == high % 1 == 0 and not labels.is_binary_range(low, high, has_zero):
                 raise self.pred.error(
                     f"is {self.pred.dtype}, so it is one class's score, but "
-                    f"{self.truth.name!r} holds labels from {low:g} to {high:g}, not 0/1 or "
-                    "-1/1",
+                    f"{self.truth.name!r} holds labels from {low:g} to {high:g}, not 0/1 or -1/1",
                     python(
                         f"cast {self.pred.name!r} to integers",
                         shell=f"write {self.pred.name!r} as integers",
@@ -173,7 +189,11 @@ class Rows:
         return score > self.threshold(score, score)
 
     def threshold(self, lowest: pl.Expr, highest: pl.Expr) -> pl.Expr:
-        """The one that applies to scores with these extremes in a row."""
+        """The decision threshold, rounded to the scores' type.
+
+        `lowest` and `highest` are each row's extreme scores. The default threshold is allowed only
+        if they lie in [0, 1].
+        """
         threshold = self.inputs.threshold
         if threshold is None:
             self.pred.check(self._refuse_logits, lowest=[lowest], highest=[highest])
@@ -188,7 +208,7 @@ class Rows:
 
     @property
     def score_type(self) -> pl.DataType:
-        """The scores' own type if that is a narrow float, else Float64."""
+        """The scores' own type if that is Float16 or Float32, and otherwise Float64."""
         parts = self.pred.inner_types
         narrow = (t for t in (pl.Float16(), pl.Float32()) if all(part == t for part in parts))
         return next(narrow, pl.Float64())
@@ -211,6 +231,7 @@ class Rows:
             )
 
     def _class_type(self) -> pl.DataType:
+        """The type in which the most probable class is compared with the truth."""
         dtype = self.truth.dtype
         if isinstance(dtype, pl.Enum) and set(self.class_probabilities.names) <= {
             *dtype.categories
@@ -219,6 +240,7 @@ class Rows:
         return pl.String() if self.truth.is_text else dtype if self.truth.is_boolean else pl.Int64()
 
     def _positive_position(self) -> int:
+        """The position of the positive class among the class probabilities."""
         read, positive = self.class_probabilities, self.inputs.positive
         if positive is None and (positive := read.natural_positive) is None:
             raise self.pred.error(
@@ -230,5 +252,5 @@ class Rows:
             raise labels.no_such_positive(self.pred.name, positive, list(read.names))
         return read.classes.index(positive)
 
-    def _of_positive(self) -> pl.Expr:
+    def _probability_of_positive(self) -> pl.Expr:
         return self.class_probabilities.of(self._positive_position())

@@ -1,4 +1,4 @@
-"""Works out from the data what kind of problem it is."""
+"""Infers from the data whether a task is binary, multiclass or regression."""
 
 from collections.abc import Sequence
 from typing import Literal, TypeAlias
@@ -10,7 +10,7 @@ from polars_eval._inputs.labels import BINARY_CODINGS, Label
 
 Task: TypeAlias = Literal["binary", "multiclass", "regression"]
 
-_MOST_INTEGER_CLASSES = 50  # beyond this, whole numbers are taken for counts
+_MOST_INTEGER_CLASSES = 50  # our choice: more distinct integers are taken for counts
 
 
 def infer_task(
@@ -20,7 +20,7 @@ def infer_task(
     positive: Label | None = None,
     threshold: object = None,
 ) -> Task:
-    """Reads the truth, and the predictions, only where their types leave the task open."""
+    """Infers the task from the options and column types, and reads values only if it must."""
     if positive is not None or threshold is not None:
         return "binary"
     names = frame.collect_schema()
@@ -61,5 +61,6 @@ def infer_task(
 
 
 def _has_binary_fields(column: Column) -> bool:
+    """Whether the column is a Struct whose fields are named 0 and 1, or -1 and 1."""
     fields = column.dtype.fields if isinstance(column.dtype, pl.Struct) else []
     return {field.name for field in fields} in [set(map(str, both)) for both in BINARY_CODINGS]

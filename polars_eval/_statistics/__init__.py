@@ -1,1 +1,1 @@
-"""What metrics need to know of each group's rows, in forms that merge across batches."""
+"""The statistics of each group's rows that metrics are computed from, mergeable across batches."""

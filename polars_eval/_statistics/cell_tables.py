@@ -1,7 +1,10 @@
-"""Rankings that hold numbers of grid cells and their weights, and no score.
+"""Rankings that hold the numbers of grid cells and their weights, but no actual score.
 
-A score's cell is its `grid_position`, less the last `shift` bits. A group's entries have one shift:
-the smallest that leaves few enough cells. So the tables merge in any order.
+A score's cell is its `grid_position` without the last `shift` bits. All entries of a group have the
+same shift: the smallest allowed one that leaves few enough cells. So the tables give the same
+result in whatever order they are merged.
+
+An entry's *kind* is 2 × its bucket, plus 1 if it is positive. Without buckets it is 0 or 1.
 """
 
 import math
@@ -21,22 +24,27 @@ from polars_eval._statistics.ranking import Ranking, Term
 from polars_eval._statistics.ranking_table import RankingTable
 from polars_eval._statistics.tables import Table
 
-_Filled: TypeAlias = tuple[Words, Ints, Floats]  # cells, kinds and weights
+_CellEntries: TypeAlias = tuple[Words, Ints, Floats]  # cells, kinds and weights
 
+BITS_PER_DOUBLING = 51  # a doubling of a score below 0.5 spans 2^51 grid positions
+
+# These sizes are our choices.
 _CELLS_PER_BIN = 4
-BITS_PER_DOUBLING = 51  # of a grid position
-_MOST_NODES = 160
-_GROUPS_AT_ONCE = 256
-_SAMPLE = 1024
+_MOST_NODES = 160  # cell boundaries per group in a BucketTable
+_GROUPS_AT_ONCE = 256  # limits the memory of `leaving_out`
+_SAMPLE = 1024  # rows from which a large group's shift is first estimated
 
 
 def hiding_shift(bins: int) -> int:
-    """The finest grid of a stored summary: each doubling of a score has about `bins` cells."""
+    """The smallest shift that a stored summary uses, so that it reveals no exact score.
+
+    On that grid, each doubling of a score spans about `bins` cells, and at most 2^19.
+    """
     return BITS_PER_DOUBLING - min(19, math.ceil(math.log2(bins)))
 
 
 def without_scores(table: Table[Any], bins: int) -> Table[Any]:
-    """The table as a stored summary keeps it."""
+    """Replaces a ranking table by the grid table that is stored for it. Others are unchanged."""
     if BUCKET in table.fields:
         return BucketTable(table.fields, table.weight, _MOST_NODES, hiding_shift(bins))
     if table.ranks_scores:
@@ -46,7 +54,11 @@ def without_scores(table: Table[Any], bins: int) -> Table[Any]:
 
 @dataclass(frozen=True)
 class CellTable(RankingTable):
-    """Compact entries are `cell`, `shift`, `positive` and the weight, in that order of rows."""
+    """A ranking of at most `most_cells` grid cells per group, with at least `least_shift`.
+
+    Compacted entries have the fields `cell`, `shift`, `positive` and the weight. Within a group
+    they are sorted by cell, and then by kind.
+    """
 
     most_cells: int
     least_shift: int
@@ -67,7 +79,8 @@ class CellTable(RankingTable):
             [np.empty(0)],
         )
         for position, shift, kind, weight in self._groups(entries):
-            if len(position) > 4 * _SAMPLE:  # some of the rows need no coarser grid than all do
+            # A sample never needs a coarser grid than all rows do, so its shift is a safe start.
+            if len(position) > 4 * _SAMPLE:
                 sample = position[:: len(position) // _SAMPLE]
                 shift = max(shift, smallest_shift(sample, self.most_cells))
                 position, kind, weight = self._tabulate(position, shift, kind, weight)
@@ -93,13 +106,13 @@ class CellTable(RankingTable):
         return Entries(pl.DataFrame(columns), offsets_of(lengths))
 
     def read(self, entries: Entries, readings: Mapping[str, Term]) -> pl.DataFrame:
-        """Each reading with cells as ties, and with the best and the worst order inside cells."""
+        """Takes the readings and their bounds with each cell as a bin: see `read_with_bounds`."""
         low = pl.col("cell").rank("dense").cast(pl.Float64)
         ranked = entries.frame.with_columns(low=low, score=low + 0.5)
         return read_with_bounds(Entries(ranked, entries.offsets), readings)
 
     def _groups(self, entries: Entries) -> Iterator[tuple[Words, int, Ints, Floats]]:
-        """Of each group: positions, the least shift, 2 × bucket + class, and weights."""
+        """Yields each group's grid positions, smallest possible shift, kinds and weights."""
         frame = entries.frame
         if "score" in frame:
             shift = np.full(frame.height, self.least_shift, dtype=np.uint8)
@@ -115,27 +128,34 @@ class CellTable(RankingTable):
             yield position[rows], int(shift[rows].max(initial=0)), kind[rows], weight[rows]
 
     def _shift_for(self, distinct: Words, least: int) -> int:
+        """The smallest shift, from `least` up, at which these positions fit in the table."""
         return max(least, smallest_shift(distinct, self.most_cells))
 
-    def _tabulate(self, position: Words, shift: int, kind: Ints, weight: Floats) -> _Filled:
-        cells, row = _numbered(position >> np.uint64(shift))
-        return _filled(cells, _sums(2 * row + kind, weight, 2 * len(cells)))
+    def _tabulate(self, position: Words, shift: int, kind: Ints, weight: Floats) -> _CellEntries:
+        """Sums the weights by cell and kind, on the grid with this shift."""
+        cells, row = _distinct_with_inverse(position >> np.uint64(shift))
+        return _nonzero_entries(cells, _sums(2 * row + kind, weight, 2 * len(cells)))
 
 
 class BucketTable(CellTable):
-    """A coarse ranking of each bucket, which tells how a ranking metric varies but not its value.
+    """A coarse ranking per bucket, from which the jackknife gets a ranking metric's variance.
 
-    A row's weight is shared between the two ends of its cell, by how near it is to each. So models
-    whose scores differ a little also differ only a little here.
+    It is too coarse to give the metric's value. A row's weight is split between the two boundaries
+    (*nodes*) of its cell in proportion to how near it is to each, which is linear binning. So
+    models whose scores differ a little also differ only a little here.
     """
 
     @classmethod
     def beside(cls, table: Table[Any]) -> "BucketTable":
+        """Makes the bucket table that accompanies a ranking table."""
         fields = {**table.fields, BUCKET: pl.col(BUCKET)}
         return cls(fields, table.weight, _MOST_NODES, least_shift=0)
 
     def leaving_out(self, entries: Entries, readings: Mapping[str, Term]) -> dict[str, Floats]:
-        """For each group in turn: the readings without each bucket, and then with all."""
+        """The leave-one-bucket-out readings, with N_BUCKETS + 1 values for each group in turn.
+
+        A group's last value is the reading with no bucket left out.
+        """
         parts = []
         for first in range(0, max(entries.n_groups, 1), _GROUPS_AT_ONCE):
             offsets = entries.offsets[first : first + _GROUPS_AT_ONCE + 1]
@@ -150,23 +170,28 @@ class BucketTable(CellTable):
                 break
         return shift
 
-    def _tabulate(self, position: Words, shift: int, kind: Ints, weight: Floats) -> _Filled:
-        cells, row = _numbered(position >> np.uint64(shift))
+    def _tabulate(self, position: Words, shift: int, kind: Ints, weight: Floats) -> _CellEntries:
+        cells, row = _distinct_with_inverse(position >> np.uint64(shift))
         nodes, width = _distinct(np.append(cells, cells + np.uint64(1))), 2 * N_BUCKETS
         slot, size = (width * np.searchsorted(nodes, cells)).take(row) + kind, width * len(nodes)
         upper = weight * ((position & np.uint64(2**shift - 1)).view(np.int64) / 2.0**shift)
-        return _filled(nodes, _sums(slot, weight - upper, size) + _sums(slot + width, upper, size))
+        return _nonzero_entries(
+            nodes, _sums(slot, weight - upper, size) + _sums(slot + width, upper, size)
+        )
 
 
-def _filled(cells: Words, weights: Floats) -> _Filled:
-    """From each cell's weight of each kind, the entries that have any."""
+def _nonzero_entries(cells: Words, weights: Floats) -> _CellEntries:
+    """Lists the cell, kind and weight of each non-zero item in a flat cells × kinds table."""
     table = weights.reshape(len(cells), -1)
     row, kind = table.nonzero()
     return cells[row], kind, table[row, kind]
 
 
-def _numbered(words: Words) -> tuple[Words, Ints]:
-    """The distinct words, and each word's place among them; by a lookup if their range allows."""
+def _distinct_with_inverse(words: Words) -> tuple[Words, Ints]:
+    """The sorted distinct values, and the index of each input among them.
+
+    A lookup table replaces the sort if the values span a narrow range.
+    """
     low = words.min()
     span = int(words.max() - low) + 1
     if span > 4 * len(words):
@@ -188,7 +213,10 @@ def _sums(slot: Ints, weight: Floats, size: int) -> Floats:
 
 
 def _without_each_bucket(entries: Entries) -> Entries:
-    """Each group becomes N_BUCKETS + 1 groups, each with an entry per node and class."""
+    """Expands each group into N_BUCKETS + 1 groups: one without each bucket, and one with all.
+
+    Each new group has an entry for every node and class that has weight.
+    """
     frame = entries.grouped()
     node = frame.select(pl.struct(GROUP, "cell").rle_id()).to_series().to_numpy().astype(np.int64)
     slot = 2 * node + frame["positive"].to_numpy()

@@ -32,10 +32,12 @@ class Counts:
 
     @property
     def flagged(self) -> pl.Expr:
+        """The weight of the rows that are predicted positive."""
         return self.tp + self.fp
 
     @property
     def passed(self) -> pl.Expr:
+        """The weight of the rows that are predicted negative."""
         return self.fn + self.tn
 
     @property
@@ -43,17 +45,22 @@ class Counts:
         return self.positives + self.negatives
 
     def flipped(self) -> "Counts":
-        """The counts of the other class."""
+        """The counts with the positive and the negative class swapped."""
         return Counts(tp=self.tn, fp=self.fn, fn=self.fp, tn=self.tp)
 
 
 def class_table(actual: pl.Expr, predicted: pl.Expr, weight: pl.Expr | None) -> Tally:
+    """Makes the table that tallies (actual, predicted) pairs. Its readings see `per_class`."""
     labels = {"actual": actual, "predicted": predicted}
     return Tally(labels, weight, per_class, keys=tuple(labels))
 
 
 def per_class(cells: pl.DataFrame) -> pl.DataFrame:
-    """GROUP, `label`, `tp`, `fp`, `fn` and `tn` of each class that occurs, in label order."""
+    """Turns the cells of confusion matrices into one-against-the-rest counts.
+
+    The result has GROUP, `label`, `tp`, `fp`, `fn` and `tn`, with a row for each class that occurs
+    in a group, in label order.
+    """
     weight, hit = pl.col(WEIGHT), pl.col("actual") == pl.col("predicted")
     as_actual = cells.select(GROUP, label="actual", tp=weight * hit, fp=0.0, fn=weight * ~hit)
     as_predicted = cells.filter(~hit).select(GROUP, label="predicted", tp=0.0, fp=weight, fn=0.0)
@@ -64,7 +71,7 @@ def per_class(cells: pl.DataFrame) -> pl.DataFrame:
         .group_by(GROUP, "label")
         .agg(pl.all().sum(), own_cells=pl.len())
         .join(n_cells, on=GROUP)
-        # Exactly 0 where no cell is left, so that rounding cannot make a metric defined.
+        # Exactly 0 if every cell involves the class, or rounding could make a 0/0 metric defined.
         .with_columns(tn=others * (pl.col("own_cells") < pl.col("all_cells")))
         .select(GROUP, "label", "tp", "fp", "fn", "tn")
         .sort(GROUP, "label")

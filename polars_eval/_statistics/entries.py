@@ -1,4 +1,4 @@
-"""Weighted entries of many groups, laid end to end, and the way from and to a List column."""
+"""The weighted entries of many groups in one frame, with conversions from and to a List column."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -11,19 +11,24 @@ from polars_eval._formulas.arrays import Floats, Ints
 
 GROUP = "_group"
 WEIGHT = "weight"
-BUCKET, N_BUCKETS = "_bucket", 32  # the finer key that gives an interval in one pass
+# Rows are dealt into buckets, over which a jackknife gives intervals in one pass. We chose 32.
+BUCKET, N_BUCKETS = "_bucket", 32
 
 
 @dataclass(frozen=True)
 class Entries:
-    """Group `g` has the rows `offsets[g]:offsets[g + 1]`. With no `weight` column each weighs 1."""
+    """The entries of all groups, laid end to end in one frame.
+
+    Group `g` has the rows `offsets[g]:offsets[g + 1]`. If there is no WEIGHT column, each entry
+    weighs 1.
+    """
 
     frame: pl.DataFrame
     offsets: Ints
 
     @classmethod
     def from_lists(cls, lists: pl.Series) -> Self:
-        """From a List of Structs."""
+        """Unpacks a Series that holds one List of Structs per group."""
         if len(lists) == 1 and (only := lists[0]) is not None:
             return cls(only.struct.unnest(), np.array([0, len(only)]))
         lengths = lists.list.len().fill_null(0).to_numpy()
@@ -32,7 +37,7 @@ class Entries:
 
     @classmethod
     def from_grouped(cls, frame: pl.DataFrame, n_groups: int) -> Self:
-        """From a frame that is sorted by its GROUP column."""
+        """Builds entries from a frame that is sorted by its GROUP column."""
         offsets = np.searchsorted(frame[GROUP].to_numpy(), np.arange(n_groups + 1))
         return cls(frame.drop(GROUP), offsets)
 
@@ -45,7 +50,7 @@ class Entries:
         return self.frame[WEIGHT].to_numpy() if WEIGHT in self.frame else None
 
     def counted(self) -> "Entries":
-        """Without the rows that were left out, which have a null in their first field."""
+        """Drops the entries of rows that do not count, which have a null in their first field."""
         first = self.frame.to_series()
         return self.filter(first.is_not_null()) if first.has_nulls() else self
 
@@ -66,24 +71,32 @@ class Entries:
         return frame if WEIGHT in frame else frame.with_columns(pl.lit(1.0).alias(WEIGHT))
 
     def aggregated(self, aggregates: list[pl.Expr]) -> pl.DataFrame:
-        """A row per group; null, or the aggregate of nothing, for a group with no entries."""
+        """Evaluates the aggregates in each group, and returns a row per group.
+
+        A group with no entries gets nulls or, if it is the only group, the aggregates of no rows.
+        """
         if self.n_groups == 1:
             return self.frame.select(aggregates)
         return per_group(self.grouped().group_by(GROUP).agg(aggregates), self.n_groups)
 
     def to_lists(self) -> pl.Series:
+        """Packs the entries into a Series with one List of Structs per group."""
         if self.n_groups == 1:
             return self.frame.to_struct().implode()
         return self.aggregated([pl.struct(self.frame.columns).implode()]).to_series().fill_null([])
 
 
 def offsets_of(lengths: NDArray[np.integer]) -> Ints:
+    """The boundaries of consecutive runs with these lengths: 0, then their cumulative sums."""
     offsets = np.zeros(len(lengths) + 1, dtype=np.int64)
     np.cumsum(lengths, dtype=np.int64, out=offsets[1:])
     return offsets
 
 
 def per_group(frame: pl.DataFrame, n_groups: int) -> pl.DataFrame:
-    """A frame with at most one row per GROUP, as exactly one row per group, in order."""
+    """Expands a frame with at most one row per GROUP to one row for each group, in order.
+
+    Absent groups get nulls, and the GROUP column is dropped.
+    """
     groups = pl.DataFrame({GROUP: np.arange(n_groups, dtype=np.uint32)})
     return groups.join(frame, on=GROUP, how="left", maintain_order="left").drop(GROUP)

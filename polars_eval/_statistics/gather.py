@@ -1,4 +1,4 @@
-"""From rows to their summary: by one Polars query, batch by batch, or in memory."""
+"""Computes a plan's statistics from rows: in one Polars query, batch by batch, or in memory."""
 
 import math
 from collections.abc import Callable, Mapping, Sequence
@@ -19,6 +19,10 @@ _ROWS_PER_GROUP = 20  # with fewer, a batch's summary is no smaller than the bat
 def summarise(
     plan: Plan, rows: pl.LazyFrame, keys: Sequence[str], n_rows: float = math.inf
 ) -> GroupSummary:
+    """Computes the plan's statistics for each group of `keys`.
+
+    `n_rows` is the number of rows, if that is known. Small inputs are summarised in memory.
+    """
     if n_rows <= _BATCH_ROWS // 10:  # too few to be worth starting the streaming engine
         return summarise_batch(plan, rows.collect(engine="in-memory"), keys)
     if _is_one_query(plan, keys):
@@ -33,7 +37,10 @@ def summarise_lazily(
     finish: Callable[[GroupSummary], pl.DataFrame],
     schema: pl.Schema,
 ) -> pl.LazyFrame:
-    """`finish` of the summary. No later filter, slice or selection can reach in and change it."""
+    """A LazyFrame that summarises the rows, and applies `finish` to the summary.
+
+    No later filter, slice or selection is pushed down into it, where it could change the result.
+    """
     is_one_query = _is_one_query(plan, keys)
     if is_one_query:
         query = _query(plan, rows, keys)
@@ -50,10 +57,11 @@ def summarise_lazily(
 
 
 def summarise_batch(plan: Plan, rows: pl.DataFrame, keys: Sequence[str]) -> GroupSummary:
+    """Summarises rows that are in memory, and compacts the tables."""
     if not keys:
         frame = _query(plan, rows.lazy(), keys).collect(engine="in-memory")
         return GroupSummary(plan, keys, frame).compacted()
-    # Each aggregate would gather its groups' rows anew; laid end to end, they are slices.
+    # Put each group's rows together once. Otherwise every aggregate would gather them again.
     aggregates = _aggregates(plan.totals, plan.probes, plan.tables)
     read = {
         name for expr in (*plan.stages.values(), *aggregates) for name in expr.meta.root_names()
@@ -67,13 +75,16 @@ def summarise_batch(plan: Plan, rows: pl.DataFrame, keys: Sequence[str]) -> Grou
 
 
 def summarise_groups(plan: Plan, rows: Entries) -> GroupSummary:
-    """Of rows that lie in memory, group by group. Tables are read at once, and never stored."""
+    """Summarises rows that are in memory and already arranged by group.
+
+    The value checks run at once, and the summary holds each table's readings instead of the table.
+    """
     rows = Entries(staged(plan, rows.frame.lazy()).collect(engine="in-memory"), rows.offsets)
 
     def select(exprs: list[pl.Expr]) -> pl.DataFrame:
         if rows.frame.height < _BATCH_ROWS:
             return rows.frame.select(exprs)
-        return rows.frame.lazy().select(exprs).collect(engine="in-memory")  # shares the masks
+        return rows.frame.lazy().select(exprs).collect(engine="in-memory")  # computes masks once
 
     probes = select(_aggregates(plan.probes))
     unfit = plan.judge(probes.row(0, named=True) if plan.probes else {})
@@ -87,13 +98,18 @@ def summarise_groups(plan: Plan, rows: Entries) -> GroupSummary:
 
 
 def staged(plan: Plan, rows: pl.LazyFrame) -> pl.LazyFrame:
+    """Adds the plan's staged columns, which several statistics share, to the rows."""
     for name, values in plan.stages.items():
         rows = rows.with_columns(values.alias(name))
     return rows
 
 
 def _is_one_query(plan: Plan, keys: Sequence[str]) -> bool:
-    """Polars' streaming engine is quick to gather all rows in one list, but not in many."""
+    """Whether one streaming Polars query can compute all of the plan's statistics.
+
+    Every total must stream, and tables must be ungrouped and need no compacting: the streaming
+    engine is quick to gather all rows in one list, but not in many.
+    """
     tables_stream = all(not keys and not table.compacts for table in plan.tables.values())
     return tables_stream and all(total.streams for total in plan.totals.values())
 
@@ -104,6 +120,7 @@ def _query(plan: Plan, rows: pl.LazyFrame, keys: Sequence[str]) -> pl.LazyFrame:
 
 
 def _summarise_in_batches(plan: Plan, rows: pl.LazyFrame, keys: Sequence[str]) -> GroupSummary:
+    """Streams the rows, summarises them a batch at a time, and merges the summaries."""
     parts, waiting = [summarise_batch(plan, rows.clear().collect(), keys)], []
     kept_whole = [name for name, table in plan.tables.items() if not table.compacts]
     could_free = held = 0.0

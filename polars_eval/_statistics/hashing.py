@@ -1,7 +1,8 @@
-"""Hashes from SplitMix64 (Steele, Lea and Flood, 2014).
+"""Stable hashes and random numbers from SplitMix64 (Steele, Lea and Flood, 2014).
 
 Polars' hashes and NumPy's generators may change between releases; this arithmetic cannot. Any edit
-here moves users' rows to the other side of a split, and clusters to another bucket of a summary.
+here moves users' rows to the other side of a split, and clusters to another bucket of a summary. A
+*word* is an unsigned 64-bit integer.
 """
 
 from typing import TypeAlias
@@ -20,7 +21,7 @@ _LOW_BYTES = np.array([(1 << 8 * count) - 1 for count in range(9)], dtype=np.uin
 
 
 def mix(words: Words) -> Words:
-    """Scramble each word in place, with SplitMix64's output function."""
+    """Scrambles each word in place, with SplitMix64's output function."""
     for start in range(0, len(words), _WORDS_IN_CACHE):
         block = words[start : start + _WORDS_IN_CACHE]
         block ^= block >> np.uint64(30)
@@ -40,12 +41,12 @@ def random_words(count: int, seed: int) -> Words:
 
 
 def another_seed(seed: int) -> int:
-    """A seed whose stream is unrelated to this one's."""
+    """Derives a seed whose random stream is unrelated to that of `seed`."""
     return int(random_words(1, seed)[0])
 
 
 def as_fractions(words: Words) -> NDArray[np.float64]:
-    """Random words as numbers in [0, 1)."""
+    """Converts random words to uniform floats in [0, 1)."""
     return (words >> np.uint64(11)).astype(np.float64) / 2.0**53
 
 
@@ -58,7 +59,7 @@ def hash_ids(ids: pl.Series, seed: int) -> Words:
 
 
 def _hash_text(keys: pl.Series, salt: np.uint64) -> Words:
-    """Start from each string's length, then mix in its UTF-8 bytes, eight at a time."""
+    """Hashes each string by starting from its length, and mixing in eight UTF-8 bytes at a time."""
     lengths = keys.str.len_bytes().to_numpy().astype(np.int64)
     ends = lengths.cumsum()
     text = keys.str.join("").cast(pl.Binary).item() + bytes(8)

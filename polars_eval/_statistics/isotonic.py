@@ -1,4 +1,9 @@
-"""The isotonic fit: the rising steps of `score` that best predict `positive`."""
+"""Isotonic regression of `positive` on `score`, for each group.
+
+The fit is the non-decreasing step function of the score with the least weighted squared error. It
+assumes only that the rate of positives does not fall as the score rises. A *block* is a range of
+scores with one fitted value, which is that block's rate of positives.
+"""
 
 from itertools import pairwise
 
@@ -12,7 +17,7 @@ from polars_eval._statistics.ranking import Ranking
 
 
 def with_isotonic_bins(entries: Entries) -> pl.DataFrame:
-    """The weighted entries with their `bin`: the fit's block, counted from each group's lowest."""
+    """The weighted entries with a `bin` column: their block, from 0 at a group's lowest scores."""
     ranking, order, _ = Ranking.with_order(entries)
     block, group, *_ = _blocks(ranking)
     from_lowest = np.searchsorted(group, group, side="right") - 1 - np.arange(len(group))
@@ -23,10 +28,12 @@ def with_isotonic_bins(entries: Entries) -> pl.DataFrame:
 
 @np.errstate(invalid="ignore")
 def fit_isotonic(entries: Entries) -> pl.DataFrame:
-    """Per group, the fit's `blocks`, and the truth's variance `between` and `within` them.
+    """Fits each group, and splits the variance of the truth between and within the blocks.
 
-    `noise` is the sum of each block's variance. Divided by the number of rows, it is about what
-    the fit gains by chance.
+    Let a block have the rate of positives r and the share w of its group's weight, and let R be the
+    group's rate. Then `between` is Σ w (r − R)², `within` is Σ w r (1 − r), and `blocks` is the
+    number of blocks. `noise` is Σ r (1 − r); divided by the number of rows, it is about how much
+    the fit lowers the Brier score by chance.
     """
     _, group, positives, weight = _blocks(Ranking.of(entries))
 
@@ -46,7 +53,11 @@ def fit_isotonic(entries: Entries) -> pl.DataFrame:
 
 
 def _blocks(ranking: Ranking) -> tuple[Ints, Ints, Floats, Floats]:
-    """Each step's block; and each block's group, weight of positives and whole weight."""
+    """Fits the blocks with SciPy's isotonic regression.
+
+    Returns the block of each step of the ranking, and then each block's group, weight of positives
+    and total weight.
+    """
     from scipy.optimize import isotonic_regression
 
     step, ends = ranking.step_numbers, np.flatnonzero(ranking.ends_step)

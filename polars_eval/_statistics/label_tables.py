@@ -1,4 +1,4 @@
-"""Tables of rows that have several labels each."""
+"""Tables for multilabel metrics: the counts of each label, and the ranking of each label."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
@@ -20,15 +20,19 @@ _BATCH_ENTRIES = 1 << 22
 
 @dataclass(frozen=True)
 class LabelTable(Table[pl.Expr]):
-    """Entries with a List of labels for each of the CELLS. A reading aggregates `per_label`."""
+    """The true positives, false positives and false negatives of every label.
+
+    An entry has a List of labels for each of the CELLS. A reading is an aggregation over the counts
+    that `per_label` gives.
+    """
 
     @property
     def compacts(self) -> bool:
         return True
 
     def compact(self, entries: Entries) -> Entries:
-        """An entry for each label and cell, whose other lists are empty."""
-        cells = _tallied(entries).sort(GROUP, "label", "cell")
+        """Keeps one entry per label and cell, whose Lists for the other two cells are empty."""
+        cells = _weight_by_label_and_cell(entries).sort(GROUP, "label", "cell")
         times = {c: (pl.col("cell") == at).cast(pl.UInt32) for at, c in enumerate(CELLS)}
         lists = {cell: pl.col("label").repeat_by(n) for cell, n in times.items()}
         frame = cells.select(GROUP, **lists, **{WEIGHT: WEIGHT})
@@ -40,14 +44,17 @@ class LabelTable(Table[pl.Expr]):
     def reweighted(
         self, units: Units, fields: pl.DataFrame, readings: Mapping[str, pl.Expr]
     ) -> ReadingsOfTimes:
-        """Unpacks the lists once. A resample's counts are then a product with a sparse matrix."""
+        """Returns a function that takes the readings in resamples of the units.
+
+        The Lists are unpacked once. A resample's counts are then a product with a sparse matrix.
+        """
         long = _unpacked(fields.with_columns(pl.Series(GROUP, units.part)).with_row_index(_ROW))
         long = long.sort(GROUP, "label", _ROW)
         place = long.select(pl.struct(GROUP, "label").rle_id()).to_series().to_numpy()
         part = long[GROUP].to_numpy()[np.unique(place, return_index=True)[1]]
         row, cell = long[_ROW].to_numpy(), long["cell"].to_numpy()
         adders = {
-            name: _of_rows(units, row[cell == at]).adder(1.0, place[cell == at], len(part))
+            name: _units_at_rows(units, row[cell == at]).adder(1.0, place[cell == at], len(part))
             for at, name in enumerate(CELLS)
         }
 
@@ -62,17 +69,20 @@ class LabelTable(Table[pl.Expr]):
 
 
 def per_label(entries: Entries) -> pl.DataFrame:
-    """GROUP, `label`, `tp`, `fp` and `fn` of each label that occurs, in label order."""
+    """The GROUP, `label`, `tp`, `fp` and `fn` of each label that occurs, in label order."""
     sums = {c: (pl.col(WEIGHT) * (pl.col("cell") == at)).sum() for at, c in enumerate(CELLS)}
-    return _tallied(entries).group_by(GROUP, "label").agg(**sums).sort(GROUP, "label")
+    return (
+        _weight_by_label_and_cell(entries).group_by(GROUP, "label").agg(**sums).sort(GROUP, "label")
+    )
 
 
-def _tallied(entries: Entries) -> pl.DataFrame:
+def _weight_by_label_and_cell(entries: Entries) -> pl.DataFrame:
+    """The total weight of each combination of group, label and cell."""
     return _unpacked(entries.weighted()).group_by(GROUP, "label", "cell").agg(pl.sum(WEIGHT))
 
 
 def _unpacked(rows: pl.DataFrame) -> pl.DataFrame:
-    """A row for each `label` of each list, whose position in CELLS is `cell`."""
+    """Explodes the Lists into a row per `label`, with `cell` as the List's position in CELLS."""
     return pl.concat(
         rows.select(pl.exclude(CELLS), label=name, cell=at).explode("label", empty_as_null=False)
         for at, name in enumerate(CELLS)
@@ -80,7 +90,10 @@ def _unpacked(rows: pl.DataFrame) -> pl.DataFrame:
 
 
 def _read(counts: pl.DataFrame, readings: Mapping[str, pl.Expr], n_groups: int) -> pl.DataFrame:
-    """Every reading is a sum, so it is 0 in a group with no labels."""
+    """Aggregates per-label rows into the readings of each group.
+
+    Every reading is a sum, so it is 0 in a group with no labels.
+    """
     sums = per_group(counts.group_by(GROUP).agg(**readings), n_groups)
     return sums.cast(pl.Float64).fill_null(0.0)
 
@@ -95,7 +108,11 @@ class OverLabels:
 
 @dataclass(frozen=True)
 class LabelRankings(Table[OverLabels]):
-    """Entries with `scores` and `actual` positions. Each label has a ranking, or all share one."""
+    """The rankings of multilabel scores: one per label, or one for all labels if `is_pooled`.
+
+    An entry has `scores`, an Array with a score per label, and `actual`, a List of the positions of
+    its true labels.
+    """
 
     is_pooled: bool
 
@@ -110,7 +127,7 @@ class LabelRankings(Table[OverLabels]):
         self, units: Units, fields: pl.DataFrame, readings: Mapping[str, OverLabels]
     ) -> ReadingsOfTimes:
         pairs, rows, offsets = self._rankings(fields, units.offsets)
-        of_pairs = replace(_of_rows(units, rows()), offsets=offsets)
+        of_pairs = replace(_units_at_rows(units, rows()), offsets=offsets)
         terms_of = RankingTable({}, None).reweighted(of_pairs, pairs, _terms(readings))
         # A resample has an entry for each positive, and one for the negatives before it.
         at_once = max(1, _BATCH_ENTRIES // int(2 * pairs["positive"].sum() + len(offsets)))
@@ -127,7 +144,11 @@ class LabelRankings(Table[OverLabels]):
     def _rankings(
         self, rows: pl.DataFrame, offsets: Ints
     ) -> tuple[pl.DataFrame, Callable[[], Ints], Ints]:
-        """The pairs by label and group, the row of each on demand, and the rankings' offsets."""
+        """Lays out every (score, positive) pair so that each ranking's pairs are consecutive.
+
+        Returns the pairs, a function that gives the source row of each, and the rankings' offsets.
+        Unless they are pooled, rankings are ordered by label and then by group.
+        """
         (score, positive), n = matrices(rows), rows.height
         size = score.shape[1]
         if self.is_pooled:
@@ -143,7 +164,10 @@ def _terms(readings: Mapping[str, OverLabels]) -> dict[str, Term]:
 def _over_labels(
     terms: Mapping[str, Floats], readings: Mapping[str, OverLabels], n_resamples: int, n_groups: int
 ) -> pl.DataFrame:
-    """From the terms by resample, label and group, a row for each resample and group."""
+    """Sums each reading over the labels, giving a row per resample and group.
+
+    The values of `terms` are ordered by resample, then label, then group.
+    """
     per_label, size = pl.DataFrame(terms), n_resamples * n_groups
     groups = np.arange(size).reshape(n_resamples, 1, n_groups)
     group = groups.repeat(per_label.height // max(1, size), axis=1).ravel()
@@ -152,7 +176,7 @@ def _over_labels(
 
 
 def matrices(rows: pl.DataFrame) -> tuple[Floats, Bools]:
-    """The `scores`, and whether a label is among the `actual`, by row and label."""
+    """Two matrices of rows × labels: the `scores`, and whether each label is among the `actual`."""
     scores, actual = rows["scores"], rows["actual"]
     assert isinstance(scores.dtype, pl.Array)
     score = scores.explode(empty_as_null=False).to_numpy().reshape(-1, scores.dtype.size)
@@ -164,9 +188,10 @@ def matrices(rows: pl.DataFrame) -> tuple[Floats, Bools]:
 
 
 def pairs_of(score: Floats, positive: Bools) -> pl.DataFrame:
+    """Flattens the two matrices into a frame with the columns `score` and `positive`."""
     return pl.DataFrame({"score": score.ravel(), "positive": positive.ravel()})
 
 
-def _of_rows(units: Units, rows: Ints) -> Units:
-    """For `adder`: these rows, each with its own weight and unit."""
+def _units_at_rows(units: Units, rows: Ints) -> Units:
+    """Selects the weight and unit of these rows, which may repeat, for use with `Units.adder`."""
     return replace(units, weight=units.weight[rows], unit=units.unit[rows])

@@ -1,4 +1,8 @@
-"""Logistic fits of entries' `positive` on their `logit`, for all groups at once."""
+"""Logistic recalibration, which gives the calibration slope and intercept of all groups at once.
+
+The model is P(positive) = 1 / (1 + exp(−(intercept + slope × logit))), where `positive` and `logit`
+are fields of the entries. It is fitted by weighted maximum likelihood, with no penalty.
+"""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -12,14 +16,19 @@ from polars_eval._formulas.arrays import Bools, Floats, Ints
 from polars_eval._formulas.tolerances import ROUNDING
 from polars_eval._statistics.entries import Entries, offsets_of
 
+# These limits are our choices.
 _MOST_STEPS = 100
-_LAST_STEP = 1e-7  # Newton's method squares the error, so one this small leaves only rounding
-_FLAT = 1e-12  # curvature per unit of the rarer class's weight
+_STEP_TOLERANCE = 1e-7  # each step squares the error, so one this small leaves only rounding
+_LEAST_CURVATURE = 1e-12  # per unit of the rarer class's weight; a flatter fit is NaN
 
 
 @dataclass(frozen=True)
 class _Groups:
-    """Some of the groups, none of them empty. `sign` is 1 for a positive and -1 for a negative."""
+    """The entries of the groups that are still being fitted, none of which is empty.
+
+    `number` and `lengths` give each group's index among all groups, and its number of entries. The
+    other arrays have a value per entry: `sign` is 1 for a positive and -1 for a negative.
+    """
 
     number: Ints
     lengths: Ints
@@ -40,6 +49,7 @@ class _Groups:
 
     @cached_property
     def class_weights(self) -> tuple[Floats, Floats]:
+        """The weight of each group's positives, and that of its negatives."""
         return self.sum(self.weight * (self.sign > 0)), self.sum(self.weight * (self.sign < 0))
 
     def sum(self, values: Floats) -> Floats:
@@ -49,6 +59,7 @@ class _Groups:
         return self.sum(self.weight * values) / self.sum(self.weight)
 
     def spread(self, per_group: NDArray[Any]) -> NDArray[Any]:
+        """Repeats each group's value for each of its entries."""
         return np.repeat(per_group, self.lengths)
 
     def only(self, keep: Bools) -> "_Groups":
@@ -59,7 +70,7 @@ class _Groups:
         return _Groups(self.number[keep], self.lengths[keep], *of_rows)
 
     def has_above(self, sign: int) -> Bools:
-        """Whether an entry of this class has a higher `x` than some entry of the other."""
+        """Whether, in each group, an entry of this class has a higher `x` than one of the other."""
         highest = np.maximum.reduceat(np.where(self.sign == sign, self.x, -np.inf), self.starts)
         lowest = np.minimum.reduceat(np.where(self.sign == sign, np.inf, self.x), self.starts)
         return np.greater(highest, lowest)
@@ -67,7 +78,10 @@ class _Groups:
 
 @np.errstate(all="ignore")
 def fit_slope(entries: Entries) -> pl.DataFrame:
-    """The `slope`, beside a free intercept. It is NaN unless the classes overlap."""
+    """Fits intercept and slope together, and returns each group's `slope`.
+
+    The slope is NaN unless the classes' logits overlap, since otherwise no finite fit exists.
+    """
     groups = _Groups.of(entries)
     groups = groups.only(groups.has_above(1) & groups.has_above(-1))
     centred = groups.x - groups.spread(groups.mean(groups.x))
@@ -83,7 +97,7 @@ def fit_slope(entries: Entries) -> pl.DataFrame:
 
 @np.errstate(all="ignore")
 def fit_intercept(entries: Entries) -> pl.DataFrame:
-    """The `intercept`, with the slope held at 1. It is NaN unless both classes occur."""
+    """Fits each group's `intercept` with the slope held at 1; NaN unless both classes occur."""
     groups = _Groups.of(entries)
     groups = groups.only(np.minimum(*groups.class_weights) > 0)
     start = np.outer([0.0, 1.0], np.ones(len(groups.number)))
@@ -92,9 +106,12 @@ def fit_intercept(entries: Entries) -> pl.DataFrame:
 
 
 def _best_fit(groups: _Groups, start: Floats, n_groups: int, *, has_free_slope: bool) -> Floats:
-    """A row of intercepts and one of slopes, by Newton's method; NaN where it does not converge."""
+    """Minimises each group's log loss by Newton's method, halving any step that raises the loss.
+
+    Returns a row of intercepts and a row of slopes, with NaN where the fit does not converge.
+    """
     found = np.full((2, n_groups), np.nan)
-    least_curvature = _FLAT * np.minimum(*groups.class_weights)
+    least_curvature = _LEAST_CURVATURE * np.minimum(*groups.class_weights)
     best, step, least_loss = start, np.zeros_like(start), np.full(start.shape[1], np.inf)
     for _ in range(_MOST_STEPS):
         if not len(groups.number):
@@ -106,7 +123,7 @@ def _best_fit(groups: _Groups, start: Floats, n_groups: int, *, has_free_slope: 
         size, reach = abs(onward).max(axis=0), 2 + abs(best).max(axis=0)
         step = np.where(is_better, onward * np.minimum(1, reach / size), step / 2)
 
-        has_ended = is_better & (size <= _LAST_STEP * reach)
+        has_ended = is_better & (size <= _STEP_TOLERANCE * reach)
         is_found = has_ended & (curvature > least_curvature)
         found[:, groups.number[is_found]] = (best + step)[:, is_found]
         goes_on = ~has_ended & np.isfinite(step).all(axis=0) & np.isfinite(least_loss)
@@ -116,7 +133,7 @@ def _best_fit(groups: _Groups, start: Floats, n_groups: int, *, has_free_slope: 
 
 
 def _newton(groups: _Groups, at: Floats, has_free_slope: bool) -> tuple[Floats, Floats, Floats]:
-    """The log loss at these intercepts and slopes, its curvature, and Newton's step from there."""
+    """The log loss, its curvature in the intercept, and the Newton step, at the parameters `at`."""
     margin = groups.sign * (groups.spread(at[0]) + groups.spread(at[1]) * groups.x)
     odds = np.exp(-abs(margin))
     loss = groups.sum(groups.weight * (np.log1p(odds) - np.minimum(margin, 0)))

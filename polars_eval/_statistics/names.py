@@ -1,7 +1,8 @@
 """The names under which a plan knows its statistics.
 
-A name says who asked for a statistic and what it is to them. It never depends on the order in
-which a formula asks, so a saved summary can be matched to a later plan by name.
+A name says which model and metric asked for a statistic, and what the statistic is. It never
+depends on the order in which a formula asks, so a saved summary can be matched to a later plan by
+name.
 """
 
 from typing import NamedTuple
@@ -14,10 +15,12 @@ class Asker(NamedTuple):
     ----------
     model
         The model's name. It is None in long form, and for statistics of the frame as a whole.
-    metric, call
-        A built-in metric's name, such as "f1", and any metric as it is called: "f1(threshold=0.3)".
+    metric
+        The name of a built-in metric, such as "f1".
+    call
+        Any metric as it is called, such as "f1(threshold=0.3)".
     paired
-        The models whose common rows it is limited to, if it is part of a comparison.
+        The models of a paired comparison. The statistic covers only the rows that they all have.
     """
 
     model: str | None = None
@@ -27,12 +30,12 @@ class Asker(NamedTuple):
 
 
 class StatisticName(NamedTuple):
-    """What a statistic is to its asker, such as "tp" or "squared error".
+    """The name of a statistic: `what` it is, such as "tp" or "squared error", and who asked.
 
     Attributes
     ----------
     against
-        The other side, for a statistic that compares two models row by row.
+        The other model's asker, for a statistic that compares two models row by row.
     by_bucket
         Whether this is the coarse copy of a ranking that is kept for each bucket.
     occurrence

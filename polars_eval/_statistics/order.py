@@ -1,4 +1,4 @@
-"""Weighted quantiles, ranks and bins of listed entries, where a weight is a number of copies."""
+"""Weighted quantiles, ranks and bins of entries. A weight counts as a number of copies."""
 
 import numpy as np
 import polars as pl
@@ -21,7 +21,11 @@ def mean(values: pl.Expr) -> pl.Expr:
 
 
 def quantile(level: float, weight: pl.Expr = _weight) -> pl.Expr:
-    """Aggregates entries that are sorted `by_value`. Between two values, it takes the middle."""
+    """The weighted quantile, as an aggregation over entries that are sorted with `by_value`.
+
+    It is the first value at which the cumulative share of the weight reaches `level`. If that share
+    equals `level`, it is the midpoint of this value and the next.
+    """
     value, share = pl.col("value"), weight.cum_sum() / weight.sum()
     lower = value.filter(share >= level - ROUNDING).first().fill_null(value.last())
     upper = value.filter(share > level + ROUNDING).first().fill_null(value.last())
@@ -43,7 +47,7 @@ def with_ranks(entries: pl.DataFrame, field: str) -> pl.DataFrame:
 def uniform_bin(probability: pl.Expr, bins: int, stored_as: pl.DataType | None = None) -> pl.Expr:
     """Numbers bins of equal width from 0. A probability on an edge belongs to the lower bin.
 
-    Probabilities that were `stored_as` narrow floats meet edges that are rounded to that type.
+    If the probabilities were `stored_as` Float16 or Float32, the edges are rounded to that type.
     """
     number = (probability * bins).round(9).ceil() - 1
     if stored_as is not None and stored_as != pl.Float64:
@@ -52,7 +56,10 @@ def uniform_bin(probability: pl.Expr, bins: int, stored_as: pl.DataType | None =
 
 
 def with_quantile_bins(entries: pl.DataFrame, field: str, bins: int) -> pl.DataFrame:
-    """Adds `bin`. The edges are NumPy's default quantiles, so tied values stay together."""
+    """Adds a `bin` column that divides each group into bins of about equal weight, by `field`.
+
+    The edges are NumPy's default quantiles, so tied values stay together.
+    """
     span = (_weight.sum() - _weight.min().clip(upper_bound=1.0)).over(GROUP)
     share_below = (pl.col("below") / span).fill_nan(0.0)
     return with_ranks(entries, field).with_columns(bin=uniform_bin(share_below, bins))

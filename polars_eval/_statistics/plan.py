@@ -25,14 +25,16 @@ T = TypeVar("T")
 
 
 class Plan:
-    """Complete it before the rows are summarised.
+    """Collects the statistics and checks of a call. It must be complete before rows are read.
 
     Attributes
     ----------
     settings
-        The arguments that give the statistics their meaning, beside their names.
+        The arguments that affect what the statistics mean. Summaries merge only if these agree.
+    stages
+        The columns that are added to the rows once, for several statistics to share.
     columns
-        The summary's column for each name of a statistic, in the order of asking.
+        The summary's column for each name of a statistic, in the order in which they were added.
     may_be_unfit
         The askers for which a prediction of the wrong kind gives a note instead of an error.
     """
@@ -49,23 +51,26 @@ class Plan:
         self._known: dict[Hashable, str] = {}
 
     def __getstate__(self) -> dict[str, Any]:
-        """A plan travels only to summarise rows; the checks are judged at home."""
-        return {**vars(self), "_probed": (self.probes, []), "_checks": [], "_known": {}}
+        """Pickles the probes but not the checks, which run only in the process that made them.
+
+        A worker needs a plan only to summarise rows.
+        """
+        return {**vars(self), "_probes_and_checks": (self.probes, []), "_checks": [], "_known": {}}
 
     def rows(self, inputs: Inputs, asker: Asker) -> Rows:
-        """Rows whose checks, present and future, the summary will run."""
+        """Makes the `Rows` of these inputs. The summary runs every check that is added to them."""
         rows = Rows(inputs, self.stage)
         self._checks.append((asker, rows.checks))
         return rows
 
     def ranking(self, fields: Mapping[str, pl.Expr], weight: pl.Expr | None) -> RankingTable:
-        """The kind of table that this plan ranks scores in."""
+        """Makes a table that ranks scores: exact, or binned if the plan has `approx_bins`."""
         if self.approx_bins is None:
             return RankingTable(fields, weight)
         return BinnedRankingTable(fields, weight, self.approx_bins)
 
     def stage(self, values: pl.Expr) -> pl.Expr:
-        """A column of the rows that is computed once, however often it is used."""
+        """Adds `values` as a column that is computed once, and returns a reference to it."""
         return pl.col(self._add(self.stages, values, f"_stage {len(self.stages)}"))
 
     def add_total(self, total: Total, name: StatisticName) -> str:
@@ -81,7 +86,7 @@ class Plan:
         return total.value(pl.col(self.add_total(total, StatisticName(what, Asker(model)))))
 
     def reading(self, table: str, reading: object) -> pl.Expr:
-        """Has one number read from the table in this column, and returns it as an expression."""
+        """Adds a reading of the table in column `table`, and returns its value as an expression."""
         readings = self.readings.setdefault(table, {})
         return pl.col(self._add(readings, reading, f"{table}, reading {len(readings)}"))
 
@@ -92,11 +97,12 @@ class Plan:
 
     @property
     def probes(self) -> dict[str, Total]:
-        """The totals that the checks look at."""
-        return self._probed[0]
+        """The minima, maxima and sums that the value checks need, by their summary column."""
+        return self._probes_and_checks[0]
 
     @cached_property
-    def _probed(self) -> tuple[dict[str, Total], list[tuple[Asker, Check, list[str]]]]:
+    def _probes_and_checks(self) -> tuple[dict[str, Total], list[tuple[Asker, Check, list[str]]]]:
+        """The probes, and each check with its asker and the columns of the probes that it needs."""
         probes: dict[str, Total] = {}
 
         def columns(check: Check) -> list[str]:
@@ -106,9 +112,13 @@ class Plan:
         return probes, [(asker, c, columns(c)) for asker, checks in self._checks for c in checks]
 
     def judge(self, probes: Mapping[str, Any]) -> dict[Asker, UnfitPrediction]:
-        """Raises for bad values, then for an unfit prediction; returns the askers excused."""
+        """Runs the value checks on the probes' values, and returns the unfit askers with reasons.
+
+        An error about bad values takes precedence. An UnfitPrediction is raised only after all
+        checks have run, and only if its asker is not in `may_be_unfit`.
+        """
         unfit: dict[Asker, UnfitPrediction] = {}
-        for asker, check, columns in self._probed[1]:
+        for asker, check, columns in self._probes_and_checks[1]:
             values = [probes[column] for column in columns]
             try:
                 if None not in values:
@@ -121,6 +131,7 @@ class Plan:
         return unfit
 
     def _add(self, into: dict[str, T], thing: T, column: str) -> str:
+        """Stores `thing` under `column`, unless an equal one is stored, and returns its column."""
         column = self._known.setdefault((id(into), identity(thing)), column)
         into.setdefault(column, thing)
         return column
@@ -133,7 +144,11 @@ class Plan:
 
 
 def identity(thing: Any) -> Any:
-    """`==` on expressions builds another expression; `meta` compares them, but hashes poorly."""
+    """A hashable key that is equal for equal expressions, mappings and dataclasses.
+
+    `==` on expressions builds another expression. Their `meta` compares properly but hashes poorly,
+    so it is paired with the expression's text.
+    """
     if isinstance(thing, pl.Expr):
         return str(thing), thing.meta
     if isinstance(thing, Mapping):

@@ -22,7 +22,13 @@ from polars_eval._statistics.sorting import (
 
 
 class Steps:
-    """Consecutive steps of a ranking. Each array has one value per step."""
+    """A block of consecutive steps of a ranking, where a step is one distinct score in a group.
+
+    `positives` and `negatives` are the weights at each step, and the cached properties also have
+    one value per step. `groups` is the slice of groups that the block touches, and `offsets` their
+    boundaries in it. `above` is the positive and negative weight of the first group before the
+    block.
+    """
 
     def __init__(
         self, ranking: "Ranking", start: int, stop: int, above: tuple[float, float]
@@ -37,8 +43,8 @@ class Steps:
         if has_ties and ranking.weight is None:  # counting is far quicker than summing short runs
             ends, through = np.flatnonzero(ends_step), positive.astype(np.int64)
             np.cumsum(through, out=through)
-            self.positives: Floats = _rises(through.take(ends, mode="clip"), 0)
-            self.negatives: Floats = _rises(ends, -1)
+            self.positives: Floats = _increments(through.take(ends, mode="clip"), 0)
+            self.negatives: Floats = _increments(ends, -1)
             self.negatives -= self.positives
             self.offsets = np.searchsorted(ends, self.offsets)
             return
@@ -60,6 +66,7 @@ class Steps:
 
     @cached_property
     def fp(self) -> Floats:
+        """The weight of the negatives at this score or above."""
         return self._running(self.negatives, self._above[1])
 
     @cached_property
@@ -76,12 +83,13 @@ class Steps:
         return self.spread(self._ranking.class_totals[1][self.groups])
 
     def last_counts(self) -> tuple[float, float]:
-        """`tp` and `fp` at the last step, without the running sums."""
+        """The `tp` and `fp` of the last step, computed without the running sums."""
         last = slice(self.offsets[-2], None)
         tp, fp = self._above if len(self.offsets) == 2 else (0.0, 0.0)
         return tp + self.positives[last].sum(), fp + self.negatives[last].sum()
 
     def spread(self, per_group: NDArray[Any]) -> NDArray[Any]:
+        """Repeats each group's value for each of its steps."""
         return np.repeat(per_group, np.diff(self.offsets))
 
     def _running(self, values: Floats, above: float) -> Floats:
@@ -92,7 +100,10 @@ class Steps:
 
 @dataclass(frozen=True)
 class Ranking:
-    """Entries in order of falling score within each group. Tied entries make one *step*."""
+    """Entries in order of falling score within each group. Tied entries make one *step*.
+
+    `ends_step` is true for the last entry of each step. The scores themselves are not kept.
+    """
 
     offsets: Ints
     positive: Bools
@@ -102,11 +113,11 @@ class Ranking:
 
     @classmethod
     def of(cls, entries: Entries) -> Self:
-        """From entries with a `score` and a `positive` field."""
+        """Ranks entries that have a `score` and a `positive` field."""
         if entries.weight is None:
             score, positive = (entries.frame[name].to_numpy() for name in ("score", "positive"))
             if packed := sort_labels(score, positive, entries.offsets):
-                return cls(entries.offsets, packed[0], None, _end_groups(packed[1], entries))
+                return cls(entries.offsets, packed[0], None, _mark_group_ends(packed[1], entries))
         order, score = sort_order(entries.frame["score"].to_numpy(), entries.offsets)
         differs = _differs_from_next(score)
         del score  # makes room for the weights
@@ -122,9 +133,10 @@ class Ranking:
     def _in_order(cls, entries: Entries, order: Ints, differs: Bools) -> Self:
         positive = gather(entries.frame["positive"].to_numpy(), order)
         weight = None if entries.weight is None else gather(entries.weight, order)
-        return cls(entries.offsets, positive, weight, _end_groups(differs, entries))
+        return cls(entries.offsets, positive, weight, _mark_group_ends(differs, entries))
 
     def read(self, terms: Mapping[str, "Term"]) -> dict[str, Floats]:
+        """Evaluates each term, giving one value per group."""
         cuts = [self._next_step(cut) for cut in even_cuts(len(self.positive))]
         parts = in_threads(partial(self._read_between, terms), cuts)
         return {
@@ -146,7 +158,7 @@ class Ranking:
         return results
 
     def _steps(self, start: int, stop: int) -> Iterator[Steps]:
-        """A block of entries at a time, so that formulas need little memory."""
+        """Yields the steps between two entries in blocks, so that formulas need little memory."""
         above = self._above(start)
         while start < stop:
             end = self._next_step(min(start + BLOCK, stop))
@@ -171,7 +183,7 @@ class Ranking:
 
     @property
     def step_numbers(self) -> Ints:
-        """The step that each entry belongs to, counted through all groups."""
+        """The index of each entry's step. The numbering runs on from one group to the next."""
         return np.cumsum(self.ends_step, dtype=np.int64) - self.ends_step
 
     @cached_property
@@ -183,7 +195,10 @@ class Ranking:
 
 @dataclass(frozen=True)
 class Term:
-    """A reading of a ranking: the sum, or the maximum, over steps of a non-negative function."""
+    """A reading of a ranking: the sum, or the maximum, over steps of a non-negative function.
+
+    The function is called as `of_steps(steps, *arguments)`, and returns one value per step.
+    """
 
     of_steps: Callable[..., Floats]
     combine: Literal["sum", "max"] = "sum"
@@ -208,7 +223,10 @@ POSITIVES, NEGATIVES = Term(_positives), Term(_negatives)
 def running_sum(
     values: Floats, offsets: Ints, *, whole: bool = False, out: Floats | None = None
 ) -> Floats:
-    """The cumulative sum within each group."""
+    """The cumulative sum within each group.
+
+    Pass `whole` if the values are whole numbers, which a faster method sums exactly.
+    """
     running = np.empty_like(values) if out is None else out
     if len(offsets) == 2:
         return np.cumsum(values, out=running)
@@ -223,7 +241,8 @@ def running_sum(
     return running
 
 
-def _rises(counts: Ints, before: int) -> Floats:
+def _increments(counts: Ints, before: int) -> Floats:
+    """The differences between consecutive counts, where `before` precedes the first."""
     rises = np.empty(len(counts))
     rises[0] = counts[0] - before
     np.subtract(counts[1:], counts[:-1], out=rises[1:])
@@ -231,6 +250,7 @@ def _rises(counts: Ints, before: int) -> Floats:
 
 
 def _reduce(combine: np.ufunc, values: Floats, offsets: Ints) -> Floats:
+    """Reduces each group's values with `combine`. An empty group gets 0."""
     filled = offsets[1:] > offsets[:-1]
     reduced = np.zeros(len(filled))
     reduced[filled] = combine.reduceat(values, offsets[:-1][filled])
@@ -243,6 +263,7 @@ def _differs_from_next(score: Floats) -> Bools:
     return differs
 
 
-def _end_groups(differs: Bools, entries: Entries) -> Bools:
+def _mark_group_ends(differs: Bools, entries: Entries) -> Bools:
+    """Marks each group's last entry in `differs`, in place, so that no step spans two groups."""
     differs[entries.offsets[entries.offsets > 0] - 1] = True
     return differs

@@ -1,4 +1,4 @@
-"""The table that a ranking is read from."""
+"""The tables of scores and labels from which ranking metrics, such as ROC AUC, are read."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -16,7 +16,7 @@ from polars_eval._statistics.units import Units, with_weight
 
 @dataclass(frozen=True)
 class RankingTable(Table[Term]):
-    """Entries with a `score` and a `positive` field, sorted once for all readings."""
+    """A table of entries with a `score` and a `positive` field, sorted once for all readings."""
 
     @property
     def ranks_scores(self) -> bool:
@@ -32,7 +32,11 @@ class RankingTable(Table[Term]):
     def reweighted(
         self, units: Units, fields: pl.DataFrame, readings: Mapping[str, Term]
     ) -> ReadingsOfTimes:
-        """Sorts once. No reading tells apart the negatives between two positives, so they merge."""
+        """Returns a function that takes the readings in resamples of the units.
+
+        The rows are sorted once for all resamples. No reading distinguishes the negatives that lie
+        between two positives, so each such run becomes one entry.
+        """
         ranking, order, _ = Ranking.with_order(Entries(fields, units.offsets))
         step = ranking.step_numbers
         has_positive = np.bincount(step, ranking.positive) > 0
@@ -64,7 +68,7 @@ class RankingTable(Table[Term]):
 
 
 class TalliedRankingTable(RankingTable):
-    """Exact, and only as large as its distinct scores."""
+    """An exact ranking table that merges tied entries, so it grows only with distinct scores."""
 
     @property
     def compacts(self) -> bool:
@@ -75,10 +79,10 @@ class TalliedRankingTable(RankingTable):
 
 
 def tally_ties(entries: Entries) -> Entries:
-    """One entry per score and class, by falling score. Further fields become weighted means.
+    """Merges entries into one per score and class, in order of falling score.
 
-    It does what `tally` does, with the ranking's much faster sort. Without weights, the new
-    weights are integers.
+    This does what `tally` does, with the ranking's much faster sort. Further fields become
+    weighted means. If the entries had no weights, the new weights are integers.
     """
     ranking, order, score = Ranking.with_order(entries)
     ends = np.flatnonzero(ranking.ends_step)

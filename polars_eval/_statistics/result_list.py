@@ -1,4 +1,4 @@
-"""A query's results with their gains, sorted once for all readings."""
+"""The table for retrieval metrics: each query's results and their gains, sorted by score."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -22,8 +22,10 @@ class Ties:
 
     Attributes
     ----------
+    group
+        The query that the run belongs to.
     size, relevant, gain
-        The weight of its rows, of the relevant among them, and their weighted gain.
+        The weight of the run's rows, the weight of its relevant rows, and their weighted gain.
     ahead, relevant_ahead
         The weight of the rows with a higher score, and of the relevant among them.
     all_relevant
@@ -40,12 +42,13 @@ class Ties:
 
     @classmethod
     def of(cls, score: Floats, gain: Floats, weight: Floats | None, offsets: Ints) -> Self:
+        """Sorts each query's rows by score, and finds its runs. A gain above 0 means relevant."""
         order, score = sort_order(score, offsets)
         begins = np.ones(len(score) + 1, dtype=np.bool_)
         np.not_equal(score[1:], score[:-1], out=begins[1:-1])
         begins[offsets] = True
 
-        # From here on, only the relevant rows, which are few.
+        # The rest works on the relevant rows alone, which are usually few.
         rows = np.flatnonzero((gain > 0).take(order))
         start, stop = rows.copy(), rows + 1
         if (is_tied := ~(begins[start] & begins[stop])).any():
@@ -78,13 +81,16 @@ class Ties:
         return cls(group[kept], *(column[kept] for column in columns))
 
     def within(self, k: float | Floats) -> Floats:
-        """How much of each run lies in the top `k`."""
+        """The weight of each run that lies within the top `k` positions."""
         return np.clip(k - self.ahead, 0.0, self.size)
 
 
 @dataclass(frozen=True)
 class OverTies:
-    """A reading: the sum of `of_ties(ties, k)`, in the model's order or in the ideal one."""
+    """A reading: the sum over a query's runs of `of_ties(ties, k)`.
+
+    Rows are in the model's order or, if `is_ideal`, in order of falling gain.
+    """
 
     of_ties: Callable[[Ties, float], Floats]
     k: float
@@ -93,7 +99,7 @@ class OverTies:
 
 @dataclass(frozen=True)
 class ResultList(Table[OverTies]):
-    """Entries with a `gain` of 0 or more, and a `score` that may be NOT_RETRIEVED."""
+    """A table of entries with a `gain` of 0 or more, and a `score` that may be NOT_RETRIEVED."""
 
     def read(self, entries: Entries, readings: Mapping[str, OverTies]) -> pl.DataFrame:
         score, gain = (entries.frame[name].to_numpy() for name in ("score", "gain"))

@@ -1,4 +1,4 @@
-"""Fewer entries with the same readings, where the data allows: then there is less to sort."""
+"""Shrinks a large ranking before it is sorted, without changing any of its readings."""
 
 import numpy as np
 import polars as pl
@@ -7,34 +7,43 @@ from polars_eval._formulas.arrays import Floats, Ints
 from polars_eval._statistics.entries import WEIGHT, Entries
 from polars_eval._statistics.sorting import BLOCK, even_cuts, in_threads
 
+# These sizes are our choices. They affect only speed.
 _FEWEST_ENTRIES = 1 << 18
-_SAMPLE = 1 << 13
+_SAMPLE_SIZE = 1 << 13
 _RARE_SHARE = 1 / 32
 _CELLS_PER_POSITIVE = 16
-_SLOT_BITS, _SCRAMBLE = 15, np.uint64(0x9E3779B97F4A7C15)
+_SLOT_BITS, _HASH_MULTIPLIER = 15, np.uint64(0x9E3779B97F4A7C15)
 
 
 def fewer_entries(entries: Entries) -> Entries:
-    """Of one large group with no weights; any other comes back as it is."""
+    """Returns equivalent but fewer entries, if scores are often tied or positives are rare.
+
+    Only one large, unweighted group is shrunk. Any other entries are returned unchanged.
+    """
     frame = entries.frame
     if entries.n_groups > 1 or WEIGHT in frame or frame.height < _FEWEST_ENTRIES:
         return entries
-    common = frame["score"].gather_every(frame.height // _SAMPLE).unique()
-    if len(common) < _SAMPLE / 2:
-        fewer = _tallied(frame, common.to_numpy())
+    common = frame["score"].gather_every(frame.height // _SAMPLE_SIZE).unique()
+    if len(common) < _SAMPLE_SIZE / 2:
+        fewer = _count_common_scores(frame, common.to_numpy())
     elif 0 < frame["positive"].sum() < _RARE_SHARE * frame.height:
-        fewer = _around_positives(frame)
+        fewer = _merge_runs_of_negatives(frame)
     else:
         return entries
     return entries if fewer is frame else Entries(fewer, np.array([0, fewer.height]))
 
 
-def _tallied(frame: pl.DataFrame, common: Floats) -> pl.DataFrame:
-    """Rows with one of the `common` scores are counted in a hash table; the others are kept."""
+def _count_common_scores(frame: pl.DataFrame, common: Floats) -> pl.DataFrame:
+    """Merges the rows that have one of the `common` scores, by counting them in a hash table.
+
+    The other rows are kept, each with a weight of 1.
+    """
     score, positive = frame["score"].to_numpy(), frame["positive"].to_numpy()
 
     def slot_of(scores: Floats) -> Ints:
-        return (scores.view(np.uint64) * _SCRAMBLE >> np.uint64(64 - _SLOT_BITS)).view(np.int64)
+        return (scores.view(np.uint64) * _HASH_MULTIPLIER >> np.uint64(64 - _SLOT_BITS)).view(
+            np.int64
+        )
 
     table, is_kept = np.full(1 << _SLOT_BITS, np.nan), np.empty(len(score), dtype=np.bool_)
     table[slot_of(common)] = common
@@ -60,11 +69,12 @@ def _blocks(start: int, stop: int) -> list[slice]:
     return [slice(at, min(at + 2 * BLOCK, stop)) for at in range(start, stop, 2 * BLOCK)]
 
 
-def _around_positives(frame: pl.DataFrame) -> pl.DataFrame:
-    """No reading tells apart the negatives between two positives, so most need only be counted.
+def _merge_runs_of_negatives(frame: pl.DataFrame) -> pl.DataFrame:
+    """Merges runs of negatives, since no reading distinguishes those between two positives.
 
-    Scores fall into equal cells. The rows of a cell with a positive are kept, and each run of other
-    cells becomes one entry. Entries get scores in the order of the cells.
+    The range of the positives' scores is divided into equal cells. The rows of a cell with a
+    positive are kept, and each run of other cells becomes one entry. The entries get new scores in
+    the same order. If this would save little, `frame` itself is returned.
     """
     score, positives = (
         frame["score"].to_numpy(),

@@ -18,28 +18,34 @@ from numpy.typing import NDArray
 
 from polars_eval._formulas.arrays import Bools, Floats, Ints
 
-BLOCK = 1 << 18  # pieces that stay in the cache, and seldom hand over the interpreter
-_WORTH_A_THREAD = 1 << 18
-_WORTH_A_RACE = 1 << 20
-_RACE_SIZE = 1 << 16
+# These sizes are our choices. They affect only speed.
+BLOCK = 1 << 18  # few enough values to stay in cache, and enough that threads seldom swap the GIL
+_FEWEST_FOR_THREADS = 1 << 18
+_FEWEST_TO_TIME_SORTS = 1 << 20
+_TIMED_SORT_SIZE = 1 << 16
 
 T = TypeVar("T")
 
 
 def side_by_side(work: Callable[[Any], T], parts: Sequence[Any], size: int) -> list[T]:
-    """`work` on each part, in threads if `size` is large. Only NumPy: Polars would hang there."""
-    if size < _WORTH_A_THREAD or pl.thread_pool_size() == 1:
+    """Calls `work` on each part, in threads if `size` is large, and returns the results in order.
+
+    `work` may use NumPy only: Polars would hang in these threads.
+    """
+    if size < _FEWEST_FOR_THREADS or pl.thread_pool_size() == 1:
         return [work(part) for part in parts]
     with ThreadPoolExecutor(pl.thread_pool_size()) as pool:
         return list(pool.map(work, parts))
 
 
 def in_threads(work: Callable[[int, int], T], cuts: Sequence[int]) -> list[T]:
-    """`work(start, stop)` between neighbouring cuts."""
+    """Calls `work(start, stop)` for each pair of neighbouring cuts, in threads for many items."""
     return side_by_side(lambda span: work(*span), list(pairwise(cuts)), cuts[-1])
 
 
 def in_blocks(work: Callable[[slice], None], n: int) -> None:
+    """Calls `work` on slices of at most BLOCK items that cover range(n), in threads if large."""
+
     def run(start: int, stop: int) -> None:
         for at in range(start, stop, BLOCK):
             work(slice(at, min(at + BLOCK, stop)))
@@ -48,17 +54,17 @@ def in_blocks(work: Callable[[slice], None], n: int) -> None:
 
 
 def sort_labels(score: Floats, positive: Bools, offsets: Ints) -> tuple[Bools, Bools] | None:
-    """The labels in order of falling score, and where the next score differs.
+    """Sorts the labels by falling score, and marks the entries whose next score differs.
 
-    Scaled to below 1, a float has a spare exponent bit; shifting it out makes room for the label.
+    A float scaled to below 1 has a spare exponent bit; shifting it out makes room for the label.
     Returns None if the scores span so wide a range that scaling would round some.
     """
     n, few = len(score), score[:: len(score) // 256 + 1]
     packed = None
     with np.errstate(over="ignore"):
-        if n >= _WORTH_A_THREAD and (few.astype(np.float32) == few).all():
-            packed = _with_labels(score, positive, np.float32)  # half the bytes to sort
-    if packed is None and (packed := _with_labels(score, positive, np.float64)) is None:
+        if n >= _FEWEST_FOR_THREADS and (few.astype(np.float32) == few).all():
+            packed = _pack_labels(score, positive, np.float32)  # half the bytes to sort
+    if packed is None and (packed := _pack_labels(score, positive, np.float64)) is None:
         return None
     bits = _sort_groups(packed, offsets).view(f"u{packed.itemsize}")
 
@@ -74,8 +80,11 @@ def sort_labels(score: Floats, positive: Bools, offsets: Ints) -> tuple[Bools, B
     return labels, differs
 
 
-def _with_labels(score: Floats, positive: Bools, width: type[np.floating]) -> NDArray[Any] | None:
-    """Floats that rise as the scores fall, with the label in the last bit; None if that rounds."""
+def _pack_labels(score: Floats, positive: Bools, width: type[np.floating]) -> NDArray[Any] | None:
+    """Packs each score and label into one float, or returns None if that would round a score.
+
+    The floats rise as the scores fall, and hold the label in their last bit.
+    """
     exponent = math.frexp(max(score.max(initial=0.0), -score.min(initial=0.0)))[1]
     scale, packed = -math.ldexp(1.0, -max(exponent, 0)), np.empty(len(score), dtype=width)
     bits = packed.view(f"u{packed.itemsize}")
@@ -140,6 +149,7 @@ def sort_order(score: Floats, offsets: Ints) -> tuple[Ints, Floats]:
 
 
 def gather(values: NDArray[Any], order: Ints) -> NDArray[Any]:
+    """Returns `values[order]`, using threads for large arrays."""
     gathered = np.empty(len(order), dtype=values.dtype)
     in_threads(
         lambda start, stop: values.take(order[start:stop], out=gathered[start:stop], mode="clip"),
@@ -149,20 +159,25 @@ def gather(values: NDArray[Any], order: Ints) -> NDArray[Any]:
 
 
 def ordered_bits(score: Floats) -> NDArray[np.uint64]:
-    """Unsigned integers in the same order as the floats."""
+    """Maps floats to unsigned integers that sort in the same order."""
     bits = (score + 0.0).view(np.int64)
     return (bits ^ ((bits >> 63) | np.int64(-(1 << 63)))).view(np.uint64)
 
 
 def even_cuts(n: int) -> list[int]:
-    parts = pl.thread_pool_size() if n >= _WORTH_A_THREAD else 1
+    """The boundaries that split n items evenly between threads, or [0, n] if n is small."""
+    parts = pl.thread_pool_size() if n >= _FEWEST_FOR_THREADS else 1
     return [n * part // parts for part in range(parts + 1)]
 
 
 @cache
 def numpy_sorts_faster() -> bool:
-    """With vector code it does, by far. Without, or where that is slow (AMD Zen 4), Polars does."""
-    words = np.random.default_rng(0).integers(1 << 62, size=_RACE_SIZE)
+    """Whether NumPy sorts faster than Polars on this machine, as timed once on random integers.
+
+    NumPy is far faster if it can use vector instructions. Polars is faster if NumPy cannot, or
+    where those are slow, as on AMD Zen 4.
+    """
+    words = np.random.default_rng(0).integers(1 << 62, size=_TIMED_SORT_SIZE)
 
     def seconds(sort: Callable[[], object]) -> float:
         return min(timeit.repeat(sort, number=1, repeat=5))
@@ -172,9 +187,9 @@ def numpy_sorts_faster() -> bool:
 
 
 def _sort_groups(values: NDArray[Any], offsets: Ints) -> NDArray[Any]:
-    """The sorted values, which may be in the same memory. Either sorter gives the same bits."""
-    is_large = len(values) >= _WORTH_A_RACE
-    if is_large and len(values) >= _RACE_SIZE * len(offsets) and not numpy_sorts_faster():
+    """Sorts each group's values in place, ascending. NumPy and Polars give the same bits."""
+    is_large = len(values) >= _FEWEST_TO_TIME_SORTS
+    if is_large and len(values) >= _TIMED_SORT_SIZE * len(offsets) and not numpy_sorts_faster():
         _sort_with_polars(values, offsets)
     else:
         _sort_with_numpy(values, offsets)
@@ -182,7 +197,11 @@ def _sort_groups(values: NDArray[Any], offsets: Ints) -> NDArray[Any]:
 
 
 def _sort_with_polars(values: NDArray[Any], offsets: Ints) -> None:
-    """It sorts integers faster than floats. As integers, negative floats come in reverse order."""
+    """Sorts each group in place with Polars.
+
+    Floats are sorted as integers, which is faster. That puts negative floats in reverse order, so
+    they are flipped afterwards.
+    """
     keys = values.view(f"i{values.itemsize}") if values.dtype.kind == "f" else values
     for first, last in pairwise(offsets.tolist()):
         ordered = pl.Series(keys[first:last]).sort().to_numpy()
@@ -203,5 +222,5 @@ def _sort_with_numpy(values: NDArray[Any], offsets: Ints) -> None:
         for first, last in pairwise(offsets[(offsets >= start) & (offsets <= stop)].tolist()):
             values[first:last].sort()
 
-    # Threads would only fight over the interpreter between the sorts of small groups.
+    # Threads would only compete for the GIL between the sorts of small groups.
     in_threads(sort, cuts if len(values) > 500 * len(offsets) else [0, len(values)])

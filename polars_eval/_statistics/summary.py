@@ -1,6 +1,7 @@
 """The summary: a plan's statistics, in a row per group.
 
-A fold, a day or a bucket is a finer key, followed by a roll-up of the statistics or of the values.
+To work by fold, day or bucket, callers add that column as a further key, and then *roll up* to
+fewer keys: `roll_up` merges the statistics, and `roll_up_values` aggregates values made from them.
 """
 
 from collections.abc import Callable, Mapping, Sequence
@@ -19,14 +20,15 @@ from polars_eval._statistics.plan import Plan
 
 @dataclass(frozen=True)
 class GroupSummary:
-    """Its numbers are read through `values` and `entries`, which run the value checks first.
+    """The statistics of each group. Read them with `values` or `entries`, which run the checks.
 
     Attributes
     ----------
     frame
-        The keys, the totals, each table or else its readings, and the probes until it is checked.
+        A row per group, with the keys, the totals, and each table or else its readings. It also
+        holds the probes until the value checks have run.
     unfit
-        Once it is checked: the askers that cannot use the prediction, and why.
+        The askers that cannot use the prediction, and why. It is None until the checks have run.
     """
 
     plan: Plan
@@ -38,7 +40,10 @@ class GroupSummary:
         return self.frame.height
 
     def checked(self) -> Self:
-        """The checks see all groups at once, so run them before `filter`."""
+        """Runs the value checks, unless they have run, and returns the summary without probes.
+
+        The checks are meant to see all groups at once, so call this before `filter`.
+        """
         if self.unfit is not None:
             return self
         probes = self.plan.probes
@@ -50,7 +55,10 @@ class GroupSummary:
         return replace(self, frame=rest, unfit=unfit)
 
     def errors(self) -> list[InputError | None]:
-        """For each group, why its rows alone fail the checks."""
+        """The error, or None, that each group's rows would give if they were checked alone.
+
+        If the summary as a whole passes the checks, every item is None.
+        """
 
         def error(judge: Callable[[], object]) -> InputError | None:
             try:
@@ -66,7 +74,7 @@ class GroupSummary:
 
     @cached_property
     def values(self) -> pl.DataFrame:
-        """What formulas are evaluated over: GROUP, the keys, the totals and the readings."""
+        """The frame that formulas are evaluated on, with GROUP, keys, totals and readings."""
         frame, plan = self.checked().frame, self.plan
         unread = [name for name in frame.columns if name in plan.readings]
         read = [plan.tables[name].read(self.entries(name), plan.readings[name]) for name in unread]
@@ -76,33 +84,37 @@ class GroupSummary:
         return pl.DataFrame(columns).with_row_index(GROUP)
 
     def entries(self, table: str) -> Entries:
+        """The entries of the table in this column, without the rows that do not count."""
         return Entries.from_lists(self.checked().frame[table]).counted()
 
     def merge(self, *others: "GroupSummary") -> Self:
-        """The summary of all their rows."""
+        """Combines summaries into the summary of all their rows."""
         summaries: list[GroupSummary] = [self, *others]
         # Probes have no names, so they merge only within one plan.
         if any(each.unfit is not None or each.plan is not self.plan for each in summaries):
             summaries = [each.checked() for each in summaries]
-        stacked = pl.concat([each._in_terms_of(summaries[0]) for each in summaries])
+        stacked = pl.concat([each._aligned_with(summaries[0]) for each in summaries])
         unfit = {asker: why for each in summaries for asker, why in (each.unfit or {}).items()}
         is_checked = summaries[0].unfit is not None
         return replace(self, frame=stacked, unfit=unfit if is_checked else None).roll_up(self.keys)
 
     def roll_up(self, keys: Sequence[str]) -> Self:
-        """The summary by fewer keys. Groups come in order of their first row."""
+        """Merges groups into a summary by fewer keys. Groups come in order of their first row."""
         totals = (self.plan.totals | self.plan.probes).items()
         merged = [t.merge(pl.col(name)).alias(name) for name, t in totals if name in self.frame]
         tables = [name for name in self.plan.tables if name in self.frame]
         merged += [pl.col(name).explode(empty_as_null=False).implode() for name in tables]
-        return replace(self, keys=keys, frame=_by(self.frame, keys, merged)).compacted()
+        return replace(self, keys=keys, frame=_aggregate_by(self.frame, keys, merged)).compacted()
 
     def roll_up_values(
         self, keys: Sequence[str], columns: Mapping[str, pl.Expr], **aggregates: pl.Expr
     ) -> pl.DataFrame:
-        """GROUP and the keys as in `roll_up`, and `aggregates` of `columns` of the `values`."""
+        """Adds `columns` to the `values`, and evaluates `aggregates` for each group of `keys`.
+
+        The result has the same GROUP and keys as `roll_up` would give.
+        """
         named = [aggregate.alias(name) for name, aggregate in aggregates.items()]
-        return _by(self.values.with_columns(**columns), keys, named).with_row_index(GROUP)
+        return _aggregate_by(self.values.with_columns(**columns), keys, named).with_row_index(GROUP)
 
     def filter(self, keep: pl.Expr | pl.Series) -> Self:
         return replace(self, frame=self.frame.filter(keep))
@@ -113,7 +125,11 @@ class GroupSummary:
         )
 
     def compacted(self) -> Self:
-        """With each table as small as it can be. A group's first bucket holds the pooled ones."""
+        """Makes each table as small as it can be.
+
+        If a table pools buckets, the entries of all a group's buckets go into the row of its first
+        bucket.
+        """
         tables = {n: t for n, t in self.plan.tables.items() if t.compacts and n in self.frame}
         frame, firsts = self.frame, None
         if BUCKET in self.keys and len(self) and any(t.pools_buckets for t in tables.values()):
@@ -132,12 +148,16 @@ class GroupSummary:
 
         return replace(self, frame=frame.with_columns(compact(name).alias(name) for name in tables))
 
-    def _in_terms_of(self, other: "GroupSummary") -> pl.DataFrame:
-        """The frame with the other's columns. The order of the metrics decided their names."""
+    def _aligned_with(self, other: "GroupSummary") -> pl.DataFrame:
+        """This summary's frame with the column names and order of `other`, so that they stack.
+
+        Column names depend on the order of the metrics, so columns are matched by StatisticName. It
+        is an error if the keys, statistics or arguments differ.
+        """
         ours, theirs = self.plan, other.plan
         if ours is theirs and self.keys == other.keys:
             return self.frame
-        own, others = (each._terms() for each in (self, other))
+        own, others = (each._must_match() for each in (self, other))
         for what in own:
             names = [n for n in own[what] | others[what] if own[what].get(n) != others[what].get(n)]
             if names:
@@ -145,7 +165,8 @@ class GroupSummary:
         source = {column: ours.columns[name] for column, name in theirs.names.items()}
         return pl.DataFrame([self.frame[source.get(n, n)].alias(n) for n in other.frame.columns])
 
-    def _terms(self) -> dict[str, dict[Any, object]]:
+    def _must_match(self) -> dict[str, dict[Any, object]]:
+        """The keys, statistics and arguments, which must agree for two summaries to merge."""
         return {
             "keys": {name: self.frame.schema[name] for name in self.keys},
             "statistics": dict.fromkeys(self.plan.columns, True),
@@ -153,7 +174,7 @@ class GroupSummary:
         }
 
 
-def _by(frame: pl.DataFrame, keys: Sequence[str], exprs: list[pl.Expr]) -> pl.DataFrame:
+def _aggregate_by(frame: pl.DataFrame, keys: Sequence[str], exprs: list[pl.Expr]) -> pl.DataFrame:
     if not keys:
         return frame.select(exprs)
     return frame.lazy().group_by(keys, maintain_order=True).agg(exprs).collect(engine="in-memory")

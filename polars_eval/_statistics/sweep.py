@@ -1,4 +1,4 @@
-"""The four counts at many thresholds: at every distinct one, or at those of a grid."""
+"""The confusion counts (tp, fp, fn, tn) at every distinct threshold, or at those of a grid."""
 
 from dataclasses import dataclass
 
@@ -19,7 +19,10 @@ FOLD = "fold"
 
 @dataclass(frozen=True)
 class GridTable(RankingTable):
-    """Tells scores apart only as far as the thresholds of `grid` (ascending) do."""
+    """A ranking table that merges the scores between neighbouring thresholds of `grid`.
+
+    The grid is in ascending order.
+    """
 
     grid: tuple[float, ...]
 
@@ -35,9 +38,10 @@ class GridTable(RankingTable):
 
 
 def at_every_threshold(entries: Entries, score_type: pl.DataType) -> pl.DataFrame:
-    """GROUP, `threshold`, `tp`, `fp`, `fn`, `tn` and any `cost`, from +inf down to -inf.
+    """The counts at a threshold between each two distinct scores, from +inf down to -inf.
 
-    Entries that stand for a range of scores give its lower end in `low`.
+    The columns are GROUP, `threshold`, `tp`, `fp`, `fn`, `tn` and, if the entries have costs,
+    `cost`. An entry that stands for a range of scores gives the range's lower end in `low`.
     """
     if entries.frame.is_empty():
         return at_grid(entries, np.empty(0), np.empty(0))
@@ -59,7 +63,7 @@ def at_every_threshold(entries: Entries, score_type: pl.DataType) -> pl.DataFram
         return above, np.subtract(below, above, out=below)
 
     low = entries.frame["low"].to_numpy()[order] if "low" in entries.frame else score
-    threshold = np.insert(_below_each(low, score, score_type), firsts, np.inf)[rows]
+    threshold = np.insert(_thresholds_below(low, score, score_type), firsts, np.inf)[rows]
     threshold[lasts] = -np.inf
     classes = (ranking.positive, ~ranking.positive)
     (tp, fn), (fp, tn) = side_by_side(above_and_below, classes, len(order))
@@ -75,7 +79,11 @@ def at_every_threshold(entries: Entries, score_type: pl.DataType) -> pl.DataFram
 
 
 def at_grid(entries: Entries, shown: Floats, grid: Floats) -> pl.DataFrame:
-    """As `at_every_threshold`, at the ascending `grid`; `shown` is the grid as the user gave it."""
+    """The counts at each threshold of `grid`, with the columns of `at_every_threshold`.
+
+    `grid` is ascending and rounded to the scores' type. `shown` holds the same thresholds as the
+    user gave them, for the `threshold` column.
+    """
     lengths = np.diff(entries.offsets)
     groups, size = np.flatnonzero(lengths).astype(np.uint32), len(grid) + 1
     cell: Ints = np.repeat(np.arange(len(groups)) * size, lengths[groups])
@@ -100,8 +108,8 @@ def at_grid(entries: Entries, shown: Floats, grid: Floats) -> pl.DataFrame:
     return sweep.with_columns(cost=flagged[0] + passed[1])
 
 
-def _below_each(low: Floats, high: Floats, score_type: pl.DataType) -> Floats:
-    """The threshold between each entry's `low` and the next one's `high`."""
+def _thresholds_below(low: Floats, high: Floats, score_type: pl.DataType) -> Floats:
+    """The threshold between each entry's `low` and the next one's `high`. The last is unset."""
     own_type, thresholds = pl.Series(dtype=score_type).to_numpy().dtype, np.empty(len(high))
 
     def fill(rows: slice) -> None:
@@ -119,6 +127,6 @@ def between(upper: Floats, lower: Floats, score_type: pl.DataType) -> Floats:
 
 
 def _halfway(upper: Floats, lower: Floats, own_type: np.dtype[np.floating]) -> Floats:
-    """In the scores' own type. If no number lies between them, it is the lower score."""
+    """The midpoints, in the scores' own type, or the lower score if no number lies in between."""
     middle = lower.astype(own_type, copy=False) / 2 + upper.astype(own_type, copy=False) / 2
     return np.where((lower < middle) & (middle < upper), middle, lower)

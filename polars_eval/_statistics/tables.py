@@ -1,4 +1,4 @@
-"""Tables: a list of weighted entries per group, for what a few totals cannot tell."""
+"""Tables: statistics that keep a list of weighted entries per group, where totals will not do."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
@@ -17,9 +17,10 @@ ReadingsOfTimes: TypeAlias = Callable[[Floats], Mapping[str, Floats]]
 
 @dataclass(frozen=True)
 class Table(ABC, Generic[Reading]):
-    """An entry per row, with the named `fields`; the first is null where a row does not count.
+    """A statistic that starts with one entry per row, made of the named `fields` and a weight.
 
-    Tables merge by concatenation. A formula asks for *readings*, each one number per group.
+    The first field is null where a row does not count. Tables merge by concatenation. A formula
+    asks a table for *readings*, each of which is one number per group.
     """
 
     fields: Mapping[str, pl.Expr]
@@ -32,17 +33,17 @@ class Table(ABC, Generic[Reading]):
 
     @property
     def ranks_scores(self) -> bool:
-        """Whether its entries are a `score` and `positive`, and its readings Terms."""
+        """Whether the fields are exactly `score` and `positive`, and the readings are Terms."""
         return False
 
     @property
     def pools_buckets(self) -> bool:
-        """Whether a group's buckets share one table, where one each would be too large."""
+        """Whether a group's buckets share one table, because one each would be too large."""
         return False
 
     @property
     def reads_in_ranges(self) -> bool:
-        """Whether machines that each hold a range of its scores can read it between them."""
+        """Whether several machines can read the table together, each holding a range of scores."""
         return False
 
     def columns(self) -> list[pl.Expr]:
@@ -50,20 +51,25 @@ class Table(ABC, Generic[Reading]):
         return [values.alias(name) for name, values in fields.items()]
 
     def aggregate(self) -> pl.Expr:
+        """The aggregation that collects a group's entries into a List of Structs."""
         return pl.struct(self.columns()).implode(maintain_order=False)
 
     def compact(self, entries: Entries) -> Entries:
-        """Fewer entries with the same readings. Also serves entries that it made before."""
+        """Returns fewer entries with the same readings. It also accepts its own earlier output."""
         return entries
 
     @abstractmethod
     def read(self, entries: Entries, readings: Mapping[str, Reading]) -> pl.DataFrame:
-        """A column per reading and a row per group."""
+        """Takes the readings, as a frame with a column per reading and a row per group."""
 
     def reweighted(
         self, units: Units, fields: pl.DataFrame, readings: Mapping[str, Reading]
     ) -> ReadingsOfTimes:
-        """The readings in resamples of the units. Each resample's part is read as a group."""
+        """Returns a function that takes the readings in resamples of the units.
+
+        `fields` has this table's fields for the rows of `units`. The function receives `times`, a
+        matrix of units × resamples, and reads each part of each resample as a group.
+        """
 
         def read(times: Floats) -> dict[str, Floats]:
             weight = (times.T[:, units.unit] * units.weight).ravel()
@@ -79,7 +85,7 @@ class Table(ABC, Generic[Reading]):
 class Listing(Table[pl.Expr]):
     """A table that is read by Polars aggregations over `arrange(entries)`.
 
-    `arrange` gets and keeps a GROUP column, and gets a `weight` column.
+    `arrange` receives a frame with a GROUP and a WEIGHT column, and must keep GROUP.
     """
 
     arrange: Callable[[pl.DataFrame], pl.DataFrame]
@@ -104,7 +110,7 @@ class Tally(Listing):
 
 
 def tally(entries: Entries, keys: Sequence[str], **own: pl.Expr) -> Entries:
-    """One entry per distinct `keys`, sorted, that holds their total weight.
+    """Merges each group's entries into one per distinct `keys`, sorted, with their total weight.
 
     The other fields become weighted means, unless `own` says how to aggregate them.
     """

@@ -12,7 +12,10 @@ from polars_eval._statistics.units import OfTimes, Units
 
 @dataclass(frozen=True)
 class Total(ABC):
-    """`values`, like any row expression that a total holds, is null in rows that do not count."""
+    """A statistic that aggregates `values` to one number per group, and merges across batches.
+
+    `values`, like any other row expression in a total, is null in the rows that do not count.
+    """
 
     values: pl.Expr
 
@@ -23,31 +26,33 @@ class Total(ABC):
 
     @property
     def inputs(self) -> list[pl.Expr]:
-        """What it takes from a row of weight 1."""
+        """The per-row values that `reweighted` needs, as they are for a row of weight 1."""
         return [self.values.cast(pl.Float64).fill_null(0.0)]
 
     @abstractmethod
     def aggregate(self) -> pl.Expr:
-        """The total of a group's rows."""
+        """The aggregation that computes this total from a group's rows."""
 
     @abstractmethod
     def merge(self, parts: pl.Expr) -> pl.Expr:
-        """The total of a group, from the totals of its parts."""
+        """The aggregation that computes a group's total from the totals of its parts."""
 
     @abstractmethod
     def reweighted(self, units: Units, *inputs: Floats) -> OfTimes:
-        """Its `value` in resamples of the units."""
+        """Returns a function that computes this total's `value` in resamples of the units."""
 
     def value(self, total: pl.Expr) -> pl.Expr:
-        """The number that a formula gets."""
+        """Extracts the number that a formula gets from the stored total."""
         return total
 
     def from_value(self, value: pl.Expr) -> pl.Expr:
-        """As much of a total as `value` reads."""
+        """Wraps a number in just enough of a stored total for `value` to read it back."""
         return value
 
 
 class Sum(Total):
+    """The sum of `values`, which formulas get as Float64."""
+
     def aggregate(self) -> pl.Expr:
         return self.values.sum()
 
@@ -63,17 +68,23 @@ class Sum(Total):
 
 @dataclass(frozen=True)
 class Count(Sum):
-    """A number of rows. Polars' own Boolean sum would wrap around at 2^32, in silence."""
+    """The number of rows where a condition holds.
+
+    It is summed as Int64, because Polars' Boolean sum silently wraps around at 2^32.
+    """
 
     where: pl.Expr
 
     def aggregate_quickly(self) -> pl.Expr:
-        """Free on rows in memory; beyond 2^32 rows Polars raises an error, as for `pl.len()`."""
+        """Counts with `count()`, which costs next to nothing for rows in memory.
+
+        Beyond 2^32 rows Polars raises an error, as it does for `pl.len()`.
+        """
         return pl.when(self.where).then(self.where).count()
 
 
 def count(where: pl.Expr, weight: pl.Expr | None = None) -> Sum:
-    """The weight of the rows where a condition holds."""
+    """Makes the total of the weights, or the number, of the rows where a condition holds."""
     # A mask keeps the aggregation streaming, as filter() would not.
     return (
         Count(where.cast(pl.Int64), where) if weight is None else Sum(pl.when(where).then(weight))
@@ -81,6 +92,8 @@ def count(where: pl.Expr, weight: pl.Expr | None = None) -> Sum:
 
 
 class Min(Total):
+    """The minimum of `values`."""
+
     def aggregate(self) -> pl.Expr:
         return self.merge(self.values)
 
@@ -92,7 +105,7 @@ class Min(Total):
 
 
 class Max(Min):
-    """The maximum, or NaN if there is one."""
+    """The maximum of `values`, or NaN if any of them is NaN."""
 
     def merge(self, parts: pl.Expr) -> pl.Expr:
         return parts.nan_max()
@@ -102,6 +115,7 @@ class Max(Min):
 
 
 def _extreme(pick: np.ufunc, units: Units, values: Floats) -> OfTimes:
+    """Returns a function that applies `pick` to the rows drawn in each part of each resample."""
     starts = units.offsets[:-1].clip(max=len(values) - 1)  # an empty part is undefined anyway
     return lambda times: pick.reduceat(
         np.where(times.T[:, units.unit] > 0, values, np.nan), starts, axis=1
@@ -110,7 +124,11 @@ def _extreme(pick: np.ufunc, units: Units, values: Floats) -> OfTimes:
 
 @dataclass(frozen=True)
 class Covariance(Total):
-    """The population covariance, kept as centred moments: sums of squares cancel near 1e8."""
+    """The weighted population covariance of `values` and `others`: Σ w (x − x̄)(y − ȳ) / Σ w.
+
+    It is stored with the total weight and both means, so that parts can merge. Raw sums of squares
+    would lose all precision to cancellation for values near 1e8.
+    """
 
     others: pl.Expr
     weight: pl.Expr | None
@@ -154,6 +172,12 @@ class Covariance(Total):
 
 
 def _moments(x: pl.Expr, y: pl.Expr, weight: pl.Expr, within: pl.Expr) -> pl.Expr:
+    """The total weight, both means and the covariance, of rows or of parts.
+
+    For parts, `x` and `y` are their means and `within` their own covariances, which combine by the
+    law of total covariance. For rows, `within` is 0.
+    """
+
     def mean(values: pl.Expr) -> pl.Expr:
         return (weight * values).sum() / weight.sum()
 

@@ -1,7 +1,9 @@
-"""Rows as a resampler sees them: alike ones merged, in an order that only their values decide.
+"""Prepares rows for resampling: identical rows may be merged, and the order depends only on values.
 
-A resample is a column of `times`, which says how often it holds each unit. A statistic of many
-resamples has one value per resample and part, a resample's parts together.
+A *unit* is what a resample draws: a row, or a whole cluster. Resamples come as `times`, a matrix of
+units × resamples that says how often each unit is drawn. A *part* is a subset of the rows that gets
+a value of its own. A statistic of many resamples is a flat array, ordered by resample and then by
+part.
 """
 
 from collections.abc import Callable, Sequence
@@ -18,15 +20,18 @@ from polars_eval._statistics.entries import GROUP, WEIGHT, offsets_of
 OfTimes: TypeAlias = Callable[[Floats], Floats]
 
 CLUSTER = "_cluster"
-COPIES = "_copies"  # how many alike rows a row stands for; 1 if there is no such column
+COPIES = "_copies"  # how many identical rows a row stands for; 1 if there is no such column
 PART = "_part"
-_MOST_LISTED = 1 << 22  # copies that may be listed one by one, beyond the rows that are held
-_WORTH_MERGING = 16  # copies per row: drawing their number costs about as much as drawing each
+
+# These limits are our choices.
+_MOST_LISTED = 1 << 22  # copies that may be listed one by one, however few rows are held
+# At this many copies per distinct row, drawing a count costs about as much as drawing each copy.
+_FEWEST_COPIES_TO_MERGE = 16
 
 
 @dataclass(frozen=True)
 class Units:
-    """The rows of one group, merged if few are distinct. A unit is a row, or a whole cluster.
+    """The rows of one group and the units that they form, merged if few rows are distinct.
 
     Attributes
     ----------
@@ -37,10 +42,11 @@ class Units:
     copies
         How often each unit occurs in the data.
     height
-        The rows that a batch of resamples makes room for. Batches decide the order of the random
-        numbers, so clusters of counts make room for the rows that they stand for.
+        The number of rows by which a batch of resamples is sized. Batches decide the order of the
+        random numbers, so clusters of rows with COPIES count the rows that they stand for, if
+        those can be listed.
     can_be_listed
-        Whether there is room for a list with an item per copy.
+        Whether the copies are few enough to hold in an array with one item for each.
     """
 
     frame: pl.DataFrame
@@ -53,7 +59,7 @@ class Units:
 
     @classmethod
     def of(cls, rows: pl.DataFrame, inputs: Sequence[str], n_parts: int = 1) -> "Units":
-        """From rows with the `inputs`, a WEIGHT, and perhaps a CLUSTER, a PART or COPIES.
+        """Builds units from rows with the `inputs`, a WEIGHT, and perhaps CLUSTER, PART or COPIES.
 
         Rows with COPIES give the same units as those rows repeated.
         """
@@ -63,7 +69,7 @@ class Units:
     def by_group(
         cls, rows: pl.DataFrame, inputs: Sequence[str], n_parts: int = 1
     ) -> Callable[[int], "Units"]:
-        """The units `of` any GROUP of the rows, which are sorted once for all."""
+        """Sorts the rows once, and returns a function that gives the units of any one GROUP."""
         keys = [GROUP, *(key for key in (PART, CLUSTER) if key in rows), *inputs, WEIGHT]
         rows = rows.select(*keys, *([COPIES] if COPIES in rows else [])).sort(keys)
         group, copies, rows = rows[GROUP].to_numpy(), copies_of(rows), rows.select(keys)
@@ -80,7 +86,11 @@ class Units:
 
     @classmethod
     def _of_sorted(cls, rows: pl.DataFrame, n_parts: int, is_new: Bools, copies: Ints) -> Self:
-        """`is_new` marks the first row of each cluster, or else of each run of alike rows."""
+        """Builds the units of one group from its sorted rows.
+
+        `is_new` marks the first row of each cluster or, without clusters, of each run of identical
+        rows.
+        """
         starts, total = np.flatnonzero(is_new), int(copies.sum())
         can_be_listed = total <= max(_MOST_LISTED, rows.height)
         if CLUSTER in rows:
@@ -88,7 +98,7 @@ class Units:
             clusters = cls._of(rows, n_parts, unit, np.ones_like(starts))
             height = total if can_be_listed else rows.height
             return replace(clusters, weight=clusters.weight * copies, height=height)
-        if len(starts) * _WORTH_MERGING > total:
+        if len(starts) * _FEWEST_COPIES_TO_MERGE > total:
             if total > rows.height:
                 rows = rows[np.arange(rows.height).repeat(copies)]
             return cls.in_order(rows, n_parts)
@@ -97,7 +107,7 @@ class Units:
 
     @classmethod
     def side_by_side(cls, groups: Sequence["Units"]) -> Self:
-        """Each group as a part, with units of its own."""
+        """Joins several groups into one `Units`, each as a part with units of its own."""
         first_units = offsets_of(np.array([len(each.copies) for each in groups]))
         frame = pl.concat([each.frame for each in groups], rechunk=True)
         return cls(
@@ -111,7 +121,7 @@ class Units:
 
     @classmethod
     def in_order(cls, rows: pl.DataFrame, n_parts: int) -> Self:
-        """A unit per row, of rows that are already sorted by PART."""
+        """Makes each row a unit, in the given order. The rows must already be sorted by PART."""
         return cls._of(rows, n_parts, np.arange(rows.height), np.ones(rows.height, dtype=np.int64))
 
     @classmethod
@@ -127,10 +137,14 @@ class Units:
 
     @property
     def part(self) -> Ints:
+        """The part that each row belongs to."""
         return np.repeat(np.arange(self.n_parts), np.diff(self.offsets))
 
     def adder(self, values: Floats | float, into: Ints, size: int) -> OfTimes:
-        """Adds each row's weighted value to its place `into` a result of that size."""
+        """Returns a function of `times` that sums the rows' weighted values into `size` slots.
+
+        `into` gives each row's slot. The result has `size` sums for each resample in turn.
+        """
         from scipy.sparse import csc_array
 
         terms = (self.weight * values, (into.astype(np.int32), self.unit.astype(np.int32)))
@@ -138,7 +152,7 @@ class Units:
         return lambda times: (matrix @ times).T.ravel()
 
     def summer(self, values: Floats | float) -> OfTimes:
-        """Sums the rows' weighted values in each part."""
+        """Returns a function of `times` that sums the rows' weighted values in each part."""
         if self.n_parts > 1:
             return self.adder(values, self.part, self.n_parts)
         # Unlike a BLAS product, einsum adds in the same order at any thread count.
@@ -149,17 +163,22 @@ class Units:
 
 
 def copies_of(rows: pl.DataFrame) -> Ints:
-    """How many alike rows each row stands for."""
+    """The number of identical rows that each row stands for."""
     return rows[COPIES].to_numpy() if COPIES in rows else np.ones(rows.height, dtype=np.int64)
 
 
 def copies_in(rows: pl.DataFrame) -> pl.Expr:
-    """The same, as a factor in an expression."""
+    """The number of identical rows that each row stands for, as a Float64 expression."""
     return pl.col(COPIES).cast(pl.Float64) if COPIES in rows else pl.lit(1.0)
 
 
 def with_weight(weight: Floats, offsets: Ints) -> tuple[Ints, Ints]:
-    """The entries that resamples hold, and among them the offsets of each resample's parts."""
+    """Finds the entries that resamples have drawn, which are those with a weight above 0.
+
+    `weight` holds every entry's weight for each resample in turn, and `offsets` the parts of one
+    resample. Returns the indices of the drawn entries, and the offsets among them of each
+    resample's parts.
+    """
     drawn = np.flatnonzero(weight > 0)
     starts = np.add.outer(np.arange(0, len(weight), offsets[-1]), offsets[:-1])
     return drawn, np.searchsorted(drawn, np.append(starts, len(weight)))

@@ -87,7 +87,7 @@ def test_shortcuts_and_either_sorter_keep_the_readings(shape, monkeypatch):
     y = rng.random(n) < share
     df = pl.DataFrame({"y": y, "p": change(rng.normal(size=n) + y), "w": 1.0})
     metrics = ["roc_auc", "average_precision", "ks", pe.Metric("precision_at_k", k=999)]
-    monkeypatch.setattr("polars_eval._statistics.sorting._WORTH_A_RACE", 1)
+    monkeypatch.setattr("polars_eval._statistics.sorting._FEWEST_TO_TIME_SORTS", 1)
 
     def values(with_numpy, **more):
         monkeypatch.setattr(
