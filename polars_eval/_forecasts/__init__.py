@@ -1,1 +1,1 @@
-"""What a forecast is measured against."""
+"""The `naive_scale` verb, which gives the scales that MASE and RMSSE divide by."""

@@ -1,4 +1,7 @@
-"""Gaps in a history: times that its own rhythm calls for, but that have no row."""
+"""Finds gaps in time series: times that a series' regular spacing calls for, but that it lacks.
+
+The rules are heuristics that only decide whether to warn. Their thresholds are our own choices.
+"""
 
 from datetime import timedelta
 from typing import NamedTuple
@@ -9,12 +12,14 @@ import polars as pl
 from polars_eval._formulas.arrays import Bools, Floats, Ints
 from polars_eval._periods import as_clock
 
-# In steps. Months, and local days when clocks change, are within a quarter of their usual length.
-_USUAL, _SKIPPED = (0.75, 1.25), 1.75
+# Distances between rows, in steps: the range that counts as one step, and the least that is a gap.
+# Months, and local days when clocks change, are within a quarter of their usual length.
+_ONE_STEP, _SHORTEST_GAP = (0.75, 1.25), 1.75
 _LONGEST_HOLIDAY = timedelta(days=5)  # from Thursday to the Tuesday after Easter
 
 _series, _is_gap = pl.col("series"), pl.col("is_gap")
-# In numbers that spell a year and then a month, a week or a day: 2412 to 2501, or 11152 to 11201.
+# A time may be a number that spells a year and then a month, a week or a day. It jumps at the turn
+# of the year, as from 2412 to 2501 or from 11152 to 11201, and that is no gap.
 _IS_NEW_YEAR = (
     (pl.col("start") > 1000)
     & (pl.col("start") % 100).cast(pl.Float64).is_in([12.0, 52.0, 53.0, 65.0, 66.0])
@@ -31,19 +36,21 @@ class Gap(NamedTuple):
 
 
 def first_gap(times: pl.Series, offsets: Ints, season: int) -> Gap | None:
-    """Series `s` has the ascending `times[offsets[s]:offsets[s + 1]]`.
+    """Finds the first gap in any series, or returns None.
 
-    Its step is its median distance between rows. It has no step, and so no gaps, unless most of
-    the distances are about one step and nearly all the others are two or more.
+    Series `s` has the ascending times `times[offsets[s]:offsets[s + 1]]`. Its *step* is the median
+    distance between its rows. It has no step, and so no gaps, unless most of the distances are
+    about one step and nearly all the others are about two or more. A series that is no longer than
+    `season` is not examined.
     """
-    if len(times) < 3 or _is_even(times, offsets) or (clock := as_clock(times)) is None:
+    if len(times) < 3 or _is_evenly_spaced(times, offsets) or (clock := as_clock(times)) is None:
         return None
     ticks = clock.to_physical()
     lengths = np.append(np.diff(ticks.to_numpy()), np.nan)
     lengths[offsets[1:] - 1] = np.nan  # from one series to the next
     shortest, longest = (each.reduceat(lengths, offsets[:-1]) for each in (np.fmin, np.fmax))
     has_scale = np.diff(offsets) > season
-    is_uneven = has_scale & (shortest > 0) & (longest >= _SKIPPED * shortest)
+    is_uneven = has_scale & (shortest > 0) & (longest >= _SHORTEST_GAP * shortest)
     if not is_uneven.any():
         return None
 
@@ -67,8 +74,8 @@ def first_gap(times: pl.Series, offsets: Ints, season: int) -> Gap | None:
     )
 
 
-def _is_even(times: pl.Series, offsets: Ints) -> bool:
-    """Whether all series take just the same step throughout, which is usual and quick to see."""
+def _is_evenly_spaced(times: pl.Series, offsets: Ints) -> bool:
+    """Whether all series have exactly the same step throughout, which is usual and quick to see."""
     if not (times.dtype.is_temporal() or times.dtype in (pl.Int32, pl.Int64)):
         return False
     ticks = times.to_physical().to_numpy()
@@ -79,7 +86,10 @@ def _is_even(times: pl.Series, offsets: Ints) -> bool:
 
 
 def _steps(clock: pl.Series, lengths: Floats, offsets: Ints, chosen: Bools) -> pl.DataFrame:
-    """A row for each pair of neighbours in the chosen series, and whether that is a gap."""
+    """Returns a row for each pair of consecutive times in the chosen series.
+
+    `is_gap` says whether the pair is too far apart, and `has_step` whether its series is regular.
+    """
     rows = np.flatnonzero(np.repeat(chosen, np.diff(offsets)) & ~np.isnan(lengths))
     start, end = clock[rows], clock[rows + 1]
     if clock.dtype == pl.Datetime:  # opening hours go by the local clock
@@ -89,7 +99,7 @@ def _steps(clock: pl.Series, lengths: Floats, offsets: Ints, chosen: Bools) -> p
         {"series": series, "row": rows, "length": lengths[rows], "start": start, "end": end}
     )
     size = pl.col("length") / pl.col("length").quantile(0.5, "lower").over(_series)
-    steps = steps.with_columns(is_usual=size.is_between(*_USUAL), is_gap=size >= _SKIPPED)
+    steps = steps.with_columns(is_usual=size.is_between(*_ONE_STEP), is_gap=size >= _SHORTEST_GAP)
     is_usual = pl.col("is_usual")
     least_share = pl.when(pl.len() < 10).then(0.66).otherwise(0.5)  # a few may agree by chance
     has_step = (is_usual.mean() >= least_share) & ((is_usual | _is_gap).mean() >= 0.9)
@@ -97,15 +107,16 @@ def _steps(clock: pl.Series, lengths: Floats, offsets: Ints, chosen: Bools) -> p
 
 
 def _is_closure(season: int) -> pl.Expr:
-    """True for a pause that belongs to the series' calendar, such as a night or a weekend.
+    """Tests whether a pause belongs to the series' calendar, as a night or a weekend does.
 
-    It is a gap after all if `season` was counted without it, such as 7 for a week of six rows.
+    Such a pause is still a gap if `season` assumes that there is none, as 7 does for a week of six
+    rows.
     """
     start, end = pl.col("start"), pl.col("end")
     pause, day, time = end - start, start.dt.weekday(), start.dt.time()
 
     def recurs(*moment: pl.Expr, cycle: pl.Expr) -> pl.Expr:
-        """No shorter pause ever follows this moment of the cycle, and this one comes again."""
+        """Whether this pause is the shortest that follows this moment of the cycle, and repeats."""
         is_shortest = pause == pause.min().over(_series, *moment)
         return is_shortest & (pause < cycle) & (is_shortest.sum().over(_series, *moment) > 1)
 

@@ -1,4 +1,4 @@
-"""Series laid end to end, each in order of time."""
+"""Arranges the rows of many time series end to end, with each series in order of time."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -16,8 +16,12 @@ from polars_eval._statistics.entries import GROUP, Entries
 
 
 @dataclass(frozen=True)
-class History:
-    """Series `s` has row `s` of the `keys`, and the rows `offsets[s]:offsets[s + 1]`."""
+class SeriesHistory:
+    """The times and values of many series, laid end to end.
+
+    Series `s` has row `s` of `keys`, and the slice `offsets[s]:offsets[s + 1]` of `times` and
+    `values`.
+    """
 
     keys: pl.DataFrame
     times: pl.Series
@@ -31,12 +35,15 @@ class History:
 
     @classmethod
     def of(cls, rows: pl.DataFrame, by: Sequence[Column], time: Column, truth: Column) -> Self:
-        """Most histories are stored in order, or in order of time, and need no sort."""
+        """Groups the rows into series and orders each. Raises if a time is missing or repeated.
+
+        It sorts only if it must, since most histories are stored by series and time, or by time.
+        """
         names, both = [column.key for column in by], [time.key, truth.key]
         if time.dtype in (pl.String, pl.Categorical):
             rows = rows.with_columns(_as_enum(rows[time.key], time))
         _refuse_missing(rows[time.key], time)
-        keys, series = _as_stored(rows, names) or _gathered(rows, names, both)
+        keys, series = _split_if_contiguous(rows, names) or _group_by_series(rows, names, both)
         if _out_of_order(series, time) is not None:
             ordered = series.grouped().sort(GROUP, time.key)
             series = Entries(ordered, series.offsets)
@@ -51,13 +58,19 @@ class History:
 
 
 def which_series(keys: pl.DataFrame, by: Sequence[Column], series: int) -> str:
-    """A phrase for a message, such as ", for item 'a'". It is empty without keys."""
+    """Names a series for a message, as in ", for item 'a'". The text is empty without keys."""
     key = keys.row(series) if by else ()
     return "".join(f", for {c.name} {v!r}" for c, v in zip(by, key, strict=True))
 
 
-def _as_stored(rows: pl.DataFrame, by: Sequence[str]) -> tuple[pl.DataFrame, Entries] | None:
-    """If each series' rows lie together."""
+def _split_if_contiguous(
+    rows: pl.DataFrame, by: Sequence[str]
+) -> tuple[pl.DataFrame, Entries] | None:
+    """Returns each series' keys and rows without moving any, if its rows are already adjacent.
+
+    It returns None if they are not, if there are no rows, or if the keys change at over half of
+    them.
+    """
     if not by:
         return pl.DataFrame(), Entries(rows, np.array([0, rows.height]))
     keys = rows.select(by)
@@ -70,15 +83,16 @@ def _as_stored(rows: pl.DataFrame, by: Sequence[str]) -> tuple[pl.DataFrame, Ent
     return (keys, Entries(rows, offsets)) if keys.n_unique() == keys.height else None
 
 
-def _gathered(
+def _group_by_series(
     rows: pl.DataFrame, by: Sequence[str], columns: Sequence[str]
 ) -> tuple[pl.DataFrame, Entries]:
+    """Returns each series' keys and rows, wherever those lie in the frame."""
     groups = rows.group_by(by).agg(_rows=pl.struct(columns))
     return groups.select(by), Entries.from_lists(groups["_rows"])
 
 
 def _out_of_order(series: Entries, time: Column) -> int | None:
-    """A row whose time is not before the next of its series."""
+    """Finds the first row whose time is not before the next time in its series, if any."""
     times = series.frame[time.key].to_physical()
     if len(times) < 2:
         return None

@@ -1,4 +1,4 @@
-"""The errors of the naive forecast on each series' history."""
+"""The `naive_scale` verb: the errors of the seasonal naive forecast on each series' history."""
 
 from collections.abc import Mapping, Sequence
 from itertools import pairwise
@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from polars_eval._forecasts.gaps import first_gap
-from polars_eval._forecasts.history import History, which_series
+from polars_eval._forecasts.history import SeriesHistory, which_series
 from polars_eval._formulas.arrays import Bools, Floats, Ints
 from polars_eval._inputs import arguments, numbers
 from polars_eval._inputs.columns import Column, IntoColumn
@@ -19,7 +19,8 @@ from polars_eval._messages import Message, kwarg
 from polars_eval._statistics.sorting import BLOCK, side_by_side
 
 _COLUMNS = {"mae_scale": pl.Float64(), "mse_scale": pl.Float64(), "n": pl.Int64()}
-# Rounding, as a share of a series' largest value. Float64 gets room for a long calculation.
+# A change below this share of a series' largest value is rounding error. The multiples are our
+# choice, and that of Float64 leaves room for values that come from a long calculation.
 _ROUNDING = {np.float64: 256 * np.finfo(np.float64).eps, np.float32: 4 * np.finfo(np.float32).eps}
 
 
@@ -46,12 +47,14 @@ def naive_scale(
 ) -> pl.LazyFrame | pl.DataFrame:
     """The scales for `mase` and `rmsse`: how much each series changes over a season.
 
-    Give it the history that the models were fitted on, and join the result to their forecasts.
+    The change y[t] − y[t − season] is the error of the seasonal naive forecast, by whose mean size
+    Hyndman and Koehler (2006) scale a model's errors. It assumes evenly spaced times. Pass the
+    history that the models were fitted on, and join the result to their forecasts.
 
     Parameters
     ----------
     truth
-        The series' values. A null keeps its place in time, and changes that touch it are left out.
+        The series' values. A null keeps its place in time; changes to or from it are left out.
     time
         Orders each series, so the rows may come in any order. It may not repeat within a series.
     by
@@ -79,7 +82,7 @@ def naive_scale(
     values, times = selection.column(truth, "truth"), selection.column(time, "time")
     for name in keys.keys() & _COLUMNS:
         raise key_clash(name)
-    History.check_type(times)
+    SeriesHistory.check_type(times)
     rows = selection.select(selection.source).with_columns(numbers.number(values))
 
     def finish(rows: pl.DataFrame) -> pl.DataFrame:
@@ -100,14 +103,15 @@ def naive_scale(
 def _scales(
     rows: pl.DataFrame, keys: Mapping[str, Column], truth: Column, time: Column, season: int
 ) -> pl.DataFrame:
+    """Computes the result of `naive_scale` from the collected rows, sorted by the keys."""
     for check in truth.checks:
         check.judge(*rows.select(values.sum() for values in check.summed).row(0))
-    history = History.of(rows, list(keys.values()), time, truth)
+    history = SeriesHistory.of(rows, list(keys.values()), time, truth)
     values, offsets = history.values.to_numpy(), history.offsets
     _warn_of_gaps(history, list(keys.values()), time, season)
     floats = np.float32 if truth.dtype == pl.Float32 else np.float64
 
-    # Whole series, about a block of rows at a time, so that the changes stay in the cache.
+    # Work on whole series, about a block of rows at a time, so that the changes stay in the cache.
     cuts = np.unique([0, *np.searchsorted(offsets, range(0, len(values), BLOCK)), len(offsets) - 1])
     blocks = [offsets[first : last + 1] for first, last in pairwise(cuts)]
     sums = side_by_side(lambda block: _sums(values, block, season, floats), blocks, len(values))
@@ -126,7 +130,7 @@ def _scales(
     return found.select(*(column.values.alias(name) for name, column in keys.items()), *_COLUMNS)
 
 
-def _warn_of_gaps(history: History, by: Sequence[Column], time: Column, season: int) -> None:
+def _warn_of_gaps(history: SeriesHistory, by: Sequence[Column], time: Column, season: int) -> None:
     if (gap := first_gap(history.times, history.offsets, season)) is None:
         return
     series, row, n_series = gap
@@ -137,15 +141,15 @@ def _warn_of_gaps(history: History, by: Sequence[Column], time: Column, season: 
         + kwarg("season", season)
         + " counts rows, so across a gap it compares the wrong times"
     )
-    warn(
-        Message(
-            cause, "add a row for each missing time, with a null value, or 0 if nothing happened"
-        )
-    )
+    fix = "add a row for each missing time, with a null value, or 0 if nothing happened"
+    warn(Message(cause, fix))
 
 
 def _sums(values: Floats, offsets: Ints, season: int, floats: Any) -> Floats:
-    """For each series: the sum of its absolute and squared changes, their number, and its own."""
+    """Returns four rows with a column per series: Σ|change|, Σchange², changes, and values.
+
+    The last two are counts. Both sums are 0 for a series that changes only by rounding error.
+    """
     values, starts = values[offsets[0] : offsets[-1]], offsets[:-1] - offsets[0]
     lengths, change = np.diff(offsets), np.zeros(len(values))
     if len(values) == 0:
@@ -168,11 +172,16 @@ def _sums(values: Floats, offsets: Ints, season: int, floats: Any) -> Floats:
 
 
 def _is_rounding(largest_change: Floats, values: Floats, starts: Ints, floats: Any) -> Bools:
-    """Whether each series changes only in its last bits. Whole numbers that fit are exact."""
+    """Whether each series' changes are so small that they are only rounding error.
+
+    A change of 1 or more is real, as long as the float type holds the series' whole numbers
+    exactly.
+    """
     size = np.fmax.reduceat(np.abs(values), starts)
     is_counted = (largest_change >= 1) & (size <= 2 / np.finfo(floats).eps)
     return np.asarray((largest_change <= _ROUNDING[floats] * size) & ~is_counted)
 
 
 def _count(where: Bools, starts: Ints) -> Ints:
+    """Counts the true values in each series."""
     return np.add.reduceat(where, starts, dtype=np.int64)

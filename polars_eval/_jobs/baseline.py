@@ -1,7 +1,7 @@
-"""The best constant prediction of each group, scored by the same formulas as any model.
+"""The baseline model: each group's best constant prediction, scored like any other model.
 
-A constant needs only the truth's distribution. That is summarised in the report's one scan, and
-then stands in for the rows.
+A constant depends only on the distribution of the truth. That distribution is summarised during the
+report's single scan, and then stands in for the rows.
 """
 
 from collections.abc import Callable, Sequence
@@ -37,16 +37,32 @@ _NONE_FITS = "no constant prediction fits"
 
 @dataclass(frozen=True)
 class _Constant:
-    """`truth` turns the summary into entries sorted by `value`, which `pred` aggregates."""
+    """How to find the constant prediction for one metric.
+
+    Attributes
+    ----------
+    truth
+        Extracts the truth's distribution from a summary, as weighted entries sorted by `value`.
+    pred
+        Aggregates a group's entries into its constant.
+    description
+        Names the constant in a note, such as "the majority class".
+    """
 
     bound: BoundMetric
     truth: Callable[[GroupSummary], pl.DataFrame]
     pred: pl.Expr
-    noun: str
+    description: str
     quantiles: Sequence[float] | None = None
 
 
 class Baseline:
+    """The model that `baseline=True` adds to a report.
+
+    Creating it asks the plan for the truth's distribution. Each metric gets the constant that suits
+    it, which is fitted and scored on the same rows.
+    """
+
     def __init__(self, evaluation: Evaluation, cards: Sequence[Scorecard]) -> None:
         self._request, self._members = evaluation.request, evaluation.members
         truth, weight = cards[0].inputs.truth, cards[0].inputs.weight
@@ -54,13 +70,14 @@ class Baseline:
             raise InputError(
                 "A baseline is a constant guess at the truth", "name it with " + kwarg("truth")
             )
-        # A constant is never missing, so it has every row with a truth and a weight.
+        # A constant is never missing, so the baseline uses every row with a truth and a weight.
         inputs = Inputs(truth, truth, weight, kinds=[predictions.ANYTHING], only=evaluation.only)
         self.view = Totals.of(inputs, self._request.plan, Asker(BASELINE))
         bound = {name: b for card in reversed(cards) for name, b in card.bound.items()}
         self._constants = {name: self._constant(b) for name, b in bound.items()}
 
     def outcomes(self, summary: GroupSummary) -> dict[str, Outcome]:
+        """Scores each metric's constant in every group. A metric without a constant is null."""
         outcomes = {}
         for name, member in self._members.items():
             dtype = result_type(member.metric, weighted=self._request.weighted)
@@ -72,15 +89,19 @@ class Baseline:
                 outcomes[name] = Outcome.unfit(dtype, error)
                 continue
             outcomes[name] = Outcome(pl.lit(value.cast(dtype)), pl.lit(reason))
-            # A preset's row is one constant judged in several ways, as a model's row is.
+            # A preset needs no caveat: it scores one constant in several ways, as it does a model.
             best = constant.bound.declared.best_constant
             if isinstance(best, str) and best == "unknown" and member.preset is None:
-                caveat = f"predicts {constant.noun}, which another constant may beat"
+                caveat = f"predicts {constant.description}, which another constant may beat"
                 outcomes[name] = replace(outcomes[name], caveat=pl.lit(caveat))
         return outcomes
 
     def once_per_group(self, rows: pl.DataFrame, summary: pl.DataFrame) -> pl.DataFrame:
-        """In long form each model repeats the truth: keep the fullest copy, and put it last."""
+        """Reduces the baseline's result rows to one per `by` group.
+
+        In long form each model has its own copy of the truth, and so its own baseline. The one with
+        the largest `n` is kept, and placed after the group's models.
+        """
         if self._request.long_form is None:
             return rows
         if BASELINE in summary.select(self._request.long_form.values.cast(pl.String)).to_series():
@@ -97,6 +118,7 @@ class Baseline:
         return moved.drop(*by.columns, "_place")
 
     def _constant(self, bound: BoundMetric) -> _Constant | None:
+        """Chooses the constant for a metric, or returns None if no constant applies."""
         declared, model, view = bound.declared, bound.rows, self.view
         column, decides = view.rows.truth, declared.family.task == "decision"
         if not declared.family.has_truth or column.is_nested or model.kind is predictions.RETRIEVED:
@@ -107,7 +129,7 @@ class Baseline:
             view = Totals.of(inputs, view.plan, Asker(BASELINE))
             positive = view.rows.is_positive()
             weights = view.count(~positive, "negatives"), view.count(positive, "positives")
-            truth = partial(_two_classes, weights=weights)
+            truth = partial(_binary_distribution, weights=weights)
             if decides:
                 return constant(truth, _MAJORITY, "the majority class")
             return constant(truth, mean(_value), "the share of positives")
@@ -141,10 +163,11 @@ class Baseline:
             known = class_probabilities.classes_of(column, model.pred, model.inputs.classes)
         except InputError:  # a user's metric, whose Struct holds something else
             return None
-        return constant(classes, _shares(known), "the class shares")
+        return constant(classes, _class_shares(known), "the class shares")
 
 
-def _two_classes(summary: GroupSummary, weights: tuple[pl.Expr, pl.Expr]) -> pl.DataFrame:
+def _binary_distribution(summary: GroupSummary, weights: tuple[pl.Expr, pl.Expr]) -> pl.DataFrame:
+    """Builds the entries of a binary truth from the weights of its negatives and positives."""
     classes = [
         summary.values.select(GROUP, weight.alias(WEIGHT), value=value)
         for value, weight in zip((False, True), weights, strict=True)
@@ -152,7 +175,8 @@ def _two_classes(summary: GroupSummary, weights: tuple[pl.Expr, pl.Expr]) -> pl.
     return by_value(pl.concat(classes))
 
 
-def _shares(classes: dict[str, labels.Label]) -> pl.Expr:
+def _class_shares(classes: dict[str, labels.Label]) -> pl.Expr:
+    """Aggregates entries into a Struct of class shares, which is null if a label is unknown."""
     known = pl.Series(list(classes.values()))
     label = _value.cast(known.dtype)
     shares = pl.struct(mean(label == each).alias(name) for name, each in classes.items())
@@ -160,7 +184,10 @@ def _shares(classes: dict[str, labels.Label]) -> pl.Expr:
 
 
 def _score(constant: _Constant, summary: GroupSummary) -> pl.DataFrame:
-    """`value` and `reason` for each group. A constant that fails a check spoils only its own."""
+    """Returns the metric's `value` for each group's constant, and the `reason` if it is null.
+
+    A constant that fails a value check makes only its own group null.
+    """
     truth = constant.truth(summary).filter(_weight > 0)
     rows = truth.join(truth.group_by(GROUP).agg(pred=constant.pred), GROUP, maintain_order="left")
 

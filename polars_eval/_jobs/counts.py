@@ -1,4 +1,8 @@
-"""`counts=`: each row stands for that many independent rows. To a metric they are weights."""
+"""The `counts=` argument, by which each row stands for that many independent rows.
+
+Metrics treat counts as weights. Intervals differ: counts add to the sample size, and sampling
+weights do not.
+"""
 
 from collections.abc import Mapping
 from typing import Any, TypeVar, cast
@@ -9,18 +13,14 @@ from polars_eval._inputs.columns import IntoColumn
 from polars_eval._inputs.errors import InputError
 from polars_eval._jobs.evaluation import Scorecard
 from polars_eval._jobs.notes import NO_NOTE, as_note
-from polars_eval._messages import (
-    Message,
-    arg,
-    kwarg,
-)
+from polars_eval._messages import Message, arg, kwarg
 from polars_eval._metrics.mechanism.views import Totals
 from polars_eval._statistics.totals import Max, Min
 
 Shared = TypeVar("Shared", bound=Mapping[str, Any])
 
-_LARGEST_COUNT = 2**53
-_SUSPICIOUS_MEAN = 10
+_LARGEST_COUNT = 2**53  # up to here, Float64 holds every whole number
+_SUSPICIOUS_MEAN = 10  # whole weights with a larger mean may be counts; a choice of ours
 _MAY_BE_COUNTS = Message(
     "the weights are large whole numbers: if they undo sampling, the bounds are right, but if they "
     "count identical rows, the bounds are too wide",
@@ -29,21 +29,17 @@ _MAY_BE_COUNTS = Message(
 
 
 def counts_as_weight(shared: Shared, counts: IntoColumn | None) -> Shared:
-    """A verb's shared arguments, with its `counts` as the weight."""
+    """Returns a verb's shared arguments, with any `counts` in the place of `weight`."""
     if counts is None:
         return shared
     if shared.get("weight") is not None:
-        raise InputError(
-            "Pass "
-            + arg("weight")
-            + " (sampling weights) or "
-            + arg("counts")
-            + " (repeated rows), not both."
-        )
+        either = arg("weight") + " (sampling weights) or " + arg("counts") + " (repeated rows)"
+        raise InputError("Pass " + either + ", not both.")
     return cast(Shared, {**shared, "weight": counts})
 
 
 def refuse_counts(counts: object) -> None:
+    """Raises if `counts` is given to a verb that assigns each row to one random bucket."""
     if counts is not None:
         raise InputError(
             arg("counts") + " cannot be dealt into buckets",
@@ -55,19 +51,19 @@ def refuse_counts(counts: object) -> None:
 
 
 def expect_counts(view: Totals) -> None:
-    """Checks that the weights of these rows are whole numbers."""
+    """Adds a value check that the weights of these rows are whole numbers."""
     rows = view.rows
     assert rows.inputs.weight is not None
     assert rows.weight is not None
     rows.column(rows.inputs.weight).forbid(
-        _is_no_count(rows.weight),
+        _is_invalid_count(rows.weight),
         "but " + arg("counts") + " must be whole numbers of rows",
         "for other weights use " + kwarg("weight"),
     )
 
 
 def rows_behind(card: Scorecard, counts: bool) -> pl.Expr:
-    """The `n` of a result: the rows that are used, or those that they stand for."""
+    """Returns a result's `n`: the number of rows used or, with `counts`, the sum of the counts."""
     if not counts:
         return card.n()
     expect_counts(card.view)
@@ -75,22 +71,28 @@ def rows_behind(card: Scorecard, counts: bool) -> pl.Expr:
 
 
 def hint_at_counts(view: Totals, is_positive: pl.Expr | None, label: str | None = None) -> pl.Expr:
-    """A note for weights that look like counts, which would make an interval far too wide."""
+    """Returns a note for each group whose weights look like counts.
+
+    Counts that are passed as weights make an interval far too wide. Weights look like counts if
+    they are whole and large on average, unless they depend only on the class.
+    """
     rows = view.rows
     if rows.weight is None:
         return NO_NOTE
-    is_whole = view.n(_is_no_count(rows.weight), "fractional weights") == 0
+    is_whole = view.n(_is_invalid_count(rows.weight), "fractional weights") == 0
     is_large = view.total > _SUSPICIOUS_MEAN * view.n(rows.used, "n")
     may_be_counts = is_whole & is_large
     if is_positive is not None:
-        may_be_counts &= ~_follows_class(view, rows.weight, is_positive, label).fill_null(False)
+        may_be_counts &= ~_is_weighted_by_class(view, rows.weight, is_positive, label).fill_null(
+            False
+        )
     return pl.when(may_be_counts).then(as_note(_MAY_BE_COUNTS))
 
 
-def _follows_class(
+def _is_weighted_by_class(
     view: Totals, weight: pl.Expr, is_positive: pl.Expr, label: str | None
 ) -> pl.Expr:
-    """Whether each class has a weight of its own, as when one class was sampled down."""
+    """Whether each class has one weight, and the two differ, as after downsampling a class."""
 
     def only_weight(of_class: pl.Expr, side: str) -> pl.Expr:
         own, name = pl.when(of_class).then(weight), side if label is None else f"{side} of {label}"
@@ -100,5 +102,5 @@ def _follows_class(
     return only_weight(is_positive, "positive") != only_weight(~is_positive, "negative")
 
 
-def _is_no_count(weight: pl.Expr) -> pl.Expr:
+def _is_invalid_count(weight: pl.Expr) -> pl.Expr:
     return (weight != weight.floor()) | (weight > _LARGEST_COUNT)

@@ -1,4 +1,4 @@
-"""A verb's metrics, bound to its models."""
+"""Binds a verb's metrics to each of its models, and gives their values as expressions."""
 
 import re
 import shlex
@@ -17,12 +17,7 @@ from polars_eval._inputs.rows import Rows
 from polars_eval._jobs.metric_set import Member, Metrics, metric_set
 from polars_eval._jobs.notes import NO_NOTE, as_reason, join_notes
 from polars_eval._jobs.request import Request
-from polars_eval._messages import (
-    arg,
-    kwarg,
-    python,
-    shell,
-)
+from polars_eval._messages import arg, kwarg, python, shell
 from polars_eval._metrics.mechanism.binding import (
     TRUTH_IS_NOT_READ,
     BoundMetric,
@@ -35,7 +30,8 @@ from polars_eval._metrics.mechanism.views import Totals
 from polars_eval._statistics.names import Asker
 from polars_eval._statistics.summary import GroupSummary
 
-_NO_TAKER = "none of these metrics takes it"
+_NOT_TAKEN = "none of these metrics takes it"
+# Patterns for the column names that suggest search queries, and each kind of unit.
 _QUERY_NAMES = r"query(_?id)?|topic_?id|q_?id"
 UNIT_NAMES = {
     "query": r"(query|topic|user|question)(_?id)?|q_?id",
@@ -45,7 +41,10 @@ UNIT_NAMES = {
 
 @dataclass(frozen=True)
 class Outcome:
-    """Expressions over a summary's values: a metric's value, why it is null, and any warning."""
+    """A metric's `value`, the `reason` if that is null, and any `caveat` about it.
+
+    Each is an expression over a summary's values.
+    """
 
     value: pl.Expr
     reason: pl.Expr
@@ -54,16 +53,35 @@ class Outcome:
 
     @classmethod
     def unfit(cls, dtype: pl.DataType, error: InputError) -> Self:
+        """Makes the null outcome of a metric that cannot use the prediction."""
         return cls(pl.lit(None, dtype), pl.lit(as_reason(error)), fits=False)
 
     @property
     def number(self) -> pl.Expr:
-        """The value as Float64, which a count is not."""
+        """The value as Float64, even if the metric gives an integer count."""
         return self.value.cast(pl.Float64)
 
 
 class Evaluation:
-    """A row that lacks a further column of any metric is missing for all, so that `n` holds."""
+    """The metrics of one call, from which a `Scorecard` is made for each model.
+
+    Some metrics read a further column, such as a scale. A row in which any such column is null is
+    missing for every metric, so that all of them share one `n`.
+
+    Attributes
+    ----------
+    members
+        The metrics, by the name of their result column. None may have a name in `taken`.
+    columns
+        Each metric's further columns, by the option that names them.
+    only
+        The conditions that keep the rows in which no further column is null.
+    is_retrieval
+        Whether the metrics follow trec_eval's rules for missing scores and judgments.
+    unit_columns
+        For each unit that a metric expects, such as "query", the column that was probably
+        meant as `per`, if there is one.
+    """
 
     def __init__(self, request: Request, metrics: Metrics, taken: Collection[str] = ()) -> None:
         self.request, self.members = request, metric_set(metrics, taken)
@@ -86,7 +104,11 @@ class Evaluation:
         }
 
     def looks_like_search(self, member: Member) -> bool:
-        """Whether it ranks each unit's rows, or cuts at a rank, or the frame tells of queries."""
+        """Whether the metric seems to rank search results, so that notes should mention retrieval.
+
+        The signs are `per=` with a metric that was named outside a preset, a cut-off rank, or a
+        column that is named like a query id.
+        """
         is_per_unit = "per" in self.request.by_argument and member.preset is None
         return is_per_unit or self._has_queries or member.metric._declared.top_rows is not None
 
@@ -96,7 +118,7 @@ class Evaluation:
         return any(re.fullmatch(_QUERY_NAMES, name.lower()) for name in names)
 
     def scorecards(self, *only: pl.Expr) -> dict[str | None, "Scorecard"]:
-        """Of each model, on the rows that meet these conditions."""
+        """Makes a scorecard for each model, on the rows that meet the conditions `only`."""
         return {model: Scorecard(self, model, only) for model in self.request.models}
 
     def paired(
@@ -121,6 +143,7 @@ class Evaluation:
         return [Scorecard(self, model, [shared], paired, rivals) for model in models]
 
     def _is_absent(self, pred: Column) -> pl.Expr:
+        """Adds a column that is true throughout each group where the model predicts nothing."""
         name = f"_absent {pred.key}"
         is_null = ~is_complete(pred) if isinstance(pred.dtype, pl.Struct) else pred.values.is_null()
         self.request.derived.append(is_null.all().over(self.request.keys).alias(name))
@@ -139,7 +162,10 @@ def unit_columns_in(schema: pl.Schema, unit: str) -> list[str]:
 
 
 def _likely_unit(request: Request, unit: str) -> Column | None:
-    """The column that should have been `per`: a `cluster`, or else one with the unit's name."""
+    """Guesses the column that should have been passed as `per`, if that was left out.
+
+    The guess is the `cluster`, or else a column that is named like the unit and is not in `by`.
+    """
     if "per" in request.by_argument:
         return None
     for cluster in request.by_argument.get("cluster", ()):
@@ -159,12 +185,12 @@ def _note_ignored_arguments(metrics: Sequence[Metric], request: Request) -> None
             getattr(as_read_by(m, inputs), option) is None for m in without_own for inputs in models
         ):
             is_overridden = len(without_own) < len(metrics)
-            reason = "the metrics that take it have their own" if is_overridden else _NO_TAKER
+            reason = "the metrics that take it have their own" if is_overridden else _NOT_TAKEN
             request.ignore(option, reason)
     families = [metric._declared.family for metric in metrics]
     if request.plan.approx_bins and not any(family.bins_scores for family in families):
         request.ignore("approx_bins", "none of these metrics ranks scores in bins")
-    # The command line always names a truth, so it may name a prediction for that.
+    # The command line requires a truth, so a prediction given in its place draws no note.
     truth = next(iter(models)).truth
     is_distinct = truth and all(truth.name != inputs.pred.name for inputs in models)
     if is_distinct and not any(family.has_truth for family in families):
@@ -172,7 +198,10 @@ def _note_ignored_arguments(metrics: Sequence[Metric], request: Request) -> None
 
 
 def _check_retrieval(members: Mapping[str, Member], request: Request) -> bool:
-    """Whether the metrics follow trec_eval's rules, which all or none of them must."""
+    """Returns whether the metrics follow trec_eval's rules. Raises if only some of them do.
+
+    It also refuses `positive`, since those rules decide what is relevant.
+    """
     follows = [n for n, m in members.items() if RETRIEVED in m.metric._declared.family.kinds]
     if follows and (others := [name for name in members if name not in follows]):
         raise InputError(
@@ -190,7 +219,18 @@ def _check_retrieval(members: Mapping[str, Member], request: Request) -> bool:
 
 
 class Scorecard:
-    """The metrics of one model. A preset's member that the prediction does not fit is null."""
+    """The metrics of one model, bound to its columns and added to the plan.
+
+    If the prediction does not suit a metric, that is an error, unless the metric came from a
+    preset. Its value is then null.
+
+    Attributes
+    ----------
+    bound
+        The metrics that could be bound, by name.
+    view
+        The model's rows, for totals that belong to no single metric.
+    """
 
     def __init__(
         self,
@@ -241,7 +281,7 @@ class Scorecard:
 
     @property
     def positives(self) -> pl.Expr | None:
-        """True in the rows of the positive class, of the first metric that has one."""
+        """The mask of positive rows, taken from the first metric that has a positive class."""
         found = (bound.positives for bound in self.bound.values())
         return next((each for each in found if each is not None), None)
 
@@ -255,6 +295,7 @@ class Scorecard:
         return self.view.n(self.view.rows.used, "n")
 
     def outcomes(self, summary: GroupSummary) -> dict[str, Outcome]:
+        """Returns each metric's outcome, which is null if the prediction did not suit it."""
         outcomes, unfit = {}, summary.checked().unfit or {}
         for name, member in self.members.items():
             bound = self.bound.get(name)
@@ -268,7 +309,11 @@ class Scorecard:
 
 
 def _require_judgments_of_each(model: Column) -> None:
-    """A full join leaves the rows that nobody retrieved with no model, so they count for none."""
+    """Adds a check that the `model` column of a long-form retrieval frame has no nulls.
+
+    After a full join, the judged documents that no model retrieved have a null model, and would
+    count for none of them.
+    """
 
     def judge(has_null: bool) -> None:
         if has_null:

@@ -1,4 +1,4 @@
-"""A job is a verb ready to run: what to read, what to summarise, and how to finish."""
+"""Jobs, and the `@verb` decorator that turns a function which plans one into a verb."""
 
 import functools
 import inspect
@@ -23,11 +23,7 @@ from polars_eval._inputs.errors import InputError, warn
 from polars_eval._inputs.frames import EagerFrame, Frame, as_lazy
 from polars_eval._jobs.notes import as_note, join_notes
 from polars_eval._jobs.request import Distinct, Request
-from polars_eval._messages import (
-    Audience,
-    addressing,
-    current_audience,
-)
+from polars_eval._messages import Audience, addressing, current_audience
 from polars_eval._metrics.mechanism.remembered import Remembered
 from polars_eval._statistics.gather import summarise, summarise_lazily
 from polars_eval._statistics.summary import GroupSummary
@@ -38,37 +34,57 @@ R = TypeVar("R")
 
 @dataclass(frozen=True)
 class Job:
+    """A verb that is ready to run: what to read, what to summarise, and how to finish.
+
+    Attributes
+    ----------
+    columns
+        The names and types of the result's columns, after its keys.
+    from_summary
+        Computes the result from the checked summary.
+    finer_keys
+        Further columns to summarise by, such as a fold. They are not keys of the result.
+    prepare
+        Adds temporary columns to the selected rows. It also gets the number of their partition.
+    working_columns
+        Columns that `from_summary` also gives, but only for the package's own use.
+    audience
+        Who reads the errors and notes. It is kept here because Polars may finish a lazy job in
+        another thread.
+    """
+
     request: Request
-    columns: Mapping[str, Any]  # the result's, after its keys
+    columns: Mapping[str, Any]
     from_summary: Callable[[GroupSummary], pl.DataFrame]
-    finer_keys: Sequence[str] = ()  # summarised apart, but no keys of the result
-    # Adds working columns to the selected rows. It also gets the number of their partition.
+    finer_keys: Sequence[str] = ()
     prepare: Callable[[pl.LazyFrame, int], pl.LazyFrame] = lambda rows, _: rows
-    # Columns that `from_summary` also gives, but only for the package's own use.
     working_columns: Mapping[str, Any] = field(default_factory=dict)
-    # Kept here, since Polars may finish a lazy job in a thread of its own.
     audience: Audience = field(default_factory=current_audience)
 
     def with_working_columns(self) -> "Job":
+        """Returns the same job, with its working columns included in the result."""
         return replace(self, columns={**self.columns, **self.working_columns})
 
     @property
     def keys(self) -> list[str]:
+        """The private names of all columns that the summary is grouped by."""
         return [*self.request.keys, *self.finer_keys]
 
     def check(self, summary: GroupSummary, distinct: Distinct | None = None) -> GroupSummary:
+        """Runs the value checks, and checks that `positive` occurs. Returns the checked summary."""
         summary = summary.checked()
         self.request.check_positives(summary, distinct)
         return summary
 
     def finish(self, summary: GroupSummary, distinct: Distinct | None = None) -> pl.DataFrame:
+        """Checks the summary, and turns it into the result frame with its notes and types."""
         with addressing(self.audience):
-            result = self._noted(self.from_summary(self.check(summary, distinct)))
+            result = self._with_call_notes(self.from_summary(self.check(summary, distinct)))
         columns = ((result[name], dtype) for name, dtype in self.schema.items())
         return pl.DataFrame([c if c.dtype == dtype else c.cast(dtype) for c, dtype in columns])
 
-    def _noted(self, result: pl.DataFrame) -> pl.DataFrame:
-        """Adds the notes on the call to every row; or warns, if there is no place for them."""
+    def _with_call_notes(self, result: pl.DataFrame) -> pl.DataFrame:
+        """Adds the notes on the whole call to every row, or warns if no row can hold them."""
         notes = self.request.notes.values()
         if notes and "note" in self.columns and result.height:
             return result.with_columns(note=join_notes([pl.col("note"), *map(as_note, notes)]))
@@ -81,12 +97,14 @@ class Job:
         return self.request.schema(self.columns)
 
     def lazy(self) -> pl.LazyFrame:
+        """Returns the result for the request's own source, as a query that has not run yet."""
         rows = self.prepare(self.request.select(self.request.source), 0)
         return summarise_lazily(self.request.plan, rows, self.keys, self.finish, self.schema)
 
     def run(self, source: pl.LazyFrame, n_rows: float = math.inf) -> pl.DataFrame:
-        """At once, on any source with the columns of the request's own."""
-        selected, _ = self.request.select(source), self.schema  # which may refuse a key
+        """Runs the job eagerly, on any source that has the same columns as the request's."""
+        selected = self.request.select(source)
+        _ = self.schema  # raises if a `by` column clashes with the result
 
         def distinct(values: pl.Expr) -> pl.Series:
             return selected.select(values.drop_nulls().unique()).collect().to_series()
@@ -96,7 +114,7 @@ class Job:
 
 
 class Verb(Protocol[P]):
-    """Lazy in, lazy out; any other frame gives a DataFrame."""
+    """A public function of a frame. A LazyFrame gives a LazyFrame, and any other a DataFrame."""
 
     __name__: str
 
@@ -110,6 +128,11 @@ class Verb(Protocol[P]):
 
 
 def verb(job_of: Callable[Concatenate[pl.LazyFrame, P], Job]) -> Verb[P]:
+    """Makes a verb from a function that plans a `Job` for a LazyFrame.
+
+    The verb accepts any kind of frame and runs the job. The planning function stays available as
+    its attribute `_job`.
+    """
     job_of, planned = spelt_out(job_of), Remembered[Job]()
 
     @functools.wraps(job_of)
@@ -131,11 +154,11 @@ def verb(job_of: Callable[Concatenate[pl.LazyFrame, P], Job]) -> Verb[P]:
     return cast(Verb[P], run)
 
 
-def _run_with_notes(job: Job, on_the_frame: list[str]) -> pl.DataFrame:
-    """Runs the job. What is wrong with its frame joins the result's notes, or else its error."""
-    if not on_the_frame:
+def _run_with_notes(job: Job, frame_notes: list[str]) -> pl.DataFrame:
+    """Runs the job, and adds the notes from converting its frame to the result or the error."""
+    if not frame_notes:
         return job.run(job.request.source)
-    note = job.request.notes["frame"] = "; ".join(on_the_frame)
+    note = job.request.notes["frame"] = "; ".join(frame_notes)
     try:
         return job.run(job.request.source)
     except InputError as error:
@@ -143,7 +166,7 @@ def _run_with_notes(job: Job, on_the_frame: list[str]) -> pl.DataFrame:
 
 
 def spelt_out(function: Callable[P, R]) -> Callable[P, R]:
-    """Turns a last parameter `**shared: Unpack[…]` into named ones, for help() and for errors."""
+    """Expands a last parameter `**shared: Unpack[…]` into named ones, for help() and errors."""
     signature = inspect.signature(function)
     frame, *own, rest = signature.parameters.values()
     [shared] = get_args(rest.annotation)

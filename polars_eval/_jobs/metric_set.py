@@ -1,4 +1,4 @@
-"""The `metrics` argument of a verb."""
+"""Resolves the `metrics` argument of a verb, with its presets, into named metrics."""
 
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
@@ -8,9 +8,7 @@ import polars as pl
 
 from polars_eval._inputs.errors import InputError, did_you_mean
 from polars_eval._jobs.request import MODEL
-from polars_eval._messages import (
-    python,
-)
+from polars_eval._messages import python
 from polars_eval._metrics.mechanism.declaration import DECLARED, Metric, built_in
 
 IntoMetric: TypeAlias = str | Metric | Callable[..., pl.Expr]
@@ -40,13 +38,14 @@ PRESETS: dict[str, dict[str, dict[str, Any]]] = {
 
 @dataclass(frozen=True)
 class Member:
-    """A metric of the set, and the preset that brought it in."""
+    """One of a call's metrics, with the name of the preset that it came from, if any."""
 
     metric: Metric
     preset: str | None = None
 
 
 def as_metric(given: IntoMetric) -> Metric:
+    """Converts a metric's name or its function to a `Metric`."""
     if isinstance(given, Metric):
         return given
     if isinstance(given, str):
@@ -62,15 +61,18 @@ def as_metric(given: IntoMetric) -> Metric:
 
 
 def metric_set(metrics: Metrics, taken: Collection[str] = ()) -> dict[str, Member]:
-    """The metrics by column name. None may be named as a column in `taken`."""
+    """Returns the metrics by the name of their result column, with presets expanded.
+
+    It raises if two metrics share a name, or if one is named "model" or anything in `taken`.
+    """
     members: dict[str, Member] = {}
     if isinstance(metrics, Mapping):
         members = {name: Member(as_metric(given)) for name, given in metrics.items()}
     else:
         for given in metrics if isinstance(metrics, list | tuple) else [metrics]:
-            for new in _members(given):
+            for new in _expand_preset(given):
                 old = members.get(new.metric.name)
-                # Naming a preset's member asks for it by name, with the options given there.
+                # A metric that is named explicitly replaces the preset's, with its own options.
                 if old is None or (old.preset and not new.preset):
                     members[new.metric.name] = new
                 elif not new.preset or (old.preset and old.metric != new.metric):
@@ -84,13 +86,18 @@ def metric_set(metrics: Metrics, taken: Collection[str] = ()) -> dict[str, Membe
 
 
 def is_preset(given: object) -> bool:
-    """A user's metric hides a preset of its name, unless that preset is of version 0.1."""
+    """Whether this is the name of a preset.
+
+    A user's metric of the same name takes precedence, except over the three presets that version
+    0.1 had.
+    """
     if not isinstance(given, str) or given not in PRESETS:
         return False
     return given not in DECLARED or given in ("regression", "binary", "multiclass")
 
 
-def _members(given: Any) -> list[Member]:
+def _expand_preset(given: Any) -> list[Member]:
+    """Lists the members of a preset. Any other metric gives a list of one."""
     if is_preset(given):
         return [Member(built_in(name, **own), given) for name, own in PRESETS[given].items()]
     return [Member(as_metric(given))]

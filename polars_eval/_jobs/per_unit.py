@@ -1,4 +1,7 @@
-"""`per=`: the metric of each unit (a query, a series, a question), and then their plain mean."""
+"""The `per=` argument: a metric is computed for each unit, and then averaged without weights.
+
+A unit is a query, a series or a question, for example.
+"""
 
 from dataclasses import dataclass, field
 from typing import Self
@@ -11,26 +14,24 @@ from polars_eval._inputs.errors import InputError
 from polars_eval._jobs.evaluation import Evaluation, Outcome
 from polars_eval._jobs.notes import NO_NOTE, as_note
 from polars_eval._jobs.request import Columns, Request
-from polars_eval._messages import (
-    Message,
-    arg,
-    kwarg,
-)
+from polars_eval._messages import Message, arg, kwarg
 from polars_eval._statistics.summary import GroupSummary
 from polars_eval._statistics.totals import Max, Min, count
 
 _WEIGHTS_OF_UNITS = Message(
-    kwarg("weight")
-    + (
-        " is the same throughout each unit, but acts only within a unit, so the mean over units is "
-        "not weighted"
-    ),
+    kwarg("weight") + " is the same throughout each unit, but acts only within a unit, so the "
+    "mean over units is not weighted",
     "for a weighted mean, group with " + kwarg("by") + " and average the result",
 )
 
 
 @dataclass(frozen=True)
 class PerUnit:
+    """The columns that identify a unit, and what a unit counts as if its metric is undefined.
+
+    If `if_undefined` is None, such units are left out of the mean.
+    """
+
     columns: list[Column]
     if_undefined: float | None
     _relevant: list[tuple[Request, pl.Expr]] = field(default_factory=list)
@@ -38,6 +39,7 @@ class PerUnit:
 
     @classmethod
     def of(cls, request: Request, per: Columns | None, if_undefined: float | None) -> Self | None:
+        """Checks and resolves a verb's `per` and `if_undefined`. Returns None without `per`."""
         if per is None:
             if if_undefined is not None:
                 raise InputError(
@@ -57,7 +59,7 @@ class PerUnit:
         return [column.key for column in self.columns]
 
     def expect(self, evaluation: Evaluation) -> None:
-        """Asks the plan for what `check` and `note` read."""
+        """Asks the plan for the totals that `check` and `note` read."""
         request = evaluation.request
         weight = next(iter(request.models.values())).weight
         forms = {member.metric._declared.form for member in evaluation.members.values()}
@@ -71,6 +73,7 @@ class PerUnit:
             self._relevant.append((request, request.plan.total(relevant, "relevant rows")))
 
     def check(self, summary: GroupSummary) -> None:
+        """Raises if a row has no unit, or if models differ in a unit's number of relevant rows."""
         for column in self.columns:
             if summary.frame[column.key].has_nulls():
                 raise column.error("has rows with no unit", "drop them", "give each unit an id")
@@ -86,7 +89,7 @@ class PerUnit:
                 )
 
     def note(self, summary: GroupSummary) -> pl.Expr:
-        """A note if the weights differ only between units, as if they could weigh the mean."""
+        """Returns a note if the weights vary only between units, where they have no effect."""
         if not self._weight_range:
             return NO_NOTE
         low, high = self._weight_range
@@ -94,16 +97,23 @@ class PerUnit:
         return as_note(_WEIGHTS_OF_UNITS) if is_by_unit else NO_NOTE
 
     def value(self, outcome: Outcome) -> pl.Expr:
-        """Of each unit."""
+        """Returns each unit's value, with `if_undefined` in the place of a null.
+
+        A metric that cannot use the prediction at all stays null.
+        """
         if self.if_undefined is None or not outcome.fits:
             return outcome.number
         return outcome.number.fill_null(self.if_undefined)
 
     def reason_and_caveat(self, value: pl.Expr, reason: pl.Expr) -> tuple[pl.Expr, pl.Expr]:
-        """Aggregate the units' values and reasons: why their mean is null, and what it lacks."""
+        """Aggregates the units' values and reasons into two notes on their mean.
+
+        The first says why the mean is null. The second, for a mean that is not null, says how many
+        units were undefined and why.
+        """
         why = reason.drop_nulls().unique().sort().str.join(", or ").replace("", None)
         has_mean = value.count() > 0
-        fate = "are left out" if self.if_undefined is None else f"count as {self.if_undefined:g}"
-        template = f"undefined in {{}} of {{}} units ({{}}), which {fate}"
+        effect = "are left out" if self.if_undefined is None else f"count as {self.if_undefined:g}"
+        template = f"undefined in {{}} of {{}} units ({{}}), which {effect}"
         gaps = pl.format(template, reason.count(), reason.len(), why)
         return pl.when(~has_mean).then(why.fill_null("no rows")), pl.when(has_mean).then(gaps)

@@ -1,4 +1,8 @@
-"""`repeats=`: each repeat of a cross-validation holds the same rows, so repeats are averaged."""
+"""The `repeats=` argument, for predictions from a repeated cross-validation.
+
+Every repeat holds the same rows, so pooling them would count each row several times. Results are
+averaged over the repeats instead.
+"""
 
 from dataclasses import replace
 
@@ -7,10 +11,7 @@ import polars as pl
 from polars_eval._inputs.columns import IntoColumn
 from polars_eval._jobs.notes import NO_NOTE, as_note
 from polars_eval._jobs.request import Request
-from polars_eval._messages import (
-    Message,
-    kwarg,
-)
+from polars_eval._messages import Message, kwarg
 from polars_eval._statistics.summary import GroupSummary
 from polars_eval._statistics.totals import Max, Min, Sum, count
 
@@ -33,34 +34,44 @@ def is_overlooked(name: str, request: Request) -> bool:
 
 
 class Repeats:
-    """The finer key of the repeats, if they were named; or a note, if they were forgotten."""
+    """A verb's `repeats` column, with the checks and the note that concern it.
+
+    If the column is given, `keys` holds it as a finer key of the summary. If it is not, but the
+    frame has a column named "repeat", `note` suggests passing that.
+    """
 
     def __init__(self, request: Request, repeats: IntoColumn | None) -> None:
         self._request, plan = request, request.plan
         self.column = None if repeats is None else request.column(repeats, "repeats")
         self.keys = [self.column.key] if self.column else []
-        self._ends: list[pl.Expr] = []
+        self._repeat_range: list[pl.Expr] = []
         if self.column:
             inputs = next(iter(request.models.values()))
-            self._contents = {"rows": plan.total(count(self.column.values.is_not_null()), "rows")}
+            self._checksum = {"rows": plan.total(count(self.column.values.is_not_null()), "rows")}
             if inputs.truth and not inputs.truth.is_nested:
                 digest = (inputs.truth.values.hash() % 2**20).cast(pl.Int64)
-                self._contents["truth"] = plan.total(Sum(digest), "digest of the truth")
+                self._checksum["truth"] = plan.total(Sum(digest), "digest of the truth")
         elif is_overlooked("repeat", request):
             column = request.column("repeat", "repeats")
             if not column.dtype.is_nested() and column.dtype != pl.Object:
                 ends = {"lowest repeat": Min, "highest repeat": Max}
-                self._ends = [plan.total(end(column.values.hash()), n) for n, end in ends.items()]
+                self._repeat_range = [
+                    plan.total(end(column.values.hash()), n) for n, end in ends.items()
+                ]
 
     def check(self, summary: GroupSummary) -> None:
+        """Raises if a row has no repeat, or if a model's repeats do not hold the same rows.
+
+        Repeats are compared by their number of rows and by a sum of hashes of the truth.
+        """
         if self.column is None:
             return
         if summary.frame[self.column.key].has_nulls():
             raise self.column.error("has rows with no repeat", "drop them", "number them")
         models = [self._request.long_form.key] if self._request.long_form else []
-        sums = {name: pl.col(name).sum() for name in self._contents}
+        sums = {name: pl.col(name).sum() for name in self._checksum}
         totals = replace(summary, frame=summary.frame.drop(summary.plan.tables, strict=False))
-        each = totals.roll_up_values([*models, *self.keys], self._contents, **sums).sort(self.keys)
+        each = totals.roll_up_values([*models, *self.keys], self._checksum, **sums).sort(self.keys)
         for same_model in each.partition_by(models) if models else [each]:
             if (unlike := same_model.unique(list(sums), maintain_order=True)).height > 1:
                 (a, n_a), (b, n_b) = unlike.select(self.column.key, "rows")[:2].rows()
@@ -72,13 +83,17 @@ class Repeats:
                 )
 
     def note(self, summary: GroupSummary) -> pl.Expr:
-        if not self._ends:
+        """Returns a note if a "repeat" column has several values but was not passed."""
+        if not self._repeat_range:
             return NO_NOTE
-        low, high = self._ends
+        low, high = self._repeat_range
         has_several = summary.frame.select(low.min() < high.max()).item()
         return as_note(_FORGOTTEN_REPEATS) if has_several else NO_NOTE
 
 
 def mean_if_all(values: pl.Expr) -> pl.Expr:
-    """Aggregates repeats. One without a value must not drop out, or the rest would flatter."""
+    """Aggregates repeats into their mean, which is null if any of them is null.
+
+    Leaving out the repeats that have no value could make the mean optimistic.
+    """
     return pl.when(values.null_count() == 0).then(values.mean())

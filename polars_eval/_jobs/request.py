@@ -16,13 +16,7 @@ from polars_eval._inputs.errors import InputError, key_clash, listing, no_effect
 from polars_eval._inputs.labels import Label
 from polars_eval._inputs.predictions import LABEL, READING_OPTIONS, Inputs
 from polars_eval._inputs.quantiles import not_packed
-from polars_eval._messages import (
-    CAST,
-    Message,
-    Words,
-    arg,
-    python,
-)
+from polars_eval._messages import CAST, Message, Words, arg, python
 from polars_eval._metrics.mechanism.views import Totals
 from polars_eval._statistics.entries import GROUP
 from polars_eval._statistics.plan import Plan
@@ -31,12 +25,14 @@ from polars_eval._statistics.totals import Max
 
 Columns: TypeAlias = IntoColumn | Sequence[IntoColumn] | Mapping[str, IntoColumn]
 Threshold: TypeAlias = float | Mapping[str, float]
-Distinct: TypeAlias = Callable[[pl.Expr], pl.Series]
+Distinct: TypeAlias = Callable[[pl.Expr], pl.Series]  # reads a column's distinct non-null values
 
 MODEL = "model"
 
 
 class _Shared(TypedDict, total=False):
+    """The arguments that every verb over predictions takes."""
+
     pred: Required[Columns]
     by: Columns | None
     weight: IntoColumn | None
@@ -45,7 +41,7 @@ class _Shared(TypedDict, total=False):
 
 
 class ForScores(_Shared):
-    """The shared arguments of a verb that goes through the thresholds itself."""
+    """The shared arguments of a verb that reads scores and takes no `threshold`, as curves do."""
 
     truth: IntoColumn
 
@@ -70,17 +66,18 @@ class SelectedColumns:
     def __init__(self, source: pl.LazyFrame) -> None:
         self.source = source
         self.selected: list[pl.Expr] = []
-        self.derived: list[pl.Expr] = []  # further columns, from those that are selected
+        self.derived: list[pl.Expr] = []  # further columns, computed from the selected ones
         self.by_argument: dict[str, list[Column]] = {}
 
     def column(self, column: IntoColumn, argument: str) -> Column:
-        """Adds one column to those that are read."""
+        """Adds the column of an argument to those that are read. It must select exactly one."""
         found = self._expand(column, argument)
         if len(found) != 1:
             raise InputError(arg(argument) + f" selects {len(found)} columns", "it must select one")
         return found[0]
 
     def columns(self, given: Columns, argument: str) -> dict[str, Column]:
+        """Adds all columns of an argument to those that are read, and returns them by name."""
         if isinstance(given, Mapping):
             return {str(name): self.column(column, argument) for name, column in given.items()}
         found: dict[str, Column] = {}
@@ -94,7 +91,7 @@ class SelectedColumns:
         return found
 
     def select(self, frame: pl.LazyFrame) -> pl.LazyFrame:
-        """Only the columns that the verb needs, of the source or of a part of it."""
+        """Selects the columns that the verb needs, from the source or from a part of it."""
         rows = frame.select(self.selected)
         return rows.with_columns(self.derived) if self.derived else rows
 
@@ -103,6 +100,7 @@ class SelectedColumns:
         return self.source.collect_schema()
 
     def _expand(self, given: object, argument: str) -> list[Column]:
+        """Adds the columns of one name, expression or selector, each under a private name."""
         expr = as_expr(given, argument, self.source_schema)
         try:
             schema = self.source.select(expr).collect_schema()
@@ -123,16 +121,16 @@ class SelectedColumns:
 
 
 class Request(SelectedColumns):
-    """The columns that a verb of predictions reads, its plan, and the keys of its result.
+    """What a verb over predictions was asked: its columns, its plan, and the keys of its result.
 
     Attributes
     ----------
     by
         The user's grouping columns, without a `model` column that serves as the model key.
     long_form
-        That `model` column, if there is one.
+        That `model` column, if the models are stacked in rows with a single `pred`.
     models
-        Each model's inputs. In long form there is one, named None.
+        Each model's inputs. In long form there is one entry, whose key is None.
     notes
         Notes on the call as a whole, by the argument that each concerns.
     """
@@ -193,7 +191,8 @@ class Request(SelectedColumns):
         self.notes: dict[str, Message | Words] = {}
         for option in self.options:
             reasons = [inputs.reason_to_ignore(option) for inputs in self._models_with(option)]
-            if option == "threshold" and isinstance(threshold, Mapping):  # each was meant
+            # A threshold that names its model draws a note even if the other models use theirs.
+            if option == "threshold" and isinstance(threshold, Mapping):
                 reasons = [reason for reason in reasons if reason]
             if reasons and all(reasons):
                 self.ignore(option, str(reasons[0]))
@@ -216,14 +215,14 @@ class Request(SelectedColumns):
         return [column.key for column in (*self.by.values(), self.long_form) if column]
 
     def schema(self, columns: Mapping[str, Any]) -> pl.Schema:
-        """The result's schema: the keys, then these columns."""
+        """Returns the result's schema: the `by` columns, `model`, and then these columns."""
         for name in self.by.keys() & {MODEL, *columns}:
             raise key_clash(name)
         by = {name: column.dtype for name, column in self.by.items()}
         return pl.Schema({**by, MODEL: pl.String(), **columns})
 
     def positions(self, groups: pl.DataFrame) -> Ints:
-        """Each group's place in the result."""
+        """Returns each group's position in the result, which is sorted by its keys."""
         if not self.keys:
             return np.zeros(1, dtype=np.int64)
         order = groups.select(pl.arg_sort_by(self.keys, nulls_last=True)).to_series()
@@ -232,7 +231,10 @@ class Request(SelectedColumns):
     def assemble(
         self, groups: pl.DataFrame, parts: Iterable[tuple[str | None, pl.DataFrame]]
     ) -> pl.DataFrame:
-        """Puts the keys before each model's rows, and sorts. GROUP is a row of `groups`."""
+        """Stacks the models' result rows, adds `model` and the `by` columns, and sorts by group.
+
+        Each part is a model's name and its rows, in which GROUP is a row number of `groups`.
+        """
 
         def key(column: Column) -> pl.Expr:
             return pl.lit(groups.select(column.values).to_series()).gather(pl.col(GROUP))
@@ -249,7 +251,7 @@ class Request(SelectedColumns):
         return result.drop(GROUP, *self.by.keys() & result.columns).hstack(keys)
 
     def expect_positive(self, view: Totals) -> None:
-        """Has `check_positives` look for the `positive` of these rows."""
+        """Asks the plan whether the label `positive` occurs, for `check_positives` to read."""
         inputs = view.rows.inputs
         if inputs.positive is not None and inputs.truth is not None:
             columns = [inputs.truth, inputs.pred] if view.rows.kind is LABEL else [inputs.truth]
@@ -258,9 +260,10 @@ class Request(SelectedColumns):
             self._positives.append((occurs, inputs.positive, columns))
 
     def check_positives(self, summary: GroupSummary, distinct: Distinct | None = None) -> None:
-        """A misspelt `positive` would make every row negative, and most metrics plausible.
+        """Raises if the label `positive` never occurs, although several other labels do.
 
-        Only then is the source read again, for its `distinct` labels.
+        A misspelt label would make every row negative, and most metrics would still look plausible.
+        The source is read again, for its `distinct` labels, only if the label is absent.
         """
         for occurs, positive, columns in self._positives:
             if summary.frame.select(occurs.max()).item() is False:
@@ -274,6 +277,7 @@ class Request(SelectedColumns):
     def _thresholds(
         self, threshold: Threshold | None, preds: Mapping[str, Column]
     ) -> dict[str, float | pl.Expr | None]:
+        """Returns each model's threshold. In long form, a dict becomes a threshold per row."""
         if not isinstance(threshold, Mapping):
             return dict.fromkeys(preds, checked("threshold", threshold, arguments.Number | None))
         given = {name: checked("threshold", t, arguments.Number) for name, t in threshold.items()}

@@ -1,4 +1,4 @@
-"""What verbs over scores share: one series of scores per model, or per class of each model."""
+"""Shared code for verbs that read scores: one series per model, or per class of each model."""
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
@@ -19,7 +19,11 @@ from polars_eval._statistics.tables import Table
 
 @dataclass(frozen=True)
 class ScoreSeries:
-    """Scores for one class against the rest. `label` is None for the positive class."""
+    """One model's scores for one class against the rest.
+
+    `positive` is true in the rows of that class. `label` names the class if the model gives class
+    probabilities, and is None if the series is that of the single positive class.
+    """
 
     totals: Totals
     label: str | None
@@ -30,6 +34,10 @@ class ScoreSeries:
 def score_series(
     totals: Totals, read: Callable[[Rows], pl.Expr] = Rows.score
 ) -> Iterator[ScoreSeries]:
+    """Yields a series per class for class probabilities without `positive`, or else just one.
+
+    `read` gives the scores of that single series.
+    """
     rows = totals.rows
     if rows.has_class_probabilities and rows.inputs.positive is None:
         classes = rows.class_probabilities
@@ -46,7 +54,11 @@ def scores_job(
     rows_of: Callable[[ScoreSeries, Table[Any], Entries], pl.DataFrame],
     read: Callable[[Rows], pl.Expr] = Rows.score,
 ) -> Job:
-    """A job that gathers a table for each series of scores, and makes result rows of each."""
+    """Makes a job that gathers a table for each series of scores, and turns it into result rows.
+
+    `table_of` says which table a series needs, and `rows_of` computes the `columns` from its
+    entries. The result gains a `label` column if there is a series per class.
+    """
     tables = []
     for model, inputs in request.models.items():
         view = Totals.of(replace(inputs, kinds=SCORES), request.plan, Asker(model))

@@ -1,4 +1,4 @@
-"""Counts and costs at many thresholds: the part that curves, sweeps and best thresholds share."""
+"""Confusion counts and costs at many thresholds, for curves, sweeps and `best_threshold`."""
 
 from collections.abc import Callable, Mapping, Sequence, Sized
 from typing import Any, TypeAlias
@@ -15,10 +15,7 @@ from polars_eval._inputs.rows import Rows
 from polars_eval._jobs.job import Job
 from polars_eval._jobs.request import Request
 from polars_eval._jobs.score_series import ScoreSeries, scores_job
-from polars_eval._messages import (
-    arg,
-    python,
-)
+from polars_eval._messages import arg, python
 from polars_eval._metrics.mechanism.class_views import ranking_table
 from polars_eval._statistics.binned_ranking import BinnedRankingTable
 from polars_eval._statistics.entries import Entries
@@ -40,6 +37,20 @@ _MOST_THRESHOLDS = 10_000_000
 
 
 class Sweeper:
+    """Plans a table of each series' scores, and reads the counts at each threshold from it.
+
+    Parameters
+    ----------
+    thresholds
+        None for every distinct threshold, a list, or a count for an even grid on [0, 1].
+    cost
+        What a row costs as a "tp", "fp", "fn" or "tn": a number, a column or an expression.
+    folds
+        A column to keep in the entries as FOLD, so that a fold can be left out.
+    extra_fields
+        Gives more fields for a series' entries. Merged entries hold their weighted mean.
+    """
+
     def __init__(
         self,
         request: Request,
@@ -47,9 +58,8 @@ class Sweeper:
         thresholds: Thresholds | None = None,
         cost: Cost | None = None,
         folds: IntoColumn | None = None,
-        further: Callable[[ScoreSeries], Mapping[str, pl.Expr]] = lambda _: {},
+        extra_fields: Callable[[ScoreSeries], Mapping[str, pl.Expr]] = lambda _: {},
     ) -> None:
-        """`further` gives more fields for a series' entries; merged entries hold their mean."""
         if request.plan.approx_bins and (thresholds is not None or folds is not None):
             raise InputError(
                 arg("approx_bins") + " picks the thresholds itself, from all rows",
@@ -57,7 +67,7 @@ class Sweeper:
                 + arg("thresholds")
                 + " is exact and needs as little memory",
             )
-        self.request, self._further = request, further
+        self.request, self._extra_fields = request, extra_fields
         self._is_even_grid = arguments.is_integer(thresholds)
         self._thresholds = None if thresholds is None else threshold_grid(thresholds)
         self._folds = None if folds is None else request.column(folds, "folds")
@@ -83,6 +93,8 @@ class Sweeper:
         rows_of: Callable[[ScoreSeries, Entries], pl.DataFrame],
         read: Callable[[Rows], pl.Expr] = Rows.score,
     ) -> Job:
+        """Makes the job whose result has `threshold` and the `columns` that `rows_of` computes."""
+
         def binned_first(series: ScoreSeries, table: Table[Any], entries: Entries) -> pl.DataFrame:
             if isinstance(table, BinnedRankingTable):
                 entries = table.binned(entries)
@@ -92,14 +104,18 @@ class Sweeper:
         return scores_job(self.request, columns, self._table, binned_first, read)
 
     def counts(self, series: ScoreSeries, entries: Entries) -> pl.DataFrame:
-        """GROUP, `threshold`, `tp`, `fp`, `fn`, `tn` and any `cost`, from the highest threshold."""
+        """Returns GROUP, `threshold`, `tp`, `fp`, `fn`, `tn` and any `cost`.
+
+        Within each group, the highest threshold comes first.
+        """
         score_type = series.totals.rows.score_type
         if self._thresholds is None:
             return self.with_fixed_costs(at_every_threshold(entries, score_type))
-        grid = _in_type(self._thresholds, score_type)
+        grid = _comparable(self._thresholds, score_type)
         return self.with_fixed_costs(at_grid(entries, self._thresholds, grid))
 
     def with_fixed_costs(self, counts: pl.DataFrame) -> pl.DataFrame:
+        """Adds the costs that were given as numbers to `cost`, which holds any costs per row."""
         if not self.has_cost:
             return counts
         parts = [pl.col(cell) * price for cell, price in self._fixed_costs.items()]
@@ -108,8 +124,9 @@ class Sweeper:
         )
 
     def _table(self, series: ScoreSeries) -> Table[Any]:
+        """Chooses a series' table: a ranking of its scores, or a grid of the given thresholds."""
         rows = series.totals.rows
-        more = dict(self._further(series))
+        more = dict(self._extra_fields(series))
         if self._folds is not None:
             more[FOLD] = self._folds.values
         if self._row_costs:
@@ -128,10 +145,13 @@ class Sweeper:
         if self._is_even_grid:
             rows.pred.check_range(series.score, judge)
         fields = {"score": series.score, "positive": series.positive, **more}
-        return GridTable(fields, rows.weight, tuple(_in_type(self._thresholds, rows.score_type)))
+        return GridTable(fields, rows.weight, tuple(_comparable(self._thresholds, rows.score_type)))
 
     def _row_cost(self, series: ScoreSeries, if_positive: str, if_negative: str) -> pl.Expr:
-        """A cost is read only in the rows that can incur it."""
+        """Returns what each row costs under one decision, given the cell that each class falls in.
+
+        A cost column is read, and checked for nulls, only in the rows that can incur it.
+        """
         total, rows = pl.lit(0.0), series.totals.rows
         for cell, applies in ((if_positive, series.positive), (if_negative, ~series.positive)):
             if given := self._row_costs.get(cell):
@@ -151,7 +171,7 @@ class Sweeper:
 
 
 def threshold_grid(thresholds: Any) -> Floats:
-    """Distinct and ascending."""
+    """Turns a list of thresholds, or a count on [0, 1], into a distinct, ascending array."""
     count = len(thresholds) if isinstance(thresholds, Sized) else thresholds
     if arguments.is_integer(count) and count > _MOST_THRESHOLDS:
         raise InputError(
@@ -169,6 +189,7 @@ def threshold_grid(thresholds: Any) -> Floats:
     )
 
 
-def _in_type(thresholds: Floats, score_type: pl.DataType) -> Floats:
+def _comparable(thresholds: Floats, score_type: pl.DataType) -> Floats:
+    """Converts thresholds to the precision in which they are compared with the scores."""
     given = pl.lit(pl.Series(thresholds))
     return pl.select(numbers.comparable_threshold(given, score_type)).to_series().to_numpy()

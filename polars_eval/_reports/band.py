@@ -1,4 +1,4 @@
-"""What `level=` and `counts=` add to a curve's job."""
+"""Pointwise confidence bands, which `level=` adds to a curve."""
 
 from dataclasses import replace
 
@@ -16,12 +16,21 @@ from polars_eval._statistics.curve_bounds import Bounds
 from polars_eval._statistics.entries import WEIGHT, Entries
 from polars_eval._statistics.summary import GroupSummary
 
-# Merged entries hold its weighted mean, so times their weight it is the sum of squared weights.
+# A field that holds each row's weight. A merged entry holds the field's weighted mean, Σw² / Σw,
+# so multiplying by the entry's weight gives the Σw² that an effective sample size needs.
 OWN_WEIGHT = "own_weight"
 
 
 class Band:
-    """`is_weighted` says that there is a band, and that it must allow for sampling weights."""
+    """A curve's `level` and `counts` arguments, and what they add to its job.
+
+    Attributes
+    ----------
+    level
+        The confidence level, or None if no band was asked for.
+    is_weighted
+        Whether there is a band, and it must allow for sampling weights.
+    """
 
     def __init__(self, request: Request, level: float | None, counts: IntoColumn | None) -> None:
         self.level: float | None = checked("level", level, Fraction | None)
@@ -30,7 +39,10 @@ class Band:
         self._hints: list[pl.Expr] = []
 
     def fields(self, series: ScoreSeries) -> dict[str, pl.Expr]:
-        """What the series' entries must hold for the band. Also asks for checks of the weights."""
+        """Returns the extra fields that a series' entries need for the band.
+
+        It also plans the check that counts are whole, or the hint that weights look like counts.
+        """
         if self._has_counts:
             expect_counts(series.totals)
         weight = series.totals.rows.weight
@@ -40,6 +52,11 @@ class Band:
         return {OWN_WEIGHT: weight}
 
     def added_to(self, job: Job) -> Job:
+        """Returns the job with the columns `lower` and `upper` declared, if there is a band.
+
+        That job also warns of weights that look like counts.
+        """
+
         def finish(summary: GroupSummary) -> pl.DataFrame:
             hint = summary.values.select(pl.coalesce(*self._hints, NO_NOTE).max()).item()
             if hint:  # a curve has no column for notes
@@ -52,11 +69,12 @@ class Band:
         return replace(job, columns=columns, from_summary=finish)
 
 
-def squared(entries: Entries) -> Entries:
-    """The entries, weighing the squares of their rows' weights."""
+def square_weights(entries: Entries) -> Entries:
+    """Returns the entries, each weighted by the sum of its rows' squared weights."""
     return Entries(entries.frame.with_columns(pl.col(WEIGHT) * pl.col(OWN_WEIGHT)), entries.offsets)
 
 
 def with_bounds(curve: pl.DataFrame, bounds: Bounds) -> pl.DataFrame:
+    """Adds the bounds as `lower` and `upper`, clipped to [0, 1] and with null for NaN."""
     lower, upper = (pl.Series(each.clip(0, 1), nan_to_null=True) for each in bounds)
     return curve.with_columns(lower=lower, upper=upper)

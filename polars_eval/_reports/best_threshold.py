@@ -1,4 +1,4 @@
-"""The row of a sweep that best meets an objective, and an honest estimate of what it achieves."""
+"""The `best_threshold` verb, which picks the row of a sweep that best meets an objective."""
 
 from dataclasses import replace
 from typing import Any, Unpack
@@ -46,7 +46,7 @@ def best_threshold(
     approx_bins: int | None = None,
     **shared: Unpack[ForScores],
 ) -> Job:
-    """The best row of `threshold_sweep`, per group and model; among equals, the highest threshold.
+    """The best row of `threshold_sweep`, per group and model. Ties go to the highest threshold.
 
     Parameters
     ----------
@@ -58,7 +58,8 @@ def best_threshold(
         `pl.col("precision") >= 0.9`. If no threshold meets it, the row is null, with a `note`.
     folds
         A fold column. Adds `held_out`, the objective when each fold is scored at the threshold
-        chosen on the others. The row's own values are optimistic, as they chose the threshold.
+        chosen on the others. The row's other values are optimistic, since the threshold was chosen
+        on the same rows.
     repeats
         The column that numbers the repeats of a cross-validation. One threshold is chosen for all,
         and the counts, the cost and `held_out` are means over them.
@@ -90,12 +91,13 @@ def best_threshold(
             fold, repeat = (
                 as_expr(part, name, request.source_schema) for name, part in parts.items()
             )
-            request.column(folds, "folds")  # for its errors
+            request.column(folds, "folds")  # raises if it is not one valid column
             folds = pl.when(fold.is_not_null()).then(pl.struct(fold=fold, repeat=repeat))
     sweeper = Sweeper(request, thresholds=thresholds, cost=cost, folds=folds)
     shown = sweep_metrics(metrics, request)
 
     def column_of(given: IntoMetric) -> str:
+        """Returns the name of a metric's column, and adds that to the sweep if it is absent."""
         if given == "cost" and cost is None:
             raise InputError("There is no cost to go by", python("pass cost={'fp': …, 'fn': …}"))
         if isinstance(given, str) and given in (*shown, "cost", "threshold"):
@@ -113,26 +115,23 @@ def best_threshold(
         needed |= shown.keys()  # a selector may read any of them
     if objective == "threshold" and folds is not None:
         raise InputError(
-            "A threshold has no held-out value",
-            "optimise a metric",
-            "leave out " + arg("folds"),
+            "A threshold has no held-out value", "optimise a metric", "leave out " + arg("folds")
         )
     values = sweep_values(shown, sweeper)
     goal = Goal(objective, minimize is not None, where, {n: values[n] for n in needed & {*values}})
 
-    is_cost_idle = cost is not None and maximize is minimize is None
+    is_cost_ignored = cost is not None and maximize is minimize is None
 
     def rows_of(series: ScoreSeries, entries: Entries) -> pl.DataFrame:
         counts = sweeper.counts(series, entries)
         best = per_group(goal.best(counts), entries.n_groups).with_row_index(GROUP)
-        notes = [_notes(goal, shown, per_group(goal.prospects(counts), entries.n_groups))]
-        if is_cost_idle:
+        notes = [_notes(goal, shown, per_group(goal.diagnose(counts), entries.n_groups))]
+        if is_cost_ignored:
             cheapest = replace(goal, objective="cost", lower_is_better=True).best(counts)
-            notes.append(_cheaper(best, per_group(cheapest, entries.n_groups)))
+            notes.append(_note_if_cheaper(best, per_group(cheapest, entries.n_groups)))
         if folds is not None:
-            unseen = (held_out if repeats is None else held_out_in_repeats)(
-                goal, sweeper, series, entries
-            )
+            estimate = held_out if repeats is None else held_out_in_repeats
+            unseen = estimate(goal, sweeper, series, entries)
             best = best.with_columns(unseen["held_out"])
             notes.append(note({"held_out": pl.lit(unseen["reason"])}))
         return best.with_columns(**values, note=join_notes(notes))
@@ -142,13 +141,15 @@ def best_threshold(
 
     def finish(summary: GroupSummary) -> pl.DataFrame:
         repeated.check(summary)
-        rows = job.from_summary(summary if repeats is None else _mean_repeat(summary, request.keys))
+        rows = job.from_summary(
+            summary if repeats is None else _mean_of_repeats(summary, request.keys)
+        )
         return rows.with_columns(note=join_notes([pl.col("note"), repeated.note(summary)]))
 
     return replace(job, from_summary=finish, finer_keys=repeated.keys)
 
 
-def _cheaper(chosen: pl.DataFrame, cheapest: pl.DataFrame) -> pl.Expr:
+def _note_if_cheaper(chosen: pl.DataFrame, cheapest: pl.DataFrame) -> pl.Expr:
     """Words a note for each group in which the default objective passed over a lower cost."""
     notes = [
         str(
@@ -167,8 +168,11 @@ def _cheaper(chosen: pl.DataFrame, cheapest: pl.DataFrame) -> pl.Expr:
     return pl.lit(pl.Series(notes, dtype=pl.String))
 
 
-def _mean_repeat(by_repeat: GroupSummary, keys: list[str]) -> GroupSummary:
-    """The roll-up in which each row weighs its share of the group's repeats that have rows."""
+def _mean_of_repeats(by_repeat: GroupSummary, keys: list[str]) -> GroupSummary:
+    """Merges each group's repeats so that its counts are means over them.
+
+    Each row's weight is divided by the number of the group's repeats that have rows.
+    """
     frame = by_repeat.frame
     for table in by_repeat.plan.tables:
         entries = by_repeat.entries(table)
@@ -182,6 +186,7 @@ def _mean_repeat(by_repeat: GroupSummary, keys: list[str]) -> GroupSummary:
 
 
 def _check_constraint(where: pl.Expr, columns: dict[str, Any]) -> None:
+    """Raises unless `where` is a single condition on the sweep's columns."""
     try:
         types = pl.LazyFrame(schema=columns).select(where).collect_schema().dtypes()
     except pl.exceptions.ColumnNotFoundError as error:
@@ -196,8 +201,9 @@ def _check_constraint(where: pl.Expr, columns: dict[str, Any]) -> None:
         )
 
 
-def _notes(goal: Goal, shown: dict[str, Metric], prospects: pl.DataFrame) -> pl.Expr:
-    defined, both_classes = (pl.lit(prospects[name]) for name in ("defined", "both_classes"))
+def _notes(goal: Goal, shown: dict[str, Metric], diagnosis: pl.DataFrame) -> pl.Expr:
+    """Words each group's note: why no threshold was chosen, or what is odd about the chosen one."""
+    defined, both_classes = (pl.lit(diagnosis[name]) for name in ("defined", "both_classes"))
     threshold = pl.col("threshold")
     warning = (
         pl.when(~both_classes)

@@ -1,4 +1,4 @@
-"""Predicted against observed rates, in bins."""
+"""The `calibration_curve` verb: predicted against observed rates, in bins of probability."""
 
 from typing import Any, Literal, TypeAlias, Unpack
 
@@ -22,7 +22,7 @@ from polars_eval._statistics.tables import Table
 Strategy: TypeAlias = Literal["uniform", "quantile", "isotonic"]
 
 _DEFAULT_BINS = 10
-# If the rate only rises, a small block is bounded by its neighbours too.
+# An isotonic fit assumes that the rate never falls, so a block's neighbours bound its rate too.
 _RISING = [pl.col("lower").cum_max().over(GROUP), pl.col("upper").cum_min(reverse=True).over(GROUP)]
 
 
@@ -36,10 +36,11 @@ def calibration_curve(
     counts: IntoColumn | None = None,
     **shared: Unpack[ForScores],
 ) -> Job:
-    """Per `bin` of probabilities: its `n` rows, their `mean_pred`, and the `observed` rate.
+    """The mean predicted probability and the observed rate of positives, in bins.
 
-    Tied probabilities stay together, and an empty bin has no row. The other arguments are those
-    of `report`.
+    Each `bin` has its number of rows `n`, their `mean_pred`, and the `observed` rate. Tied
+    probabilities stay together, and an empty bin has no row. The other arguments are those of
+    `report`.
 
     Parameters
     ----------
@@ -47,9 +48,10 @@ def calibration_curve(
         "quantile" bins hold equal weight and "uniform" bins have equal width. "isotonic" bins are
         the blocks of the isotonic fit, which chooses their number itself.
     level
-        Such as 0.95: adds `lower` and `upper`, Wilson's interval for each `observed` rate.
+        A confidence level, such as 0.95. It adds `lower` and `upper`, Wilson's interval for each
+        `observed` rate, which assumes independent rows.
     counts
-        In place of `weight`: how many independent rows each row stands for. `n` counts those.
+        How many independent rows each row stands for, in place of `weight`. `n` counts those.
 
     Examples
     --------
@@ -72,7 +74,7 @@ def calibration_curve(
     def rows_of(series: ScoreSeries, _: Table[Any], entries: Entries) -> pl.DataFrame:
         weight, positive = pl.col(WEIGHT), pl.col("positive")
         square = weight * pl.col(OWN_WEIGHT) if band.is_weighted else weight
-        sums = {} if band.level is None else _by_class(weights=weight, squares=square)
+        sums = {} if band.level is None else _sums_by_class(weights=weight, squares=square)
         curve = (
             _binned(entries, strategy, bins, series.totals.rows.score_type)
             .group_by(GROUP, "bin")
@@ -95,6 +97,7 @@ def calibration_curve(
 
 
 def _binned(entries: Entries, strategy: Strategy, bins: int, dtype: pl.DataType) -> pl.DataFrame:
+    """Returns the entries as a frame, with the `bin` that the strategy assigns to each."""
     if strategy == "isotonic":
         return with_isotonic_bins(entries)
     if strategy == "quantile":
@@ -102,8 +105,8 @@ def _binned(entries: Entries, strategy: Strategy, bins: int, dtype: pl.DataType)
     return entries.weighted().with_columns(bin=uniform_bin(pl.col("score"), bins, dtype))
 
 
-def _by_class(**values: pl.Expr) -> dict[str, pl.Expr]:
-    """The sum of each among the positives, then among the negatives."""
+def _sums_by_class(**values: pl.Expr) -> dict[str, pl.Expr]:
+    """Aggregates each of the values twice: its sum over the positives, then over the negatives."""
     return {
         f"{name} of {label}": (each * (pl.col("positive") == label)).sum()
         for name, each in values.items()

@@ -1,4 +1,4 @@
-"""The class table as a frame: cell by cell, or class by class."""
+"""The verbs `confusion_matrix` and `class_report`, which count actual and predicted classes."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -27,14 +27,15 @@ from polars_eval._statistics.label_tables import CELLS, per_label
 from polars_eval._statistics.names import Asker
 from polars_eval._statistics.summary import GroupSummary
 
-_Pairs = dict[str | None, pl.DataFrame]  # each model's counts, by (actual, predicted) or by label
-_Tables = tuple[list[Totals], pl.DataType, Callable[[GroupSummary], _Pairs]]
+_Counts = dict[str | None, pl.DataFrame]  # each model's counts, by (actual, predicted) or by label
+# Each model's view, the type of the labels, and a function that reads the counts from a summary.
+_PlannedCounts = tuple[list[Totals], pl.DataType, Callable[[GroupSummary], _Counts]]
 _MOST_CLASSES, _MOST_CELLS = 5_000, 100_000_000
 
 
 @verb
 def confusion_matrix(frame: pl.LazyFrame, **shared: Unpack[ForClasses]) -> Job:
-    """The `count` of every pair of `actual` and `predicted` class, zeros too.
+    """The `count` of every pair of `actual` and `predicted` class, including zeros.
 
     With scores, or with `positive`, the classes are False and True, so the order is TN, FP, FN, TP.
     The arguments are those of `report`.
@@ -71,10 +72,10 @@ def confusion_matrix(frame: pl.LazyFrame, **shared: Unpack[ForClasses]) -> Job:
 
 @verb
 def class_report(frame: pl.LazyFrame, **shared: Unpack[ForClasses]) -> Job:
-    """`support`, `precision`, `recall` and `f1` of each `label` in a group's truth or predictions.
+    """The `support`, `precision`, `recall` and `f1` of each class.
 
-    The arguments are those of `report`. Of a multilabel truth, it also lists the labels that are
-    declared but never occur.
+    There is a row for each `label` in a group's truth or predictions. With a multilabel truth, the
+    labels that are declared but never occur get a row too. The arguments are those of `report`.
 
     Examples
     --------
@@ -99,27 +100,26 @@ def class_report(frame: pl.LazyFrame, **shared: Unpack[ForClasses]) -> Job:
         )
 
     def finish(summary: GroupSummary) -> pl.DataFrame:
-        parts = [
-            (
-                model,
-                rows_of(counts, summary.values.with_columns(note=join_notes(view.caveats))["note"]),
-            )
-            for (model, counts), view in zip(counts_of(summary).items(), views, strict=True)
-        ]
+        parts = []
+        for (model, counts), view in zip(counts_of(summary).items(), views, strict=True):
+            caveat = summary.values.with_columns(note=join_notes(view.caveats))["note"]
+            parts.append((model, rows_of(counts, caveat)))
         return request.assemble(summary.frame, parts)
 
     columns: dict[str, Any] = {"label": label_type, "support": request.count_type}
     return Job(request, columns | dict.fromkeys(metrics, pl.Float64) | {"note": pl.String}, finish)
 
 
-def _class_counts(request: Request) -> _Tables:
+def _class_counts(request: Request) -> _PlannedCounts:
+    """Plans the counts of each class against the rest, for a truth with one class per row."""
     views, label_type, pairs_of = _class_tables(request)
     for view in views:
         warn_of_float_labels(view)
     return views, label_type, lambda s: {m: per_class(cells) for m, cells in pairs_of(s).items()}
 
 
-def _label_counts(request: Request) -> _Tables:
+def _label_counts(request: Request) -> _PlannedCounts:
+    """Plans the counts of each label, for a multilabel truth."""
     models = {
         model: ManyLabels(Totals.of(replace(inputs, kinds=[LABEL_SET]), request.plan, Asker(model)))
         for model, inputs in request.models.items()
@@ -143,8 +143,8 @@ def _label_counts(request: Request) -> _Tables:
     return views, label_type, lambda summary: {model: of_model(summary, model) for model in models}
 
 
-def _class_tables(request: Request) -> _Tables:
-    """Each model's view, the labels' type, and a function from the summary to the models' pairs."""
+def _class_tables(request: Request) -> _PlannedCounts:
+    """Plans each model's table of weights by actual and predicted class."""
     views = [
         Totals.of(inputs, request.plan, Asker(model)) for model, inputs in request.models.items()
     ]
@@ -161,15 +161,15 @@ def _class_tables(request: Request) -> _Tables:
     if any(dtype != label_type for dtype in types):
         label_type = pl.Int64() if label_type.is_integer() else pl.String()
 
-    def pairs_of(summary: GroupSummary) -> _Pairs:
+    def pairs_of(summary: GroupSummary) -> _Counts:
         labels = pl.col("actual", "predicted").cast(label_type)
         return {m: summary.entries(t).weighted().with_columns(labels) for m, t in tables.items()}
 
     return views, label_type, pairs_of
 
 
-def _all_labels(cells: _Pairs, dtype: pl.DataType) -> pl.Series:
-    """The same labels for every group and model, so that their matrices line up."""
+def _all_labels(cells: _Counts, dtype: pl.DataType) -> pl.Series:
+    """Lists the labels of all groups and models together, so that their matrices line up."""
     if isinstance(dtype, pl.Enum):
         return dtype.categories.cast(dtype)
     if dtype == pl.Boolean:
@@ -181,13 +181,11 @@ def _all_labels(cells: _Pairs, dtype: pl.DataType) -> pl.Series:
 
 
 def _check_size(n_classes: int, n_matrices: int) -> None:
-    if n_classes > _MOST_CLASSES or n_matrices * n_classes**2 > _MOST_CELLS:
+    n_cells = n_matrices * n_classes**2
+    if n_classes > _MOST_CLASSES or n_cells > _MOST_CELLS:
+        columns = arg("truth") + " and " + arg("pred")
         raise InputError(
-            arg("truth")
-            + " and "
-            + arg("pred")
-            + f" hold {n_classes:,} classes, which make {n_matrices * n_classes**2:,} cells, "
+            columns + f" hold {n_classes:,} classes, which make {n_cells:,} cells, "
             f"and the limit is {_MOST_CLASSES:,} classes and {_MOST_CELLS:,} cells",
-            python("use class_report"),
-            python("report() if these are amounts"),
+            python("use class_report, or report() if these are amounts"),
         )

@@ -1,4 +1,4 @@
-"""Curves: two or three metrics at every threshold."""
+"""The ROC, precision-recall and gain curves, which give a few metrics at every threshold."""
 
 from collections.abc import Callable, Mapping
 from typing import Unpack
@@ -13,7 +13,7 @@ from polars_eval._jobs.score_series import ScoreSeries
 from polars_eval._jobs.sweeper import Sweeper
 from polars_eval._metrics.mechanism.binding import over_counts
 from polars_eval._metrics.mechanism.declaration import Metric
-from polars_eval._reports.band import Band, squared, with_bounds
+from polars_eval._reports.band import Band, square_weights, with_bounds
 from polars_eval._statistics.curve_bounds import Bounds, Sweep, pr_bounds, roc_bounds
 from polars_eval._statistics.entries import GROUP, Entries
 
@@ -27,19 +27,20 @@ def roc_curve(
     counts: IntoColumn | None = None,
     **shared: Unpack[ForScores],
 ) -> Job:
-    """`fpr` and `tpr` at every `threshold`, from +inf (flag nothing) down to -inf (flag all).
+    """The ROC curve: the false and true positive rates, `fpr` and `tpr`, at every `threshold`.
 
-    Thresholds lie halfway between neighbouring scores. Class probabilities give a curve per
-    `label`. With `approx_bins`, the curve has about that many of its points, each exact, and memory
-    is bounded. The other arguments are those of `report`.
+    Thresholds lie halfway between neighbouring scores, from +inf (flag nothing) down to -inf (flag
+    all). Class probabilities give a curve per `label`. With `approx_bins`, the curve has about that
+    many of its points, each exact, and memory is bounded. The other arguments are those of
+    `report`.
 
     Parameters
     ----------
     level
-        Such as 0.95: adds `lower` and `upper`, a pointwise band for the curve's height at each
-        row's place on the horizontal axis. It takes the rows to be independent.
+        A confidence level, such as 0.95. It adds `lower` and `upper`, a pointwise band for the
+        curve's height at each point's horizontal position. The band assumes independent rows.
     counts
-        In place of `weight`: how many independent rows each row stands for.
+        How many independent rows each row stands for, in place of `weight`.
 
     Examples
     --------
@@ -49,8 +50,8 @@ def roc_curve(
     [('p', inf, 0.0, 0.0), ('p', 0.5, 0.0, 1.0), ('p', -inf, 1.0, 1.0)]
     """
     request = Request(frame, **counts_as_weight(shared, counts), approx_bins=approx_bins)
-    axes = {"fpr": _of("fpr"), "tpr": _of("recall")}
-    return _banded(request, axes, Band(request, level, counts), roc_bounds)
+    axes = {"fpr": _metric("fpr"), "tpr": _metric("recall")}
+    return _curve_job(request, axes, Band(request, level, counts), roc_bounds)
 
 
 @verb
@@ -62,24 +63,25 @@ def pr_curve(
     counts: IntoColumn | None = None,
     **shared: Unpack[ForScores],
 ) -> Job:
-    """`recall` and `precision` at every `threshold`; at +inf precision is null. See `roc_curve`.
+    """The precision-recall curve: `recall` and `precision` at every `threshold`.
 
-    With `level`, `lower` and `upper` bound `precision` at each row's `recall`.
+    At +inf nothing is flagged, so precision is null. With `level`, `lower` and `upper` bound
+    `precision` at each row's `recall`. See `roc_curve`.
     """
     request = Request(frame, **counts_as_weight(shared, counts), approx_bins=approx_bins)
-    axes = {"recall": _of("recall"), "precision": _of("precision")}
-    return _banded(request, axes, Band(request, level, counts), pr_bounds)
+    axes = {"recall": _metric("recall"), "precision": _metric("precision")}
+    return _curve_job(request, axes, Band(request, level, counts), pr_bounds)
 
 
 @verb
 def gain_curve(
     frame: pl.LazyFrame, *, approx_bins: int | None = None, **shared: Unpack[ForScores]
 ) -> Job:
-    """At every `threshold`, the share of rows flagged and the share of positives found.
+    """The share of rows flagged and the share of positives found, at every `threshold`.
 
     The columns are `flag_rate`, `gain` and their ratio, `lift`. See `roc_curve`.
     """
-    flag_rate, gain = _of("flag_rate"), _of("recall")
+    flag_rate, gain = _metric("flag_rate"), _metric("recall")
     lift = (gain / flag_rate).fill_nan(None)
     axes = {"flag_rate": flag_rate, "gain": gain, "lift": lift}
     sweeper = Sweeper(Request(frame, **shared, approx_bins=approx_bins))
@@ -89,24 +91,26 @@ def gain_curve(
     )
 
 
-def _of(name: str) -> pl.Expr:
+def _metric(name: str) -> pl.Expr:
+    """Returns the named metric as an expression over the columns `tp`, `fp`, `fn` and `tn`."""
     return over_counts(Metric(name), weighted=True)
 
 
-def _banded(
+def _curve_job(
     request: Request,
     axes: Mapping[str, pl.Expr],
     band: Band,
     bounds: Callable[[Sweep, float], Bounds],
 ) -> Job:
-    sweeper = Sweeper(request, further=band.fields)
+    """Makes the job of a curve with these axes. `bounds` computes its band, if it has one."""
+    sweeper = Sweeper(request, extra_fields=band.fields)
 
     def rows_of(series: ScoreSeries, entries: Entries) -> pl.DataFrame:
         counts = sweeper.counts(series, entries)
         curve = counts.select(GROUP, "threshold", **axes)
         if band.level is None:
             return curve
-        squares = sweeper.counts(series, squared(entries)) if band.is_weighted else counts
+        squares = sweeper.counts(series, square_weights(entries)) if band.is_weighted else counts
         return with_bounds(curve, bounds(Sweep(counts, squares), band.level))
 
     return band.added_to(sweeper.job(dict.fromkeys(axes, pl.Float64), rows_of))

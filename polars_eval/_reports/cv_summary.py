@@ -1,4 +1,4 @@
-"""Metrics pooled over out-of-fold predictions, beside their spread over folds."""
+"""The `cv_summary` verb: metrics of pooled out-of-fold predictions, and their spread by fold."""
 
 from typing import Unpack
 
@@ -11,7 +11,7 @@ from polars_eval._jobs.metric_set import Metrics
 from polars_eval._jobs.notes import as_note, join_notes, note
 from polars_eval._jobs.repeats import Repeats, mean_if_all
 from polars_eval._jobs.request import ForMetrics, Request
-from polars_eval._jobs.uneven_folds import BIASED, is_biased, pooled_rankings
+from polars_eval._jobs.uneven_folds import POOLING_BIAS, pooled_rankings, pooling_is_biased
 from polars_eval._messages import Message
 from polars_eval._metrics.mechanism.binding import BoundMetric
 from polars_eval._statistics.entries import GROUP
@@ -23,7 +23,7 @@ _COLUMNS = {
     **dict.fromkeys(("n_folds", "n_defined"), pl.Int64),
     "note": pl.String,
 }
-_BIASED = Message(BIASED.cause, *BIASED.fixes, "use the mean")
+_POOLING_BIAS = Message(POOLING_BIAS.cause, *POOLING_BIAS.fixes, "use the mean")
 
 
 @verb
@@ -37,10 +37,11 @@ def cv_summary(
 ) -> Job:
     """Each `metric`, `pooled` over all out-of-fold rows, and its `mean` and `std` over folds.
 
-    Report the pooled value: a mean over small folds misleads for all but plain averages. Of the
-    `n_folds` folds, `n_defined` had a value. Rows with a null fold are left out. With `repeats`,
-    the column that numbers them, `pooled` is the mean over repeats, and each repeat's folds count
-    apart. The other arguments are those of `report`.
+    Report the pooled value: a mean over small folds misleads, unless the metric is a plain average
+    over rows. `n_folds` counts the folds, and `n_defined` those in which the metric has a value.
+    Rows with a null fold are left out. If `repeats` names the column that numbers the repeats,
+    `pooled` is the mean over repeats, and each repeat's folds count separately. The other arguments
+    are those of `report`.
 
     Examples
     --------
@@ -63,11 +64,8 @@ def cv_summary(
 
     def finish(per_fold: GroupSummary) -> pl.DataFrame:
         repeated.check(per_fold)
-        per_repeat, value, parts = (
-            per_fold.roll_up([*request.keys, *repeated.keys]),
-            pl.col("value"),
-            [],
-        )
+        per_repeat = per_fold.roll_up([*request.keys, *repeated.keys])
+        value, parts = pl.col("value"), []
         for model, card in cards.items():
             for name, outcome in card.outcomes(per_fold).items():
                 pooled = per_repeat.roll_up_values(
@@ -88,20 +86,23 @@ def cv_summary(
                     n_defined=value.count(),
                     biased=biased.get((model, name), pl.lit(False)),
                 )
-                parts.append(
-                    (model, _noted(name, pooled.hstack(spread.drop(GROUP, *request.keys))))
-                )
+                rows = pooled.hstack(spread.drop(GROUP, *request.keys))
+                parts.append((model, _with_note(name, rows)))
         return request.assemble(parts[0][1], parts)
 
     return Job(request, _COLUMNS, finish, finer_keys=[*repeated.keys, fold.key])
 
 
-def _noted(name: str, rows: pl.DataFrame) -> pl.DataFrame:
+def _with_note(name: str, rows: pl.DataFrame) -> pl.DataFrame:
+    """Adds `metric` and `note` to one metric's rows. The reason for a null replaces any warning."""
     n_folds, n_defined = pl.col("n_folds"), pl.col("n_defined")
     gaps = pl.format(
         "undefined in {} of {} folds, which the mean leaves out", n_folds - n_defined, n_folds
     )
-    warnings = [pl.when("biased").then(as_note(_BIASED)), pl.when(n_defined < n_folds).then(gaps)]
+    warnings = [
+        pl.when("biased").then(as_note(_POOLING_BIAS)),
+        pl.when(n_defined < n_folds).then(gaps),
+    ]
     is_overflow = pl.col("mean").is_infinite() & pl.col("pooled").is_finite()
     warnings.append(pl.when(is_overflow).then(pl.lit("too large for a float in some fold")))
     said = pl.coalesce("reason", join_notes([pl.col("caveat"), *warnings]))
@@ -109,10 +110,10 @@ def _noted(name: str, rows: pl.DataFrame) -> pl.DataFrame:
 
 
 def _is_biased(bound: BoundMetric, is_tested: pl.Expr) -> pl.Expr:
-    """Aggregates the folds."""
+    """Aggregates a summary's folds into whether their class shares bias the pooled metric."""
     signs = [pl.lit(False)]
     for series in pooled_rankings(bound):
         positives = bound.view.count(series.positive, f"rows of {series.label}")
         negatives = bound.view.count(~series.positive, f"rows not of {series.label}")
-        signs.append(is_biased(positives.filter(is_tested), negatives.filter(is_tested)))
+        signs.append(pooling_is_biased(positives.filter(is_tested), negatives.filter(is_tested)))
     return pl.any_horizontal(signs)

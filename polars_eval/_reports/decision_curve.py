@@ -1,4 +1,4 @@
-"""Net benefit at each threshold."""
+"""The `decision_curve` verb: the net benefit of acting on a model, at each risk threshold."""
 
 from typing import Unpack
 
@@ -30,8 +30,10 @@ def decision_curve(
     """The `net_benefit` of flagging the rows whose probability is above each `threshold`.
 
     A threshold t says that a false positive costs t / (1 − t) true positives, so the net benefit
-    is (tp − fp × t / (1 − t)) / rows − `harm`. `flag_all` is that of flagging every row, with no
-    harm, and flagging none gives 0. The other arguments are those of `report`.
+    is (tp − fp × t / (1 − t)) / rows − `harm` (Vickers and Elkin, 2006). It assumes that positives
+    are as common in these rows, after weighting, as where the model will be used. `flag_all` is the
+    net benefit of flagging every row, with no harm, and flagging none gives 0. The other arguments
+    are those of `report`.
 
     Parameters
     ----------
@@ -47,7 +49,7 @@ def decision_curve(
     >>> df.eval.decision_curve(truth="y", pred="p", thresholds=[0.2, 0.5]).rows()
     [('p', 0.2, 0.4375, 0.375), ('p', 0.5, 0.25, 0.0)]
     """
-    sweeper = Sweeper(Request(frame, **shared), thresholds=_risks(thresholds))
+    sweeper = Sweeper(Request(frame, **shared), thresholds=_risk_thresholds(thresholds))
     harm = arguments.checked("harm", harm, arguments.Share)
     tp, fp, fn, tn = map(pl.col, COUNTS)
     total, odds = tp + fp + fn + tn, pl.col("threshold") / (1 - pl.col("threshold"))
@@ -63,7 +65,8 @@ def decision_curve(
     return sweeper.job(dict.fromkeys(benefits, pl.Float64), rows_of, Rows.probability)
 
 
-def _risks(thresholds: Thresholds | None) -> Floats:
+def _risk_thresholds(thresholds: Thresholds | None) -> Floats:
+    """Returns the thresholds, which must lie in [0, 1). A count k gives i / (k + 1), i = 1…k."""
     given = _DEFAULT_COUNT if thresholds is None else thresholds
     grid = threshold_grid(given)
     if arguments.is_integer(given):

@@ -1,4 +1,8 @@
-"""What a goal achieves when each fold is scored at the threshold that the others choose."""
+"""Cross-validates the choice of a threshold, to estimate its objective without selection bias.
+
+Each fold is classified at the threshold that is best on the other folds. The counts of all folds
+are then pooled, and the objective is computed once from them.
+"""
 
 from collections.abc import Iterator
 from typing import Any
@@ -19,12 +23,12 @@ from polars_eval._statistics.sweep import FOLD, IF_FLAGGED, IF_PASSED, between
 
 
 def held_out(goal: Goal, sweeper: Sweeper, series: ScoreSeries, entries: Entries) -> pl.DataFrame:
-    """`held_out`, and the `reason` if it is null, for each group."""
+    """Returns each group's cross-validated objective, `held_out`, and the `reason` for a null."""
     entries = entries.filter(entries.frame[FOLD].is_not_null())
-    # Its first row names a fold, whatever the folds' type.
+    # Number each fold by its first row, so that the type of the folds does not matter.
     numbered = entries.frame.with_row_index().select(pl.min("index").over(FOLD).alias(FOLD))
     entries = Entries(entries.frame.with_columns(numbered), entries.offsets)
-    choose = _leaving_each_out if _is_leave_one_out(goal, entries) else _fold_by_fold
+    choose = _leave_one_out if _is_leave_one_out(goal, entries) else _fold_by_fold
     no_rows = entries.weighted().clear().with_columns(threshold=pl.lit(None, pl.Float64))
     tested = [no_rows, *choose(goal, sweeper, series, entries)]
 
@@ -60,7 +64,7 @@ def held_out(goal: Goal, sweeper: Sweeper, series: ScoreSeries, entries: Entries
 def _fold_by_fold(
     goal: Goal, sweeper: Sweeper, series: ScoreSeries, entries: Entries
 ) -> Iterator[pl.DataFrame]:
-    """Each fold's entries, with the `threshold` that the others choose."""
+    """Yields each fold's entries, with the `threshold` that is best on the other folds."""
     for fold in entries.frame[FOLD].unique():
         inside = entries.frame[FOLD] == fold
         picked = goal.best(sweeper.counts(series, entries.filter(~inside))).select(
@@ -70,7 +74,11 @@ def _fold_by_fold(
 
 
 def _is_leave_one_out(goal: Goal, entries: Entries) -> bool:
-    """Whether `_leaving_each_out` is right here, and takes fewer sweeps."""
+    """Whether the shortcut `_leave_one_out` is valid here, and needs fewer sweeps.
+
+    It is valid if every entry is its own fold, no cost varies by row, and any constraint reads only
+    the counts, cost and metrics of one threshold at a time.
+    """
     rows, where = entries.weighted(), goal.where
     if IF_FLAGGED in rows or rows[FOLD].n_unique() < rows.height:
         return False
@@ -83,13 +91,17 @@ def _is_leave_one_out(goal: Goal, entries: Entries) -> bool:
     return bool(reads_only_values) and 4 * rows.n_unique([GROUP, "positive", WEIGHT]) < rows.height
 
 
-def _leaving_each_out(
+def _leave_one_out(
     goal: Goal, sweeper: Sweeper, series: ScoreSeries, entries: Entries
 ) -> Iterator[pl.DataFrame]:
-    """The same, where each entry is a fold. It gives only a threshold that decides alike.
+    """Does the work of `_fold_by_fold` where each entry is a fold, without a sweep per entry.
 
-    Without an entry, the sweep lacks its weight: among the passed rows above its score, and among
-    the flagged ones below. So two sweeps serve all entries of one class and weight.
+    Removing an entry takes its weight from one count: a count of passed rows at the thresholds
+    above its score, and of flagged rows at those below. So two sweeps serve all entries of one
+    class and weight.
+
+    The `threshold` that it yields classifies the entry as the best one would, but may differ from
+    that one: it is often just +inf or -inf.
     """
     score_type, rows = series.totals.rows.score_type, entries.weighted()
     sweeps = sweeper.counts(series, entries).partition_by(GROUP, as_dict=True)
@@ -104,6 +116,7 @@ def _leaving_each_out(
         for (positive, weight), alike in own.partition_by("positive", WEIGHT, as_dict=True).items():
 
             def gains(cell: str, sweep: pl.DataFrame = sweep, weight: Any = weight) -> Floats:
+                """Returns the gain at each threshold, once this weight has left the cell."""
                 left = pl.col(cell) - weight
                 counts = sweep.with_columns(
                     pl.when(left > 1e-9 * pl.col(cell)).then(left).otherwise(0.0).alias(cell)
@@ -124,7 +137,7 @@ def _leaving_each_out(
             enough = top - ROUNDING * abs(top)
             threshold = np.where(if_passed[at] >= enough, np.inf, -np.inf)
             if sweeper.is_exact:
-                # Without an untied entry, one threshold parts the scores on either side of it.
+                # Removing an untied entry merges the two thresholds beside its score into one.
                 place = np.searchsorted(scores, score)
                 is_between = (ties[place] == 1) & (threshold > 0) & (if_passed[at - 1] < enough)
                 around = np.r_[-np.inf, scores, np.inf]
@@ -139,7 +152,10 @@ def _leaving_each_out(
 def held_out_in_repeats(
     goal: Goal, sweeper: Sweeper, series: ScoreSeries, entries: Entries
 ) -> pl.DataFrame:
-    """Each repeat apart, since the others hold the rows of the fold that is held out."""
+    """Computes `held_out` within each repeat of a cross-validation, and averages the results.
+
+    Repeats must be kept apart, because the other repeats contain the rows of the held-out fold.
+    """
     repeat, rows = pl.col(FOLD).struct.field("repeat"), entries.grouped().drop_nulls(FOLD)
     rows = rows.with_columns(pl.col(WEIGHT) * repeat.n_unique().over(GROUP), owner=GROUP)
     rows = rows.with_columns((pl.struct(GROUP, repeat).rank("dense") - 1).alias(GROUP)).sort(GROUP)

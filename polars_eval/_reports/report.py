@@ -1,4 +1,4 @@
-"""Metrics per group and model."""
+"""The `report` verb: a row of metrics per group and model."""
 
 from collections.abc import Iterable
 from typing import Any, Unpack
@@ -14,10 +14,7 @@ from polars_eval._jobs.metric_set import Metrics
 from polars_eval._jobs.notes import join_notes, note
 from polars_eval._jobs.per_unit import PerUnit
 from polars_eval._jobs.request import Columns, ForMetrics, Request
-from polars_eval._messages import (
-    arg,
-    python,
-)
+from polars_eval._messages import arg, python
 from polars_eval._metrics.mechanism.binding import result_type
 from polars_eval._metrics.mechanism.views import Totals
 from polars_eval._statistics.binned_ranking import binning_error
@@ -41,7 +38,7 @@ def report(
     Parameters
     ----------
     truth
-        A column or expression. `mean`, `pass_at_k` and `token_perplexity` do without.
+        A column or expression. `mean`, `pass_at_k` and `token_perplexity` need none.
     pred
         A column or expression per model: one, a list, a selector, or {model name: column}.
     metrics
@@ -50,12 +47,12 @@ def report(
     by
         What `group_by` takes. A column named `model`, with a single `pred`, is the model key.
     weight, positive, threshold, classes
-        For the metrics that take them. `threshold` may be {model name: value}.
+        These go to the metrics that take them. `threshold` may be {model name: value}.
     baseline
         Add the model "baseline": each group's best constant prediction.
     approx_bins
         Rank scores in this many bins, in bounded memory. Each ranking metric gains a column
-        `{name}_error`, which its distance from the exact value cannot exceed.
+        `{name}_error`, an upper bound on its distance from the exact value.
     per
         The unit, such as a query, a series or a question. Each metric is then the plain mean of its
         value in each unit, and `n_units` counts those. Weights act within a unit.
@@ -116,7 +113,7 @@ def report(
     ) -> pl.DataFrame:
         errors = {f"{n}_error": binning_error(summary.values, outcomes[n].value) for n in binned}
         if units:
-            rows, outcomes = _over_units(
+            rows, outcomes = _mean_over_units(
                 units, summary, request.keys, sizes[model], outcomes, errors
             )
             counts = {name: pl.col(name) for name in sizes[model]}
@@ -148,7 +145,7 @@ def report(
     return Job(request, {**columns, "note": pl.String}, finish, units.keys if units else ())
 
 
-def _over_units(
+def _mean_over_units(
     units: PerUnit,
     summary: GroupSummary,
     keys: list[str],
@@ -156,7 +153,10 @@ def _over_units(
     outcomes: dict[str, Outcome],
     errors: dict[str, pl.Expr],
 ) -> tuple[pl.DataFrame, dict[str, Outcome]]:
-    """A row per group, with its sizes, and each metric's outcome over these rows."""
+    """Averages each metric over the units of a group, and sums their row counts.
+
+    It returns a frame with a row per group, and each metric's outcome as expressions over it.
+    """
     own, means, aggregates = dict(sizes), {}, {name: pl.col(name).sum() for name in sizes}
     for at, (name, outcome) in enumerate(outcomes.items()):
         value, reason, caveat = (f"_{part}{at}" for part in ("value", "reason", "caveat"))
@@ -173,11 +173,12 @@ def _over_units(
 
 
 def positive_rows(cards: Iterable[Scorecard]) -> pl.Expr | None:
-    """Those of the first metric that has a positive class."""
+    """Returns the mask of positive rows, taken from the first metric that has a positive class."""
     return next((card.positives for card in cards if card.positives is not None), None)
 
 
 def row_counts(view: Totals, positives: pl.Expr | None) -> dict[str, pl.Expr]:
+    """Asks the plan for `n`, `n_missing` and, if there is a positive class, `n_positive`."""
     used = view.rows.used
     counted = {"n": used, "n_missing": ~used}
     if positives is not None:

@@ -1,4 +1,4 @@
-"""Counts, metrics and cost at each threshold."""
+"""The `threshold_sweep` verb, and the helpers that it shares with `best_threshold`."""
 
 from collections.abc import Mapping
 from typing import Any, Unpack
@@ -27,7 +27,7 @@ def threshold_sweep(
     approx_bins: int | None = None,
     **shared: Unpack[ForScores],
 ) -> Job:
-    """A row per threshold, from high to low, that equals the metrics at that threshold.
+    """The confusion counts and the metrics at each threshold, from the highest to the lowest.
 
     Parameters
     ----------
@@ -65,7 +65,10 @@ def threshold_sweep(
 
 
 def sweep_metrics(metrics: Metrics, request: Request) -> dict[str, Metric]:
-    """The metrics that every sweep has, then those that were asked for."""
+    """Returns the metrics that every sweep has, followed by those that were asked for.
+
+    A preset contributes only the metrics that can be computed from the counts.
+    """
     shown = {name: Metric(name) for name in (*COUNTS, "flag_rate")}
     taken = ("label", "threshold", "cost", "held_out", "note")
     members = metric_set(metrics, taken)
@@ -84,6 +87,7 @@ def sweep_metrics(metrics: Metrics, request: Request) -> dict[str, Metric]:
 
 
 def add_metric(shown: dict[str, Metric], name: str, metric: Metric, request: Request) -> None:
+    """Adds a metric to `shown`. Raises if its name is taken, or if a sweep forbids its options."""
     for option in metric._declared.for_many_classes:
         if metric.options.get(option):
             request.ignore(option, TWO_CLASSES)
@@ -100,10 +104,12 @@ def add_metric(shown: dict[str, Metric], name: str, metric: Metric, request: Req
 
 
 def sweep_values(shown: Mapping[str, Metric], sweeper: Sweeper) -> dict[str, pl.Expr]:
+    """Returns each metric as an expression over the columns `tp`, `fp`, `fn` and `tn`."""
     weighted = sweeper.request.weighted
     return {name: over_counts(metric, weighted=weighted) for name, metric in shown.items()}
 
 
 def sweep_columns(shown: Mapping[str, Metric], sweeper: Sweeper) -> dict[str, Any]:
+    """Returns the name and type of each result column that follows `threshold`."""
     types = {n: result_type(m, weighted=sweeper.request.weighted) for n, m in shown.items()}
     return {**types, **({"cost": pl.Float64} if sweeper.has_cost else {})}

@@ -1,4 +1,4 @@
-"""The frame verbs on a Dask cluster, over Parquet files. Needs the extra `dask`."""
+"""Runs the frame verbs on a Dask cluster, over Parquet files. It needs the extra `dask`."""
 
 try:
     import distributed as _distributed  # noqa: F401

@@ -13,7 +13,7 @@ _MOST_WORKERS = 4
 
 @contextmanager
 def local_client(n_workers: int = min(CPU_COUNT, _MOST_WORKERS)) -> Iterator[Client]:
-    """Worker processes on this machine, which listen on 127.0.0.1 only."""
+    """Starts workers on this machine, which listen on 127.0.0.1 only, and yields their client."""
     try:
         cluster = LocalCluster(
             n_workers=n_workers,

@@ -20,6 +20,8 @@ _READ_ERRORS = (OSError, pa.ArrowException, pl.exceptions.PolarsError, pl.except
 
 @dataclass(frozen=True)
 class File(ABC):
+    """A Parquet file that can be sent to a worker, and read there by row groups."""
+
     path: str
 
     @property
@@ -28,7 +30,7 @@ class File(ABC):
 
     @abstractmethod
     def stored_schema(self) -> pl.Schema:
-        """The columns in the file itself, without those that its folders name."""
+        """Returns the columns in the file itself, without those that its folders name."""
 
     @abstractmethod
     def row_group_sizes(self) -> list[int]: ...
@@ -37,12 +39,17 @@ class File(ABC):
     def scan(self, row_groups: range) -> pl.LazyFrame: ...
 
     def version(self) -> tuple[int | None, int | None]:
-        """Changes when the file is rewritten."""
+        """Returns the file's size and modification time, which show whether it was rewritten."""
         info = self.filesystem.get_file_info(self.path)
         return info.size, info.mtime_ns
 
     @contextmanager
     def named_in_errors(self) -> Iterator[None]:
+        """Makes any error within the block name this file.
+
+        A failure to read or evaluate the file becomes an `InputError`, and a transient failure of
+        the storage a `StorageError`.
+        """
         try:
             with storage_errors(self.path):
                 yield
@@ -70,7 +77,7 @@ class File(ABC):
 
 @dataclass(frozen=True)
 class PathFile(File):
-    """`from_folders` are its Hive partition columns, as literals."""
+    """A local file. `from_folders` holds the values of its Hive partition columns, as literals."""
 
     from_folders: Sequence[pl.Expr] = ()
 
@@ -88,8 +95,9 @@ class PathFile(File):
         return self._stored(row_groups).with_columns(self.from_folders)
 
     def _stored(self, row_groups: range) -> pl.LazyFrame:
+        """Scans these row groups, through PyArrow if the file has a time zone that Polars lacks."""
         fragment = ds.ParquetFileFormat().make_fragment(self.path, self.filesystem)
-        if _for_polars(schema := fragment.physical_schema) != schema:
+        if _with_known_zones(schema := fragment.physical_schema) != schema:
             return DatasetFile(self.path, self.filesystem, fragment.format, schema).scan(row_groups)
         sizes = _row_group_sizes(fragment.metadata)
         skipped, taken = sizes[: row_groups.start], sizes[row_groups.start : row_groups.stop]
@@ -99,12 +107,12 @@ class PathFile(File):
 
 @dataclass(frozen=True)
 class DatasetFile(File):
-    """A file of a dataset. It holds no fragment, since pickling one may open its file.
+    """A file of a PyArrow dataset. It holds no fragment, since pickling one may open its file.
 
     Attributes
     ----------
     schema
-        The dataset's, which includes its partition columns.
+        The dataset's schema, which includes its partition columns.
     row_group_ids
         The row groups that the dataset takes from the file, if it names them.
     """
@@ -120,10 +128,12 @@ class DatasetFile(File):
         return self.system
 
     def stored_schema(self) -> pl.Schema:
-        return pl.DataFrame(_for_polars(self._afresh().physical_schema).empty_table()).schema
+        return pl.DataFrame(
+            _with_known_zones(self._new_fragment().physical_schema).empty_table()
+        ).schema
 
     def row_group_sizes(self) -> list[int]:
-        sizes = _row_group_sizes(self._afresh().metadata)
+        sizes = _row_group_sizes(self._new_fragment().metadata)
         if self.row_group_ids is not None and len(self.row_group_ids) != len(sizes):
             raise InputError(
                 f"The dataset and {self.path} differ in their row groups",
@@ -132,20 +142,20 @@ class DatasetFile(File):
         return sizes
 
     def scan(self, row_groups: range) -> pl.LazyFrame:
-        part = self._afresh().subset(row_group_ids=list(row_groups))
+        part = self._new_fragment().subset(row_group_ids=list(row_groups))
         dataset = ds.FileSystemDataset(
-            [part], _for_polars(self.schema), part.format, self.filesystem
+            [part], _with_known_zones(self.schema), part.format, self.filesystem
         )
         # Polars applies the filters itself: PyArrow's differ on NaN and null.
         return pl.scan_pyarrow_dataset(dataset, allow_pyarrow_filter=False)
 
-    def _afresh(self) -> ds.ParquetFileFragment:
-        """A fragment remembers the footer that it once read."""
+    def _new_fragment(self) -> ds.ParquetFileFragment:
+        """Makes a new fragment, since an old one would remember a footer that may have changed."""
         return self.format.make_fragment(self.path, self.filesystem, self.partition)
 
 
-def _for_polars(schema: pa.Schema) -> pa.Schema:
-    """The schema with UTC for each time zone that would make Polars panic, such as +05:30."""
+def _with_known_zones(schema: pa.Schema) -> pa.Schema:
+    """Replaces each time zone that would make Polars panic, such as +05:30, with UTC."""
     return pa.schema([_in_known_zone(field) for field in schema])
 
 

@@ -1,4 +1,4 @@
-"""From a `source` to its files. Lists folders, and reads at most the first file's footer."""
+"""Resolves a `source` to its Parquet files. It lists folders, and reads at most one footer."""
 
 import glob
 import os
@@ -19,6 +19,7 @@ Pattern: TypeAlias = str | os.PathLike[str]
 Source: TypeAlias = Pattern | Sequence[Pattern] | ds.Dataset
 
 _HIVE_NULLS = ("", "__HIVE_DEFAULT_PARTITION__")
+# The folder in which each table format keeps its log, and the ending of a file in that folder.
 _TABLE_LOGS = {
     "a Delta": ("_delta_log", ""),
     "a Hudi": (".hoodie", ""),
@@ -27,13 +28,13 @@ _TABLE_LOGS = {
 
 
 def list_files(source: Source) -> Sequence[File]:
-    files = _of_dataset(source) if isinstance(source, ds.Dataset) else _of_paths(_paths(source))
+    files = _from_dataset(source) if isinstance(source, ds.Dataset) else _from_paths(_paths(source))
     if not files:
         raise InputError("`source` has no files", "name at least one Parquet file")
     return files
 
 
-def _of_dataset(dataset: ds.Dataset) -> Sequence[File]:
+def _from_dataset(dataset: ds.Dataset) -> Sequence[File]:
     if not isinstance(getattr(dataset, "format", None), ds.ParquetFileFormat):
         raise InputError("`source` is not a dataset of Parquet files", "write it as Parquet first")
     try:
@@ -48,7 +49,7 @@ def _of_dataset(dataset: ds.Dataset) -> Sequence[File]:
     # Absolute, since each worker has a working folder of its own.
     root = Path.cwd() if isinstance(system, LocalFileSystem) else ""
     paths = [os.path.join(root, base + fragment.path) for fragment in fragments]  # noqa: PTH118
-    _refuse_tables(paths, system)
+    _refuse_table_formats(paths, system)
     files = []
     for fragment, path in zip(fragments, paths, strict=True):
         # Only a pickled fragment tells which row groups it has, mostly without opening its file.
@@ -60,11 +61,14 @@ def _of_dataset(dataset: ds.Dataset) -> Sequence[File]:
     return files
 
 
-def _refuse_tables(paths: list[str], system: FileSystem) -> None:
-    """A table format keeps the files of deleted rows, and only its log tells which they are."""
+def _refuse_table_formats(paths: list[str], system: FileSystem) -> None:
+    """Raises if a file belongs to a Delta, Hudi or Iceberg table.
+
+    These formats keep the files of deleted rows, and only their logs tell which files those are.
+    """
     if isinstance(system, LocalFileSystem):
         folders = {PurePath(folder.resolve()) for folder in {Path(path).parent for path in paths}}
-    else:  # Each look is a request, so one partition stands for its siblings.
+    else:  # Each listing is a network request, so one partition stands for its siblings.
         folders = {PurePath(p).parent for p in {p.partition("=")[0]: p for p in paths}.values()}
     # A nameless root is left out: there a table's own reader has chosen the live files.
     for folder in sorted({f.as_posix() for at in folders for f in (at, *at.parents) if f.name}):
@@ -78,7 +82,7 @@ def _refuse_tables(paths: list[str], system: FileSystem) -> None:
 
 
 def _entries(folder: str, system: FileSystem) -> list[str]:
-    """The paths in a folder; none if it is absent or closed to us."""
+    """Lists the paths in a folder. The list is empty if the folder is absent or unreadable."""
     try:
         with storage_errors(folder):
             return [entry.path for entry in system.get_file_info(FileSelector(folder))]
@@ -89,6 +93,7 @@ def _entries(folder: str, system: FileSystem) -> list[str]:
 
 
 def _paths(source: Source) -> list[str]:
+    """Expands the source's globs, folders and file names into the absolute paths of files."""
     patterns: Sequence[Any] = source if isinstance(source, list | tuple) else [source]
     for pattern in patterns:
         if not isinstance(pattern, str | os.PathLike):
@@ -102,6 +107,7 @@ def _paths(source: Source) -> list[str]:
 
 
 def _matches(pattern: str) -> list[Path]:
+    """Lists the files that one glob, folder or file name stands for. Raises if there are none."""
     if "://" in pattern:
         raise InputError(f"{pattern} is a URL", "pass pyarrow.dataset.dataset(url) as the source")
     given = Path(pattern).expanduser()
@@ -116,11 +122,12 @@ def _matches(pattern: str) -> list[Path]:
 
 
 def _is_hidden(path: Path) -> bool:
-    """Writers leave markers and unfinished work under names such as _SUCCESS and _temporary."""
+    """Whether a path is a writer's marker or unfinished work, such as _SUCCESS or _temporary."""
     return any(part.startswith("_") and "=" not in part for part in path.parts)
 
 
 def _files(pattern: Path) -> list[Path]:
+    """Lists the files that match a glob. Raises if a folder that it matches cannot be opened."""
     # A glob passes over a folder that it may not open, and rows would go missing unseen.
     for level in pattern.parents:
         for folder in _glob(level) if glob.has_magic(str(level)) else []:
@@ -133,10 +140,13 @@ def _glob(pattern: Path) -> list[Path]:
     return sorted(map(Path, glob.glob(str(pattern), recursive=True)))  # noqa: PTH207 (absolute)
 
 
-def _of_paths(paths: list[str]) -> Sequence[File]:
-    """Folders named `key=value` become columns, unless the files have a column of that name."""
-    _refuse_tables(paths, LocalFileSystem())
-    named = [_named_by_folders(path) for path in paths]
+def _from_paths(paths: list[str]) -> Sequence[File]:
+    """Makes a `File` of each path.
+
+    Folders named `key=value` become columns, unless the files have a column of that name.
+    """
+    _refuse_table_formats(paths, LocalFileSystem())
+    named = [_hive_values(path) for path in paths]
     if not any(named):
         return [PathFile(path) for path in paths]
     for path, keys in zip(paths, named, strict=True):
@@ -157,12 +167,14 @@ def _of_paths(paths: list[str]) -> Sequence[File]:
     ]
 
 
-def _named_by_folders(path: str) -> dict[str, str]:
+def _hive_values(path: str) -> dict[str, str]:
+    """Returns the keys and values of the `key=value` folders in a path."""
     pairs = [folder.split("=") for folder in Path(path).parent.parts if folder.count("=") == 1]
     return {unquote(key): unquote(value) for key, value in pairs}
 
 
 def _literal(text: str, dtype: pl.DataType) -> pl.Expr:
+    """Parses the value in a partition folder's name into a literal of this type."""
     if text in _HIVE_NULLS:
         return pl.lit(None, dtype)
     if dtype == pl.Boolean:

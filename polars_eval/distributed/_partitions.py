@@ -1,4 +1,4 @@
-"""Partitions: a file, or some row groups of a large one, with the user's `prepare` applied."""
+"""Divides files into partitions, and reads each with the user's `prepare` applied."""
 
 import copy
 from collections.abc import Callable, Iterator, Mapping
@@ -13,18 +13,20 @@ from polars_eval.distributed._files import File
 
 Prepare: TypeAlias = Callable[[pl.LazyFrame], pl.LazyFrame]
 
-PARTITION_ROWS = 4_000_000
+PARTITION_ROWS = 4_000_000  # the most rows in a partition, unless one row group has more
 
 
 @dataclass(frozen=True)
 class Partition:
+    """The rows that one task reads: a whole file, or consecutive row groups of a large one."""
+
     file: File
     row_groups: range
-    version: object  # the file's, when it was divided
+    version: object  # the file's version when it was divided
 
 
 class Reader:
-    """Takes the columns from the first file, and holds every other file to them.
+    """Reads partitions, and checks that every file has the same columns as the first.
 
     Attributes
     ----------
@@ -45,13 +47,14 @@ class Reader:
             self.schema = self._prepared(pl.LazyFrame(schema=self._scanned)).collect_schema()
 
     def followed_by(self, step: Prepare) -> "Reader":
+        """Returns a reader that also applies `step`, after the user's `prepare`."""
         reader = copy.copy(self)
         reader._prepare = lambda rows: step(self._prepared(rows))
         reader.schema = step(pl.LazyFrame(schema=self.schema)).collect_schema()
         return reader
 
     def divide(self, file: File) -> list[Partition]:
-        """At least one partition, from the footer alone."""
+        """Checks a file's columns and divides it into at least one partition, from its footer."""
         with file.named_in_errors():
             version = file.version()
             self._check_columns(file, file.stored_schema(), self._stored)
@@ -66,10 +69,13 @@ class Reader:
 
     @contextmanager
     def rows(self, partition: Partition) -> Iterator[pl.LazyFrame]:
-        """Collect the rows inside the block, so that a failure names the file."""
+        """Yields a partition's prepared rows, and raises afterwards if the file has changed.
+
+        Collect the rows inside the block, so that a failure names the file.
+        """
         file = partition.file
         with file.named_in_errors():
-            # In the first file's order, since pl.nth(0) must mean one column throughout.
+            # Use the first file's column order, since pl.nth(0) must mean one column throughout.
             rows = self._prepared(file.scan(partition.row_groups).select(_columns(self._scanned)))
             self._check_columns(file, rows.collect_schema(), self.schema)
             yield rows.select(_columns(self.schema))

@@ -1,8 +1,9 @@
-"""Reads a ranking exactly, one range of it at a time.
+"""Computes ranking metrics exactly, from one range of the sorted scores at a time.
 
 All entries stand in one order: by group, then by falling score. *Cuts* divide that order into
-ranges, and never part a tie. Only the groups that a cut runs through span several ranges, so all
-that a range must know of the others is the weight of each class around its own two cuts.
+*ranges*, and never separate tied scores. Only a group that a cut runs through spans several ranges.
+So all that a range needs from the others is, for each of its two cuts, the weight of each class
+above the cut and in the cut's whole group.
 
 A *piece* is a frame of entries: GROUP, `score`, `positive` and WEIGHT.
 """
@@ -22,20 +23,21 @@ from polars_eval._statistics.entries import GROUP, WEIGHT, Entries
 from polars_eval._statistics.ranking import Ranking, Steps, Term
 from polars_eval._statistics.ranking_table import tally_ties
 
+# The sample only balances the ranges, so its size does not affect the result.
 _SAMPLED_SHARE = 1 / 8192
 _SMALLEST_SAMPLE = 32
 _ABOVE, _IN_GROUP = 0, 1
 
 
 class Cut(NamedTuple):
-    """Lies just before the entries of this group that have this score."""
+    """A boundary between ranges, just before the entries of this group that have this score."""
 
     group: int
     score: float
 
 
 def sample(entries: Entries, seed: int) -> Entries:
-    """A few entries, each weighing as much as the number of entries that it stands for."""
+    """Draws a few entries at random, each weighted by the number of entries that it stands for."""
     n = entries.frame.height
     size = min(n, max(_SMALLEST_SAMPLE, round(n * _SAMPLED_SHARE)))
     rows = np.sort(np.random.default_rng(seed).choice(n, size, replace=False))
@@ -44,7 +46,7 @@ def sample(entries: Entries, seed: int) -> Entries:
 
 
 def choose_cuts(samples: Entries, range_size: int, fewest_ranges: int) -> list[Cut]:
-    """The ends of ranges that hold about equally many entries."""
+    """Chooses the cuts, including both ends, so that the ranges hold about equally many entries."""
     ordered = tally_ties(samples).grouped()
     total = float(ordered[WEIGHT].sum())
     n_ranges = max(fewest_ranges, math.ceil(total / range_size)) if total else 1
@@ -55,9 +57,10 @@ def choose_cuts(samples: Entries, range_size: int, fewest_ranges: int) -> list[C
 
 
 def weights_around(piece: pl.DataFrame, cuts: Sequence[Cut]) -> Floats:
-    """For each cut, [above it in its group, in its whole group] × [positives, negatives].
+    """Returns the weight of each class above each cut within its group, and in that whole group.
 
-    The piece must be in order. The results of pieces add up.
+    The array's axes are cuts × [above, whole group] × [positives, negatives]. The piece must be
+    sorted. The arrays of several pieces add up to that of their union.
     """
     around = []
     for group, own_cuts in groupby(cuts, key=lambda cut: cut.group):
@@ -71,14 +74,18 @@ def weights_around(piece: pl.DataFrame, cuts: Sequence[Cut]) -> Floats:
 
 
 def between(piece: pl.DataFrame, start: Cut, stop: Cut) -> pl.DataFrame:
-    """The piece must be in order."""
+    """Returns the entries of a sorted piece that lie between two cuts."""
     return piece[_position(piece, start) : _position(piece, stop)]
 
 
 def read_range(
     piece: pl.DataFrame, start: Cut, stop: Cut, around: Floats, terms: Mapping[str, Term]
 ) -> pl.DataFrame:
-    """GROUP, and what the range adds to each reading. `around` is that of its two cuts."""
+    """Returns GROUP, and what one range contributes to each reading of the ranking.
+
+    The piece holds all of the range's entries. `around` is `weights_around` for its two cuts,
+    summed over all the data.
+    """
     groups = np.arange(start.group, stop.group + 1, dtype=np.uint32)
     renumbered = piece.with_columns(pl.col(GROUP).cast(pl.UInt32) - start.group)
     entries = Entries.from_grouped(renumbered.cast({WEIGHT: pl.Float64}), len(groups))
@@ -91,6 +98,7 @@ def read_range(
 
 
 def merge_readings(*parts: pl.DataFrame, terms: Mapping[str, Term]) -> pl.DataFrame:
+    """Combines the contributions of ranges per group, by each term's sum or maximum."""
     merged = [
         pl.col(name).sum() if term.combine == "sum" else pl.col(name).nan_max()
         for name, term in terms.items()
@@ -99,7 +107,7 @@ def merge_readings(*parts: pl.DataFrame, terms: Mapping[str, Term]) -> pl.DataFr
 
 
 def _position(piece: pl.DataFrame, cut: Cut) -> int:
-    """The number of entries before the cut."""
+    """Counts the entries of a sorted piece that lie before the cut."""
     groups, scores = piece[GROUP], piece["score"]
     return bisect_left(
         range(piece.height), (cut.group, -cut.score), key=lambda row: (groups[row], -scores[row])
@@ -107,6 +115,8 @@ def _position(piece: pl.DataFrame, cut: Cut) -> int:
 
 
 def _within_whole(term: Term, above: Floats, in_group: Floats) -> Term:
+    """Adapts a term so that it sees a range's steps with the counts of the whole ranking."""
+
     def of_steps(steps: Steps) -> Floats:
         return term.of_steps(_StepsOfWhole(steps, above, in_group), *term.arguments)
 
@@ -114,9 +124,10 @@ def _within_whole(term: Term, above: Floats, in_group: Floats) -> Term:
 
 
 class _StepsOfWhole(Steps):
-    """Steps of a range, which look to a formula just as they do within the whole ranking.
+    """The steps of one range, with the counts that they have within the whole ranking.
 
-    `above` (in higher ranges) and `in_group` are weights: [positives, negatives] × groups.
+    `above` is the weight in higher ranges, and `in_group` the weight in the whole group. The axes
+    of each are [positives, negatives] × groups.
     """
 
     def __init__(self, own: Steps, above: Floats, in_group: Floats) -> None:

@@ -1,4 +1,4 @@
-"""What cannot be computed partition by partition is refused, before any work starts."""
+"""Refuses, before any work starts, what cannot be computed partition by partition."""
 
 import inspect
 from collections.abc import Callable, Iterator, Mapping
@@ -16,17 +16,18 @@ from polars_eval._metrics.mechanism.declaration import Metric
 def distributable_job(
     job_of: Callable[..., Job], schema: pl.Schema, arguments: Mapping[str, Any]
 ) -> Job:
+    """Plans a verb's job, and raises unless its statistics can be merged across partitions."""
     no_rows = pl.LazyFrame(schema=schema)
     job = job_of(no_rows, **arguments)
     _ = job.schema  # raises if a `by` column clashes with the result
     check_row_by_row(arguments, schema)
     if "method" in inspect.signature(job_of).parameters:
-        return _streaming(job)
-    if _merges(job):
+        return _require_streaming(job)
+    if _is_mergeable(job):
         return job
 
     def merges_alone(metric: object) -> bool:
-        return _merges(job_of(no_rows, **{**arguments, "metrics": metric, "baseline": False}))
+        return _is_mergeable(job_of(no_rows, **{**arguments, "metrics": metric, "baseline": False}))
 
     members = metric_set(arguments["metrics"])
     named = {name: member.metric for name, member in members.items() if member.preset is None}
@@ -46,6 +47,7 @@ def distributable_job(
 
 
 def check_row_by_row(arguments: Mapping[str, Any], schema: pl.Schema) -> None:
+    """Raises if an argument holds an expression whose value depends on other rows."""
     for argument, given in arguments.items():
         for expr in _expressions(given):
             if not is_row_by_row(expr, schema):
@@ -55,8 +57,8 @@ def check_row_by_row(arguments: Mapping[str, Any], schema: pl.Schema) -> None:
                 )
 
 
-def _streaming(job: Job) -> Job:
-    """Of the verbs that give intervals."""
+def _require_streaming(job: Job) -> Job:
+    """Returns the job of a verb that gives intervals. Raises unless all its tables are bounded."""
     tables = job.request.plan.tables.values()
     if any(table.reads_in_ranges for table in tables):
         raise InputError(
@@ -72,13 +74,15 @@ def _streaming(job: Job) -> Job:
     return job
 
 
-def _merges(job: Job) -> bool:
+def _is_mergeable(job: Job) -> bool:
+    """Whether each of the job's tables has a bounded size, or can be read range by range."""
     return all(
         table.compacts or table.reads_in_ranges for table in job.request.plan.tables.values()
     )
 
 
 def _expressions(given: object) -> Iterator[pl.Expr]:
+    """Yields every expression within an argument, including a metric's further columns."""
     if isinstance(given, pl.Expr):
         yield given
     elif isinstance(given, Metric):

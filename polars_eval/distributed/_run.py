@@ -1,4 +1,4 @@
-"""Runs a job on a cluster: footers, then one read of each partition, then any exact rankings."""
+"""Runs a job on a cluster: reads the footers, summarises each partition, and ranks any scores."""
 
 from collections.abc import Sequence
 
@@ -10,14 +10,16 @@ from polars_eval._statistics.summary import GroupSummary
 from polars_eval.distributed._files import File
 from polars_eval.distributed._partitions import Reader
 from polars_eval.distributed._shuffle import read_exactly
-from polars_eval.distributed._summaries import Part, Summariser
+from polars_eval.distributed._summaries import PartitionSummary, Summariser
 from polars_eval.distributed._tasks import Kept, Task, Tasks
 
-RANGE_ENTRIES = 4_000_000
+RANGE_ENTRIES = 4_000_000  # about how many entries of an exact ranking one task sorts
 _FEWEST_RANGES = 4  # so that the ranking of a small source is shared out too
 
 
 class Run:
+    """One run of a job over some files. Creating it checks the files and divides them."""
+
     def __init__(self, job: Job, files: Sequence[File], reader: Reader, tasks: Tasks) -> None:
         self._job, self._tasks = job, tasks
         self._work = Summariser(job, reader)
@@ -26,7 +28,7 @@ class Run:
         self._partitions = [partition for of_file in divided for partition in of_file]
 
     def summary(self) -> GroupSummary:
-        """Of all partitions, and checked."""
+        """Returns the checked summary of all partitions."""
         tasks, work = self._tasks, self._work
         parts = [
             tasks.add(work.read, partition=partition, seed=at)
@@ -39,6 +41,11 @@ class Run:
         return self._with_rankings(*tasks.keep("Reading", [merged, *parts], summaries))
 
     def _with_rankings(self, merged: Kept, *parts: Kept) -> GroupSummary:
+        """Completes the merged summary with the readings of its exact rankings.
+
+        The samples in the summary decide the cuts. Each range is then gathered on one worker and
+        read there.
+        """
         tasks, work = self._tasks, self._work
         fewest = min(len(parts), _FEWEST_RANGES)
         choices = [
@@ -47,7 +54,7 @@ class Run:
         ]
         totals = tasks.add(work.without_samples, merged)
         summary, *all_cuts = tasks.fetch("Choosing ranges", [totals, *choices], choices)
-        self._checked(summary)  # bad values must not cost a shuffle
+        self._checked(summary)  # so that bad values fail before the costly shuffle
 
         groups = tasks.add(work.groups, merged)
         readings: list[Task] = []
@@ -69,6 +76,7 @@ class Run:
         )
 
     def _distinct(self, values: pl.Expr) -> pl.Series:
+        """Reads all partitions again for a column's distinct values, to check `positive`."""
         tasks = self._tasks
         found = [
             tasks.add(self._work.distinct, partition=partition, values=values)
@@ -78,7 +86,7 @@ class Run:
         return pl.Series(labels)
 
 
-def _summary(part: Part) -> pl.DataFrame:
+def _summary(part: PartitionSummary) -> pl.DataFrame:
     return part.summary
 
 

@@ -20,7 +20,10 @@ MOST_BANDS = 64
 def read_exactly(
     tasks: Tasks, pieces: Sequence[Task], cuts: Sequence[Cut], terms: Mapping[str, Term]
 ) -> tuple[Task, list[Task]]:
-    """The task that gives GROUP and the readings, and the task of each range."""
+    """Adds the tasks that read a ranking from its sorted pieces.
+
+    It returns the final task, which gives GROUP and the readings, and the task of each range.
+    """
     around = tasks.tree(_add, [tasks.add(weights_around, piece, cuts=cuts) for piece in pieces])
     ranges: list[Task] = [
         tasks.add(_rank, around, *parts, at=at, start=cuts[at], stop=cuts[at + 1], terms=terms)
@@ -30,12 +33,12 @@ def read_exactly(
 
 
 def n_rounds(n_ranges: int) -> int:
-    """How often an entry travels."""
+    """Returns the number of rounds in which entries move between workers to reach their range."""
     return max(1, math.ceil(math.log2(n_ranges) / math.log2(MOST_BANDS)))
 
 
 def _ranges(tasks: Tasks, pieces: Sequence[Task], cuts: Sequence[Cut]) -> Iterator[Sequence[Task]]:
-    """The parts of each range between these cuts, in order."""
+    """Yields, for each range between these cuts in turn, the tasks that give its parts."""
     n_ranges = len(cuts) - 1
     n_bands = math.ceil(n_ranges ** (1 / n_rounds(n_ranges)))
     width = math.ceil(n_ranges / n_bands)
@@ -45,7 +48,7 @@ def _ranges(tasks: Tasks, pieces: Sequence[Task], cuts: Sequence[Cut]) -> Iterat
         if len(band) == 2:
             yield parts
         else:
-            # As many pieces as the band has ranges, so that each is about as large as a range.
+            # Join the parts into about one piece per range, so that each is as large as a range.
             batches = batched(parts, math.ceil(len(parts) / (len(band) - 1)))
             yield from _ranges(tasks, [tasks.add(_join, *few) for few in batches], band)
 
@@ -56,12 +59,14 @@ def _add(*parts: Floats) -> Floats:
 
 
 def _join(*parts: pl.DataFrame) -> pl.DataFrame:
+    """Stacks the parts into one sorted piece."""
     return _stacked(parts).sort(GROUP, "score", descending=[False, True])
 
 
 def _rank(
     around: Floats, *parts: pl.DataFrame, at: int, start: Cut, stop: Cut, terms: Mapping[str, Term]
 ) -> pl.DataFrame:
+    """Stacks the parts of range number `at`, and returns its contribution to each reading."""
     piece = _stacked(parts)
     by_group = piece if start.group == stop.group else piece.sort(GROUP)
     return read_range(by_group, start, stop, around[at : at + 2], terms)

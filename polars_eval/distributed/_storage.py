@@ -1,4 +1,7 @@
-"""Failures of the storage or the network, which say nothing about a file and often pass."""
+"""Recognises and retries transient failures of the storage or the network.
+
+Such a failure says nothing about the file that was being read.
+"""
 
 import re
 import time
@@ -11,7 +14,7 @@ T = TypeVar("T")
 _PAUSES = (0.1, 1.0, 4.0)  # seconds before each further attempt
 # PyArrow raises a plain OSError both for a damaged file and for a failed request, and other
 # filesystems have classes of their own. So only the words tell them apart.
-_PASSING = re.compile(
+_TRANSIENT = re.compile(
     r"time[d ]*out|connection|disconnected|broken ?pipe|network|no route to host|unavailable"
     r"|slow_? ?down|throttl|too many requests|internal_? ?(server )?(error|failure)"
     r"|input/output error|stale file handle|temporary failure",
@@ -25,11 +28,11 @@ class StorageError(OSError):
 
 @contextmanager
 def storage_errors(path: str) -> Iterator[None]:
-    """Raise `StorageError` if the storage fails while the block reads or lists this path."""
+    """Raises `StorageError` if the storage fails while the block reads or lists this path."""
     try:
         yield
     except Exception as error:
-        if not _may_pass(error, path):
+        if not _is_transient(error, path):
             raise
         cause = f"{type(error).__name__}: {error}".partition("\n")[0].rstrip(".: ")
         raise StorageError(
@@ -38,17 +41,17 @@ def storage_errors(path: str) -> Iterator[None]:
         ) from error
 
 
-def _may_pass(error: Exception, path: str) -> bool:
+def _is_transient(error: Exception, path: str) -> bool:
     if isinstance(error, FileNotFoundError | PermissionError):
         return False
     words = type(error).__name__
     if isinstance(error, OSError):  # without the names of files, which could hold any word
         words += re.sub("'[^']*'", "", str(error).replace(path, ""))
-    return isinstance(error, ConnectionError | TimeoutError) or bool(_PASSING.search(words))
+    return isinstance(error, ConnectionError | TimeoutError) or bool(_TRANSIENT.search(words))
 
 
 def retried(work: Callable[[], T]) -> T:
-    """Do the work, and start it again after a pause if the storage fails.
+    """Does the work, and starts it again after a pause if the storage fails.
 
     Dask's own retries would also repeat work on a damaged file, and would not pause.
     """

@@ -26,7 +26,10 @@ sizeof.register(pl.DataFrame, lambda frame: int(frame.estimated_size()))
 
 @dataclass(frozen=True, eq=False)
 class _Call:
-    """A function with its constants, which Dask neither searches for keys nor hashes."""
+    """A function with its constants, wrapped so that Dask neither hashes them nor looks for keys.
+
+    Calling it retries after a transient failure of the storage.
+    """
 
     key: Key
     function: Callable[..., Any]
@@ -40,6 +43,11 @@ class _Call:
 
 
 class Tasks:
+    """Collects tasks into a Dask graph, which `keep` or `fetch` then runs.
+
+    As a context manager, it releases all its results from the workers on exit.
+    """
+
     def __init__(self, client: Client, progress: bool) -> None:
         self._client, self._progress = client, progress
         self._graph: dict[Key, tuple[Any, ...]] = {}
@@ -54,14 +62,14 @@ class Tasks:
             future.release()
 
     def add(self, function: Callable[..., Any], /, *inputs: Task, **constants: Any) -> Key:
-        """The task `function(*results of the inputs, **constants)`."""
+        """Adds the task `function(*results of the inputs, **constants)`, and returns its key."""
         # No key is used twice, so Dask never answers with the result of an earlier file.
         key = f"{function.__name__.strip('_')}-{self._token}", len(self._graph)
         self._graph[key] = _Call(key, function, constants), *inputs
         return key
 
     def tree(self, merge: Callable[..., Any], parts: Sequence[Task], **constants: Any) -> Task:
-        """Merges a few parts at a time, until one is left."""
+        """Adds tasks that merge a few parts at a time until one is left, and returns that one."""
         while len(parts) > 1:
             parts = [self.add(merge, *few, **constants) for few in batched(parts, _MERGED_AT_ONCE)]
         return parts[0]
@@ -77,18 +85,18 @@ class Tasks:
         self._kept += running.values()
         kept = [running[result] for result in results]
         counted = {running[step] for step in steps}
-        passing = counted.difference(kept)
+        only_counted = counted.difference(kept)
         with counter(title, len(counted), disable=not self._progress) as bar:
             for future in as_completed(running.values(), loop=self._client.loop):
                 if future.status in ("error", "cancelled"):
                     future.result()  # raises
                 bar.update(future in counted)
-                if future in passing:
+                if future in only_counted:
                     future.release()
         return kept
 
     def fetch(self, title: str, results: Sequence[Task], steps: Sequence[Task]) -> list[Any]:
-        """As `keep`, and brings the results here."""
+        """Runs the tasks as `keep` does, and brings the results to the client."""
         return list(self._client.gather(self.keep(title, results, steps)))
 
 

@@ -24,9 +24,10 @@ from polars_eval.distributed._tasks import Tasks
 P = ParamSpec("P")
 R = TypeVar("R")
 R_co = TypeVar("R_co", covariant=True)
+# A job, the reader of its partitions, and the function from its summary to the result.
 _Work: TypeAlias = tuple[Job, Reader, Callable[[GroupSummary], R]]
 
-_DOC = """`pe.{name}` of Parquet files, computed by the workers of a Dask cluster.
+_DOC = """Computes `pe.{name}` over Parquet files, on the workers of a Dask cluster.
 
 Parameters
 ----------
@@ -42,7 +43,7 @@ prepare
 progress
     Whether to show progress on standard error.
 **arguments
-    Those of `pe.{name}`.
+    The arguments of `pe.{name}`.
 
 Returns
 -------
@@ -51,6 +52,8 @@ What `pe.{name}` gives for all the rows.
 
 
 class ClusterVerb(Protocol[P, R_co]):
+    """A verb that takes Parquet files and a Dask client in the place of a frame."""
+
     __name__: str
 
     def __call__(
@@ -65,7 +68,7 @@ class ClusterVerb(Protocol[P, R_co]):
 
 
 def on_cluster(verb: Verb[P], **defaults: Any) -> ClusterVerb[P, pl.DataFrame]:
-    """`defaults` are those that differ from the verb's own."""
+    """Makes the cluster's version of a verb. `defaults` override the verb's own defaults."""
 
     def prepare_job(reader: Reader, arguments: dict[str, Any]) -> _Work[pl.DataFrame]:
         job = distributable_job(verb._job, reader.schema, defaults | arguments)
@@ -77,6 +80,8 @@ def on_cluster(verb: Verb[P], **defaults: Any) -> ClusterVerb[P, pl.DataFrame]:
 
 
 def summarize_on_cluster(summarize: Callable[Concatenate[Any, P], R]) -> ClusterVerb[P, R]:
+    """Makes the cluster's version of `summarize`, which returns a summary instead of a frame."""
+
     def prepare_job(reader: Reader, arguments: dict[str, Any]) -> _Work[Any]:
         given = inspect.signature(summarize).bind(None, **arguments)
         given.apply_defaults()
@@ -98,6 +103,11 @@ def _cluster_verb(
     result: type[R],
     defaults: Mapping[str, Any],
 ) -> Any:
+    """Builds the public function, with the verb's name and arguments and the cluster's help.
+
+    `prepare_job` plans the work from the verb's arguments, before any worker is started.
+    """
+
     def run(
         source: Source,
         client: Client | None = None,
