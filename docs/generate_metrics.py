@@ -33,9 +33,15 @@ def shown(option: Parameter) -> str:
     return f"`{option.name}`" if option.default is None else f"`{option.name}={default}`"
 
 
+def paragraph(text: str) -> str:
+    """A docstring's paragraph as text for a table cell. An indented one is a formula."""
+    line = one_line(text).replace("|", "\\|")
+    return f"`{line}`" if text.startswith(" ") else line
+
+
 def row(declared: Declaration) -> str:
     names = [name for name, other in DECLARED.items() if other is declared]
-    text = one_line(Docstring.parse(declared.doc).description).replace("|", "\\|")
+    text = " ".join(map(paragraph, Docstring.parse(declared.doc).description.split("\n\n")))
     options = map(shown, declared.options.values())
     cells = [", ".join(f"`{name}`" for name in names), text, ", ".join(options)]
     cells += [declared.better, span(declared), declared.undefined]

@@ -1,4 +1,7 @@
-"""Registers `.eval` on expressions and frames. It only forwards to the typed functions."""
+"""Registers the `.eval` namespace on expressions and frames.
+
+Its methods only forward to the package's typed functions.
+"""
 
 import inspect
 from collections.abc import Callable
@@ -18,7 +21,10 @@ VERBS: dict[str, Callable[..., Any]] = {}
 
 @pl.api.register_expr_namespace("eval")
 class Metrics:
-    """`pl.col("pred").eval.mae("truth")`, and so on for every metric in `pe.catalog()`."""
+    """The `.eval` namespace of an expression, with a method for each metric in `pe.catalog()`.
+
+    For example, `pl.col("pred").eval.mae("truth")`.
+    """
 
     def __init__(self, pred: pl.Expr) -> None:
         self._pred = pred
@@ -31,13 +37,13 @@ class Metrics:
             raise AttributeError(
                 f"There is no metric {name!r}. {did_you_mean(name, DECLARED)}".strip()
             )
-        return MethodType(_on_the_expression(function_of(name)), self)
+        return MethodType(_as_expression_method(function_of(name)), self)
 
 
 @pl.api.register_dataframe_namespace("eval")
 @pl.api.register_lazyframe_namespace("eval")
 class Verbs:
-    """`frame.eval.report(...)` is `pe.report(frame, ...)`, and so on for every verb."""
+    """The `.eval` namespace of a frame: `frame.eval.report(...)` is `pe.report(frame, ...)`."""
 
     def __init__(self, frame: pl.DataFrame | pl.LazyFrame) -> None:
         self._frame = frame
@@ -54,17 +60,17 @@ def register(*verbs: Any) -> None:
     for verb in verbs:
         verb.__doc__ = complete_help(verb)
         VERBS[verb.__name__] = verb
-        setattr(Verbs, verb.__name__, _on_the_frame(verb))
+        setattr(Verbs, verb.__name__, _as_frame_method(verb))
 
 
-def _on_the_expression(function: Callable[..., pl.Expr]) -> Callable[..., pl.Expr]:
+def _as_expression_method(function: Callable[..., pl.Expr]) -> Callable[..., pl.Expr]:
     def method(self: Metrics, /, truth: Any = None, **options: Any) -> pl.Expr:
         return function(self._pred, truth=truth, **options)
 
     return _described_as(function, method)
 
 
-def _on_the_frame(verb: Callable[..., Any]) -> Callable[..., Any]:
+def _as_frame_method(verb: Callable[..., Any]) -> Callable[..., Any]:
     def method(self: Verbs, /, *args: Any, **kwargs: Any) -> Any:
         return verb(self._frame, *args, **kwargs)
 

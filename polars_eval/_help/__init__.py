@@ -1,4 +1,4 @@
-"""A verb's help: its own docstring, with the shared arguments explained."""
+"""Completes each verb's docstring with the help for the arguments that verbs share."""
 
 from polars_eval._help.verbs import OWN_DOCS, complete_help
 

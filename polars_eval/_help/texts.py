@@ -1,4 +1,4 @@
-"""What the arguments that verbs share mean, each written once."""
+"""Help for the arguments that several verbs share."""
 
 from polars_eval._metrics.mechanism.help.texts import OPTIONS, TRUTH
 
@@ -18,7 +18,7 @@ SHARED = {
     "quantiles": OPTIONS["quantiles"],
 }
 
-# A verb's own docstring says more where it has more to say.
+# These are defaults, for a verb whose docstring has no entry for the argument.
 USUAL = {
     "metrics": (
         'A name or `Metric`, a list of them, {column name: metric}, or a preset such as "binary". '

@@ -1,6 +1,7 @@
-"""A module of formulas for each family of metrics. Declaring a metric there exports it.
+"""The built-in metrics, with a module of formulas for each family.
 
-Type checkers read `__init__.pyi`, which `make docs` writes.
+Declaring a metric in one of these modules exports it. Type checkers read `__init__.pyi`, which
+`make docs` writes.
 """
 
 import importlib

@@ -7,10 +7,7 @@ from typing import Any, Literal
 import polars as pl
 
 from polars_eval._inputs.predictions import Inputs
-from polars_eval._messages import (
-    kwarg,
-    python,
-)
+from polars_eval._messages import kwarg, python
 from polars_eval._metrics.mechanism.class_views import AllClasses, ManyClasses
 from polars_eval._metrics.mechanism.families import ALL_CLASSES, or_multilabel
 from polars_eval._metrics.mechanism.functions import SIGNED_UNIT, UNIT, metric
@@ -20,7 +17,8 @@ from polars_eval._statistics.class_table import Counts
 _OR_MULTILABEL = or_multilabel(ALL_CLASSES, over_labels)
 
 
-def _or_wrong_labels(inputs: Inputs, options: Mapping[str, Any]) -> dict[str, Any]:
+def _multilabel_hamming_facts(inputs: Inputs, options: Mapping[str, Any]) -> dict[str, Any]:
+    """The facts of `hamming_loss` that change for a multilabel truth, its formula included."""
     facts = _OR_MULTILABEL(inputs, options)
     return facts and {
         **facts,
@@ -39,11 +37,14 @@ def _or_wrong_labels(inputs: Inputs, options: Mapping[str, Any]) -> dict[str, An
     with_inputs=_OR_MULTILABEL,
 )
 def accuracy(classes: AllClasses) -> pl.Expr:
-    """Share of the rows that are predicted correctly; of a multilabel truth, in every label."""
+    """Share of the rows that are predicted correctly.
+
+    With a multilabel truth, a row is correct only if all its labels are.
+    """
     return classes.share_correct
 
 
-@metric(ALL_CLASSES, "lower", UNIT, form="proportion", with_inputs=_or_wrong_labels)
+@metric(ALL_CLASSES, "lower", UNIT, form="proportion", with_inputs=_multilabel_hamming_facts)
 def hamming_loss(classes: AllClasses) -> pl.Expr:
     """Share of all decisions on a multilabel truth that are wrong: (FP + FN) / (rows × labels).
 
@@ -75,7 +76,12 @@ def balanced_accuracy(classes: AllClasses) -> pl.Expr:
     class_weighting="by size",
 )
 def mcc(classes: AllClasses) -> pl.Expr:
-    """Matthews correlation of the predicted and the actual class."""
+    """Matthews correlation of the predicted and the actual class.
+
+    With more classes, it is the generalisation of Gorodkin (2004).
+
+        (TP × TN − FP × FN) / sqrt((TP + FP)(TP + FN)(TN + FP)(TN + FN)), for two classes
+    """
     actual_spread = classes.sum(lambda c: c.positives * c.negatives)
     predicted_spread = classes.sum(lambda c: c.flagged * c.passed)
     return _agreement(classes) / (actual_spread.sqrt() * predicted_spread.sqrt())
@@ -93,10 +99,15 @@ def mcc(classes: AllClasses) -> pl.Expr:
 def cohen_kappa(
     classes: AllClasses, *, penalty: Literal["linear", "quadratic"] | None = None
 ) -> pl.Expr:
-    """Agreement beyond chance, 1 − observed disagreement / disagreement by chance.
+    """Agreement beyond chance, 1 − observed disagreement / disagreement by chance (Cohen, 1960).
 
     With a `penalty`, a mistake counts by its distance, or the square of it: the difference of
     integer labels, or of positions in an Enum.
+
+    Parameters
+    ----------
+    penalty
+        For ordered classes, a mistake counts by its "linear" or "quadratic" distance.
     """
     if penalty is None or not isinstance(classes, ManyClasses):
         return _agreement(classes) / classes.sum(lambda c: c.positives * c.passed)
@@ -126,16 +137,20 @@ def cohen_kappa(
 
 
 def _agreement(classes: AllClasses) -> pl.Expr:
-    """(Correct rows − those expected by chance) × all rows."""
+    """The numerator of mcc and kappa: (correct rows − those expected by chance) × all rows."""
     return classes.sum(lambda c: c.tp * c.tn - c.fp * c.fn)
 
 
 def _mean_distance(position: pl.Expr, actual: pl.Expr, predicted: pl.Expr) -> pl.Expr:
-    """Of independent labels: each gap between classes, times the chance that they straddle it."""
+    """The expected distance between independent draws from the actual and predicted shares.
+
+    It sums each gap between neighbouring classes, times the chance that the draws straddle it.
+    """
     a, p = (share.sort_by(position).cum_sum() for share in (actual, predicted))
     return (position.sort().diff().shift(-1) * (a * (1 - p) + p * (1 - a))).sum()
 
 
 def _mean_squared_distance(position: pl.Expr, actual: pl.Expr, predicted: pl.Expr) -> pl.Expr:
+    """The expected squared distance between independent draws from the two sets of shares."""
     offset = position - (position * actual).sum()
     return ((actual + predicted) * offset**2).sum()

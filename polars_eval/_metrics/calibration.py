@@ -1,4 +1,4 @@
-"""Metrics from a fit of the truth on the predicted probability."""
+"""Calibration metrics, from a logistic or isotonic fit of the truth on the probability."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -14,7 +14,7 @@ from polars_eval._messages import kwarg
 from polars_eval._metrics.mechanism.families import PROBABILITIES
 from polars_eval._metrics.mechanism.functions import ANY, UNIT, metric
 from polars_eval._metrics.mechanism.views import Probabilities
-from polars_eval._metrics.probability import EPS, brier_range, brier_score, over_classes
+from polars_eval._metrics.probability import EPS, brier_range, brier_score, halved_if_two_classes
 from polars_eval._statistics.entries import Entries
 from polars_eval._statistics.isotonic import fit_isotonic
 from polars_eval._statistics.logistic import fit_intercept, fit_slope
@@ -22,19 +22,19 @@ from polars_eval._statistics.tables import Table
 
 _CLIPPED = "probabilities of 0 or 1 are clipped to eps, and the value may depend on that"
 _BIASED = "the value is biased upwards, so even a calibrated model scores above 0"
-_CACHED_ENTRIES = 1 << 14
+_ENTRIES_PER_FIT = 1 << 14  # chosen so that a fit's arrays stay in the processor's cache
 
 
 @dataclass(frozen=True)
 class _Fitted(Table[str]):
-    """A reading is a column of what `fit` gives."""
+    """A table that is read by fitting a model to each group. A reading is a column of the fit."""
 
     fit: Callable[[Entries], pl.DataFrame]
 
     def read(self, entries: Entries, readings: Mapping[str, str]) -> pl.DataFrame:
-        """A few groups at a time, since a fit passes over its entries again and again."""
+        """Fits a few groups at a time, since a fit passes over its entries many times."""
         offsets = entries.offsets
-        cuts = np.flatnonzero(np.diff(offsets[:-1] // _CACHED_ENTRIES)) + 1
+        cuts = np.flatnonzero(np.diff(offsets[:-1] // _ENTRIES_PER_FIT)) + 1
         spans = (offsets[a : b + 1] for a, b in pairwise([0, *cuts, entries.n_groups]))
         parts = (Entries(entries.frame[own[0] : own[-1]], own - own[0]) for own in spans)
         return pl.concat(map(self.fit, parts)).select(**readings)
@@ -73,12 +73,14 @@ def calibration_intercept(rows: Probabilities, *, eps: Epsilon = EPS) -> pl.Expr
 def brier_miscalibration(rows: Probabilities) -> pl.Expr:
     """How far the Brier score falls if an isotonic fit to these rows recalibrates the prediction.
 
+    This is the miscalibration term of the CORP decomposition (Dimitriadis, Gneiting and Jordan).
     The fit also follows noise, so even a calibrated model scores above 0.
     """
     value = brier_score(rows) - _isotonic(rows, "within")
     if rows.explains:
-        chance = _isotonic(rows, "noise") / _rows_in_effect(rows)
-        # The variance is about 4 × value × chance / blocks, so this is half a standard error.
+        chance = _isotonic(rows, "noise") / _effective_sample_size(rows)
+        # `chance` is the bias, and the variance is about 4 × value × chance / blocks. So the note
+        # appears where the bias exceeds half a standard error.
         rows.warn(value < _isotonic(rows, "blocks") * chance, _BIASED)
     return value
 
@@ -95,6 +97,7 @@ def brier_discrimination(rows: Probabilities) -> pl.Expr:
 def _logistic(
     view: Probabilities, fit: Callable[[Entries], pl.DataFrame], reading: str, eps: float
 ) -> pl.Expr:
+    """The "slope" or "intercept" of a logistic fit of the truth on logit(probability)."""
     rows = view.rows
     if rows.has_many_classes:
         raise rows.pred.error(
@@ -111,7 +114,10 @@ def _logistic(
 
 
 def _isotonic(view: Probabilities, reading: str) -> pl.Expr:
-    """Among many classes, each is fitted against the rest, and they add up as in `brier`."""
+    """One column of `fit_isotonic`, for the fit of the truth on the probability.
+
+    With many classes, each is fitted against the rest, and the results add up as in `brier`.
+    """
     rows = view.rows
 
     def of(score: pl.Expr, positive: pl.Expr, name: str) -> pl.Expr:
@@ -125,11 +131,11 @@ def _isotonic(view: Probabilities, reading: str) -> pl.Expr:
         of(read.of(at), read.actual == at, f"probabilities of {name}")
         for at, name in enumerate(read.names)
     ]
-    return over_classes(view, pl.sum_horizontal(each, ignore_nulls=False))
+    return halved_if_two_classes(view, pl.sum_horizontal(each, ignore_nulls=False))
 
 
-def _rows_in_effect(view: Probabilities) -> pl.Expr:
-    """Kish's number."""
+def _effective_sample_size(view: Probabilities) -> pl.Expr:
+    """Kish's effective sample size, (Σw)² / Σw². Without weights, it is the number of rows."""
     weight = view.rows.weight
     return (
         view.total

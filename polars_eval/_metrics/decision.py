@@ -1,4 +1,7 @@
-"""Metrics of the four counts: one class against the rest, at a threshold."""
+"""Metrics of the counts TP, FP, FN and TN, which set one class against the rest.
+
+A row is flagged if it is predicted to be positive, by its label or by a score above a threshold.
+"""
 
 import polars as pl
 
@@ -9,7 +12,7 @@ from polars_eval._metrics.mechanism.label_views import counts_of_labels
 from polars_eval._statistics.class_table import Counts
 
 _OR_MULTILABEL = or_multilabel(AVERAGED_COUNTS, counts_of_labels)
-_OVERLAP = {
+_OVERLAP_FACTS = {
     "undefined": "no positives and nothing flagged",
     "best_constant": "unknown",
     "with_inputs": _OR_MULTILABEL,
@@ -76,7 +79,7 @@ def specificity(c: Counts) -> pl.Expr:
     return c.tn / c.negatives
 
 
-@metric(AVERAGED_COUNTS, "higher", UNIT, **_OVERLAP, class_rate="f1")
+@metric(AVERAGED_COUNTS, "higher", UNIT, **_OVERLAP_FACTS, class_rate="f1")
 def f1(c: Counts) -> pl.Expr:
     """Harmonic mean of precision and recall, 2TP / (2TP + FP + FN).
 
@@ -90,13 +93,28 @@ def f1(c: Counts) -> pl.Expr:
     return 2 * c.tp / (c.positives + c.flagged)
 
 
-@metric(AVERAGED_COUNTS, "higher", UNIT, **_OVERLAP)
+@metric(AVERAGED_COUNTS, "higher", UNIT, **_OVERLAP_FACTS)
 def fbeta(c: Counts, *, beta: AboveZero) -> pl.Expr:
-    """Like f1, with recall `beta` times as important as precision."""
+    """Weighted harmonic mean of precision and recall, with recall `beta` times as important.
+
+        (1 + beta²) × TP / ((1 + beta²) × TP + beta² × FN + FP)
+
+    Parameters
+    ----------
+    beta
+        How many times as important recall is as precision.
+
+    Examples
+    --------
+    >>> import polars as pl, polars_eval as pe
+    >>> df = pl.DataFrame({"y": [0, 1, 0, 1], "p": [0.1, 0.4, 0.5, 0.8]})
+    >>> round(df.select(pe.fbeta("p", truth="y", beta=2)).item(), 3)
+    0.556
+    """
     return (1 + beta**2) * c.tp / (beta**2 * c.positives + c.flagged)
 
 
-@metric(AVERAGED_COUNTS, "higher", UNIT, **_OVERLAP, form="proportion")
+@metric(AVERAGED_COUNTS, "higher", UNIT, **_OVERLAP_FACTS, form="proportion")
 def jaccard(c: Counts) -> pl.Expr:
     """Overlap of the flagged rows and the positives, TP / (TP + FP + FN)."""
     return c.tp / (c.flagged + c.fn)

@@ -11,7 +11,8 @@ from polars_eval._metrics.mechanism.views import Forecast, Numbers
 from polars_eval._statistics.entries import WEIGHT
 from polars_eval._statistics.order import quantile
 
-_SCALED_WEIGHT = pl.col(WEIGHT) / pl.col("_scale").cast(pl.Float64)  # to a `best_constant`
+# A row's weight in a `best_constant` expression, which sees the option `scale` as "_scale".
+_SCALED_WEIGHT = pl.col(WEIGHT) / pl.col("_scale").cast(pl.Float64)
 
 
 @metric(
@@ -23,7 +24,7 @@ _SCALED_WEIGHT = pl.col(WEIGHT) / pl.col("_scale").cast(pl.Float64)  # to a `bes
     best_constant=quantile(0.5, _SCALED_WEIGHT),
 )
 def mase(rows: Numbers, *, scale: FurtherColumn = "mae_scale") -> pl.Expr:
-    """Mean absolute scaled error: the mean of |error| / `scale`.
+    """Mean absolute scaled error: the mean of |error| / `scale` (Hyndman and Koehler, 2006).
 
     `scale` is a column, as `naive_scale` gives it, and a row where it is null is missing. Below 1,
     the forecast errs less than the naive one did on the history.
@@ -96,6 +97,7 @@ def coverage(forecast: Forecast, *, nominal: Fraction | None = None) -> pl.Expr:
     if forecast.explains:
         meant = high - low
         error = (meant * (1 - meant) / forecast.n(forecast.rows.counted, "counted")).sqrt()
+        # Three binomial standard errors is our own choice of what counts as clearly above.
         forecast.warn(
             value > meant + 3 * error,
             f"clearly above its nominal {meant:.4g}, so higher is not better",
@@ -116,7 +118,7 @@ def interval_width(forecast: Forecast, *, nominal: Fraction | None = None) -> pl
     6.0
     """
     lower, upper = forecast.interval(nominal).values()
-    numbers.number(forecast.rows.truth)  # unused, but a NaN there must not pass for a row
+    numbers.number(forecast.rows.truth)  # only for its value check, which refuses a NaN truth
     return forecast.mean(upper - lower, "width")
 
 
@@ -142,6 +144,7 @@ def interval_score(forecast: Forecast, *, nominal: Fraction | None = None) -> pl
 
 
 def _divisor(scale: IntoColumn | Column) -> pl.Expr:
+    """The scale column as numbers, with a value check that none is negative."""
     assert isinstance(scale, Column)
     values = numbers.number(scale)
     scale.forbid(values < 0, "but a scale cannot be negative", "take it from naive_scale")

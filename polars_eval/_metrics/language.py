@@ -18,6 +18,7 @@ from polars_eval._metrics.mechanism.views import Numbers, Totals
 
 
 def _share_if_boolean(inputs: Inputs, _: object) -> dict[str, Any]:
+    """Declares the mean of a Boolean to be a proportion."""
     is_share = {"form": "proportion", "bounds": UNIT, "methods": ("mcnemar",)}
     return is_share if inputs.pred.is_boolean else {}
 
@@ -44,6 +45,11 @@ def pass_at_k(rows: Numbers, *, k: Count) -> pl.Expr:
     1 − C(n − c, k) / C(n, k), for n samples of which c pass: the unbiased estimate of Chen et al.
     (2021). It takes no truth; the prediction is a Boolean, or 0 and 1.
 
+    Parameters
+    ----------
+    k
+        How many samples are drawn.
+
     Examples
     --------
     >>> import polars as pl, polars_eval as pe
@@ -63,11 +69,13 @@ def pass_at_k(rows: Numbers, *, k: Count) -> pl.Expr:
 
 
 def _chance_that_all_fail(k: int, counts: pl.Series) -> pl.Series:
-    """A product of ratios, since the binomial coefficients overflow."""
+    """C(failed, k) / C(total, k), or NaN if there are fewer than k samples.
+
+    It is computed as a product of ratios, since the binomial coefficients overflow.
+    """
     total, failed = (column.to_numpy() for column in counts.struct.unnest())
-    chance = np.where(
-        total >= k * (1 - SUMMED_ROUNDING), 1.0, np.nan
-    )  # weights may add up a hair short
+    has_enough = total >= k * (1 - SUMMED_ROUNDING)  # a sum of weights may round to just below k
+    chance = np.where(has_enough, 1.0, np.nan)
     for drawn in range(k):
         if not (chance > 0).any():
             break
@@ -77,10 +85,18 @@ def _chance_that_all_fail(k: int, counts: pl.Series) -> pl.Series:
 
 @metric(TOKENS, "lower", (1.0, math.inf), undefined="no tokens", may_be_infinite=True)
 def token_perplexity(rows: Totals) -> pl.Expr:
-    """exp(−mean log-probability) over all tokens, from natural logs: one a row, or a list a text.
+    """Perplexity of a language model: exp(−mean log-probability) over all tokens.
 
+    The prediction holds natural logarithms, either one token's in each row or a list for each text.
     It takes no truth. Every token counts alike, so a long text counts more; a null token is
     skipped. It is infinite if the mean log-probability is below about −709.
+
+    Examples
+    --------
+    >>> import polars as pl, polars_eval as pe
+    >>> df = pl.DataFrame({"p": [[-0.1, -2.3], [-0.6]]})
+    >>> round(df.select(pe.token_perplexity("p")).item(), 3)
+    2.718
     """
     column = rows.rows.pred
     if isinstance(column.dtype, pl.List | pl.Array):
@@ -90,9 +106,8 @@ def token_perplexity(rows: Totals) -> pl.Expr:
         of_list, highest = tokens.list.sum(), tokens.list.max()
         numbers.check_finite(column, of_list)
         total = rows.sum(of_list, "log probability of a list")
-        n_tokens = rows.sum(
-            tokens.list.drop_nulls().list.len().cast(pl.Float64), "tokens of a list"
-        )
+        length = tokens.list.drop_nulls().list.len().cast(pl.Float64)
+        n_tokens = rows.sum(length, "tokens of a list")
     else:
         highest = numbers.number(column)
         total, n_tokens = rows.sum(highest, "log probability"), rows.total

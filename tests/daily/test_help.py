@@ -9,6 +9,7 @@ import pytest
 import polars_eval as pe
 from polars_eval._help import complete_help
 from polars_eval._metrics.mechanism.declaration import BUILT_IN
+from polars_eval._metrics.mechanism.help.docstring import Docstring
 from polars_eval._metrics.mechanism.help.examples import example
 from polars_eval._namespace import VERBS
 
@@ -52,9 +53,9 @@ def test_what_help_shows():
     assert "The positive class, which a score speaks for" in report
 
 
-def test_a_verb_takes_over_the_texts_of_the_verb_that_it_names():
+def test_a_verb_gets_the_shared_texts_by_its_signature():
     def refit(frame, *, weight=None, by=None, own=1):
-        """Fits again. The other arguments are those of `cross_predict`.
+        """Fits again.
 
         Parameters
         ----------
@@ -63,7 +64,17 @@ def test_a_verb_takes_over_the_texts_of_the_verb_that_it_names():
         """
 
     doc = " ".join(complete_help(refit).split())
-    assert re.match(r"Fits again. Parameters .* weight .*`fit`.* by What `group_by`.* own Its", doc)
+    assert re.match(r"Fits again. Parameters .* weight A col.* by What `group_by`.* own Its", doc)
+
+
+def test_a_verb_borrows_the_texts_that_it_is_declared_to():
+    sweep, best, page = (
+        Docstring.parse(verb.__doc__).parameters["cost"]
+        for verb in (pe.threshold_sweep, pe.best_threshold, pe.dashboard)
+    )
+    assert best == sweep
+    assert page.startswith(sweep)
+    assert page != sweep
 
 
 def test_a_users_metric_keeps_its_own_help():

@@ -1,1 +1,1 @@
-"""How a formula becomes a metric: its declaration, its view of the rows, its expression."""
+"""The machinery that turns a formula into a metric: declarations, views and expressions."""

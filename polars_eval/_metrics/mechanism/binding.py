@@ -12,11 +12,7 @@ from polars_eval._inputs.columns import Column
 from polars_eval._inputs.errors import InputError, no_effect
 from polars_eval._inputs.predictions import READING_OPTIONS, SCORE, Inputs
 from polars_eval._inputs.rows import Rows
-from polars_eval._messages import (
-    Phrase,
-    kwarg,
-    python,
-)
+from polars_eval._messages import Phrase, kwarg, python
 from polars_eval._metrics.mechanism.declaration import ClassWeighting, Declaration, Metric
 from polars_eval._metrics.mechanism.views import Totals
 from polars_eval._statistics.class_table import Counts
@@ -34,16 +30,16 @@ TWO_CLASSES = "there are just a positive and a negative class"
 
 @dataclass(frozen=True)
 class BoundMetric:
-    """A metric of one model.
+    """A metric that is tied to one model's columns, and whose statistics are in a plan.
 
     Attributes
     ----------
     value, reason
         The value, and why it is null, as expressions over a summary's values.
     columns
-        The further columns that its options name.
+        The further columns that the metric's options name.
     positives
-        True in the rows of the positive class, if the metric has one.
+        An expression that is true in the rows of the positive class, if the metric has one.
     """
 
     metric: Metric
@@ -78,13 +74,13 @@ class BoundMetric:
 
     @cached_property
     def totals(self) -> dict[str, Total]:
-        """Those that the value needs, by their column."""
+        """The plan's totals that the value needs, keyed by their column in the summary."""
         known = self.view.plan.totals
         return {name: known[name] for name in self.value.meta.root_names() if name in known}
 
     @cached_property
     def tables(self) -> dict[str, tuple[Table[Any], dict[str, Any]]]:
-        """Those that the value needs, each with the readings that it takes from it."""
+        """The plan's tables that the value needs, each with the readings that it takes."""
         plan, needed = self.view.plan, set(self.value.meta.root_names())
         return {
             name: (plan.tables[name], own)
@@ -102,6 +98,10 @@ def bind(
     *,
     value_only: bool = False,
 ) -> BoundMetric:
+    """Adds the metric's statistics and value checks to the plan, and returns the bound metric.
+
+    With `value_only`, the statistics that only notes would read are left out.
+    """
     inputs = as_read_by(metric, inputs)
     declared = metric._declared_for(inputs)
     family, average = declared.family, metric.options.get("average")
@@ -111,8 +111,8 @@ def bind(
     value = family.over_rows(partial(_formula(metric, declared), **further), view, average)
     # Readings of an empty table are undefined already, so only the reason would need this total.
     has_rows = pl.lit(True) if value_only and not plan.totals else view.total > 0
-    value = _finished(metric, pl.when(has_rows).then(value), weighted=inputs.weight is not None)
-    why = pl.when(has_rows).then(_undefined(declared)).otherwise(pl.lit("no rows"))
+    value = _as_result(metric, pl.when(has_rows).then(value), weighted=inputs.weight is not None)
+    why = pl.when(has_rows).then(_why_undefined(declared)).otherwise(pl.lit("no rows"))
     positives = None
     if not value_only and family.has_positive(view.rows, average):
         positives = view.rows.is_positive_unmasked()
@@ -122,7 +122,10 @@ def bind(
 
 
 def warn_of_float_labels(view: Totals) -> None:
-    """As a score, 1.0 speaks for the positive class; as a label, it would be another class."""
+    """Adds a note if float predictions look like labels, and the positive class is not 1.
+
+    Read as a score, 1.0 speaks for the positive class; as a label, it would be another class.
+    """
     rows, positive = view.rows, view.rows.inputs.positive
     is_float = rows.kind is SCORE and rows.pred.is_fractional
     if is_float and not rows.truth.is_text and positive not in (None, 1):
@@ -136,7 +139,7 @@ def warn_of_float_labels(view: Totals) -> None:
 
 
 def over_counts(metric: Metric, *, weighted: bool) -> pl.Expr:
-    """The metric of a frame with the columns tp, fp, fn and tn."""
+    """The metric as an expression over a frame with the columns tp, fp, fn and tn."""
     apply = metric._declared.family.over_counts
     if apply is None:
         raise InputError(
@@ -148,16 +151,19 @@ def over_counts(metric: Metric, *, weighted: bool) -> pl.Expr:
     value = apply(
         _formula(metric, metric._declared), Counts.columns(), metric.options.get("average")
     )
-    if metric._declared.form == "proportion":  # in range as it stands, and curves are long
+    if metric._declared.form == "proportion":  # already in range, so spare long curves the clip
         return value.fill_nan(None)
-    return _finished(metric, value, weighted=weighted)
+    return _as_result(metric, value, weighted=weighted)
 
 
 def reason_over_counts(metric: Metric) -> pl.Expr:
-    return pl.when(over_counts(metric, weighted=True).is_null()).then(_undefined(metric._declared))
+    """The reason why `over_counts` is null, in the rows where it is."""
+    return pl.when(over_counts(metric, weighted=True).is_null()).then(
+        _why_undefined(metric._declared)
+    )
 
 
-def _undefined(declared: Declaration) -> pl.Expr:
+def _why_undefined(declared: Declaration) -> pl.Expr:
     return pl.lit(declared.undefined or "not a finite number")
 
 
@@ -166,11 +172,13 @@ def result_type(metric: Metric, *, weighted: bool) -> pl.DataType:
 
 
 def _formula(metric: Metric, declared: Declaration) -> Callable[[Any], pl.Expr]:
+    """The formula with the metric's own options filled in, but not those of its family."""
     own = declared.options.keys() - declared.family.options.keys()
     return partial(declared.formula, **{n: v for n, v in metric.options.items() if n in own})
 
 
-def _finished(metric: Metric, value: pl.Expr, *, weighted: bool) -> pl.Expr:
+def _as_result(metric: Metric, value: pl.Expr, *, weighted: bool) -> pl.Expr:
+    """Makes an undefined value null, clips to the metric's bounds, and casts to its type."""
     value = value.cast(pl.Float64)
     is_defined = value.is_not_nan() if metric._declared.may_be_infinite else value.is_finite()
     # Rounding may take a value a hair beyond its bounds.
@@ -179,7 +187,11 @@ def _finished(metric: Metric, value: pl.Expr, *, weighted: bool) -> pl.Expr:
 
 
 def as_read_by(metric: Metric, inputs: Inputs) -> Inputs:
-    """A verb's options reach only the metrics that take them, and a metric's own come first."""
+    """The inputs with the options and the kinds of prediction that apply to this metric.
+
+    A verb's options reach only the metrics that take them, and a metric's own options override
+    them.
+    """
     takes, own = metric._declared.family.options, metric.options
     chosen: dict[str, Any] = {
         name: (getattr(inputs, name) if own.get(name) is None else own[name])

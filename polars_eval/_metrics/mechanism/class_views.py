@@ -10,11 +10,7 @@ import polars as pl
 
 from polars_eval._formulas.arrays import Floats
 from polars_eval._inputs.errors import InputError, UnfitPrediction
-from polars_eval._messages import (
-    arg,
-    kwarg,
-    python,
-)
+from polars_eval._messages import arg, kwarg, python
 from polars_eval._metrics.mechanism.views import Totals
 from polars_eval._statistics.class_table import Counts, class_table
 from polars_eval._statistics.entries import GROUP, WEIGHT, Entries
@@ -26,7 +22,7 @@ OfCounts: TypeAlias = Callable[[Counts], pl.Expr]
 
 
 class AllClasses(ABC):
-    """Each class's counts against the rest."""
+    """The view of a decision among classes, in which each class is counted against the rest."""
 
     @abstractmethod
     def sum(self, of_class: OfCounts) -> pl.Expr:
@@ -37,6 +33,7 @@ class AllClasses(ABC):
     def share_correct(self) -> pl.Expr: ...
 
     def average(self, formula: OfCounts, average: str) -> pl.Expr:
+        """The "micro", "macro" or "weighted" average of the formula over the classes."""
         if average == "samples":
             raise _only_multilabel(average)
         if average == "micro":
@@ -48,7 +45,8 @@ class AllClasses(ABC):
             return c.positives if average == "weighted" else occurs.cast(pl.Float64)
 
         def term(c: Counts) -> pl.Expr:
-            # A class that was ignored or made up counts as 0, so that it never raises the score.
+            # An undefined value counts as 0 for a class that is never predicted or never true,
+            # so that such a class cannot raise the score.
             unmatched = (c.positives == 0) | (c.flagged == 0)
             value = formula(c)
             return weight(c) * pl.when(unmatched).then(value.fill_nan(0.0)).otherwise(value)
@@ -58,6 +56,8 @@ class AllClasses(ABC):
 
 @dataclass(frozen=True)
 class TwoClasses(AllClasses):
+    """A positive and a negative class, whose counts mirror each other."""
+
     counts: Counts
 
     def sum(self, of_class: OfCounts) -> pl.Expr:
@@ -69,6 +69,8 @@ class TwoClasses(AllClasses):
 
 
 class ManyClasses(AllClasses):
+    """Any number of classes, whose counts come from a table of actual and predicted labels."""
+
     def __init__(self, totals: Totals) -> None:
         self.totals = totals
         self.actual, self.predicted, self.label_type = totals.rows.labels()
@@ -92,7 +94,10 @@ def all_classes(totals: Totals) -> AllClasses:
 
 @dataclass(frozen=True)
 class Ranked:
-    """Sums and maxima over the steps of a ranking, from the highest score down."""
+    """The view of a ranking: sums and maxima over its steps, from the highest score down.
+
+    A step holds the rows that share one score.
+    """
 
     read: Callable[[Term], pl.Expr]
 
@@ -123,7 +128,7 @@ def ranking_table(
 
 
 def ranked(formula: Callable[[Ranked], pl.Expr], totals: Totals, average: str | None) -> pl.Expr:
-    """The formula for the positive class, or averaged over the classes in the truth."""
+    """Applies the formula to the positive class's ranking, or averages it over the true classes."""
     rows, plan = totals.rows, totals.plan
     if average is None:
         return formula(Ranked.of(ranking_table(rows.score(), rows.is_positive(), totals), totals))
@@ -168,7 +173,11 @@ def _only_multilabel(average: str) -> InputError:
 
 @dataclass(frozen=True)
 class _EvenClassesTable(Table[Term]):
-    """Gives every class the same weight. One against the rest is then the mean over pairs."""
+    """A ranking in which every true class has the same total weight.
+
+    The AUC of one class against the rest is then its mean AUC against each other class. The mean of
+    those over the classes is the measure of Hand and Till (2001).
+    """
 
     def read(self, entries: Entries, readings: Mapping[str, Term]) -> pl.DataFrame:
         weight = pl.col(WEIGHT)

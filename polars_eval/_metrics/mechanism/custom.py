@@ -23,7 +23,8 @@ from polars_eval._statistics.class_table import Counts
 
 _COUNTS = ("tp", "fp", "fn", "tn")
 _RESERVED = {"truth", "pred", "weight", "positive", "threshold", "classes", "average"}
-# Later built-ins give way to a user's metric of the same name, which may be older than they are.
+# Users cannot redefine the metrics of version 0.1. They can redefine any later built-in metric,
+# since their own metric of that name may be the older one.
 _FIRST_BUILT_INS = """
 accuracy average_precision balanced_accuracy bias brier cohen_kappa cross_entropy deviance ece
 explained_variance f1 fbeta flag_rate fn fnr fp fpr gamma_deviance gini huber jaccard
@@ -33,7 +34,7 @@ positive_likelihood_ratio precision precision_at_k precision_at_recall r2 recall
 recall_at_precision rmse rmsle roc_auc sensitivity smape spearman specificity sse tn
 token_perplexity top_k_accuracy tp tweedie_deviance wape youden_j
 """
-_SOME_COUNTS = {"tp": [7, 40, 900], "fp": [3, 170, 20], "fn": [2, 90, 310], "tn": [11, 2300, 50]}
+_TRIAL_COUNTS = {"tp": [7, 40, 900], "fp": [3, 170, 20], "fn": [2, 90, 310], "tn": [11, 2300, 50]}
 _Task = Literal["regression", "probability", "text"]
 
 
@@ -112,7 +113,7 @@ def declare_custom(
         family, formula = _FAMILIES[task or "regression"], _mean_of(function)
     elif reads and set(reads) <= set(_COUNTS):
         family, formula = families.AVERAGED_COUNTS, _over_counts(function, reads)
-        facts = {"with_options": partial(_growth, formula)}
+        facts = {"with_options": partial(_size_dependence, formula)}
     else:
         raise InputError(
             f"{label} takes ({', '.join(reads)})",
@@ -144,6 +145,8 @@ _FAMILIES = {
 
 
 def _mean_of(function: Callable[..., pl.Expr]) -> Callable[..., pl.Expr]:
+    """Turns a user's function of one row into a formula for its weighted mean."""
+
     def formula(view: Totals, **options: Any) -> pl.Expr:
         rows = view.rows
         if isinstance(view, Probabilities):
@@ -154,7 +157,9 @@ def _mean_of(function: Callable[..., pl.Expr]) -> Callable[..., pl.Expr]:
             types = {"truth": _plain_type(rows.truth), "pred": _plain_type(rows.pred)}
         for name in [name for name, value in options.items() if isinstance(value, Column)]:
             given[name], types[name] = _plain(options[name]), _plain_type(options.pop(name))
-        on_columns = _expression(function, **{name: pl.col(name) for name in given}, **options)
+        on_columns = _call_for_expression(
+            function, **{name: pl.col(name) for name in given}, **options
+        )
         if others := set(on_columns.meta.root_names()) - set(given):
             raise InputError(
                 f"{function.__name__} reads the column {min(others)!r}",
@@ -168,7 +173,7 @@ def _mean_of(function: Callable[..., pl.Expr]) -> Callable[..., pl.Expr]:
                 f"{function.__name__} must give one value per row, from that row alone",
                 python("leave out mean() and the like, since the metric takes the mean itself"),
             )
-        per_row = _expression(function, **given, **options)
+        per_row = _call_for_expression(function, **given, **options)
         # A null would drop out of the sum and flatter the mean; NaN makes it undefined.
         return view.mean(rows.masked(per_row.cast(pl.Float64).fill_null(math.nan)), "sum")
 
@@ -176,18 +181,24 @@ def _mean_of(function: Callable[..., pl.Expr]) -> Callable[..., pl.Expr]:
 
 
 def _over_counts(function: Callable[..., pl.Expr], reads: list[str]) -> Callable[..., pl.Expr]:
+    """Turns a user's function of some of tp, fp, fn and tn into a formula over `Counts`."""
+
     def formula(counts: Counts, **options: Any) -> pl.Expr:
-        return _expression(function, **{name: getattr(counts, name) for name in reads}, **options)
+        return _call_for_expression(
+            function, **{name: getattr(counts, name) for name in reads}, **options
+        )
 
     return formula
 
 
-def _growth(formula: Callable[..., pl.Expr], options: Mapping[str, Any]) -> dict[str, bool]:
-    """Finds out whether a formula over the four counts changes when they all double."""
+def _size_dependence(
+    formula: Callable[..., pl.Expr], options: Mapping[str, Any]
+) -> dict[str, bool]:
+    """Finds the fact `grows_with_rows`, by testing whether doubled counts change the value."""
     own = {name: value for name, value in options.items() if name not in _RESERVED}
     if any(isinstance(value, pl.Expr) and value.meta.root_names() for value in own.values()):
         raise InputError("A formula over counts sees no rows, so its options cannot be columns.")
-    value, counts = formula(Counts.columns(), **own).cast(pl.Float64), pl.DataFrame(_SOME_COUNTS)
+    value, counts = formula(Counts.columns(), **own).cast(pl.Float64), pl.DataFrame(_TRIAL_COUNTS)
     once, twice = ((counts * times).select(value).to_numpy() for times in (1, 2))
     return {"grows_with_rows": not np.allclose(once, twice, rtol=1e-6, atol=1e-12, equal_nan=True)}
 
@@ -197,10 +208,11 @@ def _plain_type(column: Column) -> pl.DataType:
 
 
 def _plain(column: Column) -> pl.Expr:
+    """The column as a user's function gets it: numbers as Float64, and text as String."""
     return numbers.number(column) if column.is_number else column.values.cast(_plain_type(column))
 
 
-def _expression(function: Callable[..., pl.Expr], /, **arguments: Any) -> pl.Expr:
+def _call_for_expression(function: Callable[..., pl.Expr], /, **arguments: Any) -> pl.Expr:
     result = function(**arguments)
     if not isinstance(result, pl.Expr):
         raise InputError(f"{function.__name__} must return a Polars expression, got {result!r}.")

@@ -1,4 +1,4 @@
-"""How a metric is declared, and `Metric`, a declared metric with its options."""
+"""`Declaration`, the facts about a metric, and `Metric`, a metric with its options chosen."""
 
 import inspect
 import math
@@ -14,21 +14,19 @@ from polars_eval._inputs.arguments import FurtherColumn, checked
 from polars_eval._inputs.columns import IntoColumn
 from polars_eval._inputs.errors import InputError, did_you_mean, listing
 from polars_eval._inputs.predictions import Inputs
-from polars_eval._messages import (
-    python,
-)
+from polars_eval._messages import python
 from polars_eval._metrics.mechanism.families import Family
 
 Better: TypeAlias = Literal["higher", "lower", "zero", "one"]
 ClassWeighting: TypeAlias = Literal["equal", "by size"] | None
 V = TypeVar("V", float, pl.Expr, Floats)
 
-# By name or alias. A user's metric may hide a built-in one in the first, but not in the second.
+# Both are keyed by name or alias. A user's metric may replace a built-in one in DECLARED only.
 DECLARED: dict[str, "Declaration"] = {}
 BUILT_IN: dict[str, "Declaration"] = {}
 
 _WEIGHT_IS_NO_OPTION = python("Pass it to the verb.", shell="Use --weight.")
-_AVERAGES = {"macro": "equal", "hand_till": "equal", "weighted": "by size"}
+_CLASS_WEIGHTING_BY_AVERAGE = {"macro": "equal", "hand_till": "equal", "weighted": "by size"}
 
 
 def oriented(better: Better, value: V) -> V:
@@ -40,53 +38,58 @@ def oriented(better: Better, value: V) -> V:
 
 @dataclass(frozen=True, eq=False)
 class Declaration:
-    """All there is to know about a metric. Nothing else asks for its name, or guesses.
+    """A metric's formula, and the facts that other code needs to know about it.
+
+    Intervals, baselines and reports go by these facts, and never by the metric's name.
 
     Attributes
     ----------
     formula
-        Takes the family's view and the metric's own options. Null, NaN or infinity is undefined.
+        A function of the family's view and the metric's own options. A result of null, NaN or
+        infinity means that the metric is undefined.
     narrower_bounds
-        The range of its values, if that is less than `bounds`. Intervals are cut off there, but
-        `bounds` still set the scale on which they are worked out.
+        The range of the metric's values, if it is narrower than `bounds`. Intervals are clipped to
+        it, but `bounds` still set the scale on which they are computed.
     undefined
-        When that happens, in the words of a report's note.
+        The case in which the metric is undefined, in the words of a report's note.
     may_be_infinite
-        Whether infinity is a value after all: one that is too large for a float.
+        Whether infinity counts as a value that is too large for a float, and not as undefined.
     form
-        How the value comes from the metric of each single row: as the weighted "mean", "sum" or
-        "maximum". A "proportion" is a mean, and a "count" a sum, of 0 and 1.
+        How the value follows from the metric of each single row: as their weighted "mean", "sum"
+        or "maximum". A "proportion" is a mean, and a "count" a sum, of zeros and ones.
     methods
-        The interval methods that were made for it, beside those that its `form` allows.
+        The interval methods that are specific to the metric, besides those that its `form` allows.
     class_rate
-        What each class adds, if its macro average is a mean of rates. The "recall of true classes"
-        leaves out a class that is only predicted.
+        The rate that each class contributes, if the macro average is a mean of rates. The "recall
+        of true classes" leaves out a class that is predicted but never true.
     biased_upwards
-        Whether it adds up absolute gaps, or takes the largest, so that noise can only raise it.
+        Whether the metric is a sum or maximum of absolute gaps, which noise biases upwards.
     n_bins
-        The number of bins whose absolute gaps it adds up, if it does that.
+        The number of bins, if the metric adds up an absolute gap for each bin.
     is_symmetric
-        Whether its value stays if the two classes change places, and the scores are reversed.
+        Whether the value is unchanged when the two classes swap and the scores are reversed.
     class_weighting
-        How much each class counts, where it combines many.
+        How much each class counts, if the metric combines many classes.
     top_rows
-        The fixed number of highest scores that it looks at.
+        The number of highest scores that the metric looks at, if that number is fixed.
     grows_with_rows
-        Whether it depends on the number of rows, for another reason than `form` or `top_rows`.
+        Whether the value depends on the number of rows, other than through `form` or `top_rows`.
     fits_noise
-        Whether it is the gain of a flexible fit to its own rows, which noise therefore inflates.
+        Whether the value is the in-sample gain of a flexible fit, which overfitting inflates.
     for_many_classes
         The options that make no difference if there are just a positive and a negative class.
     best_constant
-        Aggregates the truth's sorted `value` and `weight`. The "usual" one is the mean, the class
-        shares or the majority class. If it is "unknown", a baseline takes that one, with a note.
+        The constant prediction with the best value, which a baseline predicts. An expression
+        aggregates the truth's sorted `value` and `weight`. "usual" means the mean, the class shares
+        or the majority class. With "unknown", a baseline takes the usual one and adds a note.
     with_options
-        From the metric's options, those of these facts that depend on them.
+        A function of the metric's options that returns the facts that depend on them.
     with_inputs
-        Likewise from the columns' types and the options. Only a bound metric knows these.
-        Either may switch the family and the formula.
+        A function of the columns' types and the options that returns the facts that depend on
+        them. Only a bound metric has these facts. Both functions may replace the family and the
+        formula too.
     definition
-        For a user's metric, the arguments from which `declare_custom` makes it again.
+        The arguments from which `declare_custom` rebuilds a user's metric. A built-in one has None.
     """
 
     name: str
@@ -124,6 +127,7 @@ class Declaration:
 
     @property
     def depends_on_size(self) -> bool:
+        """Whether the value depends on the number of rows, for any reason."""
         is_total = self.form in ("count", "sum", "maximum")
         return is_total or self.grows_with_rows or self.top_rows is not None
 
@@ -141,6 +145,7 @@ class Declaration:
 
     @property
     def summary(self) -> str:
+        """The first paragraph of the docstring, on one line."""
         return " ".join(self.doc.partition("\n\n")[0].split())
 
 
@@ -165,6 +170,7 @@ class Metric:
         self._set_up(name, DECLARED[name], options)
 
     def _set_up(self, name: str, declared: Declaration, options: Mapping[str, Any]) -> None:
+        """Checks the options against the declaration, and stores both."""
         self.name, self._as_declared, known = name, declared, declared.options
         for option in options.keys() - known.keys():
             takes = f"It takes {listing(known)}." if known else "It takes none."
@@ -215,10 +221,11 @@ class Metric:
         """The declaration, with the facts as they stand under these options."""
         facts = dict(self._as_declared.with_options(self._settings))
         if average := self.options.get("average"):  # an average of proportions is no proportion
-            facts |= {"form": None, "class_weighting": _AVERAGES.get(average)}
+            facts |= {"form": None, "class_weighting": _CLASS_WEIGHTING_BY_AVERAGE.get(average)}
         return replace(self._as_declared, **facts) if facts else self._as_declared
 
     def _declared_for(self, inputs: Inputs) -> Declaration:
+        """The declaration, with the facts as they stand under these options and columns."""
         facts = self._declared.with_inputs(inputs, self._settings)
         return replace(self._declared, **facts) if facts else self._declared
 
@@ -234,12 +241,17 @@ class Metric:
         }
 
     def _without(self, *options: str) -> "Metric":
+        """A copy of the metric without these options."""
         kept = {name: value for name, value in self.options.items() if name not in options}
         return (Metric if self._is_custom else built_in)(self.name, **kept)
 
     @property
     def _call(self) -> str:
-        """Such as "f1(threshold=0.3)": the same for equal metrics, whatever options come later."""
+        """The metric written as a call, such as "f1(threshold=0.3)".
+
+        Options are sorted and defaults are left out. So equal metrics give the same text, even
+        after a later version adds an option.
+        """
         known, given = self._as_declared.options, dict(sorted(self.options.items()))
         for name, value in given.items():  # how Polars prints an expression may change
             if isinstance(value, pl.Expr):
@@ -250,11 +262,12 @@ class Metric:
 
 
 def built_in(name: str, /, **options: Any) -> Metric:
-    """The built-in metric, even if a user's has taken its name."""
+    """Returns the built-in metric of this name, even if a user's metric has taken the name."""
     metric = object.__new__(Metric)
     metric._set_up(name, BUILT_IN[name], options)
     return metric
 
 
 def _comparable(options: Mapping[str, Any]) -> dict[str, Any]:
+    """The options in a form that `==` can compare, which bare expressions are not."""
     return {name: v.meta if isinstance(v, pl.Expr) else v for name, v in options.items()}

@@ -1,4 +1,4 @@
-"""A metric as an ordinary aggregating expression."""
+"""Turns a metric into an ordinary aggregating Polars expression."""
 
 from dataclasses import replace
 
@@ -22,13 +22,14 @@ from polars_eval._statistics.plan import Plan
 from polars_eval._statistics.summary import GroupSummary
 from polars_eval._statistics.totals import Count
 
-_BUILT = Remembered[tuple[pl.Expr, list[str]]]()
-_BOUND = Remembered[BoundMetric]()
+_EXPRESSION_CACHE = Remembered[tuple[pl.Expr, list[str]]]()
+_BINDING_CACHE = Remembered[BoundMetric]()
 
 
 def expression(
     metric: Metric, pred: IntoColumn, truth: IntoColumn | None, weight: IntoColumn | None
 ) -> pl.Expr:
+    """The metric as an aggregating expression, which is built once the column types are known."""
     given = {"pred": pred, "truth": truth, "weight": weight, **metric._columns}
     exprs = {
         role: as_expr_of_any_frame(column, role)
@@ -40,17 +41,17 @@ def expression(
     def build(known: list[Column]) -> tuple[pl.Expr, list[str]]:
         columns = dict(zip(exprs, known, strict=True))
         renamed = {role: replace(column, values=pl.col(role)) for role, column in columns.items()}
-        bound = _bound(metric, renamed)
+        bound = _bind_alone(metric, renamed)
         plan, runs_once = bound.view.plan, any(must_run_once(column.values) for column in known)
         if plan.tables or plan.stages or runs_once:
             value = _from_rows(bound, columns, dtype)
         else:
-            value = _from_totals(_bound(metric, columns), dtype)
+            value = _from_totals(_bind_alone(metric, columns), dtype)
         return value.alias(f"{known[0].name}_{metric.name}"), _notes(bound)
 
     def remembered(known: list[Column]) -> pl.Expr:
         key = metric, tuple(exprs), [(column.values, column.dtype) for column in known]
-        value, notes = _BUILT(key, lambda: build(known))
+        value, notes = _EXPRESSION_CACHE(key, lambda: build(known))
         for note in notes:
             warn(note)
         return value
@@ -59,14 +60,16 @@ def expression(
 
 
 def value_of(metric: Metric, rows: pl.DataFrame) -> float | None:
-    """The metric of a frame with the columns `pred`, and perhaps `truth` and `weight`.
+    """Computes the metric of a frame with the columns `pred`, and perhaps `truth` and `weight`.
 
-    This runs in the caller's thread, so Polars adds nothing to an error.
+    This runs in the caller's thread, so Polars adds nothing to an error's message.
     """
     given = {role: role for role in ("pred", "truth", "weight") if role in rows} | metric._columns
     rows = rows.select(**given)
     columns = {role: Column(pl.col(role), dtype, role) for role, dtype in rows.schema.items()}
-    bound = _BOUND((metric, tuple(rows.schema.items())), lambda: _bound(metric, columns))
+    bound = _BINDING_CACHE(
+        (metric, tuple(rows.schema.items())), lambda: _bind_alone(metric, columns)
+    )
     for note in _notes(bound):
         warn(note)
     value: float | None = (
@@ -76,7 +79,7 @@ def value_of(metric: Metric, rows: pl.DataFrame) -> float | None:
 
 
 def _notes(bound: BoundMetric) -> list[str]:
-    """The warnings on arguments that have no effect."""
+    """The warnings about arguments that have no effect."""
     notes = [*bound.ignored_options.values()]
     if bound.rows.inputs.truth is not None and not bound.declared.family.has_truth:
         notes.append(TRUTH_IS_NOT_READ)
@@ -84,7 +87,10 @@ def _notes(bound: BoundMetric) -> list[str]:
 
 
 def _from_totals(bound: BoundMetric, dtype: pl.DataType) -> pl.Expr:
-    """Polars aggregates, and can stream; the checks and the formula see only the summary."""
+    """The expression for a metric that needs only totals.
+
+    Polars aggregates them, and can stream. The value checks and the formula see only the totals.
+    """
     plan = bound.view.plan
 
     def finish(totals: pl.Series) -> pl.Series:
@@ -99,7 +105,10 @@ def _from_totals(bound: BoundMetric, dtype: pl.DataType) -> pl.Expr:
 
 
 def _from_rows(bound: BoundMetric, columns: dict[str, Column], dtype: pl.DataType) -> pl.Expr:
-    """Polars gathers each group's rows once, and hands over all groups in one call."""
+    """The expression for a metric that needs a table, or whose inputs must be computed once.
+
+    Polars gathers each group's rows once, and hands over all groups in one call.
+    """
 
     def finish(lists: pl.Series) -> pl.Series:
         summary = summarise_groups(bound.view.plan, Entries.from_lists(lists))
@@ -110,7 +119,8 @@ def _from_rows(bound: BoundMetric, columns: dict[str, Column], dtype: pl.DataTyp
     return rows.map_batches(finish, dtype, is_elementwise=True).first()
 
 
-def _bound(metric: Metric, columns: dict[str, Column]) -> BoundMetric:
+def _bind_alone(metric: Metric, columns: dict[str, Column]) -> BoundMetric:
+    """Binds the metric to these columns, in a plan of its own that holds nothing for notes."""
     further = {option: columns[option] for option in metric._columns}
     only = [column.values.is_not_null() for column in further.values()]
     inputs = Inputs(columns.get("truth"), columns["pred"], columns.get("weight"), only=only)

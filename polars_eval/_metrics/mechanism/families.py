@@ -1,4 +1,4 @@
-"""A family says what its formulas are written over, and which options they all take."""
+"""The families of metrics. A family fixes its metrics' view, kinds of prediction and options."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -10,9 +10,7 @@ from polars_eval._inputs import arguments, predictions
 from polars_eval._inputs.errors import InputError
 from polars_eval._inputs.predictions import DECISIONS, SCORES, Inputs, Kind
 from polars_eval._inputs.rows import Rows
-from polars_eval._messages import (
-    kwarg,
-)
+from polars_eval._messages import kwarg
 from polars_eval._metrics.mechanism.class_views import TwoClasses, all_classes, ranked
 from polars_eval._metrics.mechanism.query_view import Query, warn_of_nulls
 from polars_eval._metrics.mechanism.views import (
@@ -31,22 +29,28 @@ _ONE_OR_ALL = kwarg("positive") + " picks one class and " + kwarg("average") + "
 
 @dataclass(frozen=True, eq=False)
 class Family:
-    """The functions here also get the option `average`.
+    """What a group of related metrics has in common.
+
+    The last argument of `over_rows`, `over_counts` and `has_positive` is the option `average`.
 
     Attributes
     ----------
     options
-        Name and kind. Each may be None, and is by default.
+        The type of each option that all these metrics take. Each option defaults to None.
     kinds
-        The kinds of prediction that it takes.
-    over_rows, over_counts
-        Apply a formula to a group's rows; and, if it has a threshold, to a sweep's four counts.
+        The kinds of prediction that the metrics accept. The first that fits is used.
+    over_rows
+        Applies a formula to a group's rows, through the family's view.
     has_positive
-        Whether it sets one positive class against the rest, in these rows.
+        Tells whether the metric sets one positive class against the rest, for the given rows.
+    over_counts
+        Applies a formula to a sweep's four counts. It is None if the metrics have no threshold.
     bins_scores
-        Whether `approx_bins` serves it.
+        Whether `approx_bins` applies to the metrics.
     unit
         What one group of rows must be, if pooling several of them makes the value wrong.
+    prediction
+        How a metric's help describes the argument `pred`.
     """
 
     task: Literal["regression", "probability", "decision", "ranking", "text"]
@@ -58,12 +62,17 @@ class Family:
     has_truth: bool = True
     bins_scores: bool = False
     unit: Literal["query", "question"] | None = None
+    prediction: str = "The values"
 
     def averaging(self, averages: Any, **changes: Any) -> "Family":
+        """A copy of the family with the option `average`, whose choices are a Literal type."""
         return replace(self, options={**self.options, "average": averages}, **changes)
 
     def retrieving(self, *, is_graded: bool = False) -> "Family":
-        """With the option `retrieval`, and a note where it is off but looks needed."""
+        """A copy of the family with the option `retrieval`.
+
+        Its metrics add a note where that option is off but the nulls suggest that it is needed.
+        """
 
         def over_rows(formula: Formula, totals: Totals, average: str | None) -> pl.Expr:
             value = self.over_rows(formula, totals, average)
@@ -77,7 +86,7 @@ class Family:
 def or_multilabel(
     family: Family, over_rows: Callable[[Formula, Totals, str | None], pl.Expr]
 ) -> Callable[[Inputs, Mapping[str, Any]], dict[str, Any]]:
-    """A `with_inputs` under which a multilabel truth is read by `over_rows`."""
+    """Returns a `with_inputs` function that switches to `over_rows` for a multilabel truth."""
     switched = replace(
         family, kinds=[predictions.LABEL_SET], over_rows=over_rows, has_positive=lambda *_: False
     )
@@ -94,15 +103,16 @@ def or_multilabel(
     return facts
 
 
-def _view(view: type[Totals]) -> Callable[[Formula, Totals, str | None], pl.Expr]:
+def _through_view(view: type[Totals]) -> Callable[[Formula, Totals, str | None], pl.Expr]:
+    """Returns an `over_rows` function that hands the formula a view of this class."""
     return lambda formula, totals, _: formula(view(**vars(totals)))
 
 
-def _counts(formula: Formula, counts: Counts, average: str | None) -> pl.Expr:
+def _apply_to_counts(formula: Formula, counts: Counts, average: str | None) -> pl.Expr:
     return formula(counts) if average is None else TwoClasses(counts).average(formula, average)
 
 
-def _counts_of_rows(formula: Formula, totals: Totals, average: str | None) -> pl.Expr:
+def _apply_to_counted_rows(formula: Formula, totals: Totals, average: str | None) -> pl.Expr:
     if average is None:
         return formula(totals.counts())
     if totals.rows.inputs.positive is not None and not totals.rows.predicts_score:
@@ -111,6 +121,7 @@ def _counts_of_rows(formula: Formula, totals: Totals, average: str | None) -> pl
 
 
 def _averaged_ranking(formula: Formula, totals: Totals, average: str | None) -> pl.Expr:
+    """Applies a ranking formula; many classes are macro-averaged by default."""
     if average and totals.rows.inputs.positive is not None:
         raise InputError(_ONE_OR_ALL, "pass only one")
     default = "macro" if totals.rows.has_many_classes else None
@@ -121,30 +132,44 @@ def _has_one_class(rows: Rows, average: str | None) -> bool:
     return average is None and not rows.has_many_classes
 
 
-_SCORED = {"positive": arguments.Positive, "classes": arguments.Classes}
-_CUT = {**_SCORED, "threshold": arguments.Number}
+_CLASS_OPTIONS = {"positive": arguments.Positive, "classes": arguments.Classes}
+_DECISION_OPTIONS = {**_CLASS_OPTIONS, "threshold": arguments.Number}
+_RANKS_ROWS = "Scores, higher for the rows that should come first"
 
 NUMBERS = Family(
     "regression",
     {"quantiles": arguments.Quantiles},
     [predictions.QUANTILES, predictions.NUMBER],
-    _view(Numbers),
+    _through_view(Numbers),
+    prediction="The predicted numbers",
 )
-QUANTILES = replace(NUMBERS, over_rows=_view(Forecast))
-PROBABILITIES = Family("probability", _SCORED, SCORES, _view(Probabilities), _has_one_class)
+QUANTILES = replace(
+    NUMBERS,
+    over_rows=_through_view(Forecast),
+    prediction="A Struct, List or Array of the predicted `quantiles`",
+)
+PROBABILITIES = Family(
+    "probability",
+    _CLASS_OPTIONS,
+    SCORES,
+    _through_view(Probabilities),
+    _has_one_class,
+    prediction="The positive class's probability, or a Struct, List or Array with each class's",
+)
 SOFT_PROBABILITIES = replace(
     PROBABILITIES, has_positive=lambda rows, _: not (rows.has_many_classes or has_soft_truth(rows))
 )
-CLASS_PROBABILITIES = Family(
-    "probability", {"classes": arguments.Classes}, SCORES, _view(Probabilities)
+CLASS_PROBABILITIES = replace(
+    PROBABILITIES, options={"classes": arguments.Classes}, has_positive=lambda *_: False
 )
 COUNTS = Family(
     "decision",
-    _CUT,
+    _DECISION_OPTIONS,
     DECISIONS,
-    _counts_of_rows,
+    _apply_to_counted_rows,
     lambda rows, average: average is None or rows.is_binary,
-    _counts,
+    _apply_to_counts,
+    prediction="Labels, scores to cut at `threshold`, or class probabilities",
 )
 AVERAGED_COUNTS = COUNTS.averaging(Literal["macro", "weighted", "micro", "samples"])
 ALL_CLASSES = replace(
@@ -153,15 +178,30 @@ ALL_CLASSES = replace(
     has_positive=lambda rows, _: rows.is_binary,
     over_counts=lambda formula, counts, _: formula(TwoClasses(counts)),
 )
-RANKING = Family("ranking", _SCORED, SCORES, ranked, _has_one_class, bins_scores=True)
+RANKING = Family(
+    "ranking",
+    _CLASS_OPTIONS,
+    SCORES,
+    ranked,
+    _has_one_class,
+    bins_scores=True,
+    prediction=_RANKS_ROWS,
+)
 AVERAGED_RANKING = RANKING.averaging(
     Literal["macro", "weighted", "micro", "samples"], over_rows=_averaged_ranking
 )
 PAIRWISE_RANKING = AVERAGED_RANKING.averaging(
     Literal["macro", "weighted", "micro", "samples", "hand_till"]
 )
-RETRIEVAL = Family("ranking", {}, [predictions.RETRIEVED], _view(Query), unit="query")
+RETRIEVAL = Family(
+    "ranking",
+    {},
+    [predictions.RETRIEVED],
+    _through_view(Query),
+    unit="query",
+    prediction=_RANKS_ROWS,
+)
 GRADED_RANKING = replace(RETRIEVAL, kinds=[predictions.SCORE]).retrieving(is_graded=True)
-OUTCOMES = Family("text", {}, [predictions.NUMBER], _view(Numbers), has_truth=False)
+OUTCOMES = Family("text", {}, [predictions.NUMBER], _through_view(Numbers), has_truth=False)
 SAMPLES = replace(OUTCOMES, unit="question")
-TOKENS = Family("text", {}, [predictions.TOKENS], _view(Totals), has_truth=False)
+TOKENS = Family("text", {}, [predictions.TOKENS], _through_view(Totals), has_truth=False)

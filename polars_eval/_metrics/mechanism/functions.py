@@ -44,10 +44,12 @@ def metric(
 
 
 def alias(name: str, function: MetricFunction) -> MetricFunction:
+    """Publishes a built-in metric under a second name."""
     return publish(name, BUILT_IN[function.__name__])
 
 
 def publish(name: str, declared: Declaration) -> MetricFunction:
+    """Adds the declaration to the catalogue under this name, and returns its public function."""
     DECLARED[name] = declared
     if not declared.is_custom:
         BUILT_IN[name] = declared
@@ -55,6 +57,7 @@ def publish(name: str, declared: Declaration) -> MetricFunction:
 
 
 def function_of(name: str) -> MetricFunction:
+    """The public function of the metric that has this name at present."""
     return _function(name, DECLARED[name])
 
 
@@ -77,7 +80,7 @@ def _function(name: str, declared: Declaration) -> MetricFunction:
 
 
 def catalog() -> pl.DataFrame:
-    """Every metric: its `name`, its `task`, which way is `better`, and a `summary`.
+    """List every metric with its `name`, its `task`, which way is `better`, and a `summary`.
 
     Examples
     --------

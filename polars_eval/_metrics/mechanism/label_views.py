@@ -1,4 +1,4 @@
-"""Formulas over one class, averaged over the labels or the rows of a multilabel truth."""
+"""Views for a multilabel truth. They average a one-class formula over labels or over rows."""
 
 from collections.abc import Callable, Mapping
 from functools import partial
@@ -23,13 +23,15 @@ from polars_eval._statistics.label_tables import (
 )
 from polars_eval._statistics.ranking import Ranking, Term
 
+# Gives three terms of an average over rankings: the weighted value, the weight if the value is
+# defined, and the weight if it is not.
 _Parts: TypeAlias = Callable[[Ranked], list[pl.Expr]]
 
 _NO_TN = pl.lit(None, pl.Float64)  # no metric that takes a multilabel truth reads it
 
 
 class ManyLabels:
-    """The decisions for every label of every row."""
+    """The view of a multilabel prediction, which makes a decision for each row and label."""
 
     def __init__(self, totals: Totals) -> None:
         self.totals, self.sets = totals, _label_sets(totals)
@@ -39,11 +41,12 @@ class ManyLabels:
 
     @property
     def share_correct(self) -> pl.Expr:
+        """The share of rows in which every label is right."""
         is_exact = self.of_row.fp + self.of_row.fn == 0
         return self.totals.count(is_exact, "correct") / self.totals.total
 
     def share_wrong(self) -> pl.Expr:
-        """Of the decisions, one for each row and label."""
+        """The Hamming loss: the share of wrong decisions, of which each row has one per label."""
         totals = self.totals
         if self.sets.known is None and totals.explains:
             made_up = self.sum(lambda c: c.positives == 0)
@@ -56,7 +59,7 @@ class ManyLabels:
 
     @property
     def n_labels(self) -> pl.Expr:
-        """Those that are declared, or else those in the group's truth or predictions."""
+        """The number of declared labels, or else of those in the group's truth or predictions."""
         known = self.sets.known
         return self.sum(_occurs) if known is None else pl.lit(float(len(known)))
 
@@ -66,6 +69,7 @@ class ManyLabels:
         return self.totals.read(self.table, "labels", of_label(counts).sum())
 
     def average(self, formula: OfCounts, average: str) -> pl.Expr:
+        """The "micro", "weighted", "samples" or "macro" average of the formula."""
         totals, row = self.totals, self.of_row
 
         def or_zero(counts: Counts) -> pl.Expr:
@@ -75,9 +79,8 @@ class ManyLabels:
             tp, fp, fn = (totals.sum(getattr(row, cell), f"{cell} of labels") for cell in CELLS)
             return formula(Counts(tp, fp, fn, _NO_TN))
         if average == "weighted":
-            return self.sum(lambda c: c.positives * or_zero(c)) / totals.sum(
-                row.positives, "true labels"
-            )
+            weighted = self.sum(lambda c: c.positives * or_zero(c))
+            return weighted / totals.sum(row.positives, "true labels")
         if average == "samples":
             if totals.explains:
                 n_empty = totals.n(_occurs(row) == 0, "empty")
@@ -102,14 +105,17 @@ def _label_sets(totals: Totals) -> LabelSets:
 
 
 def _occurs(counts: Counts) -> pl.Expr:
+    """1.0 if the counts include a true or a predicted label, and 0.0 otherwise."""
     return (counts.positives + counts.fp > 0).cast(pl.Float64)
 
 
 def over_labels(formula: Callable[[ManyLabels], pl.Expr], totals: Totals, _: str | None) -> pl.Expr:
+    """Applies a formula to the `ManyLabels` view."""
     return formula(ManyLabels(totals))
 
 
 def counts_of_labels(formula: OfCounts, totals: Totals, average: str | None) -> pl.Expr:
+    """Averages a formula over the four counts across a multilabel truth."""
     return ManyLabels(totals).average(formula, average or _needs_average(totals))
 
 
@@ -120,6 +126,10 @@ def ranked_labels(
     *,
     if_undefined: Literal["count as 0", "are left out"],
 ) -> pl.Expr:
+    """Averages a ranking formula across a multilabel truth.
+
+    `if_undefined` says what becomes of the labels or rows for which the formula has no value.
+    """
     sets, average = _label_sets(totals), average or _needs_average(totals)
     if average == "hand_till":
         raise totals.rows.truth.error(
@@ -152,13 +162,14 @@ def ranked_labels(
 def _over_exact_labels(
     parts: _Parts, sets: LabelSets, totals: Totals, *, is_pooled: bool
 ) -> list[pl.Expr]:
-    fields, (terms, each) = {"scores": sets.scores, "actual": sets.actual}, _over_terms(parts)
+    """Sums the parts over each label's exact ranking, or takes them from one pooled ranking."""
+    fields, (terms, each) = {"scores": sets.scores, "actual": sets.actual}, _split_into_terms(parts)
     table = LabelRankings(fields, totals.rows.weight, is_pooled)
     return [totals.read(table, "rankings", OverLabels(terms, part)) for part in each]
 
 
 def _over_binned_labels(parts: _Parts, sets: LabelSets, totals: Totals) -> list[pl.Expr]:
-    """A table for each label, since only a plain ranking can be binned."""
+    """Sums the parts over the labels, with a table for each, since only those can be binned."""
     scores, per_label = sets.scores, []
     assert sets.known is not None
     for at, label in enumerate(sets.known):
@@ -168,10 +179,10 @@ def _over_binned_labels(parts: _Parts, sets: LabelSets, totals: Totals) -> list[
 
 
 def _over_rows(parts: _Parts, sets: LabelSets, totals: Totals) -> list[pl.Expr]:
-    """Each row ranks its own labels, so these are plain totals."""
-    terms, each = _over_terms(parts)
+    """Sums the parts over the rows. Each row ranks its own labels, so plain totals suffice."""
+    terms, each = _split_into_terms(parts)
     rows = pl.struct(scores=sets.scores, actual=sets.actual)
-    of_rows = partial(_of_each_row, pl.concat_arr(each), terms)
+    of_rows = partial(_rank_within_rows, pl.concat_arr(each), terms)
     found = rows.map_batches(of_rows, pl.Array(pl.Float64, len(each)), is_elementwise=True)
     found = totals.rows.stage(found)
     return [
@@ -180,8 +191,8 @@ def _over_rows(parts: _Parts, sets: LabelSets, totals: Totals) -> list[pl.Expr]:
     ]
 
 
-def _over_terms(parts: _Parts) -> tuple[dict[str, Term], list[pl.Expr]]:
-    """The terms that the parts read from a ranking, and the parts over columns of those."""
+def _split_into_terms(parts: _Parts) -> tuple[dict[str, Term], list[pl.Expr]]:
+    """The terms that the parts read from a ranking, and the parts as expressions over them."""
     terms: dict[str, Term] = {}
 
     def read(term: Term) -> pl.Expr:
@@ -192,7 +203,8 @@ def _over_terms(parts: _Parts) -> tuple[dict[str, Term], list[pl.Expr]]:
     return terms, parts(Ranked(read))
 
 
-def _of_each_row(value: pl.Expr, terms: Mapping[str, Term], rows: pl.Series) -> pl.Series:
+def _rank_within_rows(value: pl.Expr, terms: Mapping[str, Term], rows: pl.Series) -> pl.Series:
+    """Ranks each row's labels by their scores, and evaluates `value` on each such ranking."""
     frame = rows.struct.unnest()
     counts = frame["actual"].is_not_null() & frame["scores"].is_not_null()
     score, positive = matrices(frame.filter(counts))

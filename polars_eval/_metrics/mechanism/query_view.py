@@ -17,10 +17,11 @@ _UNJUDGED = "unjudged, since no row has a truth"
 
 
 class Query(Totals):
-    """A graded truth, and a score that ranks the rows."""
+    """The view of one query's results: a grade of relevance, and a score that ranks the rows."""
 
     @cached_property
     def gain(self) -> pl.Expr:
+        """Each row's grade. Under trec_eval's rules, a null or negative grade counts as 0."""
         truth = self.rows.truth
         if not (truth.is_number or truth.is_boolean):
             raise truth.wrong_type(
@@ -43,7 +44,10 @@ class Query(Totals):
     def over_ties(
         self, of_ties: Callable[[Ties, float], Floats], k: int | None, *, ideal: bool = False
     ) -> pl.Expr:
-        """A sum over the runs of equal scores. It is null if no row is relevant."""
+        """Sums `of_ties` over the runs of equal scores. It is null if no row is relevant.
+
+        With `ideal`, the rows are ranked by their gain, as a perfect model would rank them.
+        """
         score = numbers.score(self.rows.pred).fill_null(NOT_RETRIEVED)
         table = ResultList({"gain": self.gain, "score": score}, self.rows.weight)
         found = self.read(table, "results", OverTies(of_ties, k or math.inf, ideal))
@@ -51,7 +55,10 @@ class Query(Totals):
 
 
 def warn_of_nulls(view: Totals, *, is_graded: bool) -> None:
-    """Without `retrieval=True` a row with a null is left out, and that flatters a search."""
+    """Adds notes where null scores or truths suggest that `retrieval=True` is needed.
+
+    Without that option a row with a null is left out, which flatters a search.
+    """
     rows, inputs = view.rows, view.rows.inputs
     if not view.explains or rows.kind is not SCORE or inputs.truth is None:
         return

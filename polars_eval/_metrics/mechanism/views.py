@@ -1,4 +1,7 @@
-"""What formulas are written over. A view asks the plan for statistics, and hides the weights."""
+"""The views that formulas are written over.
+
+A view asks the plan for statistics and applies the weights, so that a formula need not.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -12,11 +15,7 @@ from polars_eval._inputs.errors import UnfitPrediction
 from polars_eval._inputs.predictions import QUANTILES, Inputs
 from polars_eval._inputs.quantiles import Quantiles
 from polars_eval._inputs.rows import Rows
-from polars_eval._messages import (
-    Message,
-    Words,
-    kwarg,
-)
+from polars_eval._messages import Message, Words, kwarg
 from polars_eval._statistics.class_table import Counts
 from polars_eval._statistics.names import Asker, StatisticName
 from polars_eval._statistics.plan import Plan
@@ -26,7 +25,7 @@ from polars_eval._statistics.totals import Covariance, Max, Min, Sum, Total, cou
 
 @dataclass
 class Totals:
-    """Weighted aggregates of a group's rows, which it asks of the plan on behalf of one `asker`.
+    """The basic view: weighted aggregates of a group's rows, asked of the plan for one `asker`.
 
     Each aggregate takes a name that says what it is, such as "squared error". Saved summaries are
     read by these names, so an asker may not use one name for two different statistics.
@@ -66,20 +65,22 @@ class Totals:
         return self.plan.reading(self.keep(table, name), reading)
 
     def _named(self, name: str, column: str) -> str:
+        """Returns the column, after checking that this name stands for no other statistic."""
         if self._columns.setdefault(name, column) != column:
             raise ValueError(f"{self.asker.call} gives the name {name!r} to two statistics.")
         return column
 
     def warn(self, condition: pl.Expr, cause: Words, *fixes: Words) -> None:
-        """Adds a note on a value that is defined, in the groups that meet the condition."""
+        """Adds a note to a defined value, in the groups that meet the condition."""
         self.caveats.append(pl.when(condition).then(pl.lit(str(Message(cause, *fixes)))))
 
     def explain(self, condition: pl.Expr, text: str) -> None:
-        """Says why a value is null in the groups that meet the condition, in place of the usual."""
+        """Replaces the usual reason for a null value, in the groups that meet the condition."""
         self.reasons.append(pl.when(condition).then(pl.lit(text)))
 
     @property
     def total(self) -> pl.Expr:
+        """The total weight of the rows that count."""
         return self.count(self.rows.counted, "weight")
 
     def count(self, where: pl.Expr, name: str) -> pl.Expr:
@@ -118,12 +119,16 @@ class Totals:
         aggregate: pl.Expr,
         keys: tuple[str, ...] = (),
     ) -> pl.Expr:
-        """An aggregate that needs the rows themselves, or a tally of them by `keys`."""
+        """An aggregate of the rows themselves, or of a tally of them by `keys`.
+
+        The `fields` of each row are kept, and `arrange` prepares them for `aggregate`.
+        """
         weight = self.rows.weight
         table = Tally(fields, weight, arrange, keys) if keys else Listing(fields, weight, arrange)
         return self.read(table, name, aggregate)
 
     def counts(self) -> Counts:
+        """The weights of the true and false positives and negatives."""
         actual, flagged = self.rows.decisions()
         return Counts(
             tp=self.count(actual & flagged, "tp"),
@@ -134,7 +139,7 @@ class Totals:
 
 
 class Numbers(Totals):
-    """A numeric truth and prediction."""
+    """The view of a numeric truth and prediction."""
 
     @cached_property
     def truth(self) -> pl.Expr:
@@ -142,16 +147,15 @@ class Numbers(Totals):
 
     @cached_property
     def pred(self) -> pl.Expr:
-        """Of a forecast of quantiles, the median."""
+        """The predicted number. If the prediction holds quantiles, this is their median."""
         pred = self.rows.pred
         if self.rows.kind is QUANTILES:
             return self.quantiles.at(0.5, "a metric of one number", UnfitPrediction)
         if pred.is_nested and QUANTILES in self.rows.inputs.kinds:
             advice = "if these are quantiles, name them with " + kwarg("quantiles")
             if self.rows.inputs.is_multilabel:
-                advice = "give each output a row of its own, and name its column with " + kwarg(
-                    "per"
-                )
+                per = kwarg("per")
+                advice = "give each output a row of its own, and name its column with " + per
             raise pred.wrong_type("numbers", advice)
         return numbers.number(pred)
 
@@ -161,6 +165,7 @@ class Numbers(Totals):
 
     @cached_property
     def quantiles(self) -> Quantiles:
+        """The predicted quantiles. Reading them adds a note to the groups in which they cross."""
         read = self.rows.quantiles
         if self.explains:
             crossed = self.n(self.rows.stage(read.cross), "crossed")
@@ -169,17 +174,20 @@ class Numbers(Totals):
 
 
 class Forecast(Numbers):
-    """A numeric truth, and a forecast of its quantiles."""
+    """The view of a numeric truth and a forecast of its quantiles."""
 
     def pinball(self, *, alpha: float | None = None) -> pl.Expr:
-        """The mean loss of that quantile, or of all."""
+        """The mean pinball loss of the `alpha` quantile, or by default of all the quantiles."""
         read = self.quantiles
         chosen = read.of if alpha is None else {alpha: read.at(alpha, f"alpha={alpha}")}
         losses = (pinball_loss(values - self.truth, level) for level, values in chosen.items())
         return self.mean(self.rows.stage(pl.mean_horizontal(losses)), "pinball loss")
 
     def interval(self, nominal: float | None) -> dict[float, pl.Expr]:
-        """Its lower and upper end, by level."""
+        """The lower and upper end of a prediction interval, keyed by their quantile levels.
+
+        It is the central interval with coverage `nominal`, or else the outermost pair of quantiles.
+        """
         read = self.quantiles
         if nominal is not None:
             levels = (1 - nominal) / 2, (1 + nominal) / 2
@@ -192,14 +200,16 @@ class Forecast(Numbers):
 
 
 def pinball_loss(error: pl.Expr, level: float) -> pl.Expr:
+    """The loss of a prediction of the `level` quantile, where `error` is prediction − truth."""
     return pl.max_horizontal(-level * error, (1 - level) * error)
 
 
 class Probabilities(Totals):
-    """A true class, and a probability for the positive class or for each class."""
+    """The view of a true class, and a probability for the positive class or for each class."""
 
     @property
     def of_true_class(self) -> pl.Expr:
+        """The probability that each row gives to its true class."""
         if self.rows.has_many_classes:
             read = self.rows.class_probabilities
             return read.of(read.actual)
@@ -214,7 +224,10 @@ class Probabilities(Totals):
         return self.rows.is_positive().cast(pl.Float64)
 
     def forecast_and_outcome(self) -> tuple[pl.Expr, pl.Expr]:
-        """Of the positive class; or, among many classes, of the likeliest."""
+        """Each row's probability for one class, and 1.0 or 0.0 for whether that class is true.
+
+        The class is the positive one or, among many classes, the row's likeliest.
+        """
         if self.rows.has_many_classes:
             read = self.rows.class_probabilities
             return read.of(read.predicted), (read.predicted == read.actual).cast(pl.Float64)
@@ -222,4 +235,5 @@ class Probabilities(Totals):
 
 
 def has_soft_truth(rows: Rows) -> bool:
+    """Whether the truth is read as a probability: it is fractional, and `positive` is not set."""
     return rows.truth.is_fractional and rows.inputs.positive is None

@@ -1,1 +1,1 @@
-"""A metric's help: its own docstring, with what all metrics share written around it."""
+"""Builds a metric's help from its own docstring, its family and the texts that metrics share."""

@@ -12,7 +12,11 @@ _ORDER = ("Parameters", "Returns")
 
 @dataclass
 class Docstring:
-    """`parameters` is keyed by an entry's first line, which may name several."""
+    """A docstring, split into its description, its parameters and its other sections.
+
+    The keys of `parameters` are the entries' first lines. One may name several arguments, as
+    "folds, repeats" does.
+    """
 
     description: str
     parameters: dict[str, str]
@@ -39,6 +43,7 @@ def one_line(text: str) -> str:
 
 @cache  # the same few texts are wrapped for every metric, on import
 def wrapped(text: str, indent: int = 0) -> str:
+    """Wraps each line to fit 92 columns, including an indent of `indent` spaces."""
     return textwrap.indent(
         "\n".join(textwrap.fill(line, 92 - indent) for line in text.splitlines()), " " * indent
     )

@@ -1,4 +1,4 @@
-"""A metric's signature, with its types as a user would write them."""
+"""Builds a metric's public signature, with its types as a user would write them."""
 
 from inspect import Parameter, Signature
 from types import NoneType, UnionType
@@ -27,7 +27,7 @@ def signature_of(declared: Declaration) -> Signature:
 
 
 def written(kind: Any) -> str:
-    """Without module names, and without the rules that `Annotated` carries."""
+    """A type as source text, without module names or the rules that `Annotated` carries."""
     origin, parts = get_origin(kind), get_args(kind)
     if isinstance(kind, list):  # a Callable's arguments
         return f"[{', '.join(map(written, kind))}]"
