@@ -21,7 +21,7 @@ from scipy.special import expit, logit, ndtr
 
 import polars_eval as pe
 from polars_eval._monitoring.alerts import WINDOW, AlertRule, scale_for
-from polars_eval._monitoring.series import Course, Judged, Sampled
+from polars_eval._monitoring.series import AlertTests, MetricSeries, SampleEstimate
 from polars_eval._statistics.entries import N_BUCKETS
 
 SEGMENTS, HORIZON, ROWS = 10, 52, 1200
@@ -94,24 +94,24 @@ def value(metric: str, counts: np.ndarray) -> np.ndarray:
     return (positive @ loss + negative @ loss[::-1]) / (n_negative + n_positive)
 
 
-def courses(counts: np.ndarray, metric: str) -> dict[int, Course]:
+def courses(counts: np.ndarray, metric: str) -> dict[int, MetricSeries]:
     """What `monitor` gives its rule, for each length of reference; but many times as fast."""
 
-    def sampled(by_bucket: np.ndarray) -> Sampled:
+    def sampled(by_bucket: np.ndarray) -> SampleEstimate:
         total = by_bucket.sum(axis=2)
         size = total.sum(axis=(2, 3))
         if metric == "accuracy":
-            return Sampled(value(metric, total), size)
+            return SampleEstimate(value(metric, total), size)
         left_out = value(metric, total[:, :, None] - by_bucket)
         influence = (left_out.mean(axis=2, keepdims=True) - left_out) * np.sqrt(1 - 1 / N_BUCKETS)
-        return Sampled(value(metric, total), size, influence, np.full_like(size, N_BUCKETS))
+        return SampleEstimate(value(metric, total), size, influence, np.full_like(size, N_BUCKETS))
 
     end = max(REFERENCES)
     later = sampled(counts[:, end:])
     running = counts[:, end:].sum(axis=2).cumsum(axis=1)
     running[:, WINDOW:] -= running[:, :-WINDOW].copy()
     return {
-        length: Course(
+        length: MetricSeries(
             sampled(counts[:, end - length : end].sum(axis=1, keepdims=True)),
             sampled(counts[:, end - length : end]),
             later,
@@ -121,10 +121,10 @@ def courses(counts: np.ndarray, metric: str) -> dict[int, Course]:
     }
 
 
-def judged(course: Course, metric: str, margin: float) -> Judged:
+def judged(course: MetricSeries, metric: str, margin: float) -> AlertTests:
     declared = pe.Metric(metric)._declared
     rule = AlertRule(scale_for(declared), declared.better, margin, 0.05 / (2 * HORIZON * SEGMENTS))
-    return course.judged(rule, np.zeros(SEGMENTS, dtype=np.int64))
+    return course.test(rule, np.zeros(SEGMENTS, dtype=np.int64))
 
 
 def check_against_the_verb(rng: np.random.Generator) -> None:
@@ -145,7 +145,7 @@ def check_against_the_verb(rng: np.random.Generator) -> None:
             reference_rows=pl.col("period") < end,
             margin=margin,
         )
-        np.testing.assert_allclose(verb["value"], course.after.value.ravel())
+        np.testing.assert_allclose(verb["value"], course.periods.value.ravel())
         widths = (verb["upper"] - verb["lower"]).mean() / (own.upper - own.lower).mean()
         alerts = (own.alone | own.together).ravel()
         same = (verb["alert"].to_numpy() == alerts).mean()

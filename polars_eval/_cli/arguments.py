@@ -14,7 +14,7 @@ _NAME = "polars-eval"
 
 
 def parse_arguments(argv: Sequence[str] | None) -> argparse.Namespace:
-    """Has an attribute for each option of the chosen command, given or not."""
+    """Parses the command line. Every option of the chosen command is set, whether given or not."""
     options, unknown = _parser().parse_known_args(argv)
     if unknown:
         raise _misuse(f"unrecognized arguments: {' '.join(unknown)}", f"{_NAME} {options.command}")
@@ -51,6 +51,8 @@ def _misuse(message: str, program: str) -> InputError:
 
 
 class _Parser(argparse.ArgumentParser):
+    """A parser that raises an `InputError`, where argparse would print its usage and exit."""
+
     def error(self, message: str) -> NoReturn:
         raise _misuse(message, self.prog)
 

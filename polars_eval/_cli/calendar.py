@@ -1,4 +1,4 @@
-"""From `--time`, `--every` and `--reference-until` to the periods and the reference."""
+"""Turns `--time`, `--every` and `--reference-until` into the periods and the reference."""
 
 import re
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
@@ -16,9 +16,14 @@ from polars_eval._periods import as_times
 
 @dataclass(frozen=True)
 class Calendar:
+    """The arguments `period` and `reference_rows` of `monitor`, and the span of the reference.
+
+    `start` is the reference's first period. The reference stops just before `end`.
+    """
+
     period: pl.Expr
     reference_rows: pl.Expr
-    start: object  # of the reference
+    start: object
     end: object
 
 
@@ -28,7 +33,7 @@ def add_calendar(parser: ArgumentParser) -> None:
     add(
         "--every",
         metavar="LENGTH",
-        type=_length,
+        type=_period_length,
         help="such as 1d, 1w (from Monday) or 1mo (default: each value of --time is a period)",
     )
     add(
@@ -41,11 +46,14 @@ def add_calendar(parser: ArgumentParser) -> None:
 
 
 def read_calendar(keys: pl.DataFrame, options: Namespace, note: Callable[[str], None]) -> Calendar:
-    """The reference is every period that ends before the date."""
+    """Builds the calendar from a summary's keys and the command's options.
+
+    The reference is every period that ends before `--reference-until`.
+    """
     if not keys.width:
         raise InputError("The summaries have no --by column", "make them with --by for the day")
     require_columns([options.time], keys.columns, "time")
-    # Under a plain name, since its own could pass for a pattern.
+    # The column is renamed, since Polars could take its own name for a pattern.
     values, until = keys[options.time].alias("time").unique().sort(), options.reference_until
     if values.has_nulls():
         raise InputError(
@@ -56,7 +64,7 @@ def read_calendar(keys: pl.DataFrame, options: Namespace, note: Callable[[str], 
             raise InputError("Give --reference-until a date, as in 2024-03-01.")
         periods, end = values, pl.Series([until])
     else:
-        periods = _times(values, options.time)
+        periods = _read_times(values, options.time)
         end = pl.Series([until])
         if isinstance(periods.dtype, pl.Datetime):
             midnight = end.cast(pl.Datetime(periods.dtype.time_unit))
@@ -82,6 +90,7 @@ def read_calendar(keys: pl.DataFrame, options: Namespace, note: Callable[[str], 
 
 
 def shown(period: object) -> str:
+    """Formats a period for a message. A time at midnight is shown as its date."""
     is_midnight = isinstance(period, datetime) and period.time() == datetime.min.time()
     return str(period.date() if isinstance(period, datetime) and is_midnight else period)
 
@@ -90,7 +99,8 @@ def _span(periods: pl.Series) -> str:
     return f"the periods run from {shown(periods.min())} to {shown(periods.max())}"
 
 
-def _times(values: pl.Series, name: str) -> pl.Series:
+def _read_times(values: pl.Series, name: str) -> pl.Series:
+    """Reads the values of `--time` as dates or times, also from text or integers like 20240301."""
     if values.dtype in (pl.Date, pl.Datetime):
         return values
     if values.dtype.is_integer() and values.is_between(1000_01_01, 9999_12_31).all():
@@ -102,12 +112,13 @@ def _times(values: pl.Series, name: str) -> pl.Series:
             fix = "give --reference-until a number, and leave out --every"
         raise InputError(
             f"{name!r} holds {listing(values, 3)}, which cannot be read as dates in just one way",
-            f"{fix}",
+            fix,
         )
     return times.dt.date() if (times == times.dt.truncate("1d")).all() else times
 
 
-def _length(text: str) -> str:
+def _period_length(text: str) -> str:
+    """Checks the value of `--every`."""
     # To Polars "1m" is a minute, which no one who types it here is likely to mean.
     if not re.fullmatch(r"[1-9]\d{0,3}(h|d|w|mo|q|y)", text):
         raise ArgumentTypeError(f"expected a length such as 6h, 1d, 1w, 1mo or 1q, got {text!r}")

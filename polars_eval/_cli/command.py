@@ -10,7 +10,10 @@ import polars as pl
 
 @dataclass(frozen=True)
 class Context:
-    """A folder that is removed however the run ends, and a way to tell the user something."""
+    """What a running command may use besides its options.
+
+    `scratch` is a folder that is removed however the run ends. `note` takes a note for the user.
+    """
 
     scratch: Path
     note: Callable[[str], None]
@@ -18,7 +21,7 @@ class Context:
 
 @dataclass(frozen=True)
 class Failure:
-    """What failed a gate, such as a condition for one row, and why."""
+    """One failure of a gate: what failed, such as a condition for one row, and why."""
 
     subject: str
     reason: str
@@ -26,7 +29,10 @@ class Failure:
 
 @dataclass(frozen=True)
 class CommandResult:
-    """The rows to print, if any. A gate adds its `failures`, and what it has `checked`."""
+    """The rows that a command prints, if any, and the outcome of its gate.
+
+    `checked` says what the gate tested, and is printed if there are no `failures`.
+    """
 
     rows: pl.DataFrame | None = None
     failures: Sequence[Failure] = ()
@@ -35,7 +41,11 @@ class CommandResult:
 
 @dataclass(frozen=True)
 class Command:
-    """`run` neither prints nor exits. A command that gives rows must add `--format`."""
+    """A subcommand of `polars-eval`.
+
+    `run` neither prints nor exits. If it returns rows, `add_options` must add `--format`. For a
+    gate, `fails_when` tells the help when the exit code is 1.
+    """
 
     name: str
     summary: str

@@ -29,6 +29,8 @@ _REQUIREMENT = re.compile(rf"\s*({METRIC})\s*({'|'.join(_COMPARISONS)})\s*({NUMB
 
 @dataclass(frozen=True)
 class Requirement:
+    """One condition, such as `roc_auc>=0.8`. `column` is the report's column that it tests."""
+
     metric: Asked
     column: str
     comparison: str
@@ -48,8 +50,8 @@ class Requirement:
     def __str__(self) -> str:
         return f"{self.metric}{self.comparison}{self.bound}"
 
-    def objection(self, row: dict[str, Any]) -> str | None:
-        """Why the row fails, or None if it passes. No evidence is not a pass."""
+    def failure_reason(self, row: dict[str, Any]) -> str | None:
+        """Says why the row fails, or returns None if it passes. A null value, or no data, fails."""
         value = row[self.column]
         if row["n"] == 0:
             return "no row could be used"
@@ -62,7 +64,7 @@ class Requirement:
         return f"{self.column} is {value!r}"  # unrounded, or a near miss would look like a pass
 
     def _is_at_bound(self, value: float) -> bool:
-        """Whether only rounding keeps the value from the bound."""
+        """Whether the value differs from the bound by no more than rounding."""
         bound = float(self.bound)
         low, high = DECLARED[self.metric.name].bounds
         # A score such as R² or MCC reaches 0 as a difference of numbers near 1.
@@ -71,7 +73,7 @@ class Requirement:
 
 
 def failures(report: pl.DataFrame, requirements: Sequence[Requirement]) -> list[Failure]:
-    """One for each requirement that a row fails, naming the row by its keys."""
+    """Returns a failure for each row and requirement that it fails. An empty report fails all."""
     if report.is_empty():
         return [Failure(str(each), "the report has no rows") for each in requirements]
     for requirement in requirements:
@@ -82,19 +84,20 @@ def failures(report: pl.DataFrame, requirements: Sequence[Requirement]) -> list[
             )
     keys = report.columns[: report.columns.index("n")]
     return [
-        Failure(f"{requirement} for {row_name(row, keys)}", objection)
+        Failure(f"{requirement} for {row_name(row, keys)}", reason)
         for row in report.iter_rows(named=True)
         for requirement in requirements
-        if (objection := requirement.objection(row))
+        if (reason := requirement.failure_reason(row))
     ]
 
 
 def with_note(reason: str, row: dict[str, Any]) -> str:
+    """Appends the row's note, if it has one, to the reason."""
     return f"{reason} ({row['note']})" if row["note"] else reason
 
 
 def row_name(row: dict[str, Any], keys: Sequence[str]) -> str:
-    """Such as "country='DE', model='new'"."""
+    """Names a row by its keys, as in "country='DE', model='new'"."""
     return ", ".join(f"{key}={_shown(row[key])}" for key in keys)
 
 

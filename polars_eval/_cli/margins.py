@@ -13,6 +13,8 @@ _MARGIN = rf"\s*(?:({METRIC})\s*=\s*)?({NUMBER})\s*"
 
 
 class Margin(NamedTuple):
+    """One value of `--margin`. Without a metric, it applies to all of them."""
+
     metric: Asked | None
     size: float
 
@@ -29,7 +31,7 @@ def add_margin(group: _ArgumentGroup) -> None:
 
 
 def margin_argument(margins: Sequence[Margin], chosen: MetricColumns) -> float | dict[str, float]:
-    """For a verb's `margin`."""
+    """Returns the value to pass as a verb's `margin`: one number, or one for each named column."""
     named = {chosen.column(metric): size for metric, size in margins if metric}
     if len(margins) == 1 and not named:
         return margins[0].size
@@ -39,6 +41,7 @@ def margin_argument(margins: Sequence[Margin], chosen: MetricColumns) -> float |
 
 
 def _margins(text: str) -> list[Margin]:
+    """Parses one number, or a list such as `roc_auc=0.005,f1=0.01`."""
     # Only a named margin may follow a comma, or 0,005 would be read as 0 and 5.
     if not re.fullmatch(rf"{_MARGIN}(?:,(?=\s*[^\d\s]){_MARGIN})*", text):
         raise ArgumentTypeError(

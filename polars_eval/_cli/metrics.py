@@ -12,6 +12,7 @@ from polars_eval._inputs.errors import InputError, listing
 from polars_eval._jobs.metric_set import PRESETS, Metrics, as_metric, is_preset
 from polars_eval._metrics.mechanism.declaration import DECLARED, Metric
 
+# Matches a name, with or without options in parentheses.
 METRIC = r"""[\w@.-]+(?:\s*\((?:'[^']*'|"[^"]*"|[^()'"])*\))?"""
 
 _EXAMPLE = 'as in "roc_auc,fbeta(beta=2)"'
@@ -20,14 +21,14 @@ _WORDS = {"true": True, "false": False}
 
 @dataclass(frozen=True)
 class Asked:
-    """A metric or a preset."""
+    """A metric or a preset as the user typed it: a name, and perhaps options."""
 
     name: str
     options: dict[str, Any] = field(default_factory=dict)
 
     @classmethod
     def parse(cls, text: str) -> "Asked":
-        """Python's parser reads the options, and nothing is evaluated."""
+        """Parses text such as `fbeta(beta=2)` with Python's parser. Nothing is evaluated."""
         name, _, options = text.partition("(")
         try:
             call = ast.parse(f"f({options or ')'}", mode="eval").body
@@ -48,7 +49,7 @@ class Asked:
 
     @property
     def further_columns(self) -> list[str]:
-        """Those that it reads beside the truth and the prediction."""
+        """The columns that the metric reads besides the truth and the prediction."""
         known = DECLARED[self.name].options if self.name in DECLARED else {}
         return [
             str(self.options.get(name, option.default))
@@ -58,6 +59,7 @@ class Asked:
 
 
 def parse_metrics(text: str) -> list[Asked]:
+    """Parses the value of `--metrics`, a list with commas between its members."""
     found = re.findall(METRIC, text)
     if not found or re.sub(METRIC, "", text).replace(",", "").strip():
         raise ArgumentTypeError(f"expected names, {_EXAMPLE}, got {text!r}")
@@ -65,10 +67,11 @@ def parse_metrics(text: str) -> list[Asked]:
 
 
 class MetricColumns:
-    """The metrics asked for, then those that a gate tests.
+    """The metrics that a command computes, and the names of their columns in its result.
 
-    A column has its metric's name, as in Python. Only if a metric comes with several sets of
-    options do the columns spell them out.
+    Those in `asked` come first, and then any others that a gate needs, from `tested`. A column has
+    its metric's name, as in Python. Only if a metric comes with several sets of options do the
+    columns spell them out.
     """
 
     def __init__(
@@ -96,12 +99,12 @@ class MetricColumns:
 
     @property
     def metrics(self) -> Metrics:
-        """For a verb's `metrics`."""
+        """The value to pass as a verb's `metrics`."""
         if not self._presets:
             return {self.column(each): self._metric(each) for each in self._chosen}
         for each in self._chosen:
             is_shadowing = each.name in self._members - self._replaced
-            if is_shadowing or len(self._forms(each.name)) > 1:
+            if is_shadowing or len(self._variants(each.name)) > 1:
                 raise InputError(
                     f"With a preset, {each.name} can have only one set of options",
                     "name each metric in --metrics, in place of the preset",
@@ -114,35 +117,39 @@ class MetricColumns:
         return self._average is not None and not any(map(_takes_average, self._chosen))
 
     def column(self, wanted: Asked) -> str:
-        """The name of a metric's column. The plain name will do for its only form."""
-        forms = self._forms(wanted.name)
-        if wanted in forms:
-            return wanted.name if len(forms) == 1 else str(forms[forms.index(wanted)])
-        if not wanted.options and len(forms) > 1:
-            raise InputError(f"{wanted.name!r} could be {listing(map(str, forms))}", "write one")
+        """Returns the name of a metric's column. A bare name will do if it has only one variant."""
+        variants = self._variants(wanted.name)
+        if wanted in variants:
+            return wanted.name if len(variants) == 1 else str(variants[variants.index(wanted)])
+        if not wanted.options and len(variants) > 1:
+            raise InputError(f"{wanted.name!r} could be {listing(map(str, variants))}", "write one")
         return str(wanted)
 
     def _add(self, asked: Asked) -> None:
+        """Adds a metric, unless it is already chosen, or a preset covers it."""
         if asked not in self._chosen and (asked.options or asked.name not in self._members):
             self._chosen.append(asked)
 
-    def _forms(self, name: str) -> list[Asked]:
+    def _variants(self, name: str) -> list[Asked]:
+        """Lists the chosen metrics of this name, which differ in their options."""
         return [each for each in self._chosen if each.name == name]
 
     def _metric(self, asked: Asked) -> Metric:
+        """Builds the metric, with `--average` applied if it takes that."""
         if asked.name not in DECLARED:
-            return as_metric(asked.name)  # which says what was meant
+            return as_metric(asked.name)  # whose error suggests a known name
         if self._average is not None and _takes_average(asked):
             asked = replace(asked, options={"average": self._average} | asked.options)
         return Metric(asked.name, **asked.options)
 
 
 def _takes_average(asked: Asked) -> bool:
+    """Whether the metric has the option `average`, and the user did not type a value for it."""
     return "average" in DECLARED[asked.name].options and "average" not in asked.options
 
 
 def _literal(node: ast.expr) -> Any:
-    """A plain word is text, since quotes inside quotes are awkward in a shell."""
+    """Reads an option's value. A bare word is text, since nested quotes are awkward in a shell."""
     if isinstance(node, ast.Name):
         return _WORDS.get(node.id, node.id)
     if isinstance(node, ast.List):

@@ -7,7 +7,7 @@ import polars as pl
 from polars_eval._cli.calendar import Calendar, shown
 from polars_eval._formatting import number
 from polars_eval._inputs.errors import InputError, cause_of
-from polars_eval._monitoring.history import AlertHistory, Series
+from polars_eval._monitoring.history import AlertHistory, SeriesStatus
 from polars_eval._page import (
     MISSING,
     Block,
@@ -43,25 +43,24 @@ def monitor_page(
     by: list[str],
 ) -> Page:
     sections = [
-        Section(None, _standing(history, cautions)),
-        *_metrics(history, by),
-        Section("Drift of the predictions", _drift(summary, calendar, by)),
+        Section(None, _overview(history, cautions)),
+        *_metric_sections(history, by),
+        Section("Drift of the predictions", _drift_blocks(summary, calendar, by)),
     ]
     reference = f"Reference: from {shown(calendar.start)} until before {shown(calendar.end)}"
     return Page(sections, "Model monitoring", reference)
 
 
-def _standing(history: AlertHistory, cautions: Sequence[str]) -> list[Block]:
+def _overview(history: AlertHistory, cautions: Sequence[str]) -> list[Block]:
+    """Builds the top of the page: the verdict, the cautions, and the table of alerts."""
     alerting, latest = history.alerting, shown(history.latest)
-    judged = sum(series.now is not None for series in history.series)
-    earlier = [
-        s for s in history.series if s.rows["alert"].any() and not (s.now and s.now["alert"])
-    ]
+    judged = sum(series.current is not None for series in history.series)
+    earlier = [s for s in history.series if s.rows["alert"].any() and not s.is_alerting]
     text = f"No metric is clearly worse than its reference in the period {latest}."
     tiles = [Tile("Alerts now", str(len(alerting)), f"of {judged:,} series")]
     if alerting:
         first, more = alerting[0], len(alerting) - 1
-        text = f"{_name(first, history)} has been clearly worse since {shown(first.since)}."
+        text = f"{_series_name(first, history)} has been clearly worse since {shown(first.since)}."
         text += f" Other series with an alert now: {more}." if more else ""
     tiles += [
         Tile("Earlier alerts", str(len(earlier)), "series with none now"),
@@ -70,41 +69,41 @@ def _standing(history: AlertHistory, cautions: Sequence[str]) -> list[Block]:
     blocks: list[Block] = [Verdict(text, tiles)]
     blocks.append(Notices([caution[0].upper() + caution[1:] for caution in cautions]))
     if alerting or earlier:
-        blocks += [_alerts([*alerting, *earlier], history), Paragraph(_RULE)]
+        blocks += [_alert_table([*alerting, *earlier], history), Paragraph(_RULE)]
     return blocks
 
 
-def _segment(series: Series, history: AlertHistory) -> str:
+def _segment_name(series: SeriesStatus, history: AlertHistory) -> str:
     return ", ".join(f"{key} {one_line(series.last[key])}" for key in history.keys)
 
 
-def _name(series: Series, history: AlertHistory) -> str:
-    return f"{series.last['metric']} ({_segment(series, history)})"
+def _series_name(series: SeriesStatus, history: AlertHistory) -> str:
+    return f"{series.last['metric']} ({_segment_name(series, history)})"
 
 
-def _alerts(found: list[Series], history: AlertHistory) -> Table:
-    def state(series: Series) -> str:
-        if series.now and series.now["alert"]:
+def _alert_table(found: list[SeriesStatus], history: AlertHistory) -> Table:
+    def state(series: SeriesStatus) -> str:
+        if series.is_alerting:
             return f"since {shown(series.since)}"
         return f"last on {shown(series.rows.filter('alert')['period'][-1])}"
 
-    def figure(series: Series, name: str) -> str:
+    def figure(series: SeriesStatus, name: str) -> str:
         return MISSING if series.last[name] is None else number(series.last[name])
 
     listed = found[:_MOST_ROWS]
     counts = [f"in {s.rows['alert'].sum()} of {s.rows['alert'].count()} periods" for s in listed]
-    names, segments = [s.last["metric"] for s in listed], [_segment(s, history) for s in listed]
+    segments = [_segment_name(series, history) for series in listed]
     against = [f"reference {figure(series, 'reference_value')}" for series in listed]
     columns = [
-        TableColumn("Metric", names, False, segments),
+        TableColumn("Metric", [series.last["metric"] for series in listed], False, segments),
         TableColumn("Alert", [*map(state, listed)], False, counts),
         TableColumn("Latest", [figure(series, "value") for series in listed], True, against),
     ]
     return Table(columns, len(listed), len(found))
 
 
-def _metrics(history: AlertHistory, by: list[str]) -> list[Section]:
-    """Metrics and segments with alerts come first."""
+def _metric_sections(history: AlertHistory, by: list[str]) -> list[Section]:
+    """Builds a section for each metric. Metrics and segments with alerts come first."""
     is_now = pl.col("alert") & (pl.col("period") == pl.lit(history.latest))
     urgency = (is_now.any(), pl.col("alert").any())
     ranked = history.rows.sort(
@@ -119,7 +118,8 @@ def _metrics(history: AlertHistory, by: list[str]) -> list[Section]:
     return sections
 
 
-def _drift(summary: Summary, calendar: Calendar, by: list[str]) -> list[Block]:
+def _drift_blocks(summary: Summary, calendar: Calendar, by: list[str]) -> list[Block]:
+    """Builds the section on drift, or a paragraph that says why the summary cannot show any."""
     try:
         rows = summary.drift(
             period=calendar.period, reference_rows=calendar.reference_rows, by=by or None
@@ -146,7 +146,11 @@ def _drift(summary: Summary, calendar: Calendar, by: list[str]) -> list[Block]:
 def _most_urgent(
     rows: pl.DataFrame, by: list[str], line: str, *urgency: pl.Expr
 ) -> tuple[pl.DataFrame, list[Block]]:
-    """The segments that fit in a chart, most urgent first, and a remark if others are left out."""
+    """Returns the rows of the segments that fit in a chart, and a remark if others are left out.
+
+    Segments are sorted by the expressions `urgency`, highest first. Each draws one line for every
+    value of the column `line`.
+    """
     if not by:
         return rows, []
     segments = sorted(
@@ -160,6 +164,7 @@ def _most_urgent(
 
 
 def _notes(latest: pl.DataFrame) -> list[Block]:
+    """Lists the notes of the latest period, each with the number of series that have it."""
     counted = latest.drop_nulls("note").group_by("note", maintain_order=True).len()
     return [
         Points(

@@ -13,7 +13,7 @@ from polars_eval._jobs.metric_set import PRESETS
 
 
 def add_predictions(parser: ArgumentParser) -> None:
-    """The options that `read_predictions` goes by."""
+    """Adds the options that `read_predictions` reads."""
     parser.add_argument(
         "files",
         nargs="+",
@@ -64,7 +64,7 @@ def add_predictions(parser: ArgumentParser) -> None:
 
 
 def add_output(parser: ArgumentParser, page: str | None = None) -> None:
-    """`--format`, and `--html` if the command has a `page` to save."""
+    """Adds `--format`, and `--html` if the command saves a page, which `page` names in the help."""
     add = parser.add_argument_group("output").add_argument
     add("--format", choices=list(FORMATS), default="table", help="on stdout (default: table)")
     if page:
@@ -72,6 +72,7 @@ def add_output(parser: ArgumentParser, page: str | None = None) -> None:
 
 
 def number(text: str) -> float:
+    """Parses an option's value as a float, and refuses NaN."""
     try:
         value = float(text)
     except ValueError:
@@ -89,6 +90,7 @@ def _class_and_column(text: str) -> tuple[str, str]:
 
 
 def _page_path(text: str) -> Path:
+    """Parses the value of `--html`, and refuses to overwrite anything but an HTML file."""
     path = Path(text)
     if path.exists() and path.suffix.lower() not in (".html", ".htm"):
         raise ArgumentTypeError(f"{text!r} exists and is not a page; name an .html file")
@@ -96,6 +98,7 @@ def _page_path(text: str) -> Path:
 
 
 def _encoding(name: str) -> str:
+    """Returns the canonical name of a text encoding."""
     try:
         "".encode(name)  # codecs.lookup alone would accept hex and base64
     except LookupError:

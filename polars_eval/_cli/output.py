@@ -1,4 +1,4 @@
-"""The report as text: a table for people, JSON and CSV for programs."""
+"""Formats a result as text: a table for people, or JSON or CSV for programs."""
 
 import re
 from collections.abc import Callable
@@ -15,7 +15,7 @@ _FORMULA_START = r"^([\t\r\n]|\s*[=+\-@＝＋－＠])"
 
 
 def as_table(report: pl.DataFrame) -> str:
-    """Every row and column in full, as a Markdown table."""
+    """Formats every row and column in full, as a Markdown table."""
     shown = pl.DataFrame([_as_markdown(column) for column in report])
     with pl.Config(
         tbl_formatting="ASCII_MARKDOWN",
@@ -31,7 +31,7 @@ def as_table(report: pl.DataFrame) -> str:
 
 
 def _as_markdown(column: pl.Series) -> pl.Series:
-    """The column with its name escaped, and its values too if they can hold text."""
+    """Escapes a column's name for Markdown, and its values too if they can hold text."""
     name = escaped(printable(column.name))
     if not (is_text(column.dtype) or column.dtype.is_nested()):
         return column.alias(name)
@@ -44,7 +44,7 @@ def as_json(report: pl.DataFrame) -> str:
 
 
 def as_csv(report: pl.DataFrame) -> str:
-    """Text that a spreadsheet would run as a formula gets an apostrophe before it."""
+    """Formats as CSV, with an apostrophe before text that a spreadsheet would run as a formula."""
     return (
         report.with_columns(_TEXT.cast(pl.String).str.replace(_FORMULA_START, "'${1}"))
         .rename(lambda name: re.sub(_FORMULA_START, r"'\1", name))

@@ -1,4 +1,4 @@
-"""From the options of `add_predictions` to a frame and the arguments that all verbs share."""
+"""Turns the options of `add_predictions` into a frame and the arguments that all verbs share."""
 
 import shlex
 import unicodedata
@@ -21,13 +21,16 @@ from polars_eval._inputs.labels import Label
 from polars_eval._inputs.task import infer_task
 
 _PROBABILITIES = "probabilities"  # the model that --class-probability makes
-_SUM_SLACK = 0.02  # for probabilities that were rounded
-_FIRST_LOOK = 100  # rows
+_SUM_SLACK = 0.02  # our allowance for probabilities that were rounded
+_ROWS_TRIED_FIRST = 100  # these usually settle the check, and save a full pass
 
 
 @dataclass(frozen=True)
 class Predictions:
-    """`metrics` are those of `--metrics`, or else the preset that fits."""
+    """The rows that were read, the verbs' shared keyword arguments, and the metrics to compute.
+
+    `metrics` are those of `--metrics`, or else the preset that fits the data.
+    """
 
     frame: pl.LazyFrame
     shared: dict[str, Any]
@@ -44,15 +47,16 @@ def read_predictions(
     if_present: Sequence[str] = (),
     metrics: Sequence[Asked] = (),
 ) -> Iterator[Predictions]:
-    """Run the verb inside the block.
+    """Reads the files that the options name. Run the verb inside the `with` block.
 
-    A command may add columns, to be read as `models` or as `keys` like those of `--by`, and
-    `metrics`, whose further columns are then read.
+    A command may ask for more columns. `models` are read like those of `--pred`, `keys` like those
+    of `--by`, and `if_present` only from files that have them. The columns that `metrics` name in
+    their options are read too.
     """
     classes = dict(options.class_probability)
-    _once_each(options.pred, "--pred {} is given twice; name each model once.")
+    _refuse_twice(options.pred, "--pred {} is given twice; name each model once.")
     for part in zip(*options.class_probability, strict=True):
-        _once_each(part, "--class-probability has {} twice; give each class its own column.")
+        _refuse_twice(part, "--class-probability has {} twice; give each class its own column.")
     if len(classes) == 1:
         raise InputError("Give --class-probability for every class", "for one score, use --pred")
     further = [column for each in [*options.metrics, *metrics] for column in each.further_columns]
@@ -103,14 +107,18 @@ def read_predictions(
         yield Predictions(frame, shared, asked)
 
 
-def _once_each(names: Sequence[str], message: str) -> None:
+def _refuse_twice(names: Sequence[str], message: str) -> None:
     for name in names:
         if names.count(name) > 1:
             raise InputError(message.format(repr(name)))
 
 
 def _check_not_classes(frame: pl.LazyFrame, truth: str, pred: list[str], context: Context) -> None:
-    """One model's columns for its classes would pass for several models, all of them poor."""
+    """Objects if the columns of `--pred` look like one model's class probabilities.
+
+    They would otherwise pass for several models, all of them poor. Two such columns get a note, and
+    more are an error.
+    """
     schema = frame.collect_schema()
     columns = [name for name in pred if schema[name].is_float() or schema[name].is_decimal()]
     if len(columns) < 2:
@@ -118,7 +126,7 @@ def _check_not_classes(frame: pl.LazyFrame, truth: str, pred: list[str], context
     shares = [exactly(name).cast(pl.Float64) for name in columns]
     total = pl.sum_horizontal(shares, ignore_nulls=False)
     sums_to_one = ((total - 1).abs().round(6) <= _SUM_SLACK) & (pl.min_horizontal(shares) >= 0)
-    for rows in (frame.head(_FIRST_LOOK), frame):
+    for rows in (frame.head(_ROWS_TRIED_FIRST), frame):
         if not rows.select(sums_to_one.all()).collect().item():
             return
     labels = frame.filter(sums_to_one).select(exactly(truth).drop_nulls().unique())
@@ -136,7 +144,7 @@ def _check_not_classes(frame: pl.LazyFrame, truth: str, pred: list[str], context
 
 
 def _positive(options: Namespace, truth_type: pl.DataType) -> Label | None:
-    """`--positive` in the type of the truth column."""
+    """Converts the text of `--positive` to the type of the truth column."""
     text: str | None = options.positive
     if text is None:
         return None

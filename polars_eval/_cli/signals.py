@@ -10,25 +10,28 @@ from typing import NoReturn, TypeVar
 
 T = TypeVar("T")
 
-_ENDINGS = [each for each in signal.Signals if each.name in ("SIGTERM", "SIGHUP")]
+_TERMINATING = [each for each in signal.Signals if each.name in ("SIGTERM", "SIGHUP")]
 
 
 class Stopped(KeyboardInterrupt):
-    """Ctrl-C by another signal."""
+    """Raised for a termination signal, so that it is handled as Ctrl-C is."""
 
     def __init__(self, by: signal.Signals) -> None:
         self.by = by
 
 
 @contextmanager
-def endings_as_errors() -> Iterator[None]:
-    """Signals that would kill the process raise `Stopped`. One that `nohup` ignores stays so."""
+def signals_as_errors() -> Iterator[None]:
+    """Makes SIGTERM and SIGHUP raise `Stopped` within the block.
+
+    A signal that already has a handler, or is ignored as under `nohup`, is left as it is.
+    """
 
     def stop(number: int, _: object) -> NoReturn:
         raise Stopped(signal.Signals(number))
 
     is_main = threading.current_thread() is threading.main_thread()
-    caught = [each for each in _ENDINGS if is_main and signal.getsignal(each) is signal.SIG_DFL]
+    caught = [each for each in _TERMINATING if is_main and signal.getsignal(each) is signal.SIG_DFL]
     for each in caught:
         signal.signal(each, stop)
     try:
@@ -39,7 +42,10 @@ def endings_as_errors() -> Iterator[None]:
 
 
 def interruptibly(work: Callable[[], T]) -> T:
-    """In a thread, since Python handles no signal while its main thread is inside Polars."""
+    """Runs `work` in a thread and returns its result, so that a signal can interrupt the wait.
+
+    Python handles no signal while its main thread is inside Polars.
+    """
     result: Future[T] = Future()
 
     def run() -> None:
@@ -55,8 +61,8 @@ def interruptibly(work: Callable[[], T]) -> T:
     return result.result()
 
 
-def die_of(ending: signal.Signals) -> None:
-    """End the process by this signal, since only then does a POSIX shell stop its script.
+def exit_by_signal(ending: signal.Signals) -> None:
+    """Ends the process by this signal, since only then does a POSIX shell stop its script.
 
     On Windows it returns: there the signal would exit with 3, which is our code for a crash.
     """

@@ -12,7 +12,10 @@ from polars_eval._tables.cells import printable
 
 
 def print_result(text: str) -> None:
-    """Writes all of it in UTF-8, or raises; but a reader may leave early, as `head` does."""
+    """Writes all the text to standard output in UTF-8, or raises an `OSError`.
+
+    It is no error if the reader closes the pipe early, as `head` does.
+    """
     stream = sys.stdout
     if stream is None:
         raise OSError("standard output is closed.")
@@ -32,9 +35,9 @@ def print_result(text: str) -> None:
 
 
 def tell(lines: Iterable[str]) -> None:
-    """Write lines to standard error, with their control codes spelt out.
+    """Writes lines to standard error, with their control codes spelt out.
 
-    If nobody is there, the exit code still says what happened.
+    A failure to write is ignored, since the exit code still says what happened.
     """
     if sys.stderr is not None:
         try:
@@ -45,7 +48,10 @@ def tell(lines: Iterable[str]) -> None:
 
 
 def _abandon(stream: TextIO) -> None:
-    """Python flushes again on its way out, and a second failure would replace the exit code."""
+    """Redirects a stream that has failed to the null device.
+
+    Python flushes it again on exit, and a second failure would replace the exit code.
+    """
     with suppress(io.UnsupportedOperation):
         descriptor = stream.fileno()
         os.dup2(os.open(os.devnull, os.O_WRONLY), descriptor)

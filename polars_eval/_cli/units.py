@@ -1,4 +1,7 @@
-"""Columns such as `query` and `task_id`, whose values some metrics should not pool."""
+"""Finds columns such as `query` and `task_id`, whose values some metrics should not pool.
+
+Such a metric is meant for the rows of one unit, such as one query.
+"""
 
 import shlex
 from collections.abc import Callable, Sequence
@@ -11,14 +14,17 @@ from polars_eval._jobs.metric_set import Metrics, metric_set
 
 
 def unit_names(metrics: Metrics) -> list[str]:
-    """Patterns for the lower-case names of the columns that may hold these metrics' units."""
+    """Returns patterns for the lower-case names of columns that may hold these metrics' units."""
     return [UNIT_NAMES[unit] for unit in dict.fromkeys(_units(metrics).values())]
 
 
 def note_pooled_units(
     rows: pl.LazyFrame, metrics: Metrics, keys: Sequence[str], note: Callable[[str], None]
 ) -> None:
-    """Note each metric that pools several units in a group. A summary has no such note itself."""
+    """Notes each metric that pools several units in a group of `keys`.
+
+    A summary cannot give this note later, since it does not keep the units' column.
+    """
     for metric, unit in _units(metrics).items():
         for name in unit_columns_in(rows.collect_schema(), unit):
             if name not in keys and _varies(rows, name, keys):
@@ -30,11 +36,13 @@ def note_pooled_units(
 
 
 def _units(metrics: Metrics) -> dict[str, str]:
+    """Maps the name of each metric that has a unit to that unit."""
     families = {name: each.metric._declared.family for name, each in metric_set(metrics).items()}
     return {name: family.unit for name, family in families.items() if family.unit}
 
 
 def _varies(rows: pl.LazyFrame, name: str, keys: Sequence[str]) -> bool:
+    """Whether the column `name` has more than one value within any group of `keys`."""
     varies = pl.col(name).n_unique() > 1
     found = rows.group_by(map(exactly, keys)).agg(varies) if keys else rows.select(varies)
     return found.collect()[name].any()

@@ -1,1 +1,1 @@
-"""Evaluation over time: summaries that are saved and merged, alerts, and drift."""
+"""Evaluation over time: alerts when a metric becomes worse, and drift of a distribution."""

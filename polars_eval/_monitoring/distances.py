@@ -1,4 +1,4 @@
-"""How far one sample's distribution lies from another's: PSI and Kolmogorov-Smirnov."""
+"""Distances between the distributions of two samples: PSI and Kolmogorov-Smirnov."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -8,23 +8,27 @@ import numpy as np
 
 from polars_eval._formulas.arrays import Floats
 
-_EMPTY_BIN = 0.5  # the count that keeps a logarithm finite
+# All these constants are choices of ours.
+_EMPTY_BIN = 0.5  # the count given to an empty bin, which keeps its logarithm finite
 _FLOAT32_ROUNDING, _FLOAT64_ROUNDING = 5e-7, 1e-14  # relative, after a few steps of arithmetic
 _LARGEST_ROUNDING = 0.005  # so that whole numbers, and cents, stay apart
-_COMMON_SHARE, _MOST_VARIANTS, _ENOUGH_TO_FIND_LEVELS = 0.001, 4, 100_000
+_COMMON_SHARE, _MOST_VARIANTS, _SAMPLE_SIZE = 0.001, 4, 100_000
 
 
 @dataclass(frozen=True)
 class ValueCounts:
-    """A sample as its distinct values, in order, with their counts. Labels come as codes."""
+    """A sample as its sorted distinct values, their counts, and the count of missing values.
+
+    Categories are given as numeric codes.
+    """
 
     values: Floats
     counts: Floats
-    missing: float
+    n_missing: float
 
     @classmethod
     def of(cls, values: Floats, counts: Floats) -> Self:
-        """NaN stands for a missing value."""
+        """Adds up the counts of equal values. NaN stands for a missing value."""
         is_missing = np.isnan(values)
         kept = ~is_missing & (counts > 0)
         distinct, position = np.unique(values[kept], return_inverse=True)
@@ -32,37 +36,45 @@ class ValueCounts:
         return cls(distinct, summed, float(counts[is_missing].sum()))
 
     @cached_property
-    def running(self) -> Floats:
-        """The count before each value, and then the whole count."""
+    def cumulative(self) -> Floats:
+        """The count below each distinct value, followed by the count of all values present."""
         return np.append(0.0, self.counts.cumsum())
 
     @property
-    def present(self) -> float:
-        return float(self.running[-1])
+    def n_present(self) -> float:
+        return float(self.cumulative[-1])
 
     @property
     def size(self) -> float:
-        return self.present + self.missing
+        """The size of the sample, including its missing values."""
+        return self.n_present + self.n_missing
 
     def up_to(self, limits: Floats) -> Floats:
-        return self.running[np.searchsorted(self.values, limits, side="right")]
+        """Counts the values that are at or below each limit."""
+        return self.cumulative[np.searchsorted(self.values, limits, side="right")]
 
     def below(self, limits: Floats) -> Floats:
-        return self.running[np.searchsorted(self.values, limits, side="left")]
+        """Counts the values that are strictly below each limit."""
+        return self.cumulative[np.searchsorted(self.values, limits, side="left")]
 
     def binned(self, edges: Floats) -> Floats:
-        """The counts in bins that end at the edges, in one above them, and of missing values."""
-        return np.diff(np.concatenate([[0.0], self.up_to(edges), [self.present, self.size]]))
+        """Counts the values in bins that end at, and include, each of the sorted `edges`.
+
+        Two more bins follow: the values above the last edge, and the missing values.
+        """
+        return np.diff(np.concatenate([[0.0], self.up_to(edges), [self.n_present, self.size]]))
 
 
 def rounding_variants(values: Floats) -> dict[float, float]:
-    """Maps the values that differ from a common value only by rounding to the lowest of them.
+    """Maps values that differ only by rounding, if one of them is common, to the lowest of them.
 
     Otherwise 0.3, 0.1 + 0.2, and 0.3 after a trip through Float32 would each have a bin of their
-    own. A long run of close values is a measurement that is merely fine, and stays as it is.
+    own. A value is common if it occurs twice or more, and makes up `_COMMON_SHARE` of the values. A
+    run of more than `_MOST_VARIANTS` close values is taken for a fine measurement, and is left
+    alone. A large input is judged by a random sample of it.
     """
-    if len(values) > _ENOUGH_TO_FIND_LEVELS:
-        values = np.random.default_rng(0).choice(values, _ENOUGH_TO_FIND_LEVELS)
+    if len(values) > _SAMPLE_SIZE:
+        values = np.random.default_rng(0).choice(values, _SAMPLE_SIZE)
     levels, counts = np.unique(values[abs(values) < 1e300], return_counts=True)
     if len(levels) < 2:
         return {}
@@ -77,38 +89,54 @@ def rounding_variants(values: Floats) -> dict[float, float]:
 
 
 def quantile_edges(reference: ValueCounts, bins: int) -> Floats:
-    """Where the bins end: at the quantiles, and just below a value that fills a bin by itself.
+    """Returns the upper edges of the bins for the PSI.
 
-    Without the latter, a flag that is 1 in 95% of rows would have one bin, and never drift.
+    They are the reference's quantiles at 1 / `bins`, 2 / `bins` and so on, by linear interpolation.
+    A repeated value that makes up 1 / `bins` of the reference or more also gets a bin of its own.
+    Without that, a flag that is 1 in 95% of rows would have one bin, and never drift.
     """
-    if not reference.present:
+    if not reference.n_present:
         return np.empty(0)
-    ranks = np.arange(1, bins) * (reference.present - 1) / bins
+    ranks = np.arange(1, bins) * (reference.n_present - 1) / bins
     low, high = (
-        reference.values[np.searchsorted(reference.running, rank, side="right") - 1]
+        reference.values[np.searchsorted(reference.cumulative, rank, side="right") - 1]
         for rank in (np.floor(ranks), np.ceil(ranks))
     )
     with np.errstate(invalid="ignore", over="ignore"):
         between = low + (high - low) * (ranks % 1)
-        is_common = reference.counts >= max(2, reference.present / bins)
+        is_common = reference.counts >= max(2, reference.n_present / bins)
         common = reference.values[is_common]
         around_common = [np.nextafter(common, -np.inf), common]
     return np.unique(np.concatenate([np.where(np.isfinite(between), between, low), *around_common]))
 
 
 def psi(reference: Floats, period: Floats) -> tuple[float, float]:
-    """The PSI of two samples' counts per bin, and about its mean if only chance set them apart."""
+    """Returns the population stability index of two samples' counts per bin, and its null mean.
+
+    PSI = Σ (p − q) × ln(p / q), where p and q are a bin's shares of the period and the reference.
+    Bins that are empty in both are left out, and a bin that is empty in one counts as half a row
+    there.
+
+    If n and m independent rows come from one distribution, the PSI over B bins is asymptotically (1
+    / n + 1 / m) × χ² with B − 1 degrees of freedom. The second result is the mean of that, (B − 1)
+    × (1 / n + 1 / m). It is rough when bins hold few rows.
+    """
     is_used = (reference > 0) | (period > 0)
-    before, now = (np.maximum(c[is_used], _EMPTY_BIN) / c.sum() for c in (reference, period))
-    by_chance = (is_used.sum() - 1) * (1 / reference.sum() + 1 / period.sum())
-    return float(((now - before) * np.log(now / before)).sum()), float(by_chance)
+    q, p = (np.maximum(c[is_used], _EMPTY_BIN) / c.sum() for c in (reference, period))
+    null_mean = (is_used.sum() - 1) * (1 / reference.sum() + 1 / period.sum())
+    return float(((p - q) * np.log(p / q)).sum()), float(null_mean)
 
 
 def ks(reference: ValueCounts, period: ValueCounts) -> float | None:
-    """The widest gap between the two distribution functions, which is at a step of either."""
-    if not (reference.present and period.present):
+    """Returns the two-sample Kolmogorov-Smirnov distance, or None if either sample has no value.
+
+    That is the largest |F(x) − G(x)| of the two empirical distribution functions, without missing
+    values. The largest gap lies at, or just below, one of the period's values, so only those points
+    are tried.
+    """
+    if not (reference.n_present and period.n_present):
         return None
-    reached = period.running / period.present
-    ahead = reached[1:] - reference.up_to(period.values) / reference.present
-    behind = reference.below(period.values) / reference.present - reached[:-1]
+    reached = period.cumulative / period.n_present
+    ahead = reached[1:] - reference.up_to(period.values) / reference.n_present
+    behind = reference.below(period.values) / reference.n_present - reached[:-1]
     return float(max(ahead.max(), behind.max()))

@@ -20,9 +20,8 @@ from polars_eval._monitoring.reference import check_periods
 from polars_eval._periods import sorted_by_period
 
 Bins: TypeAlias = Annotated[int, whole(2, 10_000)]
-Caveat: TypeAlias = Callable[
-    [ValueCounts, ValueCounts], str | None
-]  # of the reference and a period
+# Takes the reference's sample and a period's, and returns a note on them or None.
+Caveat: TypeAlias = Callable[[ValueCounts, ValueCounts], str | None]
 
 DEFAULT_BINS = 10
 _MEASURES = pl.Schema(
@@ -35,7 +34,7 @@ _MEASURES = pl.Schema(
         "note": pl.String,
     }
 )
-_NOTABLE_CHANCE = 0.05  # half of the PSI that is commonly read as a shift
+_NOTABLE_NULL_MEAN = 0.05  # our choice: half of the PSI that is commonly read as a shift
 
 
 @overload
@@ -71,9 +70,9 @@ def drift(
     by: Columns | None = None,
     bins: int = DEFAULT_BINS,
 ) -> pl.LazyFrame | pl.DataFrame:
-    """How far the values of each period have moved from those of the reference.
+    """Measures how far each period's values have moved from those of the reference.
 
-    It needs no truth, so it can speak before the labels arrive. The columns are read once, and
+    Drift needs no truth, so it can warn before the labels arrive. The columns are read once, and
     held in memory.
 
     Parameters
@@ -85,7 +84,7 @@ def drift(
         Columns or expressions whose segments are each compared with their own reference.
     bins
         Numbers are cut at this many quantiles of the reference, with open ends. A number that
-        fills a bin by itself has its own, as has each category, and the missing values.
+        fills a bin by itself gets its own bin, as do each category and the missing values.
 
     Returns
     -------
@@ -94,8 +93,8 @@ def drift(
         stability index, in which an empty bin has half a count; 0.1 is commonly read as a shift,
         and 0.25 as a large one. `ks` is the Kolmogorov-Smirnov distance of the numbers that are
         present. `null_share` and `reference_null_share` are the shares of missing values, and `n`
-        counts the period's rows, with those. `note` names new categories, and says when the rows
-        are so few that chance explains much of a PSI.
+        counts the period's rows, missing values included. `note` names new categories, and says
+        when the rows are so few that chance explains much of a PSI.
 
     Examples
     --------
@@ -162,9 +161,10 @@ def drift_of_counts(
     is_number: bool,
     caveat: Caveat = lambda *_: None,
 ) -> pl.DataFrame:
-    """The drift of one column, from `by`, `period`, `is_reference`, `value` and `count`.
+    """Computes the rows of `drift` for one column, from counts of its values.
 
-    A value may repeat, and is null where it is missing. `caveat` may add to a row's note.
+    `counts` has the columns of `by`, and `period`, `is_reference`, `value` and `count`. A value may
+    repeat, and is null where it is missing. `caveat` may add to a row's note.
     """
     bins = checked("bins", bins, Bins)
     schema = drift_schema({name: counts.schema[name] for name in by}, counts.schema["period"])
@@ -205,6 +205,7 @@ def note_on_bins(bins: int, *, has_numbers: bool) -> str | None:
 
 
 def drift_schema(by: Mapping[str, pl.DataType], period: pl.DataType) -> pl.Schema:
+    """Returns the schema of the result, and refuses a key that clashes with its columns."""
     own = {"period": period, "column": pl.String(), **_MEASURES}
     for name in by.keys() & own:
         raise key_clash(name)
@@ -214,6 +215,7 @@ def drift_schema(by: Mapping[str, pl.DataType], period: pl.DataType) -> pl.Schem
 def _segment_rows(
     samples: pl.DataFrame, bins: int, labels: pl.Series | None, caveat: Caveat
 ) -> Iterator[dict[str, Any]]:
+    """Yields the measures of each period of one segment. Its reference, if any, comes first."""
     reference, edges = ValueCounts.of(np.empty(0), np.empty(0)), np.empty(0)
     for is_reference, values, counts in zip(
         samples["period"].is_null(), samples["value"], samples["count"], strict=True
@@ -222,18 +224,19 @@ def _segment_rows(
         if is_reference:
             reference, edges = tally, distances.quantile_edges(tally, bins)
             continue
-        row, notes = _compared(reference, tally, edges, labels)
+        row, notes = _measures_and_notes(reference, tally, edges, labels)
         if nans := counts.filter(values.is_nan()).sum():
             notes.append(f"NaN counts as missing ({nans:,.0f} here)")
         yield row | {"note": "; ".join(filter(None, [*notes, caveat(reference, tally)])) or None}
 
 
-def _compared(
+def _measures_and_notes(
     reference: ValueCounts, period: ValueCounts, edges: Floats, labels: pl.Series | None
 ) -> tuple[dict[str, Any], list[str]]:
+    """Compares one period with the reference. `labels` names the codes, and is None for numbers."""
     row: dict[str, Any] = {
-        "null_share": period.missing / period.size if period.size else None,
-        "reference_null_share": reference.missing / reference.size if reference.size else None,
+        "null_share": period.n_missing / period.size if period.size else None,
+        "reference_null_share": reference.n_missing / reference.size if reference.size else None,
         "n": round(period.size),
     }
     if not reference.size:
@@ -246,17 +249,18 @@ def _compared(
     else:
         edges = np.union1d(reference.values, period.values)
         notes += _new_categories(reference, period, labels)
-    row["psi"], by_chance = distances.psi(reference.binned(edges), period.binned(edges))
+    row["psi"], null_mean = distances.psi(reference.binned(edges), period.binned(edges))
     for name, sample in {"the reference": reference, "this period": period}.items():
-        if not sample.present:
+        if not sample.n_present:
             notes.append(f"every value is missing in {name}")
-    if by_chance >= _NOTABLE_CHANCE:
-        expected = f"a PSI of about {by_chance:.2f}" if by_chance < 1 else "a large PSI"
+    if null_mean >= _NOTABLE_NULL_MEAN:
+        expected = f"a PSI of about {null_mean:.2f}" if null_mean < 1 else "a large PSI"
         notes.append(f"with so few rows per bin, chance alone gives {expected}")
     return row, notes
 
 
 def _new_categories(reference: ValueCounts, period: ValueCounts, labels: pl.Series) -> list[str]:
+    """Returns a note that names the commonest categories that the reference lacks, if any."""
     is_new = ~np.isin(period.values, reference.values)
     if not is_new.any():
         return []

@@ -1,4 +1,8 @@
-"""Has a model become worse than it was in a reference period?"""
+"""The `monitor` verb: has a model become worse than it was in a reference period?
+
+This module splits the data into periods, sets the level of each test, and words the result.
+`alerts.py` states the test and its assumptions, and `series.py` the sampling variances.
+"""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -19,21 +23,18 @@ from polars_eval._jobs.job import Job, verb
 from polars_eval._jobs.metric_set import Metrics
 from polars_eval._jobs.notes import join_notes, note
 from polars_eval._jobs.request import ForMetrics, Request
-from polars_eval._messages import (
-    Message,
-    arg,
-    kwarg,
-)
+from polars_eval._messages import Message, arg, kwarg
 from polars_eval._monitoring.alerts import AlertRule, scale_for
 from polars_eval._monitoring.reference import check_periods
-from polars_eval._monitoring.series import SEGMENT, STEP, Course, Grid, windows
+from polars_eval._monitoring.series import SEGMENT, STEP, Grid, MetricSeries, windows
 from polars_eval._periods import in_order
 from polars_eval._reports.report import row_counts
 from polars_eval._statistics.entries import BUCKET, GROUP
 from polars_eval._statistics.summary import GroupSummary
 
+# These limits are choices of ours. They decide only when a row gets a note.
 _FEW_PERIODS, _FEW_ROWS, _FEW_BUCKETS = 6, 100, 20
-_MORE_MISSING = 0.1  # of the rows, beyond the reference's share
+_MORE_MISSING = 0.1  # a period's share of missing rows, less the reference's
 _UNORDERED = Message(
     "the periods are names with no known order, so each is tested only alone", "use dates"
 )
@@ -55,24 +56,30 @@ def monitor(
     counts: None = None,
     **shared: Unpack[ForMetrics],
 ) -> Job:
-    """Each period against the reference, with an alert where a metric is clearly worse.
+    """Compares each period with a reference, and alerts where a metric is clearly worse.
 
-    It holds the columns that it reads in memory. For long logs, `summarize` each day and call
+    Each period gets two t tests against its segment's pooled reference: alone, and together with
+    the three periods before it. The variance is that of sampling, plus the variance between the
+    reference's periods beyond sampling. Each test is at the Bonferroni level (1 − `level`) /
+    (2 × `horizon` × segments × models × metrics). The tests assume independent rows or clusters,
+    and periods that vary independently, so a season that the reference lacks counts as a change.
+
+    The columns that are read are held in memory. For long logs, `summarize` each day and call
     `Summary.monitor`.
 
     Parameters
     ----------
     period
-        What tells the periods apart and sorts them, such as `pl.col("day").dt.truncate("1w")`.
+        The column that identifies and orders periods, such as `pl.col("day").dt.truncate("1w")`.
     reference_rows
         A condition that picks whole periods, in which the model was as it should be. The periods
         after the last of them are tested.
     counts
-        Refused, since rows that stand for many cannot be dealt into buckets.
+        Not supported, since a row that stands for many cannot be split among jackknife buckets.
     margin
         How much worse a metric may become, in its own units; or {metric: number}.
     horizon, level
-        Over `horizon` periods, a stable model raises no alert at all as often as `level` says.
+        A stable model should raise no alert at all in `horizon` periods with probability `level`.
 
     Returns
     -------
@@ -120,25 +127,25 @@ def monitor(
         for model, card in cards.items()
         for name, bound in card.bound.items()
     }
-    # Two tests in each period: of the period, and of its window.
-    chance = (1 - checked("level", level, Fraction)) / (2 * checked("horizon", horizon, Count))
+    # Bonferroni's correction for two tests in each period. `finish` also divides by the series.
+    alpha = (1 - checked("level", level, Fraction)) / (2 * checked("horizon", horizon, Count))
 
     def finish(summary: GroupSummary) -> pl.DataFrame:
-        history = _History(summary, request, periods, reference, one_pass)
-        n_series = history.n_known_segments * len(cards) * len(allowed)
+        grids = _PeriodGrids(summary, request, periods, reference, one_pass)
+        n_series = grids.n_known_segments * len(cards) * len(allowed)
         parts = []
         for model, card in cards.items():
             for name, outcome in card.outcomes(summary).items():
-                rows = history.values(outcome, sizes[model])
+                rows = grids.values(outcome, sizes[model])
                 estimand = estimands.get((model, name))
                 if estimand and estimand.metrics[0].view.asker not in (summary.unfit or {}):
                     declared = estimand.metrics[0].declared
                     rule = AlertRule(
-                        scale_for(declared), declared.better, allowed[name], chance / n_series
+                        scale_for(declared), declared.better, allowed[name], alpha / n_series
                     )
-                    rows = history.tested(rows, estimand, rule)
-                parts.append((model, _finished(rows, name)))
-        rows = request.assemble(history.segments, parts)
+                    rows = grids.tested(rows, estimand, rule)
+                parts.append((model, _result_rows(rows, name)))
+        rows = request.assemble(grids.segments, parts)
         series = pl.struct(pl.nth(rows.columns.index(n)) for n in (*request.by, "model")).rle_id()
         return rows.sort(series, STEP, maintain_order=True)
 
@@ -152,8 +159,13 @@ def monitor(
     return Job(request, columns, finish, [periods.key, reference.key, BUCKET], buckets)
 
 
-class _History:
-    """The reference as a whole and period by period, and the other periods alone and in windows."""
+class _PeriodGrids:
+    """A summary arranged by segment and period in the four ways that the tests need.
+
+    Those are the pooled reference, each reference period, each tested period, and each window of
+    tested periods. Only the `n_known_segments` segments that occur in the reference count in the
+    correction for multiple tests, so a new segment does not change earlier results.
+    """
 
     def __init__(
         self,
@@ -166,7 +178,7 @@ class _History:
         check_periods(summary.frame.select(period=period.values, is_reference=reference.values))
         keys = request.keys
         segment = pl.struct(keys).rank("dense") - 1 if keys else pl.lit(0)
-        frame, self._has_order, self._on_order = _with_steps(summary.frame, period, reference)
+        frame, self._has_order, self._order_note = _with_steps(summary.frame, period, reference)
         frame = frame.with_columns(segment.cast(pl.Int64).alias(SEGMENT))
         self.segments = frame.unique(SEGMENT).sort(SEGMENT).select(SEGMENT, *keys)
         model = pl.struct(request.long_form.key).rank("dense") if request.long_form else pl.lit(0)
@@ -184,7 +196,11 @@ class _History:
         self._windows = grid(windows(self._after.pooled, len(self._periods)).frame)
 
     def values(self, outcome: Outcome, sizes: Mapping[str, pl.Expr]) -> pl.DataFrame:
-        """A row per segment and later period that has rows, with all that needs no test."""
+        """Returns the values and counts of each segment and later period, and of its reference.
+
+        Only periods with data get a row. The columns of the tests are null until `tested` fills
+        them.
+        """
         own = {"value": outcome.number, "reason": outcome.reason, "caveat": outcome.caveat, **sizes}
         rows, reference = (
             grid.pooled.values.with_columns(**own).select(SEGMENT, STEP, *own)
@@ -199,23 +215,24 @@ class _History:
             **dict.fromkeys(("lower", "upper"), pl.lit(None, pl.Float64)),
             **dict.fromkeys(("alone", "together", "is_small"), pl.lit(None, pl.Boolean)),
             n_periods=pl.lit(None, pl.Int64),
-            on_order=pl.lit(self._on_order, pl.String),
+            order_note=pl.lit(self._order_note, pl.String),
         )
 
     def tested(self, rows: pl.DataFrame, estimand: Estimand, rule: AlertRule) -> pl.DataFrame:
+        """Runs the tests, and fills their bounds and alerts into the rows from `values`."""
         metric = estimand.metrics[0]
         with np.errstate(all="ignore"):
             grids = (self._reference, self._before, self._after)
-            whole, before, periods = (grid.sampled(estimand) for grid in grids)
-            course = Course(whole, before, periods, self._windows.of(metric.value))
-            judged = course.judged(rule, self._models, metric.declared.n_bins)
-        is_small = np.zeros_like(judged.alone)
+            reference, before, periods = (grid.estimate(estimand) for grid in grids)
+            series = MetricSeries(reference, before, periods, self._windows.of(metric.value))
+            tests = series.test(rule, self._models, metric.declared.n_bins)
+        is_small = np.zeros_like(tests.alone)
         if periods.n_buckets is not None:
             is_small = (periods.size < _FEW_ROWS) | (periods.n_buckets < _FEW_BUCKETS)
         found = {
-            **vars(judged),
+            **vars(tests),
             "is_small": is_small,
-            "together": judged.together & self._has_order,
+            "together": tests.together & self._has_order,
         }
         at = rows[SEGMENT].to_numpy(), rows[STEP].to_numpy()
         rows = rows.with_columns(pl.Series(n, v[at], nan_to_null=True) for n, v in found.items())
@@ -226,29 +243,35 @@ class _History:
 def _with_steps(
     frame: pl.DataFrame, period: Column, reference: Column
 ) -> tuple[pl.DataFrame, bool, str | None]:
-    """The reference and what follows it, with STEP; whether periods have an order; and a note."""
+    """Numbers the periods in the column STEP, from 0 within the reference and from 0 outside it.
+
+    If the periods have an order, those outside the reference that precede its end are dropped.
+    Returns the frame, whether the periods have an order, and a note about that order if one is due.
+    """
     order = in_order(frame[period.key])
     place = (frame[period.key].cast(pl.String) if order is None else order).rank("dense")
-    frame, said = frame.with_columns(place.alias(STEP)), None
+    frame, remark = frame.with_columns(place.alias(STEP)), None
     step, is_reference = pl.col(STEP), reference.values
     if order is None:
-        said = str(_UNORDERED) if frame.filter(~is_reference)[STEP].n_unique() > 1 else None
+        remark = str(_UNORDERED) if frame.filter(~is_reference)[STEP].n_unique() > 1 else None
     else:
         is_earlier = ~is_reference & (step < step.filter(is_reference).max())
         earlier, frame = frame.filter(is_earlier), frame.filter(~is_earlier)
-        if earlier.height and not period.dtype.is_temporal():  # numbers of weeks start again
+        if earlier.height and not period.dtype.is_temporal():  # week numbers restart each year
             names = listing(earlier.unique(STEP).sort(STEP)[period.key], 3)
-            said = f"the periods {names} sort before the end of the reference, and are left out"
-        if said and frame[reference.key].all():
-            raise period.error(f"has no period after the reference: {said}", "use dates")
-    return (
-        frame.with_columns((step.rank("dense").over(is_reference) - 1).cast(pl.Int64)),
-        (order is not None),
-        said,
-    )
+            remark = f"the periods {names} sort before the end of the reference, and are left out"
+        if remark and frame[reference.key].all():
+            raise period.error(f"has no period after the reference: {remark}", "use dates")
+    steps = (step.rank("dense").over(is_reference) - 1).cast(pl.Int64)
+    return frame.with_columns(steps), order is not None, remark
 
 
-def _finished(rows: pl.DataFrame, name: str) -> pl.DataFrame:
+def _result_rows(rows: pl.DataFrame, name: str) -> pl.DataFrame:
+    """Gives the rows of the metric `name` their final columns, with `diff`, `alert` and `note`.
+
+    `alert` is null where the period cannot be tested, unless its window alerts.
+    """
+
     def missing(prefix: str) -> pl.Expr:
         return pl.col(f"{prefix}n_missing") / (pl.col(f"{prefix}n") + pl.col(f"{prefix}n_missing"))
 
@@ -286,7 +309,7 @@ def _finished(rows: pl.DataFrame, name: str) -> pl.DataFrame:
             )
         ),
         pl.when(diff.is_not_null()).then(pl.col("caveat")),
-        pl.col("on_order"),
+        pl.col("order_note"),
     ]
     return rows.select(
         GROUP,

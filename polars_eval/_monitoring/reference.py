@@ -7,7 +7,10 @@ from polars_eval._messages import arg, python
 
 
 def check_periods(frame: pl.DataFrame) -> None:
-    """Each `period` must lie wholly inside `is_reference` or outside it, and one inside."""
+    """Checks that the Boolean column `is_reference` picks at least one `period`, and whole ones.
+
+    Neither column may have a missing value.
+    """
     if frame.schema["is_reference"] != pl.Boolean:
         raise InputError(
             arg("reference_rows")

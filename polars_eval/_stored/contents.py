@@ -1,4 +1,7 @@
-"""What a stored summary holds: all that its verbs ask for, by key, bucket and models present."""
+"""Plans the statistics of a saved summary: all that any of its methods may later ask for.
+
+They are kept apart by the user's keys, by jackknife bucket, and by which models have the row.
+"""
 
 from dataclasses import dataclass
 from itertools import permutations
@@ -23,16 +26,20 @@ from polars_eval._statistics.totals import count
 from polars_eval._stored.format_1 import stored_name
 from polars_eval._stored.recipe import Recipe
 
-# A bit for each model that has the row, in order of their names. Rows that two models both have
-# are then a filter, and need no statistics of their own.
+# A key with a bit for each model that can use the row, in order of their names. The rows that two
+# models share can then be found by a filter, and need no statistics of their own.
 PRESENT = "_present"
 HAS_UNFIT = "_has_unfit"  # true in the rows of a run whose predictions some metric could not use
+# Limits of our choosing on what is kept for drift: a Struct's fields, and a group's grid cells.
 _MOST_FIELDS, _DRIFT_CELLS = 20, 1024
 
 
 @dataclass(frozen=True)
 class Distribution:
-    """A prediction's values in all rows, with a truth or without: a table, and a count of nulls."""
+    """Where a summary keeps a prediction's values for drift, from rows with or without a truth.
+
+    `table` and `nulls` name the plan's columns for the table of values and the count of nulls.
+    """
 
     table: str
     nulls: str
@@ -41,7 +48,21 @@ class Distribution:
 
 
 class Contents:
-    """The request and the finer keys that summarise `rows`, which have the recipe's columns."""
+    """The plan and the keys with which to summarise `rows`, which have the recipe's columns.
+
+    Attributes
+    ----------
+    request
+        The request whose plan lists the statistics.
+    distributions
+        What is kept for drift, for each prediction or field of a prediction.
+    prepare
+        Adds the summary's own keys to the selected rows.
+    names
+        The file's name for each of the plan's statistics, and for each of the user's keys.
+    keys
+        The user's keys, followed by the summary's own.
+    """
 
     def __init__(self, recipe: Recipe, rows: pl.LazyFrame, seed: int = 0) -> None:
         by = {name: f"_key {name}" for name in recipe.keys}
@@ -57,21 +78,20 @@ class Contents:
             request.plan.total(count(card.inputs.pred.values.is_not_null()), "predictions", model)
             for name, bound in card.bound.items():
                 one_pass.expect(name, [bound])
-            for name, column in _plain_columns(model or recipe.models[0], card.inputs.pred).items():
-                self.distributions[name] = _distribution(name, column, request.plan)
+            for name, column in _drift_columns(model or recipe.models[0], card.inputs.pred).items():
+                self.distributions[name] = _plan_distribution(name, column, request.plan)
         for pair in permutations(cards.values(), 2):
             for name in pair[0].bound.keys() & pair[1].bound.keys():
                 metrics = [card.bound[name] for card in pair]
-                if method_from_sums(metrics) or method_from_sums(
-                    metrics[:1]
-                ):  # others have what they need
+                # Any other pair needs only the statistics that each of its models already has.
+                if method_from_sums(metrics) or method_from_sums(metrics[:1]):
                     one_pass.expect(name, metrics)
         hide_scores(request.plan)
 
         in_order = [cards[model].view.rows.inputs for model in sorted(cards, key=str)]
         bits = [Rows(inputs).used.cast(pl.UInt32) * 2**at for at, inputs in enumerate(in_order)]
         present = pl.sum_horizontal(bits) if len(bits) > 1 else pl.lit(1)
-        self.prepare = _Prepare(Buckets(cluster, seed), present.cast(pl.UInt32).alias(PRESENT))
+        self.prepare = _AddOwnKeys(Buckets(cluster, seed), present.cast(pl.UInt32).alias(PRESENT))
         self.names = dict(zip(request.keys, [*request.by, "model"], strict=False))
         self.names |= {column: stored_name(name) for column, name in request.plan.names.items()}
         self.keys = [*request.keys, PRESENT, HAS_UNFIT, BUCKET]
@@ -88,7 +108,9 @@ class Contents:
 
 
 @dataclass(frozen=True)
-class _Prepare:
+class _AddOwnKeys:
+    """Adds the columns BUCKET, PRESENT and HAS_UNFIT to the rows of a partition."""
+
     buckets: Buckets
     present: pl.Expr
 
@@ -99,7 +121,7 @@ class _Prepare:
 
 
 def hide_scores(plan: Plan) -> None:
-    """Turns a complete plan's rankings into those that hold only the numbers of cells."""
+    """Makes a complete plan's rankings keep the numbers of grid cells, in place of scores."""
     assert plan.approx_bins is not None
     bins = plan.approx_bins
     plan.tables |= {
@@ -109,7 +131,8 @@ def hide_scores(plan: Plan) -> None:
     }
 
 
-def _plain_columns(name: str, pred: Column) -> dict[str, Column]:
+def _drift_columns(name: str, pred: Column) -> dict[str, Column]:
+    """Returns the columns whose drift is kept: the prediction, or the fields of a narrow Struct."""
     if not isinstance(pred.dtype, pl.Struct):
         return {} if pred.is_nested else {name: pred}
     fields = pred.dtype.fields if len(pred.dtype.fields) <= _MOST_FIELDS else []
@@ -120,7 +143,8 @@ def _plain_columns(name: str, pred: Column) -> dict[str, Column]:
     }
 
 
-def _distribution(name: str, column: Column, plan: Plan) -> Distribution:
+def _plan_distribution(name: str, column: Column, plan: Plan) -> Distribution:
+    """Adds a column's distribution to the plan: grid cells for numbers, or else a tally."""
     assert plan.approx_bins is not None
     table: Table[Any]
     if column.is_number:

@@ -12,11 +12,7 @@ from polars_eval._formulas.arrays import Floats
 from polars_eval._inputs.arguments import Count, checked
 from polars_eval._inputs.errors import InputError
 from polars_eval._jobs.request import MODEL
-from polars_eval._messages import (
-    Message,
-    arg,
-    python,
-)
+from polars_eval._messages import Message, arg, python
 from polars_eval._monitoring.distances import ValueCounts
 from polars_eval._monitoring.drift import Caveat, drift_of_counts, drift_schema, note_on_bins
 from polars_eval._periods import sorted_by_period
@@ -27,8 +23,9 @@ from polars_eval._stored.contents import Distribution
 from polars_eval._stored.file import Stored
 from polars_eval._stored.merging import contents_of
 
+# Values are crowded if so few cells hold these shares of them. The numbers are choices of ours.
 _FEW_CELLS = 4
-_OF_AMOUNTS, _OF_PROBABILITIES, _OF_ALL_ROWS = 0.8, 0.99, 0.25  # shares that those cells must hold
+_AMOUNT_SHARE, _PROBABILITY_SHARE, _LEAST_SHARE = 0.8, 0.99, 0.25
 _TOO_COARSE = Message(
     "most values are equal, or too close together for the summary to tell them apart, so it would "
     "miss a drift among them",
@@ -44,6 +41,7 @@ def drift_of_stored(
     is_reference: pl.Series,
     bins: int,
 ) -> pl.DataFrame:
+    """Computes `Summary.drift`. Each Series has a value for every row of the stored frame."""
     if is_reference.dtype != pl.Boolean:
         raise InputError(
             arg("reference_rows") + " must be a condition, such as pl.col('day') < launch."
@@ -60,7 +58,8 @@ def drift_of_stored(
         if not (name == MODEL and stored.recipe.is_long_form)
     }
     schema = drift_schema({name: values.dtype for name, values in by.items()}, period.dtype)
-    private = {f"_{at}": values for at, values in enumerate(by.values())}  # as "value" may be one
+    # The keys get private names, since one may be called "value".
+    private = {f"_{at}": values for at, values in enumerate(by.values())}
     keys = pl.DataFrame({**private, "period": period, "is_reference": is_reference})
     models: dict[str | None, pl.Series] = {None: pl.repeat(True, keys.height, eager=True)}
     if stored.recipe.is_long_form:
@@ -89,7 +88,11 @@ def drift_of_stored(
 def _counts(
     frame: pl.DataFrame, keys: pl.DataFrame, distribution: Distribution
 ) -> tuple[pl.DataFrame, int]:
-    """Returns each value's count, and a shift. Numbers are cells of the coarsest group's grid."""
+    """Returns the count of each value beside its keys, and the shift of the grid.
+
+    Numbers are given as the cells of the coarsest grid that any group has. The shift is the number
+    of low bits that this grid drops from a value's position.
+    """
     entries = Entries.from_lists(frame[distribution.table]).grouped()
     value, shift = pl.col("value"), 0
     if distribution.is_number:
@@ -103,6 +106,7 @@ def _counts(
 
 
 def _cells_of(values: Floats, shift: int) -> Floats:
+    """Returns the cell of each value, in the grid with this shift."""
     return (grid_position(pl.DataFrame({"score": values})) >> np.uint64(shift)).astype(np.float64)
 
 
@@ -111,17 +115,18 @@ def _too_coarse(
 ) -> str | None:
     """Gives a note if most values of both samples lie in the same few neighbouring cells.
 
-    The cells of 0, 1 and small integers hold one value each, so their rows are set aside.
+    The cells of 0, 1 and small integers hold one value each, so their rows are set aside. The
+    crowded cells must still hold more than `_LEAST_SHARE` of all the values.
     """
     reach = 2 ** max(0, BITS_PER_DOUBLING - shift) if is_integer else 1
     exact = _cells_of(np.arange(-reach, reach + 1, dtype=np.float64), shift)
     starts = np.union1d(reference.values, period.values)
     zero, one = _cells_of(np.array([0.0, 1.0]), shift)
     # A tree often gives most rows the very same probability, and that hides nothing.
-    enough = np.where((zero < starts) & (starts < one), _OF_PROBABILITIES, _OF_AMOUNTS)
+    needed = np.where((zero < starts) & (starts < one), _PROBABILITY_SHARE, _AMOUNT_SHARE)
     is_crowded = np.full(len(starts), True)
     for sample in (reference, period):
         rest = replace(sample, counts=sample.counts * ~np.isin(sample.values, exact))
-        within = rest.below(starts + _FEW_CELLS) - rest.below(starts)
-        is_crowded &= (within >= enough * rest.present) & (within > _OF_ALL_ROWS * sample.present)
+        held = rest.below(starts + _FEW_CELLS) - rest.below(starts)
+        is_crowded &= (held >= needed * rest.n_present) & (held > _LEAST_SHARE * sample.n_present)
     return str(_TOO_COARSE) if is_crowded.any() else None

@@ -17,7 +17,10 @@ _PARAMETERS = {
 
 
 def write_type(dtype: Any, column: str) -> Any:
-    """A name, or a list of a name and its parameters."""
+    """Describes a type as its name, or as a list of its name and its parameters.
+
+    `column` is named in the error for a type that cannot be stored.
+    """
     name = dtype.base_type().__name__
     if name in _PLAIN.split():
         return name
@@ -33,6 +36,7 @@ def write_type(dtype: Any, column: str) -> Any:
 
 
 def read_type(written: Any) -> pl.DataType:
+    """Rebuilds a type from what `write_type` gave."""
     parts: list[Any] = [written] if isinstance(written, str) else written
     name, *parameters = parts
     if name == "Struct":

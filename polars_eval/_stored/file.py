@@ -1,4 +1,4 @@
-"""A summary's state, and its file. docs/summary-format.md describes format 1."""
+"""The data of a saved summary, and its Parquet file, which docs/summary-format.md describes."""
 
 import io
 import json
@@ -15,9 +15,7 @@ import polars as pl
 from polars_eval._files import write_atomically
 from polars_eval._inputs.errors import InputError
 from polars_eval._inputs.labels import Label
-from polars_eval._messages import (
-    python,
-)
+from polars_eval._messages import python
 from polars_eval._statistics.names import StatisticName
 from polars_eval._stored.format_1 import is_optional, stored_name
 from polars_eval._stored.recipe import Recipe
@@ -28,22 +26,24 @@ _METADATA, _CHECKSUM = b"polars_eval", b"polars_eval_crc32"
 
 @dataclass(frozen=True)
 class Stored:
-    """The statistics of some runs of one recipe.
+    """The statistics from one or more runs of `summarize` with the same arguments.
 
     Attributes
     ----------
+    recipe
+        Those arguments.
     frame
-        The keys under their own names, the finer keys, and the statistics.
+        The user's keys under their own names, the summary's own keys, and the statistics.
     columns
         The frame's column for each name of a statistic.
     unfit
-        For each model and metric that could not use the prediction, why.
+        The reason, for each model and metric, why that metric could not use the prediction.
     labels
         Some labels of the runs that lacked the `positive` class, for an error if all did.
     runs
-        The id of each call of `summarize` that went into it.
+        The id of each call of `summarize` that went into the summary.
     origin
-        What an error calls it.
+        The summary's name in an error, such as the path of its file.
     """
 
     recipe: Recipe
@@ -55,7 +55,11 @@ class Stored:
     origin: str = ""
 
     def statistic(self, name: StatisticName) -> pl.Series | None:
-        """Returns the statistic of this name. If the file lacks an optional one, that is null."""
+        """Returns the column of a statistic.
+
+        If the file lacks it, the result is a column of nulls for an optional statistic, and None
+        for any other.
+        """
         column = self.columns.get(stored_name(name), "")
         if column in self.frame:
             return self.frame[column]
@@ -81,6 +85,7 @@ class Stored:
 
     @classmethod
     def read(cls, path: Path) -> Self:
+        """Reads a file and verifies its checksums. Any damage raises an `InputError`."""
         import pyarrow as pa
         import pyarrow.parquet as pq
 

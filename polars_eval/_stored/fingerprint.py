@@ -29,9 +29,10 @@ _SCALES = [1, 10, 100, 10_000, 1_000_000]
 
 
 def fingerprint(metric: Metric) -> dict[str, Any]:
-    """Describes a metric's definition as JSON.
+    """Describes a custom mean as JSON: its values on fixed rows, and its options' defaults.
 
-    A formula over the four counts needs none, since it is worked out anew from the stored counts.
+    A built-in metric needs no description. Nor does a formula over the four confusion counts, since
+    it is worked out anew from the stored counts.
     """
     if not metric._is_custom or metric._declared.form != "mean":
         return {"trial": None}
@@ -39,31 +40,37 @@ def fingerprint(metric: Metric) -> dict[str, Any]:
     return {
         "trial": None if metric._columns else _value_on(four_rows, metric, may_run_code=True),
         "trials": [_value_on(rows, metric) for rows in _trial_rows()],
-        "defaults": {name: json.dumps(o.default, default=_plain) for name, o in options},
+        "defaults": {name: json.dumps(o.default, default=_jsonable) for name, o in options},
     }
 
 
 def change_since(stored: Mapping[str, Any], metric: Metric) -> str | None:
     """Says how the metric differs from its `stored` fingerprint, if it does."""
-    now = fingerprint(metric)
-    for name, then in stored.get("defaults", {}).items():
-        default = now.get("defaults", {}).get(name, then)
-        given = json.dumps(metric.options[name], default=_plain) if name in metric.options else then
-        if default != then and given in (then, default):
-            return f"the default of {name} was {then}, and is {default}"
-    values = zip(_values_in(stored), _values_in(now), strict=False)
-    for then, value in values:
-        if then is not None and (value is None or not math.isclose(then, value, rel_tol=1e-9)):
+    current = fingerprint(metric)
+    for name, old in stored.get("defaults", {}).items():
+        default = current.get("defaults", {}).get(name, old)
+        given = (
+            json.dumps(metric.options[name], default=_jsonable) if name in metric.options else old
+        )
+        if default != old and given in (old, default):
+            return f"the default of {name} was {old}, and is {default}"
+    values = zip(_values_in(stored), _values_in(current), strict=False)
+    for old, value in values:
+        if old is not None and (value is None or not math.isclose(old, value, rel_tol=1e-9)):
             return "it gave other values for the same rows"
     return None
 
 
 def _values_in(described: Mapping[str, Any]) -> list[float | None]:
+    """Lists the values on the fixed rows that a fingerprint holds."""
     return [described["trial"], *described.get("trials", [])]
 
 
-def _plain(value: object) -> object:
-    """Sets and arrays as lists. Other objects print differently in each process, so are null."""
+def _jsonable(value: object) -> object:
+    """Converts sets and arrays to lists, and NumPy's scalars to Python's, for `json.dumps`.
+
+    Any other object may print differently in each process, so it becomes null.
+    """
     if isinstance(value, set | frozenset):
         return sorted(map(str, value))
     return value.tolist() if isinstance(value, np.ndarray | np.generic) else None
@@ -71,7 +78,10 @@ def _plain(value: object) -> object:
 
 @cache
 def _trial_rows() -> list[pl.DataFrame]:
-    """Probabilities, amounts at several scales, and pairs of texts, each with a further column."""
+    """Returns the fixed rows: probabilities, amounts at several scales, and pairs of texts.
+
+    Each frame has `truth`, `pred`, and a column `further` for options that name a column.
+    """
     truth, pred, further = as_fractions(random_words(3 * _ROWS_PER_SCALE, seed=0)).reshape(3, -1)
     numbers = pl.DataFrame({"truth": truth, "pred": pred, "further": further})
     texts = pl.DataFrame({"truth": _TEXTS}).join(pl.DataFrame({"pred": _TEXTS}), how="cross")

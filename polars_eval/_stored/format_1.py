@@ -93,7 +93,8 @@ _OPTIONAL = {
 def stored_asker(asker: Asker) -> str:
     """Spells an asker as the file does, such as "new: f1(threshold=0.3)".
 
-    A file keeps nothing apart for pairs of models, so `paired` plays no part.
+    An asker is the model and the metric that asked for a statistic. A file keeps no separate
+    statistics for pairs of models, so `paired` plays no part.
     """
     return f"{asker.model}: {asker.call}" if asker.call else str(asker.model)
 
@@ -111,4 +112,5 @@ def stored_name(name: StatisticName) -> str:
 
 
 def is_optional(name: StatisticName) -> bool:
+    """Whether a file may lack this statistic."""
     return name.what in _OPTIONAL

@@ -7,11 +7,7 @@ from dataclasses import replace
 import polars as pl
 
 from polars_eval._inputs.errors import InputError
-from polars_eval._messages import (
-    CAST,
-    kwarg,
-    shell,
-)
+from polars_eval._messages import CAST, kwarg, shell
 from polars_eval._statistics.entries import BUCKET
 from polars_eval._statistics.gather import summarise_batch
 from polars_eval._statistics.summary import GroupSummary
@@ -23,12 +19,17 @@ _BYTES_AT_ONCE = 1 << 24
 
 
 def contents_of(recipe: Recipe) -> Contents:
+    """Plans, on no rows, the statistics that a summary with this recipe holds."""
     keys = {f"_key {name}": dtype for name, dtype in recipe.keys.items()}
     return Contents(recipe, pl.LazyFrame(schema=keys | recipe.input_types()))
 
 
 def merged(summaries: Iterable[Stored], overlap: bool) -> Stored:
-    """Takes one at a time, so that files can be read as they are needed."""
+    """Merges summaries that were made with the same arguments.
+
+    They are taken one at a time, so that files can be read as they are needed. A run that comes
+    twice is an error. So are equal keys in two summaries, unless `overlap` allows them.
+    """
     parts: list[Stored] = []
     made_by: dict[str, str] = {}
     alike: set[str] = set()
@@ -38,13 +39,13 @@ def merged(summaries: Iterable[Stored], overlap: bool) -> Stored:
             _check_alike(first, part)
             alike.add(text)
         if not parts:
-            contents, schema = _expected(first)
+            contents, schema = _contents_and_schema(first)
         elif typed := {n: t for n, t in part.recipe.keys.items() if schema[n] == pl.Null != t}:
             # A key that was blank so far takes its type from the first day that has it.
             recipe = first.recipe.with_key_types(first.recipe.keys | typed)
             parts = [replace(p, recipe=recipe, frame=p.frame.cast(pl.Schema(typed))) for p in parts]
             first, alike = parts[0], set()
-            contents, schema = _expected(first)
+            contents, schema = _contents_and_schema(first)
         for run in part.runs:
             if run in made_by:
                 raise InputError(
@@ -53,12 +54,12 @@ def merged(summaries: Iterable[Stored], overlap: bool) -> Stored:
                     "leave one out",
                 )
             made_by[run] = part.origin
-        parts.append(replace(part, frame=_in_terms_of(contents, schema, part, first)))
+        parts.append(replace(part, frame=_conformed_frame(contents, schema, part, first)))
     if not parts:
         raise InputError("There are no summaries to merge", "pass at least one")
 
     frame = pl.concat([part.frame for part in parts], rechunk=False)
-    if len(parts) > 1 and (error := _overlap(parts)):
+    if len(parts) > 1 and (error := _overlap_error(parts)):
         if not overlap:
             raise error
         private = contents.in_terms_of_plan(frame)
@@ -72,7 +73,10 @@ def merged(summaries: Iterable[Stored], overlap: bool) -> Stored:
 
 
 def rolled_up(summary: GroupSummary, keys: list[str], *changes: pl.Expr) -> GroupSummary:
-    """A slice at a time, since a roll-up copies its tables a few times. `changes` come first."""
+    """Applies the expressions `changes` to a summary's frame, and then rolls it up to `keys`.
+
+    It works on one slice at a time, since a roll-up copies its tables a few times.
+    """
     frame, size = summary.frame, summary.frame.estimated_size()
     slices = frame.iter_slices(max(1, int(frame.height * _BYTES_AT_ONCE / (size + 1))))
     parts = [
@@ -83,6 +87,7 @@ def rolled_up(summary: GroupSummary, keys: list[str], *changes: pl.Expr) -> Grou
 
 
 def _check_alike(first: Stored, part: Stored) -> None:
+    """Raises an error if the recipes of two summaries do not allow a merge."""
     try:
         difference = first.recipe.difference(part.recipe)
     except InputError as error:
@@ -93,13 +98,13 @@ def _check_alike(first: Stored, part: Stored) -> None:
             "summarise both with the same arguments and types",
             hints=[
                 shell(f"For a column of codes, pass summarize --text {key}.")
-                for key in _text_in_one(first, part)
+                for key in _keys_text_in_one(first, part)
             ],
         )
 
 
-def _text_in_one(*parts: Stored) -> list[str]:
-    """The keys that are text in one summary and not in the other, as when codes were all digits."""
+def _keys_text_in_one(*parts: Stored) -> list[str]:
+    """Lists the keys that are text in only one of two summaries, as when codes were all digits."""
     ours, theirs = (part.recipe.keys for part in parts)
     return [
         key
@@ -108,7 +113,8 @@ def _text_in_one(*parts: Stored) -> list[str]:
     ]
 
 
-def _expected(first: Stored) -> tuple[Contents, pl.Schema]:
+def _contents_and_schema(first: Stored) -> tuple[Contents, pl.Schema]:
+    """Returns the contents of this summary's recipe, and the schema that its frame should have."""
     contents = contents_of(first.recipe)
     request = contents.request
     no_rows = contents.prepare(request.select(request.source), 0).collect()
@@ -116,10 +122,14 @@ def _expected(first: Stored) -> tuple[Contents, pl.Schema]:
     return contents, frame.rename(contents.names).schema
 
 
-def _in_terms_of(
+def _conformed_frame(
     contents: Contents, schema: pl.Schema, part: Stored, first: Stored
 ) -> pl.DataFrame:
-    """The frame with this plan's columns. The order of the metrics decided their names."""
+    """Returns the frame of `part` with the column names and types of `schema`.
+
+    Statistics are looked up by their names, since the order of the metrics decided what a file
+    calls their columns. `first` is the summary that `schema` came from, and is named in errors.
+    """
     statistics = {contents.names[at]: name for at, name in contents.request.plan.names.items()}
     columns = []
     for name, dtype in schema.items():
@@ -145,7 +155,8 @@ def _in_terms_of(
     return pl.DataFrame(columns)
 
 
-def _overlap(parts: list[Stored]) -> InputError | None:
+def _overlap_error(parts: list[Stored]) -> InputError | None:
+    """Returns an error that names two summaries with the same keys, or None if there are none."""
     names = list(parts[0].recipe.keys)
     keys = pl.concat(
         part.frame.select(

@@ -22,7 +22,11 @@ _COLUMNS = ("truth", "pred", "by", "weight")
 
 @dataclass(frozen=True)
 class Recipe:
-    """`data` is what the file holds as JSON; docs/summary-format.md describes it."""
+    """The arguments of a call of `summarize`.
+
+    `data` is what the file holds as JSON; docs/summary-format.md describes it. Each input column is
+    known by its role, such as "truth", "weight" or "pred new".
+    """
 
     data: Mapping[str, Any]
 
@@ -35,7 +39,10 @@ class Recipe:
         cluster: IntoColumn | None,
         approx_bins: int,
     ) -> tuple[Self, Callable[[pl.LazyFrame], pl.LazyFrame]]:
-        """The recipe, and what gives the user's rows the columns that it names."""
+        """Returns the recipe of a call, and a function that selects its columns from the rows.
+
+        That function names each key "_key {name}", and each other input "_{role}".
+        """
         request, members = Request(frame, **shared), metric_set(metrics)
         inputs = next(iter(request.models.values()))
         if len(request.models) > MOST_MODELS:
@@ -102,9 +109,14 @@ class Recipe:
 
     @property
     def is_long_form(self) -> bool:
+        """Whether the models are told apart by a key, and share one column of predictions."""
         return MODEL in self.data["keys"] and len(self.models) == 1
 
     def input_types(self, picked: Metrics | None = None) -> dict[str, pl.DataType]:
+        """Returns the name and type of each input column, for planning a verb on no rows.
+
+        `picked` is the verb's `metrics` argument, if it was given.
+        """
         types = {f"_{role}": read_type(each["type"]) for role, each in self.data["inputs"].items()}
         if picked is not None and {m["preset"] for m in self.data["metrics"].values()} == {
             "multiclass"
@@ -117,12 +129,12 @@ class Recipe:
         return types
 
     def column(self, role: str) -> pl.Expr | None:
-        """Under the user's name for it, so that errors use that."""
+        """Selects the input with this role, if any, under the user's name for it, as errors use."""
         found = self.data["inputs"].get(role)
         return pl.col(f"_{role}").alias(found["name"]) if found else None
 
     def arguments(self) -> dict[str, Any]:
-        """Those that every verb of metrics takes."""
+        """Returns the keyword arguments that all verbs of metrics share, except `by`."""
         return {
             "truth": self.column("truth"),
             "pred": {model: self.column(f"pred {model}") for model in self.models},
@@ -132,7 +144,10 @@ class Recipe:
         }
 
     def metrics(self, picked: Metrics | None = None) -> Metrics:
-        """All that are stored, or some: by their names in a result, as a preset, or as a Metric."""
+        """Returns a verb's `metrics` argument: all the stored metrics, or those that are `picked`.
+
+        A metric is picked by its name in a result, through a preset, or as a `Metric`.
+        """
         stored = {name: self._metric(name) for name in self.data["metrics"]}
         presets = {name: each["preset"] for name, each in self.data["metrics"].items()}
         if picked is None and any(presets.values()):
@@ -166,9 +181,9 @@ class Recipe:
         return type(self)({**self.data, "keys": keys})
 
     def difference(self, other: Self) -> str | None:
-        """Why the summaries of two recipes cannot be merged, if they cannot."""
-        others = other._terms()
-        for what, ours in self._terms().items():
+        """Says why the summaries of two recipes cannot be merged, or returns None if they can."""
+        others = other._compared_properties()
+        for what, ours in self._compared_properties().items():
             theirs = others[what]
             for name in {**ours, **theirs}:
                 a, b = ours.get(name, "absent"), theirs.get(name, "absent")
@@ -177,7 +192,9 @@ class Recipe:
                     return f"{what} {name!r} is {a} in the first and {b} in the second"
         return None
 
-    def _terms(self) -> dict[str, dict[str, Any]]:
+    def _compared_properties(self) -> dict[str, dict[str, Any]]:
+        """Returns all that must agree in a merge, under the words that an error uses for each."""
+
         def described(each: Mapping[str, Any]) -> str:
             dtype = read_type(each["type"])  # a Struct's fields say which class is which
             return repr(each["name"]) + (f" ({dtype})" if dtype.is_nested() else "")
@@ -196,6 +213,7 @@ class Recipe:
         }
 
     def _metric(self, name: str) -> Metric:
+        """Rebuilds a stored metric. A custom one must be defined, and must not have changed."""
         stored = self.data["metrics"][name]
         own, options = stored["metric"], dict(stored["options"])
         if not stored["custom"]:
@@ -219,13 +237,18 @@ class Recipe:
 
 
 def _plain_type(column: Column) -> pl.DataType:
-    """So that days merge whose labels were read with other widths, or as categories."""
+    """Returns the type in which an input is stored: Int64 for integers, and String for categories.
+
+    Days then merge even if their labels were read with other widths, or as categories. Integer
+    types that do not fit in Int64, and all other types, stay as they are.
+    """
     if column.dtype.is_integer() and column.dtype not in (pl.UInt64, pl.Int128, pl.UInt128):
         return pl.Int64()
     return pl.String() if isinstance(column.dtype, pl.Categorical) else column.dtype
 
 
 def _as_json(value: Any) -> Any:
+    """Converts an option that `json.dumps` cannot write, such as an array, or refuses it."""
     if isinstance(value, Mapping):
         return dict(value)
     for convert in ("tolist", "to_list"):

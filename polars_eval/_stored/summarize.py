@@ -19,10 +19,7 @@ from polars_eval._jobs.counts import refuse_counts
 from polars_eval._jobs.job import Job, spelt_out
 from polars_eval._jobs.metric_set import Metrics
 from polars_eval._jobs.request import Distinct, ForMetrics
-from polars_eval._messages import (
-    Message,
-    arg,
-)
+from polars_eval._messages import Message, arg
 from polars_eval._statistics.gather import summarise
 from polars_eval._statistics.summary import GroupSummary
 from polars_eval._stored.contents import HAS_UNFIT, PRESENT, Contents
@@ -33,7 +30,8 @@ from polars_eval._stored.recipe import Recipe
 from polars_eval._stored.summary import Summary
 
 _DEFAULT_BINS = 1024
-_MANY_PATTERNS = 16  # of models that have a row; models that start in turn add just one each
+# More combinations of models with a prediction get a warning. The number is a choice of ours.
+_MANY_PATTERNS = 16
 
 Paths = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
 
@@ -48,12 +46,12 @@ def summarize(
     counts: None = None,
     **shared: Unpack[ForMetrics],
 ) -> Summary:
-    """All that these metrics, their intervals and their monitoring need of the rows.
+    """Reduces rows to a small summary, from which to evaluate and monitor these metrics later.
 
     It runs at once, in one pass. Put the day and the segments in `by`: any roll-up of those keys
-    can be evaluated later. Its size is bounded for each group, and for each combination of models
-    that lack a prediction in some row. A metric that needs all rows at once, such as `median_ae`,
-    is refused.
+    can be evaluated later. The summary's size is bounded for each group, and for each combination
+    of models that lack a prediction in some row. A metric that needs all rows at once, such as
+    `median_ae`, is refused.
 
     Parameters
     ----------
@@ -62,7 +60,7 @@ def summarize(
     approx_bins
         How finely scores are told apart. A ranking metric's `_error` shows what that costs.
     counts
-        Refused, since rows that stand for many cannot be dealt into buckets.
+        Not supported, since a row that stands for many cannot be split among jackknife buckets.
 
     Returns
     -------
@@ -86,7 +84,11 @@ def summarize(
 
 
 class Summarizing:
-    """One run: its job reads `select(rows)`, and `finish` takes the job's checked summary."""
+    """One run of `summarize`, in steps that can also be run on a Dask cluster.
+
+    `job` summarises the frame that `select(rows)` gives. `finish` turns the job's checked summary
+    into a `Summary`.
+    """
 
     def __init__(
         self,
@@ -99,14 +101,15 @@ class Summarizing:
         bins = checked("approx_bins", approx_bins, Count)
         self._recipe, self.select = Recipe.of(frame, shared, metrics, cluster, bins)
         self._id = uuid.uuid4()
-        # A cluster has the same bucket in every run. Positions must not: small runs would clash.
+        # A cluster keeps its bucket in every run. Without clusters each run gets its own seed, or
+        # small runs would all fill the same few buckets.
         seed = self._id.int % 2**32 if cluster is None else 0
         contents = self._contents = Contents(self._recipe, self.select(frame), seed)
         has_numbers = any(each.is_number for each in contents.distributions.values())
         if bins != _DEFAULT_BINS and not has_numbers and "approx_bins" in contents.request.notes:
             warn(contents.request.notes["approx_bins"])
         finer = contents.keys[len(contents.request.keys) :]
-        self.job = _Job(
+        self.job = _SummarizeJob(
             contents.request, {}, lambda summary: summary.frame, finer, contents.prepare
         )
 
@@ -120,6 +123,7 @@ class Summarizing:
 
 
 def _warn_of_missing_predictions(n_patterns: int, n_models: int) -> None:
+    # Models that start one after another add just one combination each, which is harmless.
     if n_patterns > max(_MANY_PATTERNS, 2 * n_models):
         warn(
             Message(
@@ -133,13 +137,17 @@ def _warn_of_missing_predictions(n_patterns: int, n_models: int) -> None:
 
 
 @dataclass(frozen=True)
-class _Job(Job):
-    """A day may lack the positive class. It is an error only if all that is evaluated lacks it."""
+class _SummarizeJob(Job):
+    """A job that records some `labels` where the positive class is absent, and raises no error.
+
+    One day may lack that class. It is an error only if all the rows that are later evaluated lack
+    it.
+    """
 
     labels: list[Label] = field(default_factory=list)
 
     def check(self, summary: GroupSummary, distinct: Distinct | None = None) -> GroupSummary:
-        def remembered(values: pl.Expr) -> pl.Series:
+        def record_labels(values: pl.Expr) -> pl.Series:
             rows = self.request.select(self.request.source)
             found = (
                 distinct(values) if distinct else rows.select(values.unique()).collect().to_series()
@@ -149,11 +157,11 @@ class _Job(Job):
             )
             return pl.Series()
 
-        return super().check(summary, remembered)
+        return super().check(summary, record_labels)
 
 
 def read_summary(paths: Paths, *, overlap: bool = False) -> Summary:
-    """The summaries in these files, merged. Reading runs no code from a file.
+    """Reads the summaries in these files, and merges them. Reading runs no code from a file.
 
     Parameters
     ----------
@@ -174,6 +182,7 @@ def read_summary(paths: Paths, *, overlap: bool = False) -> Summary:
 
 
 def _patterns(paths: Paths) -> list[Path]:
+    """Returns the argument `paths` as a list of paths, each of which may be a glob."""
     given = (
         [paths]
         if isinstance(paths, str | os.PathLike) or not isinstance(paths, Iterable)
@@ -188,6 +197,7 @@ def _patterns(paths: Paths) -> list[Path]:
 
 
 def _matches(pattern: Path) -> list[Path]:
+    """Returns the file of this name, or else the sorted files that match it as a glob."""
     if pattern.is_dir():
         raise InputError(
             f"{pattern} is a folder", f"name its files, as in {str(pattern / '*.parquet')!r}"

@@ -17,12 +17,7 @@ from polars_eval._jobs.evaluation import names_unit
 from polars_eval._jobs.job import Verb
 from polars_eval._jobs.metric_set import Metrics, metric_set
 from polars_eval._jobs.request import MODEL, Columns, Request
-from polars_eval._messages import (
-    Message,
-    arg,
-    kwarg,
-    python,
-)
+from polars_eval._messages import Message, arg, kwarg, python
 from polars_eval._monitoring.drift import DEFAULT_BINS
 from polars_eval._monitoring.monitor import monitor
 from polars_eval._reports.report import report
@@ -36,11 +31,11 @@ from polars_eval._stored.merging import merged, rolled_up
 
 
 class Summary:
-    """What `summarize` keeps of some rows. Save it, merge it, and evaluate any roll-up of its keys.
+    """The statistics that `summarize` keeps of some rows, to save, merge and evaluate later.
 
-    Its methods give the verbs' columns, as DataFrames. `by`, `period` and `reference_rows` are
-    expressions over its keys, and without `by` everything is rolled up. `metrics` picks among those
-    that are stored.
+    Its methods return DataFrames with the same columns as the verbs of their names. `by`, `period`
+    and `reference_rows` are expressions over the summary's keys, and without `by` everything is
+    rolled up. `metrics` picks among the metrics that are stored.
 
     Examples
     --------
@@ -64,7 +59,7 @@ class Summary:
 
     @staticmethod
     def merge(summaries: Iterable["Summary"], *, overlap: bool = False) -> "Summary":
-        """The summary of all their rows.
+        """Merges summaries into the summary of all their rows.
 
         Equal keys in two of them are an error, since a day may have been summarised twice. Pass
         `overlap=True` if they are shards, which hold different rows.
@@ -81,11 +76,11 @@ class Summary:
         return Summary(merged(named, flag("overlap", overlap)))
 
     def write_parquet(self, path: str | os.PathLike[str]) -> None:
-        """Saves it for `read_summary`. If that fails, a file already there is left as it was."""
+        """Saves the summary for `read_summary`. If that fails, an existing file is left intact."""
         self._stored.write(path)
 
     def filter(self, expr: pl.Expr) -> "Summary":
-        """The groups whose keys meet a condition."""
+        """Returns the summary of the groups whose keys meet a condition."""
         [keep] = self._evaluated(expr, "expr").values()
         if keep.dtype != pl.Boolean:
             raise InputError(
@@ -94,13 +89,13 @@ class Summary:
         return Summary(replace(self._stored, frame=self._stored.frame.filter(keep)))
 
     def report(self, *, metrics: Metrics | None = None, by: Columns | None = None) -> pl.DataFrame:
-        """As `pe.report`. A ranking metric is within its `_error` of that of the rows."""
+        """Computes metrics as `pe.report` does, a ranking metric to within its `_error`."""
         return self._run(report, metrics, by, {})
 
     def intervals(
         self, *, metrics: Metrics | None = None, by: Columns | None = None, level: float = 0.95
     ) -> pl.DataFrame:
-        """As `pe.intervals` with `method="streaming"`."""
+        """Computes confidence intervals as `pe.intervals` does with `method="streaming"`."""
         return self._run(
             intervals, metrics, by, {}, **self._cluster(), level=level, method="streaming"
         )
@@ -114,7 +109,7 @@ class Summary:
         level: float = 0.95,
         margin: Margin | None = None,
     ) -> pl.DataFrame:
-        """As `pe.compare` with `method="streaming"`: on the rows that both models have."""
+        """Compares models as `pe.compare` does with `method="streaming"`, on the rows both have."""
         own = {"reference": reference, "level": level, "margin": margin, "method": "streaming"}
         return self._run(compare, metrics, by, {}, **self._cluster(), **own)
 
@@ -129,7 +124,7 @@ class Summary:
         horizon: int = 52,
         level: float = 0.95,
     ) -> pl.DataFrame:
-        """As `pe.monitor`."""
+        """Tests each period against a reference, as `pe.monitor` does."""
         keys = {"period": period, "reference_rows": reference_rows}
         own = {"margin": margin, "horizon": horizon, "level": level}
         return self._run(monitor, metrics, by, keys, **self._cluster(), **own)
@@ -142,19 +137,21 @@ class Summary:
         by: Columns | None = None,
         bins: int = DEFAULT_BINS,
     ) -> pl.DataFrame:
-        """As `pe.drift`, of each model's predictions, in rows with no truth too."""
+        """Measures the drift of predictions as `pe.drift` does, including rows with no truth."""
         periods = self._one_evaluated(period, "period")
         reference = self._one_evaluated(reference_rows, "reference_rows")
         return drift_of_stored(self._stored, self._evaluated(by, "by"), periods, reference, bins)
 
     def _keys(self) -> pl.DataFrame:
+        """Returns the user's keys, for each row of the stored frame."""
         return pl.DataFrame([self._stored.frame[name] for name in self._stored.recipe.keys])
 
     def _cluster(self) -> dict[str, Any]:
+        """Returns the keyword argument `cluster` for a verb."""
         return {"cluster": self._stored.recipe.column("cluster")}
 
     def _evaluated(self, given: Columns | None, argument: str) -> dict[str, pl.Series]:
-        """Expressions over the keys, for each row of the stored frame."""
+        """Evaluates expressions over the keys, for each row of the stored frame."""
         if given is None:
             return {}
         keys = self._keys()
@@ -176,7 +173,12 @@ class Summary:
         more_keys: Mapping[str, IntoColumn],
         **own: Any,
     ) -> pl.DataFrame:
-        """Plans the verb on no rows, and fills its summary with the statistics of those names."""
+        """Runs a verb on the stored statistics.
+
+        The verb is planned on no rows, and each statistic of its plan is then looked up by name.
+        `more_keys` holds the verb's arguments, besides `by`, that are expressions over the keys.
+        `own` holds its other arguments.
+        """
         stored, recipe = self._stored, self._stored.recipe
         groups = self._evaluated(by, "by")
         if recipe.is_long_form:
@@ -226,7 +228,7 @@ class Summary:
         )
 
     def _note_pooled_units(self, request: Request, metrics: Metrics, by: Collection[str]) -> None:
-        """Notes a roll-up over questions, for a metric that is meant for one question's rows."""
+        """Adds a note if a metric meant for one unit, such as a question, is pooled over many."""
         for name, member in metric_set(metrics).items():
             if (unit := member.metric._declared.family.unit) is None:
                 continue
@@ -240,6 +242,6 @@ class Summary:
                     )
 
     def _has_all(self, models: Collection[str]) -> pl.Expr:
-        """True in the stored rows that sum up only predictions that all these models made."""
+        """Returns a condition for the stored rows in which all these models have a prediction."""
         bits = sum(1 << sorted(self._stored.recipe.models).index(model) for model in models)
         return (pl.col(PRESENT) & bits) == bits

@@ -106,4 +106,4 @@ def test_rounding_does_not_decide(report, weight, comparison, code):
 )
 def test_only_rounding_is_forgiven(condition, value, passes):
     required = Requirement.parse(condition)
-    assert (required.objection({"n": 1, required.column: value}) is None) == passes
+    assert (required.failure_reason({"n": 1, required.column: value}) is None) == passes

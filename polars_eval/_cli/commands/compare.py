@@ -47,7 +47,7 @@ def _run(options: Namespace, context: Context) -> CommandResult:
             **design,
             **read.shared,
         ).collect()
-        _note_unanswered(read.frame, options, context)
+        _note_missing_predictions(read.frame, options, context)
     failures = verdict_failures(rows, options.reference)
     if not failures:  # a failure's line has its note
         for caveat in rows["note"].drop_nulls().unique(maintain_order=True):
@@ -55,8 +55,11 @@ def _run(options: Namespace, context: Context) -> CommandResult:
     return CommandResult(rows, failures, f"not worse than {options.reference!r}")
 
 
-def _note_unanswered(frame: pl.LazyFrame, options: Namespace, context: Context) -> None:
-    """A model that skips the hard rows is compared on the easy ones alone."""
+def _note_missing_predictions(frame: pl.LazyFrame, options: Namespace, context: Context) -> None:
+    """Notes each model that lacks predictions in rows that the reference predicts.
+
+    A model that skips the hard rows would be compared on the easy ones alone.
+    """
     columns = [*options.pred, *(column for _, column in options.class_probability)]
     answered = frame.drop_nulls(pl.selectors.by_name(options.truth, options.reference))
     for count in answered.select(exactly(name).null_count() for name in columns).collect():
@@ -68,18 +71,18 @@ def _note_unanswered(frame: pl.LazyFrame, options: Namespace, context: Context) 
 
 
 def verdict_failures(rows: pl.DataFrame, reference: str) -> list[Failure]:
-    """No evidence is not a pass."""
+    """Returns a failure for each row not shown to be better or not worse, or for having no rows."""
     if rows.is_empty():
         return [Failure(f"not worse than {reference!r}", "the comparison has no rows")]
     keys = rows.columns[: rows.columns.index("model") + 1]
     return [
-        Failure(f"{row['metric']} for {row_name(row, keys)}", with_note(_objection(row), row))
+        Failure(f"{row['metric']} for {row_name(row, keys)}", with_note(_failure_reason(row), row))
         for row in rows.iter_rows(named=True)
         if not (row["n"] and row["verdict"] in _PASSING)
     ]
 
 
-def _objection(row: dict[str, Any]) -> str:
+def _failure_reason(row: dict[str, Any]) -> str:
     if not row["n"]:
         return "no row could be used"
     if None in (row["verdict"], row["diff"], row["lower"], row["upper"]):

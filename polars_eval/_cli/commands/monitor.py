@@ -69,18 +69,18 @@ def _run(options: Namespace, context: Context) -> CommandResult:
     cautions = _cautions(history, options.horizon)
     for caution in cautions:
         context.note(caution)
-    silent = _silent_models(summary, calendar, history)
-    cautions += [f"{failure.subject}: {failure.reason}." for failure in silent]
+    stopped = _stopped_models(summary, calendar, history)
+    cautions += [f"{failure.subject}: {failure.reason}." for failure in stopped]
     if options.html is not None:
         from polars_eval._cli.monitor_page import monitor_page  # Altair is slow to load
 
         monitor_page(history, cautions, summary, calendar, options.by).save(options.html)
-    failures = [*_failures(history), *silent]
+    failures = [*_failures(history), *stopped]
     return CommandResult(rows, failures, f"no alert in the period {shown(history.latest)}")
 
 
 def _cautions(history: AlertHistory, horizon: int) -> list[str]:
-    """What a pass does not cover."""
+    """Lists what a pass does not cover: untested periods and series, and an exceeded horizon."""
     latest, periods = shown(history.latest), history.rows["period"]
     found = []
     if periods.max() != history.latest:
@@ -88,7 +88,7 @@ def _cautions(history: AlertHistory, horizon: int) -> list[str]:
             f"nothing after the period {latest} could be judged, perhaps for lack of labels, "
             "so that period counts as the latest."
         )
-    unjudged = [series for series in history.series if series.now is None]
+    unjudged = [series for series in history.series if series.current is None]
     for series in (series for series in unjudged if series.since is not None):
         found.append(
             f"{_subject(series.last, history)} had an alert when it was last judged, in the period "
@@ -107,8 +107,11 @@ def _cautions(history: AlertHistory, horizon: int) -> list[str]:
     return found
 
 
-def _silent_models(summary: Summary, calendar: Calendar, history: AlertHistory) -> list[Failure]:
-    """Labels may be late, but a model that has stopped predicting must not pass."""
+def _stopped_models(summary: Summary, calendar: Calendar, history: AlertHistory) -> list[Failure]:
+    """Returns a failure for each model with predictions in the reference, but none at the end.
+
+    Labels may be late, but a model that has stopped predicting must not pass.
+    """
     last = history.rows["period"].max()
     if history.rows.filter(period=pl.lit(last))["alert"].null_count() == 0:
         return []
@@ -116,16 +119,19 @@ def _silent_models(summary: Summary, calendar: Calendar, history: AlertHistory) 
         moved = summary.drift(period=calendar.period, reference_rows=calendar.reference_rows)
     except InputError:  # the summary keeps no drift of such predictions
         return []
-    silent = moved.filter(pl.col("reference_null_share") < 1, period=pl.lit(last), null_share=1)
+    stopped = moved.filter(pl.col("reference_null_share") < 1, period=pl.lit(last), null_share=1)
     reason = f"every prediction in the period {shown(last)} is missing"
-    return [Failure(f"column {column!r}", reason) for column in silent["column"]]
+    return [Failure(f"column {column!r}", reason) for column in stopped["column"]]
 
 
 def _subject(row: dict[str, Any], history: AlertHistory) -> str:
+    """Names a series by its metric and its keys."""
     return f"{row['metric']} for {row_name(row, history.keys)}"
 
 
 def _failures(history: AlertHistory) -> list[Failure]:
+    """Returns a failure for each series that alerts in the latest period."""
+
     def reason(row: dict[str, Any], since: object) -> str:
         value = "null" if row["value"] is None else f"{row['value']:.4g}"
         against = f"{value} against {row['reference_value']:.4g} in the reference"

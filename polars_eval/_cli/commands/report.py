@@ -1,4 +1,4 @@
-"""`polars-eval report`."""
+"""`polars-eval report`: metrics per model and segment, with an optional gate and page."""
 
 from argparse import ArgumentParser, Namespace
 from dataclasses import replace
@@ -60,7 +60,10 @@ def _run(options: Namespace, context: Context) -> CommandResult:
 
 
 def _implied_task(read: Predictions) -> Task | None:
-    """The task, if the metrics settle it. Whole numbers may be classes or amounts."""
+    """Returns the task that the chosen metrics imply, or None to let the dashboard infer it.
+
+    The data alone may mislead, since whole numbers may be classes or amounts.
+    """
     shared = read.shared
     if shared["positive"] is not None or shared["threshold"] is not None:
         return None

@@ -41,7 +41,10 @@ def _run(options: Namespace, context: Context) -> CommandResult:
 
 
 def _check_replaceable(path: Path) -> None:
-    """A slip, such as naming the log itself, must not lose the rows."""
+    """Refuses an `--out` that is a folder, or a file that holds anything but a summary.
+
+    A slip, such as naming the log itself, must not lose the rows.
+    """
     if path.is_dir():
         raise InputError(f"{path} is a folder", "give --out the name of a file")
     try:
@@ -54,7 +57,7 @@ def _check_replaceable(path: Path) -> None:
 
 
 def _with_dates(frame: pl.LazyFrame, keys: list[str]) -> pl.LazyFrame:
-    """Text such as 2024-03-01 becomes a date, so that days from CSV and from Parquet merge."""
+    """Converts keys of text such as 2024-03-01 to dates, so that CSV and Parquet days merge."""
     schema = frame.collect_schema()
     for name in (name for name in keys if schema[name] == pl.String):
         text = exactly(name)

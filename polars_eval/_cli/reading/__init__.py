@@ -1,4 +1,4 @@
-"""Files of predictions, as programs write them and as people save them, to one LazyFrame."""
+"""Reads files of predictions, as programs write them and people save them, into one LazyFrame."""
 
 from polars_eval._cli.reading.files import read_files
 from polars_eval._cli.reading.request import ReadRequest

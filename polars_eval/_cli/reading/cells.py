@@ -12,14 +12,17 @@ LINE = "__line__"
 
 @dataclass(frozen=True)
 class Cells:
-    """The wanted columns, with each row's place in the file in the column `LINE`."""
+    """The wanted columns, with each row's place in the file in the column `LINE`.
+
+    `unit` is the word for that place in a message: "line" or "record".
+    """
 
     frame: pl.LazyFrame
     note: Callable[[str], None]
     unit: str = "line"
 
     def first(self, column: str, where: pl.Expr) -> str | None:
-        """The first cell that meets a condition, as in "'abc' on line 7"."""
+        """Describes the first cell that meets a condition, as in "'abc' on line 7", if any does."""
         found = self.frame.filter(where).select(LINE, exactly(column)).head(1).collect()
         if found.is_empty():
             return None
@@ -32,7 +35,7 @@ def shortened(text: str, longest: int = 200) -> str:
 
 
 def trimmed(column: str) -> pl.Expr:
-    """The cells without the spaces around them, and null where nothing is left."""
+    """Selects a column without the spaces around its cells, and with null for an empty cell."""
     return null_if(exactly(column).str.strip_chars(), [""])
 
 

@@ -1,4 +1,4 @@
-"""Split CSV and TSV into cells.
+"""Splits CSV and TSV into cells.
 
 Polars is fast but trusting: it pads short rows, and when only some columns are selected it cuts
 long rows and loses the rows between two stray quotes. So it scans a file in place only when every
@@ -26,6 +26,7 @@ _WIDEST_IN_PLACE = 10_000  # columns; the pattern for a wider row takes gigabyte
 
 
 def scan_delimited(source: Source, encoding: str, request: ReadRequest) -> pl.LazyFrame:
+    """Scans the wanted columns of a CSV or TSV file, and gives them their types."""
     csv.field_size_limit(LONGEST_LINE)  # a quote left open would take in the rest of the file
     with source.open_text(encoding) as lines:
         header = find_header(lines, request)
@@ -43,7 +44,11 @@ def scan_delimited(source: Source, encoding: str, request: ReadRequest) -> pl.La
 
 
 def _blank_lines_if_plain(source: Source, header: Header) -> list[int] | None:
-    """None unless each line is blank or one full row, and none is a total or the header again."""
+    """Returns the numbers of the blank lines if Polars can scan the file in place, or else None.
+
+    It can if each line below the header is blank or one full row, and none is a row of totals or
+    the header again.
+    """
     separator = rf"\x{ord(header.separator):02x}"
     cell = rf'(?:[^"\r{separator}]*|"(?:[^"\r]|"")*")'
     names = rf'"?{separator} *"?'.join(map(pl.escape_regex, header.names))
@@ -68,6 +73,7 @@ def _blank_lines_if_plain(source: Source, header: Header) -> list[int] | None:
 
 
 def _scan_in_place(source: Source, header: Header, positions: dict[str, int]) -> pl.LazyFrame:
+    """Scans the wanted columns of the file itself as text, with each row's line number."""
     frame = pl.scan_csv(
         source.path,
         separator=header.separator,
@@ -84,6 +90,7 @@ def _scan_in_place(source: Source, header: Header, positions: dict[str, int]) ->
 def _scan_copy(
     source: Source, encoding: str, header: Header, positions: dict[str, int]
 ) -> pl.LazyFrame:
+    """Copies the wanted columns through Python's `csv`, checks each row, and scans the copy."""
     path = source.scratch_file()
     with source.open_text(encoding) as lines, path.open("w", encoding="utf-8", newline="") as copy:
         rows = _without_total(_of_one_width(_data_rows(lines, header), header))
@@ -95,7 +102,7 @@ def _scan_copy(
 
 
 def _data_rows(lines: Iterable[str], header: Header) -> Iterator[_Row]:
-    """The rows from the header on, except blank ones and the header, which `cat` repeats."""
+    """Yields the rows below the header, except blank ones and repeats of it, as `cat` leaves."""
     table = (line.removeprefix("\ufeff") for line in islice(lines, header.line - 1, None))
     reader = csv.reader(table, delimiter=header.separator, skipinitialspace=True, strict=True)
     line = header.line
@@ -112,7 +119,10 @@ def _data_rows(lines: Iterable[str], header: Header) -> Iterator[_Row]:
 
 
 def _of_one_width(rows: Iterable[_Row], header: Header) -> Iterator[_Row]:
-    """A row of another width has shifted cells, unless all rows just end in extra separators."""
+    """Yields the rows, and refuses one of another width, since its cells would be shifted.
+
+    All rows may alike end in extra separators.
+    """
     named = max(i + 1 for i, name in enumerate(header.names) if name.strip())
     width = None
     for line, cells in rows:
@@ -133,7 +143,10 @@ def _of_one_width(rows: Iterable[_Row], header: Header) -> Iterator[_Row]:
 
 
 def _without_total(rows: Iterable[_Row]) -> Iterator[_Row]:
-    """A spreadsheet's closing row of sums would pass for one very large prediction."""
+    """Yields the rows, and raises an error if the last alone looks like a row of totals.
+
+    A spreadsheet's closing row of sums would pass for one very large prediction.
+    """
     first_total = line = None
     for line, cells in rows:
         if first_total is None and _TOTAL.match(cells[0] or ",".join(cells)):

@@ -1,4 +1,4 @@
-"""Find the files, read each by its format, and stack them."""
+"""Finds the files, reads each by its format, and stacks them."""
 
 import glob
 import re
@@ -30,7 +30,7 @@ _JSON_RECORD = re.compile(r'^\{"\w[^\t\n]*\}\r?$', re.MULTILINE)
 def read_files(
     patterns: Sequence[str], request: ReadRequest, scratch: Path, note: Callable[[str], None]
 ) -> Iterator[pl.LazyFrame]:
-    """The wanted columns of all the files, under the names asked for.
+    """Yields the wanted columns of all the files as one frame, under the names asked for.
 
     Collect inside the block, so that a damaged file is named. The result may scan copies kept in
     `scratch`. What had to be assumed goes to `note`.
@@ -60,6 +60,7 @@ def read_files(
 
 @contextmanager
 def _naming_damaged(frames: dict[str, pl.LazyFrame]) -> Iterator[None]:
+    """Turns a read error within the block into an `InputError` that names the damaged file."""
     try:
         yield
     except _READ_ERRORS:
@@ -74,7 +75,7 @@ def _naming_damaged(frames: dict[str, pl.LazyFrame]) -> Iterator[None]:
 
 
 def _expand(patterns: Sequence[str]) -> list[str]:
-    """Each file once, so that overlapping patterns do not count rows twice."""
+    """Lists the files that match the patterns, each once, so that no rows count twice."""
     names: dict[Path, str] = {}
     for pattern in patterns:
         if pattern == STDIN or Path(pattern).exists():
@@ -93,10 +94,12 @@ def _expand(patterns: Sequence[str]) -> list[str]:
 
 
 def _about(name: str, note: Callable[[str], None]) -> Callable[[str], None]:
+    """Wraps `note` so that each note starts with the file's name."""
     return lambda text: note(f"{name}: {text}")
 
 
 def _read_file(name: str, source: Source, request: ReadRequest) -> pl.LazyFrame:
+    """Scans one file, and puts its name in any error."""
     try:
         source.unpack(is_stdin=name == STDIN)
         return _scan(source, request)
@@ -113,7 +116,10 @@ def _read_file(name: str, source: Source, request: ReadRequest) -> pl.LazyFrame:
 
 
 def _scan(source: Source, request: ReadRequest) -> pl.LazyFrame:
-    """The content decides the format: pipes have no extension, and extensions can be wrong."""
+    """Scans a file in the format that its content shows.
+
+    The extension is not used: pipes have none, and it can be wrong.
+    """
     head = source.head()
     if head.startswith(b"PAR1"):
         frame = pl.scan_parquet(source.path, glob=False)
@@ -131,6 +137,7 @@ def _scan(source: Source, request: ReadRequest) -> pl.LazyFrame:
 
 
 def _scan_text(source: Source, request: ReadRequest) -> pl.LazyFrame:
+    """Scans a text file as NDJSON or as delimited text, according to how it starts."""
     encoding = request.encoding or source.encoding()
     source.heeded.add("encoding")
     start = source.head().decode(encoding, errors="ignore").lstrip("\ufeff \t\r\n")
@@ -150,7 +157,10 @@ def _scan_text(source: Source, request: ReadRequest) -> pl.LazyFrame:
 
 
 def _stack(frames: dict[str, pl.LazyFrame], request: ReadRequest) -> pl.LazyFrame:
-    """Numbers widen to a common type, and segments that differ in kind become text."""
+    """Concatenates the files' frames.
+
+    Numbers widen to a common type, and segments that differ in kind become text.
+    """
     schemas = {name: frame.collect_schema() for name, frame in frames.items()}
     as_text = {name for each in schemas.values() for name in each} - {*request.columns}
     for column in request.columns:
@@ -174,6 +184,7 @@ def _stack(frames: dict[str, pl.LazyFrame], request: ReadRequest) -> pl.LazyFram
 
 
 def _kind(dtype: pl.DataType) -> str:
+    """Names a type broadly, so that all numbers are one kind, and all text another."""
     if dtype.is_numeric():
         return "numbers"
     return "text" if is_text(dtype) else str(dtype)

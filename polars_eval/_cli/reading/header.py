@@ -1,4 +1,4 @@
-"""Find the header of a delimited file, and with it the separator."""
+"""Finds the header of a delimited file, and with it the separator."""
 
 import csv
 from collections.abc import Iterable, Iterator
@@ -15,13 +15,15 @@ _LONGEST_HEADER = 500_000  # characters
 
 @dataclass(frozen=True)
 class Header:
+    """A header's column names, its separator, and the line that it starts on, counted from 1."""
+
     names: list[str]
     separator: str
     line: int
 
 
 def find_header(lines: Iterable[str], request: ReadRequest) -> Header:
-    """The first row that names most of the wanted columns, under any separator.
+    """Finds the first row that names the most of the wanted columns, under any separator.
 
     The names are known, so there is no need to guess from the shape of the rows. If none of them
     is there, the widest row stands in, to list the file's columns in the error.
@@ -48,6 +50,7 @@ def find_header(lines: Iterable[str], request: ReadRequest) -> Header:
 
 
 def _rows(lines: list[str], separators: str = _SEPARATORS) -> Iterator[Header]:
+    """Yields each row, as each separator splits it, as a candidate for the header."""
     for separator in separators:
         reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
         line = 1

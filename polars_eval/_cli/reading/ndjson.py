@@ -1,4 +1,4 @@
-"""Read newline-delimited JSON."""
+"""Reads newline-delimited JSON."""
 
 import glob
 import json
@@ -18,6 +18,7 @@ _BLOCK = 1 << 15  # bytes
 
 
 def scan_ndjson(source: Source, encoding: str, request: ReadRequest) -> pl.LazyFrame:
+    """Scans the wanted fields of a file, and gives them their types."""
     try:
         types = _field_types(source, request)
     except pl.exceptions.ComputeError as error:
@@ -46,7 +47,7 @@ def scan_ndjson(source: Source, encoding: str, request: ReadRequest) -> pl.LazyF
 
 
 def _field_types(source: Source, request: ReadRequest) -> dict[str, list[pl.DataType]]:
-    """Every field, with the types that it takes if it is wanted.
+    """Maps every field to the types that it takes, or to an empty list if it is not wanted.
 
     Types come from every record: one inferred as Int64 would truncate a later 0.5. They are
     inferred block by block, because Polars takes time in the square of the number of keys.
@@ -65,6 +66,7 @@ def _field_types(source: Source, request: ReadRequest) -> dict[str, list[pl.Data
 
 
 def _common_type(types: list[pl.DataType]) -> pl.DataType:
+    """Returns the supertype of these types, or String if they have none."""
     empties = [pl.LazyFrame(schema={"field": dtype}) for dtype in types]
     try:
         return pl.concat(empties, how="vertical_relaxed").collect_schema()["field"]
@@ -78,6 +80,7 @@ def _scan(path: Path, schema: pl.Schema) -> pl.LazyFrame:
 
 
 def _parses(frame: pl.LazyFrame, names: list[str]) -> bool:
+    """Whether Polars can read these fields in every record."""
     try:
         frame.select(pl.selectors.by_name(names).null_count()).collect(engine="streaming")
     except pl.exceptions.ComputeError:
@@ -86,7 +89,10 @@ def _parses(frame: pl.LazyFrame, names: list[str]) -> bool:
 
 
 def _strict_copy(source: Source, encoding: str) -> Path:
-    """The records in UTF-8, with null for the bare NaN that Python writes and Polars refuses."""
+    """Copies the records to a scratch file that Polars can read, and returns its path.
+
+    The copy is in UTF-8, and has null for the bare NaN that Python writes and Polars refuses.
+    """
     decoder = json.JSONDecoder(parse_constant=lambda word: None if word == "NaN" else word)
     path = source.scratch_file()
     with source.open_text(encoding) as lines, path.open("w", encoding="utf-8") as copy:

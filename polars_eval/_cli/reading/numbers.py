@@ -12,7 +12,10 @@ _MAYBE_THOUSANDS = r"^[+-]?[1-9]\d{0,2}[.,]\d{3}$"
 
 
 def decimal_mark(cells: Cells, columns: Sequence[str], separator: str | None) -> str:
-    """The mark in the first number that can be read one way only, such as 0,25 but not 1,250."""
+    """Finds the decimal mark from the first unambiguous number, such as 0,25 but not 1,250.
+
+    If there is none, the separator decides, and a number with the other mark is an error.
+    """
     if not columns:
         return "."
     decisive = pl.coalesce(_if_decisive(trimmed(column)) for column in columns)
@@ -34,7 +37,7 @@ def decimal_mark(cells: Cells, columns: Sequence[str], separator: str | None) ->
 
 
 def as_number(cell: pl.Expr, decimal: str) -> pl.Expr:
-    """Float64, or null unless the cell is a finite number written with this decimal mark."""
+    """Parses cells as Float64, with null for all but finite numbers with this decimal mark."""
     if decimal == ",":  # swapped, so that a point, which may mark thousands, does not parse
         cell = cell.str.replace_many([",", "."], [".", ","])
     number = cell.cast(pl.Float64, strict=False)
@@ -42,4 +45,5 @@ def as_number(cell: pl.Expr, decimal: str) -> pl.Expr:
 
 
 def _if_decisive(cell: pl.Expr) -> pl.Expr:
+    """Keeps the cells whose point or comma can only be a decimal mark, and makes the rest null."""
     return pl.when(cell.str.contains(_FRACTION) & ~cell.str.contains(_MAYBE_THOUSANDS)).then(cell)

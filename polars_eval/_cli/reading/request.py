@@ -17,8 +17,8 @@ from polars_eval._inputs.errors import InputError
 class ReadRequest:
     """The columns wanted, by role, and what the user has said about how they are written.
 
-    Those in `if_present` come as text, and only from files that have them. So do columns of text
-    or integers whose names, in lower case, match one of the patterns in `unit_names`.
+    The columns in `if_present` come as text, and only from files that have them. So do columns of
+    text or integers whose names, in lower case, match one of the patterns in `unit_names`.
     """
 
     truth: str
@@ -48,7 +48,7 @@ class ReadRequest:
         return [*self.values, *self.segments]
 
     def count_in(self, header: Sequence[str]) -> int:
-        """How many of the wanted columns a row names."""
+        """Counts the wanted columns that a row names."""
         present = {_folded(name) for name in header}
         return sum(_folded(name) in present for name in self.columns)
 
@@ -59,7 +59,7 @@ class ReadRequest:
     def positions_in(
         self, header: Sequence[str], types: Sequence[pl.DataType] | None = None
     ) -> dict[str, int]:
-        """Where each wanted column is. An exact name wins over one in another letter case.
+        """Maps each wanted column to its position. An exact name wins over one in another case.
 
         Without `types`, every column holds text.
         """
@@ -77,6 +77,7 @@ class ReadRequest:
 
 
 def _position(name: str, header: Sequence[str]) -> int:
+    """Finds a column by its exact name, or else by its folded one. It must match just once."""
     exact = [i for i, found in enumerate(header) if found.strip() == name.strip()]
     matches = exact or [i for i, found in enumerate(header) if _folded(found) == _folded(name)]
     if not matches:
@@ -88,4 +89,5 @@ def _position(name: str, header: Sequence[str]) -> int:
 
 
 def _folded(name: str) -> str:
+    """Normalises a name's case, spaces and accent encoding, for a lenient comparison."""
     return unicodedata.normalize("NFC", " ".join(name.split())).casefold()

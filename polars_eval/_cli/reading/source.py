@@ -37,6 +37,7 @@ class Source:
     heeded: set[str] = field(default_factory=set)
 
     def unpack(self, is_stdin: bool) -> None:
+        """Points `path` at a plain file: it copies standard input or a pipe, and unzips gzip."""
         if is_stdin:
             if sys.stdin is None:
                 raise InputError("standard input is closed.")
@@ -55,10 +56,10 @@ class Source:
         return Path(tempfile.mkdtemp(dir=self.scratch)) / "copy"
 
     def encoding(self) -> str:
-        """UTF-16 if marked so, else UTF-8 if all of the file is valid as that, else Windows'.
+        """Detects the encoding: UTF-16 if marked so, else UTF-8 if valid, else Windows-1252.
 
-        A detector such as chardet would judge by the start, or else hold the whole file. Among
-        rows of numbers, the first accent can come anywhere.
+        All of the file is checked, since among rows of numbers the first accent can come anywhere.
+        A detector such as chardet would judge by the start, or else hold the whole file.
         """
         if self.head().startswith(_UTF_16):
             return "utf-16"
@@ -72,7 +73,7 @@ class Source:
         return "utf-8"
 
     def check_line_lengths(self) -> None:
-        """Every reader holds a line in memory, several times over."""
+        """Refuses a very long line, since readers hold a line in memory several times over."""
         length = 0
         with self.open_bytes() as file:
             while block := file.read(_MB):
@@ -84,6 +85,7 @@ class Source:
                     )
 
     def open_bytes(self) -> BinaryIO:
+        """Opens the file, and lets the status line follow how far it has been read."""
         self.status.file = self.path.open("rb")
         return self.status.file
 
@@ -96,6 +98,7 @@ class Source:
             shutil.copyfileobj(content, copy)
 
     def _unzip(self) -> None:
+        """Unzips to a scratch file, and refuses a file that expands implausibly far."""
         path = self.scratch_file()
         with self.open_bytes() as packed, gzip.open(packed) as content, path.open("wb") as copy:
             while copy.write(content.read(_MB)):

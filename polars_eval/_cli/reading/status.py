@@ -15,7 +15,7 @@ _PATIENCE = 2.0  # seconds
 
 @dataclass
 class Status:
-    """The file being read, and the pass over it, if Python makes that pass."""
+    """The name of the file being read, and its open handle if Python, not Polars, is reading."""
 
     name: str = ""
     file: BinaryIO | None = None
@@ -31,7 +31,10 @@ class Status:
 
 @contextmanager
 def status_line() -> Iterator[Status]:
-    """A thread keeps the clock going while Polars works."""
+    """Shows the yielded status on a terminal, once the block has run for `_PATIENCE` seconds.
+
+    A thread keeps the clock going while Polars works.
+    """
     status, finished = Status(), threading.Event()
 
     def show() -> None:

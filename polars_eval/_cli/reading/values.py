@@ -1,4 +1,4 @@
-"""Give each column of text its type, judging by every cell and by the column's role."""
+"""Gives each column of text its type, judging by every cell and by the column's role."""
 
 import shlex
 
@@ -18,7 +18,12 @@ _DIGITS_WITHOUT_LETTERS = r"^\P{L}*\d\P{L}*$"  # 12%, $5, 1,234.5
 
 
 def with_types(cells: Cells, request: ReadRequest, separator: str | None) -> pl.LazyFrame:
-    """The cells as numbers, Booleans or labels. JSON has no separator, and typed segments."""
+    """Converts the columns of text to numbers, Booleans or labels.
+
+    `separator` is None for JSON. Its segments have their own types, so text among them stays text.
+    A column that was read only because its name suggests a unit, such as a query, is dropped if its
+    cells cannot be keys.
+    """
     schema = cells.frame.collect_schema()
     text = [name for name in request.columns if schema[name] == pl.String]
     stays_text = [*request.text, *([] if separator else request.segments)]
@@ -51,6 +56,7 @@ def _holds_keys(name: str, decimal: str) -> pl.Expr:
 
 
 def _segment_fits(name: str) -> pl.Expr:
+    """Tests whether all of a segment column's cells are empty, plain integers, or Booleans."""
     cell = trimmed(name)
     return pl.struct(
         null=cell.is_null().all(),
@@ -60,7 +66,10 @@ def _segment_fits(name: str) -> pl.Expr:
 
 
 def _segment(name: str, fits: dict[str, bool]) -> pl.Expr:
-    """Codes such as 007 and NA stay as typed; 1, 2, 10 become integers, to sort as such."""
+    """Converts a segment column to the type that `_segment_fits` found.
+
+    Codes such as 007 and NA stay as typed; 1, 2, 10 become integers, to sort as such.
+    """
     cell = trimmed(name)
     if fits["null"]:
         return pl.lit(None)
@@ -70,6 +79,7 @@ def _segment(name: str, fits: dict[str, bool]) -> pl.Expr:
 
 
 def _value_fits(name: str, decimal: str) -> pl.Expr:
+    """Tests whether all of a value column's cells are missing, integers, or numbers."""
     cell = _present(name)
     return pl.struct(
         null=cell.count() == 0,
@@ -81,7 +91,10 @@ def _value_fits(name: str, decimal: str) -> pl.Expr:
 def _value(
     cells: Cells, name: str, fits: dict[str, bool], decimal: str, request: ReadRequest
 ) -> pl.Expr:
-    """Numbers, Booleans or labels. A mixture is refused: as labels it would score, wrongly."""
+    """Converts a column that metrics read to numbers, Booleans or labels.
+
+    A mixture is refused, since as labels it would give a score, but a wrong one.
+    """
     cell = _present(name)
     number = as_number(cell, decimal)
     if fits["null"]:
@@ -111,7 +124,10 @@ def _value(
 
 
 def _check_missing_labels(cells: Cells, name: str) -> None:
-    """Among words, NA is probably a gap; among two-letter codes it may as well be Namibia."""
+    """Notes a label such as NA that is read as missing, or refuses it if it could be a code.
+
+    Among words, NA is probably a gap; among two-letter codes it may as well be Namibia.
+    """
     cell = trimmed(name)
     missing = cells.first(name, cell.is_in(_MISSING))
     if missing is None:
@@ -128,10 +144,12 @@ def _check_missing_labels(cells: Cells, name: str) -> None:
 
 
 def _or_text(name: str) -> str:
+    """Words the advice to keep a column as text, for the end of an error."""
     return f", or add --text {shlex.quote(name)} if the column holds class labels"
 
 
 def _present(name: str) -> pl.Expr:
+    """Selects a column's trimmed cells, with null for words such as NA that mean missing."""
     return null_if(trimmed(name), _MISSING)
 
 
@@ -140,5 +158,5 @@ def _boolean(cell: pl.Expr) -> pl.Expr:
 
 
 def _label(cell: pl.Expr) -> pl.Expr:
-    """An accent may be stored in its letter or after it; both are the same label."""
+    """Normalises text to NFC, so that an accent stored in its letter or after it is one label."""
     return cell.str.normalize("NFC")

@@ -1,4 +1,4 @@
-"""Times at a fixed offset that is not a whole hour, such as +05:30, which Polars refuses."""
+"""Handles times at a fixed offset that Polars refuses: one that is no whole hour, like +05:30."""
 
 import os
 import re
@@ -20,7 +20,7 @@ _ZONE_AT = {
 
 @contextmanager
 def any_time_zone() -> Iterator[None]:
-    """Let Polars open files with any time zone. It would panic, even for an unused column."""
+    """Lets Polars open files with any time zone. It would panic, even for an unused column."""
     before = os.environ.get(_SETTING)
     os.environ[_SETTING] = "1"
     try:
@@ -33,7 +33,7 @@ def any_time_zone() -> Iterator[None]:
 
 
 def in_known_zones(frame: pl.LazyFrame, note: Callable[[str], None]) -> pl.LazyFrame:
-    """The same instants in a zone that has their offset, or else in UTC with a note."""
+    """Converts times at a fixed offset to a named zone with that offset, or to UTC with a note."""
     for at, (name, dtype) in enumerate(frame.collect_schema().items()):
         offset = dtype.time_zone if isinstance(dtype, pl.Datetime) else None
         if offset and re.search(r"[+-]\d\d:?\d\d$", offset):
