@@ -17,7 +17,7 @@ MAX_TABLE_ROWS = 500
 
 @dataclass(frozen=True)
 class Tile:
-    """A large figure or name, with its `label` above and a `detail`, such as an interval, below."""
+    """A value in large type, with its `label` above and a `detail`, such as an interval, below."""
 
     label: str
     value: str
@@ -26,7 +26,7 @@ class Tile:
 
 @dataclass(frozen=True)
 class Verdict:
-    """What the page comes to, in a sentence and a few tiles. It opens the first section."""
+    """The page's conclusion, in a sentence and a few tiles. It opens the first section."""
 
     kind: ClassVar[str] = "verdict"
     text: str
@@ -35,7 +35,7 @@ class Verdict:
 
 @dataclass(frozen=True)
 class Paragraph:
-    """A few sentences."""
+    """A paragraph of plain text."""
 
     kind: ClassVar[str] = "paragraph"
     text: str
@@ -43,7 +43,7 @@ class Paragraph:
 
 @dataclass(frozen=True)
 class Points:
-    """A plain list."""
+    """A bulleted list."""
 
     kind: ClassVar[str] = "points"
     items: Sequence[str]
@@ -51,7 +51,7 @@ class Points:
 
 @dataclass(frozen=True)
 class Notices:
-    """Things that the reader must not miss, as a highlighted list."""
+    """A highlighted list of things that the reader must not miss."""
 
     kind: ClassVar[str] = "notices"
     items: Sequence[str]
@@ -75,7 +75,7 @@ class Table:
 
     @classmethod
     def whole(cls, *columns: TableColumn) -> Self:
-        """The table of columns that are text already."""
+        """A table of columns that are already formatted, with no row left out."""
         return cls(columns, len(columns[0].cells), len(columns[0].cells))
 
 
@@ -107,7 +107,7 @@ class Chart:
         # JSON has no NaN or infinity; to Vega, null is the value that cannot be drawn.
         finite = json.loads(json.dumps(self.spec), parse_constant=lambda _: None)
         text = json.dumps(finite, separators=(",", ":"))
-        # Our charts put a word joiner after "<" for Altair's own export. Here it is not needed.
+        # Our charts put a word joiner after "<" for Altair's own export. Escaping "<" replaces it.
         return text.replace("<\\u2060", "<").replace("<", "\\u003c")
 
 
@@ -116,13 +116,14 @@ Block: TypeAlias = Verdict | Paragraph | Points | Notices | Table | Chart
 
 @dataclass(frozen=True)
 class Section:
-    """Blocks under a heading. Neighbouring charts stand side by side where there is room."""
+    """A heading and its blocks. Neighbouring charts stand side by side where there is room."""
 
     heading: str | None
     blocks: Sequence[Block]
 
 
 def _data_urls(spec: Any) -> Iterator[str]:
+    """Yield every URL from which a Vega-Lite specification, or a part of one, reads data."""
     if isinstance(spec, list):
         for item in spec:
             yield from _data_urls(item)

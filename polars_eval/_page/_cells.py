@@ -1,4 +1,4 @@
-"""A frame's values as the text of table cells."""
+"""Formats a frame's values as the text of a page's table cells."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -17,7 +17,8 @@ MAX_CELL_LENGTH = 400
 class TableColumn:
     """One column of a table. Numeric columns are aligned to the right.
 
-    `details` go in small print under the first cells.
+    Each of the `details` goes in small print under the cell at the same position. There may be
+    fewer details than cells.
     """
 
     name: str
@@ -27,7 +28,7 @@ class TableColumn:
 
     @cached_property
     def long(self) -> bool:
-        """Whether it holds sentences, which need room to wrap in."""
+        """Whether any cell is long enough that the column needs room to wrap its text."""
         return any(len(cell) > 20 for cell in self.cells)
 
 
@@ -39,6 +40,7 @@ def format_column(column: pl.Series) -> TableColumn:
 
 
 def _formatter(column: pl.Series) -> Callable[[Any], str]:
+    """The function that turns this column's non-null values into text."""
     if column.dtype.is_float():
         # People copy thresholds into production, where a rounded one decides differently.
         return (

@@ -1,4 +1,4 @@
-"""A page: sections rendered into one HTML file that needs nothing else."""
+"""Renders a page's sections into one self-contained HTML file."""
 
 import html
 import os
@@ -34,7 +34,7 @@ class Page:
     subtitle: str | None = None
 
     def to_html(self) -> str:
-        """The whole document."""
+        """The page as a complete HTML document, in which each model has one colour throughout."""
         inks = PageInks()
 
         def recolored(block: Block) -> Block:
@@ -53,7 +53,7 @@ class Page:
         return f"<Page {self.title!r} with {len(self.sections)} sections>"
 
     def _repr_html_(self) -> str:
-        # A frame keeps the page's styles and scripts apart from the notebook's.
+        # An iframe keeps the page's styles and scripts apart from the notebook's.
         return (
             f'<iframe srcdoc="{html.escape(self.to_html())}" '
             'sandbox="allow-scripts allow-downloads" '

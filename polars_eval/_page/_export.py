@@ -1,4 +1,4 @@
-"""`save_html`: charts and frames as one offline page."""
+"""`save_html`, which writes charts and frames as one offline page."""
 
 import os
 import sys
@@ -31,9 +31,9 @@ def save_html(
     Parameters
     ----------
     content
-        An Altair chart, a frame or a `table`, or ``{heading: one of those}``. A list may stand for
-        one: its charts go side by side, and its strings become paragraphs. Of a frame the page
-        shows the first 500 rows, and says so if there are more.
+        An Altair chart, a frame or a `table`, or ``{heading: one of those}``. A list may replace
+        any one item: its charts go side by side, and its strings become paragraphs. The page shows
+        a frame's first 500 rows, and says so if there are more.
     path
         The file to write. If the export fails, a file already there is left as it was.
     title
@@ -53,13 +53,15 @@ def save_html(
 
 
 def _blocks(items: object) -> list[Block]:
+    """The blocks for one item or for a list of items, in which strings become paragraphs."""
     if isinstance(items, list | tuple):
-        parts = ([Paragraph(item)] if isinstance(item, str) else _of_one(item) for item in items)
+        parts = ([Paragraph(item)] if isinstance(item, str) else _blocks_of(item) for item in items)
         return [block for part in parts for block in part]
-    return _of_one(items)
+    return _blocks_of(items)
 
 
-def _of_one(item: object) -> list[Block]:
+def _blocks_of(item: object) -> list[Block]:
+    """The blocks for one item. A `ReadableTable` is followed by a paragraph for each footnote."""
     if not isinstance(item, ReadableTable):
         return [_block(item)]
     shown, footnotes = item._with_footnotes()
@@ -69,6 +71,7 @@ def _of_one(item: object) -> list[Block]:
 
 
 def _block(item: object) -> Block:
+    """The block for a chart or a frame. Anything else is an error."""
     altair = sys.modules.get("altair")  # whoever has a chart has loaded it
     if altair is not None and isinstance(item, altair.TopLevelMixin):
         return Chart.of(item)

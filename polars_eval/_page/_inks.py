@@ -1,4 +1,4 @@
-"""Colours, and keeping a model in one of them throughout a page."""
+"""The palette of colours, or inks, and the means to keep a model in one colour across a page."""
 
 import colorsys
 import itertools
@@ -12,7 +12,7 @@ PALETTE = [
 
 
 def ink(slot: int) -> str:
-    """The colour in a slot of the palette, which has no end."""
+    """The colour at a position in the palette. Colours beyond `PALETTE` are generated."""
     if slot < len(PALETTE):
         return PALETTE[slot]
     rgb = colorsys.hls_to_rgb(0.57 + 0.382 * slot, 0.34 + 0.11 * (slot % 3), 0.7)
@@ -20,7 +20,7 @@ def ink(slot: int) -> str:
 
 
 class ModelInk(str):
-    """A colour that knows whose it is. To Altair and to JSON it is plain text."""
+    """A colour tagged with the model that it stands for. Altair and JSON see a plain string."""
 
     model: str
 
@@ -32,13 +32,17 @@ class ModelInk(str):
 
 
 class PageInks:
-    """Each chart picks its colours alone. On a page, a model keeps the first that it was given."""
+    """Gives each model one colour in all the charts of a page.
+
+    Each chart picks its colours independently. On a page, a model keeps the first colour that it
+    was given, or gets the first free one if another model has that.
+    """
 
     def __init__(self) -> None:
         self._of_model: dict[str, str] = {}
 
     def recolor(self, part: Any) -> Any:
-        """A chart's specification, or a part of it, in the page's colours."""
+        """A copy of a chart's specification, or of a part of it, in the page's colours."""
         if isinstance(part, dict):
             return {key: self.recolor(value) for key, value in part.items()}
         if isinstance(part, list | tuple):

@@ -1,4 +1,4 @@
-"""A result's values as text, with each pair of bounds beside the value that it is for."""
+"""Formats a result's values as text, with each pair of bounds beside its estimate."""
 
 import re
 from collections.abc import Sequence
@@ -19,14 +19,17 @@ _SIZES = {"n", "n_units", "n_train", "support"}
 
 @dataclass(frozen=True)
 class TextColumn:
+    """A column whose values have been formatted. Numeric columns are aligned to the right."""
+
     name: str
     cells: Sequence[str]
     numeric: bool = False
 
 
 def text_columns(result: pl.DataFrame, digits: int) -> list[TextColumn]:
-    # People copy thresholds into production, where a rounded one decides differently; and two
-    # groups, whose keys stand before `model`, must not look like one.
+    """The result's columns as text, with an estimate and its bounds merged into one column."""
+    # Thresholds are not rounded, since people copy them and a rounded one decides differently.
+    # Nor are group keys, which stand before `model`, since two groups must not look like one.
     exact = {"threshold"}
     if "model" in result.columns[:-1]:
         exact.update(result.columns[: result.columns.index("model")])
@@ -37,14 +40,18 @@ def text_columns(result: pl.DataFrame, digits: int) -> list[TextColumn]:
 
 
 def count_keys(result: pl.DataFrame) -> int:
-    """How many of the first columns say what a row is about."""
+    """The number of leading columns that identify a row, such as its group, model and metric."""
     figures = (at for at, c in enumerate(result) if c.dtype.is_float() or c.name in _SIZES)
     after_model = result.columns.index("model") + 1 if "model" in result.columns else 1
     return max(next(figures, 1), after_model)
 
 
 def _bounded_position(result: pl.DataFrame) -> int | None:
-    """Every verb puts `lower` and `upper` right after their estimate, unless a user moved them."""
+    """The position of the estimate that `lower` and `upper` bound, or None if there is none.
+
+    Every verb puts the bounds right after their estimate, but a user may have moved them. So
+    `value` does not count in a result that compares, where the bounds are those of a difference.
+    """
     names = result.columns
     for at, name in enumerate(names):
         if name in _ESTIMATES and names[at + 1 : at + 3] == ["lower", "upper"]:
@@ -63,6 +70,8 @@ def _with_bounds(estimate: TextColumn, lower: TextColumn, upper: TextColumn) -> 
 
 
 def _as_text(column: pl.Series, digits: int | None) -> TextColumn:
+    """Format a column, with floats rounded to `digits` decimals, or in full if that is None."""
+
     def text(value: object) -> str:
         if isinstance(value, float) and digits is not None:
             return table_number(value, digits)
@@ -74,5 +83,5 @@ def _as_text(column: pl.Series, digits: int | None) -> TextColumn:
 
 
 def printable(text: str) -> str:
-    """Spells out line breaks and control codes, which would break a row or drive a terminal."""
+    """Escape line breaks and control codes, which would break a row or drive a terminal."""
     return _CONTROL_CODES.sub(lambda code: repr(code[0])[1:-1], text)

@@ -1,4 +1,4 @@
-"""Columns of text as a table for a terminal, Markdown, LaTeX or a notebook."""
+"""Renders columns of text as a table for a terminal, Markdown, LaTeX or a notebook."""
 
 import html
 import re
@@ -13,9 +13,13 @@ _MARKDOWN_MARKS = re.compile(r"[\\`*\[\]|~$]|(?<![^\W_])_|_(?![^\W_])")
 
 
 def as_text(columns: Sequence[TextColumn], n_keys: int, width: int | None) -> str:
-    """Long notes go under the table. Columns beyond `width` go on below, beside the keys again."""
+    """The table as plain text, with long notes as footnotes.
+
+    Columns that do not fit in `width` characters continue in a further table below, which repeats
+    the first `n_keys` columns.
+    """
     columns, footnotes = with_footnotes(columns)
-    parts = [columns] if width is None else _side_by_side(columns, n_keys, width)
+    parts = [columns] if width is None else _split_to_fit(columns, n_keys, width)
     paragraphs = [*(_tabulated(part, "simple") for part in parts), "\n".join(footnotes)]
     return "\n\n".join(filter(None, paragraphs))
 
@@ -34,6 +38,7 @@ def as_markdown(columns: Sequence[TextColumn]) -> str:
 
 
 def as_latex(columns: Sequence[TextColumn]) -> str:
+    """The table as a booktabs `tabular`, in which a last column of long notes wraps."""
     text = _tabulated(columns, "latex_booktabs").replace("|", r"\textbar{}")
     # After the \\ that ends a row, LaTeX would read "[0, 40)" or "*" as that command's option.
     text = re.sub(r"(?m)^ *(?=[\[*])", " {}", text)
@@ -50,6 +55,7 @@ def as_html(columns: Sequence[TextColumn]) -> str:
 
 
 def _tabulated(columns: Sequence[TextColumn], style: str) -> str:
+    """The table in one of the formats of the tabulate package, with the cells' text unparsed."""
     from tabulate import tabulate
 
     rows = list(zip(*(column.cells for column in columns), strict=True))
@@ -63,6 +69,10 @@ def _has_long_notes(column: TextColumn) -> bool:
 
 
 def with_footnotes(columns: Sequence[TextColumn]) -> tuple[list[TextColumn], list[str]]:
+    """The columns with their notes replaced by marks such as "(1)", and the footnotes for those.
+
+    If every note is short, the columns are unchanged and there are no footnotes.
+    """
     notes = dict.fromkeys(cell for c in columns if _has_long_notes(c) for cell in c.cells if cell)
     marks = {note: f"({number})" for number, note in enumerate(notes, 1)}
     marked = [
@@ -72,7 +82,9 @@ def with_footnotes(columns: Sequence[TextColumn]) -> tuple[list[TextColumn], lis
     return marked, [f"{mark} {note}" for note, mark in marks.items()]
 
 
-def _side_by_side(columns: list[TextColumn], n_keys: int, width: int) -> list[list[TextColumn]]:
+def _split_to_fit(columns: list[TextColumn], n_keys: int, width: int) -> list[list[TextColumn]]:
+    """Split the columns into tables that each start with the keys and, if possible, fit `width`."""
+
     def room(part: Sequence[TextColumn]) -> int:
         return sum(max([len(c.name) + 2, *map(len, c.cells)]) + 2 for c in part) - 2
 

@@ -1,4 +1,4 @@
-"""`table`: any result, for reading."""
+"""`table`, which formats any result for people to read."""
 
 import shutil
 import sys
@@ -13,7 +13,7 @@ MAX_ROWS = 5_000
 
 
 class ReadableTable:
-    """What `table` returns. Print it, show it in a notebook, or pass it to `save_html`."""
+    """The formatted table that `table` returns, for `print`, a notebook or `save_html`."""
 
     def __init__(self, result: Frame, digits: int) -> None:
         rows = as_eager(result)
@@ -23,35 +23,36 @@ class ReadableTable:
     def __repr__(self) -> str:
         is_terminal = sys.stdout is not None and sys.stdout.isatty()
         width = shutil.get_terminal_size().columns if is_terminal else None
-        return formats.as_text(self._columns, self._n_keys, width) + self._if_cut("\n\n{}")
+        return formats.as_text(self._columns, self._n_keys, width) + self._cut_remark("\n\n{}")
 
     def to_markdown(self) -> str:
         """The table in GitHub's Markdown."""
-        return formats.as_markdown(self._columns) + self._if_cut("\n\n{}")
+        return formats.as_markdown(self._columns) + self._cut_remark("\n\n{}")
 
     def to_latex(self) -> str:
         """The table as a `tabular`, for a document that loads the package booktabs."""
-        return formats.as_latex(self._columns) + self._if_cut("\n\n{}")
+        return formats.as_latex(self._columns) + self._cut_remark("\n\n{}")
 
     def _repr_html_(self) -> str:
-        return formats.as_html(self._columns) + self._if_cut("<p>{}</p>")
+        return formats.as_html(self._columns) + self._cut_remark("<p>{}</p>")
 
     def _with_footnotes(self) -> tuple[list[TextColumn], list[str]]:
         return formats.with_footnotes(self._columns)
 
-    def _if_cut(self, template: str) -> str:
+    def _cut_remark(self, template: str) -> str:
+        """A sentence, put in `template`, that says that rows were left out, or "" if none were."""
         remark = f"The first {MAX_ROWS:,} of {self._height:,} rows."
         return template.format(remark) if self._height > MAX_ROWS else ""
 
 
 def table(result: Frame, digits: int = 3) -> ReadableTable:
-    """Any result, for reading: every column, the whole of each note, and bounds beside their value.
+    """Format a result for reading, with every column, whole notes, and bounds beside their value.
 
     Parameters
     ----------
     result
-        A verb's result, or any other frame; a lazy one is collected. Of more than 5,000 rows the
-        table shows the first, and says so.
+        A verb's result, or any other frame; a lazy one is collected. The table shows the first
+        5,000 rows, and says so if there are more.
     digits
         The number of decimals. A value that would then pass for 0 or 1 gets more, and a
         `threshold` or a group's key is never rounded.

@@ -22,7 +22,7 @@ def calibration(
 ) -> Chart:
     """The observed share of positives against the mean prediction, bin by bin.
 
-    A calibrated model follows the diagonal. For rare events both axes end short of 1.
+    A calibrated model follows the diagonal. If all values are below 0.5, both axes end early.
 
     Parameters
     ----------

@@ -6,14 +6,14 @@ import polars as pl
 from polars_eval._inputs.frames import Frame
 from polars_eval.plot import _style as style
 from polars_eval.plot._layout import Layout, varying
-from polars_eval.plot._results import Columns, Result, names, only, read_result
+from polars_eval.plot._results import Columns, Result, names, read_result, subset
 from polars_eval.plot._style import Chart
 from polars_eval.plot._text import distinct, labels
 
 MAX_CLASSES = 50
-ROOMY_CLASSES = 12  # up to here, zeros are written out
-# A few errors among many rows must not read as none.
-PERCENT = (
+MAX_CLASSES_WITH_ZEROS = 12  # with more classes, empty cells are left blank
+# A cell's share as Vega text. A few errors among many rows must not round to 0% or 100%.
+PERCENT_TEXT = (
     "0 < datum.share && datum.share < 0.001 ? '<0.1%' : "
     "0.999 < datum.share && datum.share < 1 ? '>99.9%' : format(datum.share, '.1%')"
 )
@@ -22,10 +22,11 @@ PERCENT = (
 def confusion_matrix(
     matrix: Frame, *, facet: Columns = None, title: str = "Confusion matrix"
 ) -> Chart:
-    """Counts by actual and predicted class, shaded by their share of the actual class.
+    """A heat map of counts by actual and predicted class, shaded by share of the actual class.
 
-    The shading lets a rare class's errors show beside a common one's. A frame that has lost
-    cells is shaded by count instead. Of more than 50 classes, those with most errors are drawn.
+    Shading by share keeps a rare class's errors visible beside those of a common class. If cells
+    are missing from the frame, the shading is by count instead. When there are more than 50
+    classes, the 50 with the most errors are drawn.
 
     Parameters
     ----------
@@ -44,7 +45,7 @@ def confusion_matrix(
         chosen=[facet],
     )
     result.require_unique("actual", "predicted", argument="facet")
-    panels = list(dict.fromkeys([*names(facet), *varying(only(result.rows, result.keys))]))
+    panels = list(dict.fromkeys([*names(facet), *varying(subset(result.rows, result.keys))]))
     keys, cells, classes = _numbered_cells(result)
     layout = Layout.of(keys, [], panels)
     cells = cells.with_columns(
@@ -59,7 +60,7 @@ def confusion_matrix(
     if len(classes) > MAX_CLASSES:
         remark = f"The {MAX_CLASSES} classes with most errors, of {len(classes):,}"
         cells, classes = _most_confused(cells, classes)
-    if len(classes) > ROOMY_CLASSES:
+    if len(classes) > MAX_CLASSES_WITH_ZEROS:
         cells = cells.filter(pl.col("count") != 0)
 
     heat_map = _heat_map(cells, classes, len(layout.panels), by_share=complete)
@@ -71,7 +72,11 @@ def confusion_matrix(
 
 
 def _numbered_cells(result: Result) -> tuple[pl.DataFrame, pl.DataFrame, list[str]]:
-    """Each matrix's keys; the cells, with numbers for matrices and classes; the classes' labels."""
+    """Number the matrices and the classes.
+
+    Returns each matrix's keys, the cells with those numbers in `panel`, `actual` and `predicted`,
+    and the label of each class.
+    """
     parts = result.parts()
     cells = pl.concat(
         part.select("actual", "predicted", "count", panel=n) for n, part in enumerate(parts)
@@ -83,11 +88,12 @@ def _numbered_cells(result: Result) -> tuple[pl.DataFrame, pl.DataFrame, list[st
         .cast(classes.dtype)
         .replace_strict(classes, range(len(classes)))
     )
-    keys = only(pl.concat(part.head(1) for part in parts), result.keys)
+    keys = subset(pl.concat(part.head(1) for part in parts), result.keys)
     return keys, cells.with_columns(numbered), distinct(labels(classes))
 
 
 def _most_confused(cells: pl.DataFrame, classes: list[str]) -> tuple[pl.DataFrame, list[str]]:
+    """The cells and labels of the `MAX_CLASSES` classes with the most errors, renumbered."""
     errors = pl.col("count") * (pl.col("actual") != pl.col("predicted"))
     sides = pl.concat(cells.select(side=side, errors=errors) for side in ("actual", "predicted"))
     ranked = sides.group_by("side").sum().sort("errors", "side", descending=[True, False])
@@ -101,6 +107,7 @@ def _most_confused(cells: pl.DataFrame, classes: list[str]) -> tuple[pl.DataFram
 def _heat_map(
     cells: pl.DataFrame, classes: list[str], panels: int, *, by_share: bool
 ) -> alt.LayerChart:
+    """One panel of shaded cells with their counts, sized for a chart of `panels` panels."""
     highest = cells.select(pl.col("count").max()).item() or 1
     cell = max(min(style.panel_side(panels) // len(classes), 120), 24 if len(classes) <= 36 else 20)
     font = 16 if cell >= 90 else 12 if cell >= 40 else 10 if cell >= 24 else 9
@@ -147,7 +154,7 @@ def _heat_map(
     )
     ink = style.ink_on_shade(field, end)
     with_shares = by_share and cell >= 60
-    # By this style, a page knows what to leave out when the cells are too small on paper.
+    # In print, fit.js drops the marks of style "cell-text" when it has to shrink the cells.
     figures = base.mark_text(fontSize=font, color=ink, dy=-6 * with_shares, style="cell-text")
     layers = [
         base.transform_calculate(shade=f"datum.{field} || 0")
@@ -159,6 +166,6 @@ def _heat_map(
         shares = base.transform_filter("isValid(datum.share)").mark_text(
             fontSize=11, color=ink, dy=12, style="cell-text"
         )
-        layers.append(shares.transform_calculate(percent=PERCENT).encode(text="percent:N"))
+        layers.append(shares.transform_calculate(percent=PERCENT_TEXT).encode(text="percent:N"))
     side = cell * len(classes)
     return style.layered(layers, cells.to_dicts(), side, side)

@@ -26,21 +26,22 @@ def roc(
     facet: Columns = None,
     title: str = "ROC curve",
 ) -> Chart:
-    """ROC curves over the diagonal of chance, with the AUC of each.
+    """ROC curves with the AUC of each, and the diagonal of a random classifier.
 
-    A curve that was made with `level` gets its band, as it does in `pr` and `calibration`.
+    A curve that was made with `level` is drawn with its confidence band, here as in `pr` and
+    `calibration`.
 
     Parameters
     ----------
     curve
-        The result of `roc_curve`. The AUC comes from all its rows, however few are drawn. A
-        curve that has lost rows gets the range in which its area must lie, or with an end lost,
-        no figure.
+        The result of `roc_curve`. The AUC comes from all its rows, however few are drawn. If rows
+        have been removed, the chart gives the range in which the area must lie. If the first or
+        the last row has been removed, it gives no area.
     x
-        With "specificity", draws sensitivity against specificity, which runs from 1 down to 0.
+        Pass "specificity" to draw sensitivity against specificity, which runs from 1 down to 0.
     binned
-        Pass True for a curve made with `approx_bins`, and it gets that range too. Its bins can
-        look just like tied scores.
+        Pass True for a curve made with `approx_bins`, to show a range for its area. The chart
+        cannot always detect this, since bins can look just like tied scores.
     color, facet
         The columns that get colours and panels; ``[]`` for none. By default the last key that
         varies gets the colours, and the others get panels.
@@ -64,7 +65,7 @@ def roc(
         arrange_lines(keys, color, facet),
         x=across,
         y=up,
-        tooltip=[THRESHOLD, *_shares(x, "tpr")],
+        tooltip=[THRESHOLD, *_tooltips(x, "tpr")],
         title=title,
         guides=[diagonal(x=(0, 1) if x == "fpr" else (1, 0))],
         corner="bottom-right",
@@ -104,7 +105,7 @@ def pr(
         arrange_lines(keys, color, facet),
         x=_share_x("recall", "Recall"),
         y=_share_y("precision", "Precision"),
-        tooltip=[THRESHOLD, *_shares("recall", "precision")],
+        tooltip=[THRESHOLD, *_tooltips("recall", "precision")],
         title=title,
         guides=[chance.encode(y=alt.Y("chance:Q", title="Precision"))],
         hover="isValid(datum.threshold)",
@@ -137,7 +138,7 @@ def gain(
         arrange_lines(keys, color, facet),
         x=_share_x("flag_rate", "Share of rows flagged"),
         y=_share_y("gain", "Share of positives found"),
-        tooltip=[THRESHOLD, *_shares("flag_rate", "gain", "lift")],
+        tooltip=[THRESHOLD, *_tooltips("flag_rate", "gain", "lift")],
         title=title,
         guides=[diagonal()],
         corner="bottom-right",
@@ -154,5 +155,5 @@ def _share_y(field: str, title: str) -> alt.Y:
     return alt.Y(f"{field}:Q", title=title, scale=scale, axis=style.axis(format=".1f"))
 
 
-def _shares(*fields: str) -> list[alt.Tooltip]:
+def _tooltips(*fields: str) -> list[alt.Tooltip]:
     return [alt.Tooltip(f"{field}:Q", format=".4~f") for field in fields]

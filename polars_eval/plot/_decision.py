@@ -8,15 +8,15 @@ import polars as pl
 from polars_eval._inputs.frames import Frame
 from polars_eval.plot import _style as style
 from polars_eval.plot._layout import arrange_lines
-from polars_eval.plot._lines import OWN_INK, Line, line_chart
+from polars_eval.plot._lines import LINE_INK, Line, line_chart
 from polars_eval.plot._results import Columns, read_result
 from polars_eval.plot._style import Chart
 from polars_eval.plot._thinning import thin_together
 from polars_eval.plot._thresholds import floats
 
 BENEFITS = ("net_benefit", "flag_all")
-BELOW_ZERO = 0.2  # how far the axis goes on, as a share of its part above 0
-FEW_POINTS = 12
+BELOW_ZERO = 0.2  # the axis goes at least this far below 0, as a share of the highest benefit
+MAX_DOTTED = 12
 
 
 def decision_curve(
@@ -26,10 +26,10 @@ def decision_curve(
     facet: Columns = None,
     title: str = "Decision curve",
 ) -> Chart:
-    """Net benefit against the threshold. A model helps where it is above both guides.
+    """Net benefit against the threshold. A model helps where it is above both guide lines.
 
-    The dashed one is flagging every row, and the solid one, at 0, is flagging none. The axis ends
-    a little below 0, where lines leave the chart.
+    The dashed guide is the net benefit of flagging every row, and the solid guide at 0 is that of
+    flagging none. The axis ends a little below 0, and lines are cut off there.
 
     Parameters
     ----------
@@ -43,7 +43,7 @@ def decision_curve(
     keys, curves = result.curves("threshold", descending=False)
     curves = [each.select(numbers).drop_nulls() for each in curves]
     top = result.rows.select(pl.max_horizontal(*BENEFITS, 0.0).max()).item()
-    # A model that only does harm must still be seen.
+    # The axis must also reach a model whose net benefit is negative throughout.
     peaks = [each.select(pl.max("net_benefit")).item() or 0.0 for each in curves]
     bottom = min(-BELOW_ZERO * top, 1.5 * min(peaks)) or -0.01
     heights = (bottom, max(1.05 * top, -BELOW_ZERO * bottom))
@@ -51,7 +51,7 @@ def decision_curve(
     x = alt.X("threshold:Q", title="Threshold", scale=alt.Scale(zero=False), axis=style.axis())
     scale, y_title = alt.Scale(domain=list(heights), nice=False), "Net benefit"
     layout = arrange_lines(keys, color, facet)
-    ink = style.GUIDE if _guide_is_shared(curves, layout.panels.of_row) else OWN_INK
+    ink = style.GUIDE if _guide_is_shared(curves, layout.panels.of_row) else LINE_INK
     flag_all = (
         alt.Chart()
         .mark_line(color=ink, strokeDash=[4, 4], strokeWidth=1.5, clip=True, aria=False)
@@ -67,7 +67,7 @@ def decision_curve(
         title=title,
         remark="Dashed: flag every row. At 0: flag none",
         guides=[flag_none.mark_rule(color=style.GUIDE, aria=False), flag_all],
-        dots=f"datum.net_benefit >= {bottom}" if max(map(len, curves)) <= FEW_POINTS else None,
+        dots=f"datum.net_benefit >= {bottom}" if max(map(len, curves)) <= MAX_DOTTED else None,
         corner="top-right",
         aspect=1.3,
         clip=True,
@@ -75,7 +75,10 @@ def decision_curve(
 
 
 def _guide_is_shared(curves: Sequence[pl.DataFrame], panels: Sequence[int]) -> bool:
-    """Groups with different shares of positives each have their own line for flagging all."""
+    """Whether all curves in each panel have the same line for flagging every row.
+
+    They do not when their groups have different shares of positives.
+    """
     first: dict[int, pl.Series] = {}
     guides = (curve["flag_all"].round(9) for curve in curves)
     return all(
@@ -85,6 +88,7 @@ def _guide_is_shared(curves: Sequence[pl.DataFrame], panels: Sequence[int]) -> b
 
 
 def _lines(curves: Sequence[pl.DataFrame], heights: tuple[float, float]) -> list[Line]:
+    """Each curve thinned to the points needed to draw it on a y axis that spans `heights`."""
     bottom, top = heights
     on_screen = []
     for curve in curves:

@@ -1,4 +1,4 @@
-"""Further marks on a chart that `dot_chart` has made."""
+"""Functions that add marks, in place, to a chart that `dot_chart` has made."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -9,10 +9,10 @@ from polars_eval._formatting import number
 
 
 def add_samples(chart: Any, samples: Sequence[Sequence[float]]) -> None:
-    """Small dots beside each dot, for the values that it sums up. Its whisker gets faint."""
+    """Add small dots for the values that each dot summarises, and make the whiskers faint."""
     rows = chart.data["values"]
     sample = {"is_sample": True, "lower": None, "upper": None, "details": ""}
-    # As rows of their own: a layer's flatten transform would draw them in every panel.
+    # Samples get their own rows, since a layer's flatten transform would draw them in every panel.
     rows += [
         row | sample | {"value": value, "text": number(value)}
         for row, values in zip(rows, samples, strict=True)
@@ -26,13 +26,14 @@ def add_samples(chart: Any, samples: Sequence[Sequence[float]]) -> None:
 
 
 def fade(chart: Any, is_faded: Sequence[bool]) -> None:
+    """Make the dots for which `is_faded` is true, and their whiskers, translucent."""
     _add_field(chart, "is_faded", is_faded)
     for layer in (*_layers(chart, "circle"), *_layers(chart, "rule")):
         layer.mark.opacity = alt.ExprRef("datum.is_faded ? 0.3 : 1")
 
 
 def add_diamonds(chart: Any, values: Sequence[float | None]) -> None:
-    """A second value in each dot's row and colour, where there is one."""
+    """Add a diamond in each dot's row and colour, at its entry in `values` unless that is None."""
     _add_field(chart, "second", values)
     (dots,) = _layers(chart, "circle")
     diamonds = dots.mark_point(shape="diamond", size=110, strokeWidth=1.5, opacity=1)
@@ -45,6 +46,6 @@ def _add_field(chart: Any, name: str, values: Sequence[object]) -> None:
 
 
 def _layers(chart: Any, mark: str) -> list[Any]:
-    """Those that draw something of each dot with this mark."""
+    """The layers that draw this type of mark for each dot, which leaves out guide lines."""
     layers = (layer for layer in chart.spec.layer if layer.mark.type == mark)
     return [layer for layer in layers if layer.encoding.y is not alt.Undefined]

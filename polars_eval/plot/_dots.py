@@ -1,4 +1,4 @@
-"""Dots with whiskers and their figures: a row for each group, a panel for each metric."""
+"""Dot plots with whiskers and printed values: a row for each group, a panel for each metric."""
 
 import math
 import textwrap
@@ -15,7 +15,7 @@ from polars_eval.plot import _style as style
 from polars_eval.plot._layout import Layout, Levels, varying
 from polars_eval.plot._results import Columns, besides_metric, names
 from polars_eval.plot._style import Chart, Row
-from polars_eval.plot._text import harmless
+from polars_eval.plot._text import script_safe
 
 MAX_ROWS = 200
 MAX_FOOTNOTES = 3
@@ -24,7 +24,10 @@ PANEL_WIDTH, LONE_PANEL_WIDTH = 190, 380
 
 @dataclass(frozen=True)
 class Dot:
-    """An estimate. One that is undefined is not drawn, but its text is."""
+    """An estimate and its interval. An undefined estimate gets no dot, but its `text` is shown.
+
+    `details` and `note` go in the tooltip. A note also adds a star to the text, and a footnote.
+    """
 
     value: float | None
     text: str
@@ -45,7 +48,11 @@ def dot_chart(
     zero_line: bool = False,
     x_title: str | None = None,
 ) -> Chart:
-    """`keys` has a row for each dot, and ends in the column "metric"."""
+    """Draw the dots in rows, with their whiskers and text, in a panel for each metric.
+
+    `keys` has a row for each dot, and its last column is "metric". By default models get colours.
+    The varying keys that get neither colours nor panels label the rows.
+    """
     several_models = "model" in varying(keys) and "model" not in names(facet)
     colored = ["model"] * several_models if color is None else names(color)
     layout = Layout.of(keys, colored, [*besides_metric(facet), "metric"])
@@ -120,7 +127,7 @@ def dot_chart(
 
 
 def _headings(panels: Levels) -> list[str]:
-    """Each panel's name, and a warning where further right is worse."""
+    """Each panel's heading, with "(lower is better)" added for such metrics."""
     losses = catalog().filter(better="lower")["name"].to_list()
     return [
         f"{heading} (lower is better)" if key[-1] in losses else heading
@@ -129,11 +136,14 @@ def _headings(panels: Levels) -> list[str]:
 
 
 def _footnotes(dots: Sequence[Dot]) -> list[str]:
-    """The notes themselves where they are few, since paper has no tooltips."""
+    """The subtitle lines for starred dots.
+
+    A few notes are written out, since a printed chart has no tooltips. More are left to those.
+    """
     notes = list(dict.fromkeys(dot.note for dot in dots if dot.note))
     if len(notes) > MAX_FOOTNOTES:
         return ["* has a note, which the tooltip shows"]
-    return textwrap.wrap(harmless("* " + " | ".join(notes)), 100) if notes else []
+    return textwrap.wrap(script_safe("* " + " | ".join(notes)), 100) if notes else []
 
 
 def _points(
@@ -143,6 +153,7 @@ def _points(
     offset: bool,
     extents: Sequence[tuple[float, float]],
 ) -> list[Row]:
+    """The chart's data, a row for each dot. `offset` sets colours side by side within a row."""
     names, colors = layout.whole_key.headings, layout.colors.labels
     return [
         {
@@ -155,7 +166,7 @@ def _points(
             "lower": _finite(dot.lower),
             "upper": _finite(dot.upper),
             "text": dot.text + (" *" if dot.note else ""),
-            "details": harmless("; ".join(filter(None, [dot.details, dot.note]))),
+            "details": script_safe("; ".join(filter(None, [dot.details, dot.note]))),
             "axis_start": extents[n][0],
             "axis_end": extents[n][1],
         }
@@ -164,7 +175,7 @@ def _points(
 
 
 def _extents(dots: Sequence[Dot], metrics: pl.Series, with_zero: bool) -> list[tuple[float, float]]:
-    """For each dot, the range of its metric, so that all panels of a metric have one axis."""
+    """The axis range of each dot's metric, so that all panels of a metric have the same axis."""
     values: defaultdict[str, list[float]] = defaultdict(lambda: [0.0] * with_zero)
     for dot, metric in zip(dots, metrics, strict=True):
         drawn = map(_finite, (dot.value, dot.lower, dot.upper))

@@ -1,4 +1,4 @@
-"""Intervals, comparisons and weak segments."""
+"""Charts of confidence intervals, model comparisons and weak segments."""
 
 from typing import Any
 
@@ -8,7 +8,7 @@ from polars_eval._formatting import number
 from polars_eval._inputs.errors import InputError
 from polars_eval._inputs.frames import Frame, as_eager
 from polars_eval.plot._dots import Dot, dot_chart
-from polars_eval.plot._results import Columns, Result, besides_metric, only, read_result
+from polars_eval.plot._results import Columns, Result, besides_metric, read_result, subset
 from polars_eval.plot._style import Chart
 from polars_eval.plot._text import labels
 
@@ -43,7 +43,7 @@ def intervals(
         )
     result.require_unique("metric")
     dots = [_dot(row, "value") for row in result.rows.iter_rows(named=True)]
-    keys = only(result.rows, [*result.keys, "metric"])
+    keys = subset(result.rows, [*result.keys, "metric"])
     return dot_chart(dots, keys, color=color, facet=facet, title=title)
 
 
@@ -90,7 +90,7 @@ def compare(
         remarks.append("p-values are adjusted for multiple tests")
     return dot_chart(
         [_dot(row, "diff") for row in rows.iter_rows(named=True)],
-        only(rows, keys),
+        subset(rows, keys),
         color=color,
         facet=facet,
         title=default_title if title is None else title,
@@ -101,13 +101,17 @@ def compare(
 
 
 def _bounds_a_difference(result: Result) -> bool:
-    """A key may have any name, and so may a column that the user added at the end."""
+    """Whether `lower` and `upper` are the bounds of a difference, as in the result of `compare`.
+
+    Only columns before `lower` that are not keys count as evidence, since a key may have any name,
+    and so may a column that the user added at the end.
+    """
     own = [name for name in result.rows.columns if name not in result.keys]
     return bool({"reference_value", "rest_value", "diff"} & {*own[: own.index("lower")]})
 
 
 def _leading_segments(result: Result) -> pl.DataFrame:
-    """The rows of the segments that are among the first for some model or group."""
+    """The rows of the segments that are among the first `MAX_SEGMENTS` of any model or group."""
     leading = pl.concat(
         part["segment"].unique(maintain_order=True).head(MAX_SEGMENTS) for part in result.parts()
     )
@@ -115,6 +119,7 @@ def _leading_segments(result: Result) -> pl.DataFrame:
 
 
 def _dot(row: dict[str, Any], field: str) -> Dot:
+    """The dot for the row's `field`, with its interval and any adjusted p-value in the text."""
     value, lower, upper = row[field], row["lower"], row["upper"]
     text = number(value, signed=field == "diff")
     if lower is not None and upper is not None:

@@ -1,4 +1,8 @@
-"""A slider for the threshold, in plain Vega-Lite."""
+"""The threshold explorer: a chart with a slider for the threshold, in plain Vega-Lite.
+
+A sweep is one model's and group's rows of `threshold_sweep`. A stop is a row of a sweep that the
+slider can select. A step is one of the slider's integer positions.
+"""
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
@@ -22,17 +26,17 @@ from polars_eval.plot._thresholds import floats, threshold_labels
 
 STOPS_PER_SWEEP, STOPS_PER_CHART = 500, 1500
 MAX_SWEEPS = 30
-BEST = {"cost": "lowest cost", "f1": "best F1"}
+OPTIMA = {"cost": "lowest cost", "f1": "best F1"}
 
 
 def threshold_explorer(
     sweep: Frame, *, color: Columns = None, title: str = "Choose a threshold"
 ) -> alt.HConcatChart:
-    """A slider that moves the threshold, with the counts, metrics, cost and ROC point that follow.
+    """A slider for the threshold, which updates the counts, metrics, cost and ROC point.
 
-    It needs no server. The slider stops at up to 500 of the sweep's rows, whose figures are shown
-    as they are. It starts at the lowest cost, or else at the best F1, which is marked; without
-    those, nearest to 0.5.
+    The chart needs no server. The slider stops at up to 500 of the sweep's rows, whose values are
+    shown without interpolation. It starts at the lowest cost, or else at the best F1, and that
+    point is marked. If the sweep has neither, it starts at the threshold nearest to 0.5.
 
     Parameters
     ----------
@@ -48,12 +52,12 @@ def threshold_explorer(
 
 @dataclass(frozen=True)
 class Known:
-    """What a caller who has a model's scores can add to its sweep.
+    """Extra facts about a sweep, which a caller who has the model's scores can supply.
 
     Attributes
     ----------
     write
-        A threshold as text.
+        The function that formats a threshold as text.
     current, current_name
         The threshold in use, which is one of the sweep's, and what to call it.
     """
@@ -66,13 +70,13 @@ class Known:
 def explorer(
     sweep: Frame, color: Columns, title: str, known: Mapping[int, Known]
 ) -> alt.HConcatChart:
-    """`known` goes by the sweeps' positions."""
+    """Build the threshold explorer. `known` maps a sweep's position to extra facts about it."""
     result = read_result(sweep, "threshold_sweep", numbers=["threshold", *COUNTS], chosen=[color])
     keys, curves = result.curves("threshold")
     if len(curves) > MAX_SWEEPS:
         raise InputError(
-            f"The keys {listing(result.keys)} make {len(curves)} sweeps, and the explorer holds "
-            f"{MAX_SWEEPS}",
+            f"The keys {listing(result.keys)} make {len(curves)} sweeps, "
+            f"and the explorer holds {MAX_SWEEPS}",
             "filter the frame first",
         )
     not_metrics = ["threshold", *COUNTS, *result.keys]
@@ -82,7 +86,7 @@ def explorer(
     stops = [_stops(curve, limit, own) for curve, own in zip(curves, marks, strict=True)]
 
     # Sweeps differ in length, so each spreads its stops over the slider's whole range. All start
-    # at the same step, so that without a script, too, the menu leads from best to best.
+    # at the same step, so the menu goes from one sweep's optimum to another's without a script.
     above = [int(np.searchsorted(stops[n], _starting_row(curve))) for n, curve in enumerate(curves)]
     below = [len(rows) - 1 - count for rows, count in zip(stops, above, strict=True)]
     start, last_step = max(below), max(max(below) + max(above), 1)
@@ -118,20 +122,21 @@ def explorer(
 
 
 def _optima(curve: pl.DataFrame) -> dict[str, int]:
-    """The rows of the lowest cost and the best F1, as far as the sweep has those."""
+    """The row numbers of the lowest cost and the best F1, by caption, if the sweep has them."""
     rows = {
-        text: best_row(floats(curve[name]), name) for name, text in BEST.items() if name in curve
+        text: best_row(floats(curve[name]), name) for name, text in OPTIMA.items() if name in curve
     }
     return {text: row for text, row in rows.items() if row is not None}
 
 
 def _starting_row(curve: pl.DataFrame) -> int:
+    """The row of the lowest cost, or else of the best F1, or else the one nearest to 0.5."""
     nearest_half = int(np.abs(floats(curve["threshold"]) - 0.5).argmin())
     return next(iter(_optima(curve).values()), nearest_half)
 
 
 def _marks(curve: pl.DataFrame, known: Known | None) -> dict[int, Row]:
-    """The fields that mark some of a sweep's rows."""
+    """The extra fields of the starting, best and current rows of a sweep, by row number."""
     marks: dict[int, Row] = {_starting_row(curve): {"start": True}}
     for text, row in list(_optima(curve).items())[:1]:
         marks[row]["best"] = text
@@ -142,7 +147,11 @@ def _marks(curve: pl.DataFrame, known: Known | None) -> dict[int, Row]:
 
 
 def _stops(curve: pl.DataFrame, limit: int, marked: Iterable[int]) -> Indices:
-    """Rows evenly spread along the ROC curve and over the thresholds, with the optima and ends."""
+    """The numbers of the rows at which the slider stops, at most `limit` of them.
+
+    They include both ends, the optima and the `marked` rows. Two thirds of the others are spread
+    evenly along the ROC curve, and one third over the thresholds.
+    """
     if curve.height <= limit:
         return np.arange(curve.height)
     tp, fp, thresholds = (floats(curve[name]) for name in ("tp", "fp", "threshold"))
@@ -157,7 +166,7 @@ def _stops(curve: pl.DataFrame, limit: int, marked: Iterable[int]) -> Indices:
 def _points(
     curve: pl.DataFrame, rows: Indices, steps: Indices, metrics: list[str], known: Known | None
 ) -> list[Row]:
-    """A stop holds from its own step up to the one before the next stop's."""
+    """The chart's data for each stop, which is selected while `step` <= the slider < `until`."""
     stops = curve[rows]
     figures = [as_numbers(stops[name]).to_list() for name in metrics]
     labels = threshold_labels(floats(curve["threshold"]), rows)

@@ -1,4 +1,4 @@
-"""The three views of the threshold explorer. Each draws the row that the controls point at."""
+"""The three views of the threshold explorer. Each shows the row that the controls select."""
 
 import json
 from collections.abc import Sequence
@@ -21,7 +21,7 @@ NO_FRAME = alt.ViewBackground(stroke=None)
 
 
 def matrix(sweeps: Sequence[str]) -> alt.LayerChart:
-    """The four counts, each shaded by its share of the actual class."""
+    """The four counts of the confusion matrix, each shaded by its share of the actual class."""
     classes = ["negative", "positive"]
     cells = (
         alt.Chart()
@@ -58,7 +58,7 @@ def matrix(sweeps: Sequence[str]) -> alt.LayerChart:
 
 
 def figures(metrics: Sequence[str]) -> alt.LayerChart:
-    """The threshold and the sweep's other columns, as a list."""
+    """A list of the threshold and the values of the metrics at it."""
     names = ["threshold", *metrics]
     rows = alt.Chart().encode(
         y=alt.Y("position:O", title=None, axis=style.category_axis(names, labelFontSize=13))
@@ -115,7 +115,10 @@ def roc() -> alt.LayerChart:
 
 
 def _marked(points: alt.Chart, field: str, shape: str, sign: str, line: int) -> list[alt.Chart]:
-    """The row that has the field, and its name and threshold in the corner."""
+    """Layers that outline the ROC point whose row has `field`, and name it in the corner.
+
+    `sign` is the character that looks like `shape`. `line` counts the corner's lines from below.
+    """
     chosen = f"{CHOSEN_SWEEP} && datum.{field}"
     outline = points.mark_point(shape=shape, size=230, color=style.INK, strokeWidth=1.5, opacity=1)
     key = alt.Chart().mark_text(

@@ -1,4 +1,4 @@
-"""Which keys become colours and which become panels."""
+"""Decides which key columns of a result get colours, and which get panels."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -8,7 +8,7 @@ import polars as pl
 
 from polars_eval._inputs.errors import InputError, listing
 from polars_eval._page._inks import ModelInk
-from polars_eval.plot._results import Columns, names, only
+from polars_eval.plot._results import Columns, names, subset
 from polars_eval.plot._style import GUIDE, palette
 from polars_eval.plot._text import distinct, label, labels
 
@@ -22,18 +22,18 @@ MAX_LEVELS = 100
 class Levels:
     """The distinct values of some key columns, in order of appearance.
 
-    Charts refer to a level by its number or its text. A user's column is never a Vega field, so
-    its name and type cannot matter.
+    Charts refer to a level by its number or its text. A user's column never becomes a Vega field,
+    so its name and type cannot break a chart.
     """
 
     columns: list[str]
     values: list[tuple[object, ...]]
-    of_row: list[int]
+    of_row: list[int]  # each row's level, as an index into `values`
     slots: list[int]  # each level's place in the palette
 
     @classmethod
     def of(cls, rows: pl.DataFrame, columns: Sequence[str]) -> Self:
-        keys = only(rows, columns).rows() if columns else [()] * max(rows.height, 1)
+        keys = subset(rows, columns).rows() if columns else [()] * max(rows.height, 1)
         first = {repr(key): key for key in keys}  # by repr, as lists and NaN do not hash well
         position = {text: index for index, text in enumerate(first)}
         values = list(first.values())
@@ -49,12 +49,12 @@ class Levels:
 
     @property
     def labels(self) -> list[str]:
-        """Each level's values alone, to stand under the `title`."""
+        """Each level's values as text, without the column names, which `title` gives."""
         return distinct(", ".join(key) for key in self._texts)
 
     @property
     def inks(self) -> list[str]:
-        """Each level's colour."""
+        """Each level's colour. A model's colour carries its name, so that a page can reuse it."""
         inks = palette(self.labels, self.slots)
         if self.columns != ["model"]:
             return inks
@@ -65,7 +65,7 @@ class Levels:
 
     @property
     def headings(self) -> list[str]:
-        """Each level's values with the names of their columns, where those are not obvious."""
+        """Each level as text such as "region = EU". Models and metrics omit the column's name."""
         return distinct(
             ", ".join(
                 text if column in ("model", "metric") else f"{label(column)} = {text}"
@@ -76,6 +76,7 @@ class Levels:
 
     @property
     def _texts(self) -> list[tuple[str, ...]]:
+        """Each level's values as labels, one for each column."""
         by_column = [labels(column) for column in zip(*self.values, strict=True)]
         return list(zip(*by_column, strict=True)) or [()]
 
@@ -86,11 +87,12 @@ class Layout:
 
     colors: Levels
     panels: Levels
-    whole_key: Levels
+    whole_key: Levels  # the levels of all key columns together, for tooltips
     context: str  # the keys that are the same throughout, for the subtitle
 
     @classmethod
     def of(cls, keys: pl.DataFrame, color: Sequence[str], facet: Sequence[str]) -> Self:
+        """The layout with colours by the columns `color`, and panels by the columns `facet`."""
         colors, panels = Levels.of(keys, color), Levels.of(keys, facet)
         for levels, what in ((colors, "colours"), (panels, "panels")):
             if len(levels) > MAX_LEVELS:
@@ -105,7 +107,11 @@ class Layout:
 
 
 def _slots(types: Sequence[pl.DataType], values: Sequence[tuple[object, ...]]) -> list[int]:
-    """A short Enum's value keeps its colour, whichever others are drawn beside it."""
+    """Each level's place in the palette, which is normally its order of appearance.
+
+    For one Enum column with few categories it is the category's position, so that a value keeps its
+    colour whichever others are drawn beside it.
+    """
     if len(types) == 1 and isinstance(types[0], pl.Enum):
         known = [*types[0].categories, None]
         if len(types[0].categories) <= MAX_KEPT_COLORS:
@@ -114,15 +120,15 @@ def _slots(types: Sequence[pl.DataType], values: Sequence[tuple[object, ...]]) -
 
 
 def varying(keys: pl.DataFrame) -> list[str]:
-    """The columns that have more than one value."""
+    """The names of the columns that have more than one value."""
     return [column.name for column in keys if column.n_unique() > 1]
 
 
 def arrange_lines(keys: pl.DataFrame, color: Columns, facet: Columns) -> Layout:
-    """Fill in what the user left open: the last key gets the colours, and the others panels.
+    """The layout of a line chart, with defaults where `color` or `facet` is None.
 
-    A key with too many values for colours gets panels. With too many for panels as well, its
-    lines lie over one another.
+    The last key that varies gets the colours, and the others get panels. A key with too many values
+    for colours gets panels. If it has too many for panels as well, its lines are overlaid.
     """
     colored, faceted = names(color), names(facet)
     free = [name for name in varying(keys) if name not in (*colored, *faceted)]
@@ -132,7 +138,7 @@ def arrange_lines(keys: pl.DataFrame, color: Columns, facet: Columns) -> Layout:
         colored = ["model"] if lone_model else few[-1:]
     if facet is None:
         for name in reversed(free):
-            fits = only(keys, [name, *faceted]).n_unique() <= MAX_DEFAULT_PANELS
+            fits = subset(keys, [name, *faceted]).n_unique() <= MAX_DEFAULT_PANELS
             if name not in colored and fits:
                 faceted.insert(0, name)
     return Layout.of(keys, colored, faceted)

@@ -1,4 +1,4 @@
-"""The leaderboard."""
+"""The chart of a leaderboard."""
 
 from typing import Any
 
@@ -7,7 +7,7 @@ from polars_eval._inputs.frames import Frame
 from polars_eval.plot._dot_marks import add_diamonds, fade
 from polars_eval.plot._dots import Dot, dot_chart
 from polars_eval.plot._layout import varying
-from polars_eval.plot._results import Columns, besides_metric, only, read_result
+from polars_eval.plot._results import Columns, besides_metric, read_result, subset
 from polars_eval.plot._style import Chart
 
 
@@ -20,7 +20,7 @@ def leaderboard(
 ) -> Chart:
     """The models from best to worst, with intervals. Those that cannot be the best are faded.
 
-    A diamond marks what to expect of the winner, once the luck of being picked is taken off.
+    A diamond marks `after_selection`: the winner's value, corrected for selection bias.
 
     Parameters
     ----------
@@ -46,7 +46,7 @@ def leaderboard(
         chosen=[besides_metric(color), besides_metric(facet)],
     )
     result.require_unique("metric")
-    rows, keys = result.rows, only(result.rows, [*result.keys, "metric"])
+    rows, keys = result.rows, subset(result.rows, [*result.keys, "metric"])
     if facet is None:
         facet = [name for name in varying(keys) if name not in ("model", *besides_metric(color))]
     is_out = [could is False for could in rows["could_be_best"]]

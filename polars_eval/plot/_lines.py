@@ -1,4 +1,4 @@
-"""Drawing many lines, each with its colour, its panel and a caption such as "AUC 0.912"."""
+"""Line charts, in which each line has a colour, a panel and a caption such as "AUC 0.912"."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -15,17 +15,21 @@ from polars_eval.plot._style import Chart, Row
 PIXELS_PER_CHARACTER = 6.4
 FIRST_POINT = "datum.step == 1"
 BAND = ("lower", "upper")
-OWN_INK = alt.ExprRef("datum.ink")  # a line's colour, with no scale to clash with the legend's
+LINE_INK = alt.ExprRef("datum.ink")  # bypasses the colour scale, so the legend is not affected
 
 
 @dataclass(frozen=True)
 class Line:
-    """The points of one line, in drawing order, and what is said about it."""
+    """The points of one line, in drawing order, with its caption.
+
+    `figure` is a named value, such as ("AUC", 0.9). Lines that share a colour and a panel are
+    captioned by the range of their figures. `facts` are fields that all the line's points have.
+    """
 
     points: list[Row]
     caption: str = ""
-    figure: tuple[str, float] | None = None  # sums the line up when it shares its legend entry
-    facts: Row = field(default_factory=dict)  # fields that all its points have
+    figure: tuple[str, float] | None = None
+    facts: Row = field(default_factory=dict)
 
 
 def line_chart(
@@ -46,11 +50,12 @@ def line_chart(
     band: bool = False,
     clip: bool = False,
 ) -> Chart:
-    """Lines over their `guides`.
+    """Draw the lines on top of the layers `guides`, in the colours and panels of the layout.
 
-    `dots` and `hover` are Vega conditions: which points are drawn, and which have a tooltip.
+    `dots` and `hover` are Vega conditions that say which points get a dot and which get a tooltip.
     A short legend goes inside the panel, in `corner`. `aspect` is a panel's width over its height.
-    With `band`, points have the fields of `BAND`. With `clip`, lines may leave the axes.
+    `own_scale` names an axis that panels do not share. If `band` is true, the area between the
+    points' `lower` and `upper` is shaded. If `clip` is true, lines are cut off at the panel's edge.
     """
     side = style.panel_side(len(layout.panels))
     width, height = round(side * aspect**0.75), round(side / aspect**0.25)
@@ -71,8 +76,8 @@ def line_chart(
         remark = remark or "Shaded: pointwise intervals"
         tooltip = [*tooltip, *(alt.Tooltip(f"{edge}:Q", format=".4~g") for edge in BAND)]
     if dots is not None:
-        layers.append(marks.mark_circle(color=OWN_INK, size=45, opacity=1).transform_filter(dots))
-    # A line has one tooltip for its whole length, so unseen dots carry those of its points.
+        layers.append(marks.mark_circle(color=LINE_INK, size=45, opacity=1).transform_filter(dots))
+    # A line has one tooltip for its whole length, so invisible dots carry those of its points.
     targets = marks.mark_circle(size=160, opacity=0, aria=False, clip=True).transform_filter(hover)
     layers.append(targets.encode(tooltip=[alt.Tooltip("name:N"), *tooltip]))
 
@@ -85,8 +90,8 @@ def line_chart(
         chart = style.in_panels(panel, headings, per_row=per_row, own_scale=own_scale)
     else:  # so that `roc | pr` keeps two legends, each with its own figures
         chart = panel.properties(resolve={"scale": {"color": "independent"}})
-    # What is the same along a line is stored once, which keeps pages small.
-    facts = _facts(lines, layout, names)
+    # Fields that are constant along a line are stored once and looked up, which keeps pages small.
+    facts = _line_fields(lines, layout, names)
     source = alt.LookupData(style.inline(facts), key="line", fields=list(facts[0])[1:])
     return (
         chart.transform_lookup("line", from_=source)
@@ -96,17 +101,18 @@ def line_chart(
 
 
 def band_of(result: Result) -> Sequence[str]:
-    """The columns of the result's band; none if it was made without `level`."""
+    """The names of the band's two columns, or none if the result was made without `level`."""
     rows = result.rows
     is_edge = (n in rows and n not in result.keys and rows[n].dtype.is_float() for n in BAND)
     return BAND if all(is_edge) else ()
 
 
 def _bands(x: alt.X, y: alt.Y, opacity: float) -> alt.Chart:
+    """The layer that shades each line's band, from `lower` to `upper`."""
     lower = y.copy()
     lower.shorthand = "lower:Q"
     # An `order` channel would cut an area into pieces; False keeps the order of the points.
-    mark = alt.MarkDef("area", color=OWN_INK, order=False, opacity=opacity, aria=False)
+    mark = alt.MarkDef("area", color=LINE_INK, order=False, opacity=opacity, aria=False)
     bands: alt.Chart = alt.Chart(mark=mark).encode(x=x, y=lower, y2="upper:Q", detail="line:N")
     return bands.transform_filter("isValid(datum.lower) && isValid(datum.upper)")
 
@@ -121,10 +127,12 @@ def diagonal(x: tuple[float, float] = (0, 1), y: tuple[float, float] = (0, 1)) -
 
 
 def dashed() -> alt.Chart:
+    """A dashed grey rule, whose position the caller encodes."""
     return alt.Chart(mark=alt.MarkDef("rule", color=style.GUIDE, strokeDash=[4, 4], aria=False))
 
 
-def _facts(lines: Sequence[Line], layout: Layout, colors: Sequence[str]) -> list[Row]:
+def _line_fields(lines: Sequence[Line], layout: Layout, colors: Sequence[str]) -> list[Row]:
+    """A row for each line, with the fields that all its points share."""
     names, inks = layout.whole_key.headings, layout.colors.inks
     return [
         {
@@ -144,10 +152,11 @@ def _captions(lines: Sequence[Line], layout: Layout) -> dict[tuple[int, int], st
     shared = defaultdict(list)
     for line, panel, color in zip(lines, layout.panels.of_row, layout.colors.of_row, strict=True):
         shared[panel, color].append(line)
-    return {place: _summary(shared[place]) for place in sorted(shared)}
+    return {place: _shared_caption(shared[place]) for place in sorted(shared)}
 
 
-def _summary(lines: Sequence[Line]) -> str:
+def _shared_caption(lines: Sequence[Line]) -> str:
+    """One line's own caption, or for several lines their count and the range of their figures."""
     if len(lines) == 1:
         return lines[0].caption
     figures = sorted(line.figure for line in lines if line.figure)
@@ -161,7 +170,7 @@ def _summary(lines: Sequence[Line]) -> str:
 def _colors(
     layout: Layout, captions: dict[tuple[int, int], str], corner: str | None
 ) -> tuple[list[str], alt.Color]:
-    """The legend's entries, with the captions if there is just one panel, and its encoding."""
+    """The legend's entries and the colour encoding. Without facets, entries include captions."""
     entries = labels = layout.colors.labels
     if not layout.panels.columns:
         entries = [

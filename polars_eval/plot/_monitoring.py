@@ -1,4 +1,4 @@
-"""Metrics and drift, period by period."""
+"""Charts of metrics and of drift, period by period."""
 
 import json
 from collections.abc import Sequence
@@ -18,15 +18,17 @@ from polars_eval.plot._layout import MAX_DEFAULT_COLORS, Layout, varying
 from polars_eval.plot._lines import FIRST_POINT, Line, dashed, line_chart
 from polars_eval.plot._results import Columns, Result, besides_metric, names, read_result
 from polars_eval.plot._style import Chart, Row
-from polars_eval.plot._text import harmless, label, labels
+from polars_eval.plot._text import label, labels, script_safe
 
 ALERT = "#c81e1e"
-RING = 90  # square pixels
-PSI_GUIDES = (0.1, 0.25)
+ALERT_AREA = 90  # square pixels
+PSI_GUIDES = (0.1, 0.25)  # the common rule of thumb for a shift and a large shift
 ASPECT = 2.0
 MAX_DOTTED_PERIODS = 15
 MAX_TICKS = 4
-WIDEST_BAND = 3  # in usual widths; a period of a few rows would flatten all the others
+# Bands are cut off at half this many median widths beyond the range of the values. We chose it so
+# that the wide band of a period with few rows does not flatten all the others.
+WIDEST_BAND = 3
 
 
 def monitor(
@@ -38,8 +40,8 @@ def monitor(
 ) -> Chart:
     """Each metric over time, with its bounds as a band, its reference dashed, and alerts marked.
 
-    The band is the reference plus `lower` and `upper`. One that is far wider than the others is
-    cut off; the tooltip has the bounds.
+    The band is the reference plus `lower` and `upper`. A band that is far wider than the others is
+    cut off, but the tooltip has its bounds.
 
     Parameters
     ----------
@@ -66,7 +68,7 @@ def monitor(
     layout = Layout.of(keys, colored, [*besides_metric(faceted), "metric"])
 
     chart = line_chart(
-        [_monitored(curve, periods) for curve in curves],
+        [_monitor_line(curve, periods) for curve in curves],
         layout,
         x=periods.x,
         y=_y("value", None),
@@ -88,7 +90,7 @@ def drift(
     facet: Columns = None,
     title: str = "Drift from the reference",
 ) -> Chart:
-    """Each column's PSI over time, with guides at 0.1 and 0.25.
+    """Each column's population stability index (PSI) over time, with guides at 0.1 and 0.25.
 
     Parameters
     ----------
@@ -132,9 +134,10 @@ def drift(
 
 @dataclass(frozen=True)
 class _Periods:
-    """Where each period lies along the axis: by its time, its number, or else its rank.
+    """The position of each period on the x axis: its time, its number, or else its rank.
 
-    They stand in the order in which `monitor` tests them. Names such as "March" have no order.
+    Periods stand in the order in which `monitor` tests them. Names such as "March" have no known
+    order, so they are sorted alphabetically and `has_order` is false.
     """
 
     distinct: pl.Series
@@ -165,17 +168,21 @@ class _Periods:
 
     @property
     def dotted(self) -> str:
+        """The Vega condition for the points that get a dot: all if few, else the isolated ones."""
         return "true" if len(self.distinct) <= MAX_DOTTED_PERIODS else "datum.alone"
 
     @property
     def remark(self) -> str:
+        """A warning for the subtitle if the order of the periods is unknown, or else ""."""
         is_clear = self.has_order or len(self.distinct) == 1
         return "" if is_clear else "The periods are in alphabetical order, as no other is known"
 
     def place(self, periods: pl.Series) -> pl.Series:
+        """The position of each of these periods on the axis."""
         return self.places.gather(self.distinct.search_sorted(periods))
 
     def curves(self, result: Result, last_key: str) -> tuple[pl.DataFrame, list[pl.DataFrame]]:
+        """Split the result by its keys and `last_key`, as `Result.curves` does, in axis order."""
         keyed = Result(result.rows, [*result.keys, last_key])
         keys, curves = keyed.curves("period", descending=False)
         return keys, [curve[self.place(curve["period"]).arg_sort()] for curve in curves]
@@ -190,34 +197,40 @@ def _tooltip(*fields: str) -> list[alt.Tooltip]:
 
 
 def _drawable(values: pl.Series) -> pl.Series:
+    """The values rounded to six significant digits, with null for those that are not finite."""
     values = values.cast(pl.Float64)
     return values.set(~values.is_finite().fill_null(False), None).round_sig_figs(6)
 
 
 def _points(
-    curve: pl.DataFrame, periods: _Periods, drawn: str, told: Sequence[str] = ()
+    curve: pl.DataFrame, periods: _Periods, drawn: str, as_text: Sequence[str] = ()
 ) -> list[Row]:
+    """A point for each period, with the column `drawn` as a number and `as_text` for tooltips.
+
+    A point with no defined neighbour is marked `alone`, since no line segment would show it.
+    """
     values = _drawable(curve[drawn])
     is_alone = values.shift(1).is_null() & values.shift(-1).is_null()
     places = periods.place(curve["period"])
     return [
         {"at": at, "period": label(row["period"]), drawn: value, "details": _details(row)}
-        | {name: number(row.get(name)) for name in told}
+        | {name: number(row.get(name)) for name in as_text}
         | ({"alone": True} if alone else {})
         for row, at, value, alone in zip(curve.to_dicts(), places, values, is_alone, strict=True)
     ]
 
 
 def _details(row: dict[str, Any]) -> str:
+    """The end of a tooltip: whether the period has an alert, its row count and its note."""
     rows = f"n {number(row['n'])}" if "n" in row else None
-    return harmless(
+    return script_safe(
         "; ".join(filter(None, ["alert" * bool(row.get("alert")), rows, row.get("note")]))
     )
 
 
 def _monitor_guides(periods: _Periods) -> list[alt.Chart]:
-    """The band, which a lone period has as a bar; the reference; and the alerts."""
-    # Not the colour channel, whose legend would take on the band's paleness.
+    """The layers for the band, the reference and the alerts. An isolated period's band is a bar."""
+    # Using the colour channel instead would make the legend as pale as the band.
     fill, stroke = alt.Fill("ink:N", scale=None), alt.Stroke("ink:N", scale=None)
     marks = alt.Chart()
     band = marks.encode(x=periods.x, y=_y("low", None), y2="high:Q", detail="line:N")
@@ -228,11 +241,12 @@ def _monitor_guides(periods: _Periods) -> list[alt.Chart]:
         band.encode(fill=fill).mark_area(opacity=0.15, aria=False),
         alone.mark_rule(opacity=0.3, strokeWidth=5, aria=False),
         reference.mark_rule(strokeDash=[4, 4], aria=False),
-        alerts.mark_point(color=ALERT, size=RING, opacity=1, strokeWidth=1.5),
+        alerts.mark_point(color=ALERT, size=ALERT_AREA, opacity=1, strokeWidth=1.5),
     ]
 
 
-def _monitored(curve: pl.DataFrame, periods: _Periods) -> Line:
+def _monitor_line(curve: pl.DataFrame, periods: _Periods) -> Line:
+    """The line of one metric over the periods, with its band, reference and alerts."""
     points = _points(curve, periods, "value")
     value, reference = pl.col("value"), pl.col("reference_value")
     width = pl.col("upper") - pl.col("lower")
@@ -253,6 +267,7 @@ def _monitored(curve: pl.DataFrame, periods: _Periods) -> Line:
 
 
 def _caption(curve: pl.DataFrame, periods: _Periods) -> str:
+    """A few words on the curve's alerts, such as "alert since 2024-03", or "" if it has none."""
     count = curve["alert"].sum()
     if count and not periods.has_order:
         return f"alert in {count} of {curve.height} periods"

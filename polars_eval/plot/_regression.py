@@ -1,4 +1,4 @@
-"""Predicted against actual values, and residuals."""
+"""Charts of predicted against actual values, and of residuals."""
 
 from typing import Literal, TypeAlias
 
@@ -27,11 +27,11 @@ def predicted_vs_actual(
     max_points: int = MAX_POINTS,
     title: str = "Predicted against actual",
 ) -> Chart:
-    """Actual values over their predictions, with the diagonal where the two agree.
+    """A scatter plot of actual values against predictions, with the diagonal where they agree.
 
-    Up to `max_points` rows are drawn as points. More are counted on a grid, with a line through
-    the mean at each prediction. Every row counts once: there are no weights and no sampling.
-    Far outliers are drawn at the edge, and counted under the title.
+    Up to `max_points` rows are drawn as points. More rows are counted on a grid, with a line
+    through the mean at each prediction. Every row counts once: there are no weights and no
+    sampling. Far outliers are drawn at the edge, and counted under the title.
 
     Parameters
     ----------
@@ -45,7 +45,7 @@ def predicted_vs_actual(
     facet
         Columns whose groups get panels.
     max_points
-        With 0 there is always a grid, and the chart holds no row's values.
+        The most rows to draw as points. Pass 0 to always get a grid, which holds no row's values.
     title
         The chart's title.
     """
@@ -61,7 +61,7 @@ def residuals(
     max_points: int = MAX_POINTS,
     title: str = "Residuals",
 ) -> Chart:
-    """Actual minus predicted, over the prediction. Above the zero line, the model is too low.
+    """Residuals (actual − predicted) against predictions. Above zero, the prediction is too low.
 
     Parameters
     ----------
@@ -72,11 +72,13 @@ def residuals(
 
 
 def actual_chart(scatter: Scatter, max_points: int, title: str) -> Chart:
+    """The chart of `predicted_vs_actual`, from rows that have already been read."""
     both = _padded(*scatter.extents["predicted"], *scatter.extents["actual"])
     return _chart(scatter, "actual", "Actual", both, both, diagonal(both, both), max_points, title)
 
 
 def residual_chart(scatter: Scatter, max_points: int, title: str) -> Chart:
+    """The chart of `residuals`, from rows that have already been read."""
     across, up = _padded(*scatter.extents["predicted"]), _padded(0, *scatter.extents["residual"])
     zero = diagonal(across, (0, 0))
     y_title = "Residual (actual − predicted)"
@@ -84,6 +86,7 @@ def residual_chart(scatter: Scatter, max_points: int, title: str) -> Chart:
 
 
 def _padded(*values: float) -> Extent:
+    """The range of the values, with a small margin at each end."""
     low, high = min(values), max(values)
     margin = 0.03 * (high - low or abs(high) or 1)
     return low - margin, high + margin
@@ -99,6 +102,10 @@ def _chart(
     max_points: int,
     title: str,
 ) -> Chart:
+    """Draw `field` against the prediction, as points or as a grid of counts.
+
+    `across` and `up` are the ranges of the x and the y axis.
+    """
     wide, high = (alt.Scale(domain=extent, nice=False, clamp=True) for extent in (across, up))
     base = alt.Chart().encode(
         x=alt.X("x:Q", title="Predicted", scale=wide, axis=style.axis()),
@@ -134,7 +141,7 @@ def _chart(
 
 
 def _means(cells: pl.DataFrame) -> list[Row]:
-    """The mean in each column of the grid that has enough rows for one."""
+    """The mean x and y in each column of the grid that has at least `MIN_ROWS_FOR_A_MEAN` rows."""
     columns = cells.group_by("panel", "i", maintain_order=True).agg(pl.sum("x", "y", "n"))
     enough = columns.filter(pl.col("n") >= MIN_ROWS_FOR_A_MEAN)
     return enough.select("panel", pl.col("x", "y") / pl.col("n")).to_dicts()
@@ -143,6 +150,11 @@ def _means(cells: pl.DataFrame) -> list[Row]:
 def _grid_layers(
     base: alt.Chart, bins: int, across: Extent, up: Extent
 ) -> tuple[alt.Chart, alt.Chart]:
+    """The layer of shaded cells, and the layer of the line through the means.
+
+    Both read the same data, in which only the rows of cells have the field `j`.
+    """
+
     def edge(position: str, extent: Extent) -> str:
         return f"{extent[0]} + ({position}) * {(extent[1] - extent[0]) / bins}"
 

@@ -1,4 +1,4 @@
-"""A report's metrics, by group or over time."""
+"""The chart of a report's metrics, by group or over time."""
 
 import re
 from typing import Any
@@ -22,8 +22,8 @@ from polars_eval.plot._results import (
     besides_metric,
     metric_columns,
     names,
-    only,
     read_result,
+    subset,
 )
 from polars_eval.plot._style import Chart
 from polars_eval.plot._text import label
@@ -42,10 +42,10 @@ def report(
     facet: Columns = None,
     title: str = "Metrics",
 ) -> Chart:
-    """A panel for each metric, with a dot and a figure for each model and group.
+    """A panel for each metric, with a dot and a printed value for each model and group.
 
-    A report by date, time, text such as "2024-03", or whole numbers in a column such as `year`,
-    is drawn as lines over time.
+    A report is drawn as lines over time if it is grouped by dates, by times, by text such as
+    "2024-03", or by whole numbers in a column such as `year`.
 
     Parameters
     ----------
@@ -72,7 +72,7 @@ def report(
     values = [as_numbers(result.rows[name]) for name in drawn]
     result = Result(result.rows.with_columns(values), result.keys)
 
-    keys = only(result.rows, result.keys)
+    keys = subset(result.rows, result.keys)
     free = [name for name in varying(keys) if name not in (*names(color), *names(facet))]
     numbered = [keys[name] for name in free if are_numbered_periods(name, keys.schema[name])]
     for times in [*(as_times(keys[name]) for name in free), *numbered]:
@@ -87,6 +87,7 @@ def report(
 
 
 def _dot(row: dict[str, Any], metric: str, sizes: list[str]) -> Dot:
+    """The dot for one metric of a report's row, with the counts `sizes` in its tooltip."""
     value, error = row[metric], row.get(f"{metric}_error")
     text = number(value) + (f" ± {number(error)}" if error else "")
     counts = [f"{name} {number(row[name])}" for name in sizes]
@@ -101,7 +102,8 @@ def _dot(row: dict[str, Any], metric: str, sizes: list[str]) -> Dot:
 def _over_time(
     result: Result, time: str, metrics: list[str], color: Columns, facet: Columns, title: str
 ) -> Chart:
-    clock, remark = _on_the_clock(result.rows[time].alias("time"))
+    """Draw each metric as lines over the key `time`, which holds times or numbered periods."""
+    clock, remark = _wall_clock_times(result.rows[time].alias("time"))
     rows = result.rows.with_columns(clock.alias(time))
     others = Result(rows, [name for name in result.keys if name != time])
     keys, curves = others.curves(time, descending=False)
@@ -134,10 +136,12 @@ def _over_time(
     return chart.transform_calculate(when=when)
 
 
-def _on_the_clock(times: pl.Series) -> tuple[pl.Series, str]:
-    """Times as the local clock shows them, whatever the reader's zone; and a remark for the axis.
+def _wall_clock_times(times: pl.Series) -> tuple[pl.Series, str]:
+    """The times as their own zone's clock shows them, and a remark for the axis title.
 
-    Where clocks go back among the times, all keep the first one's offset, so that none overlap.
+    The zone is dropped, so that the chart looks the same wherever it is read. If the clocks go back
+    among the times, all keep the first time's UTC offset so that none overlap, and the remark says
+    so.
     """
     if times.dtype != pl.Datetime:
         return times, ""
@@ -150,6 +154,7 @@ def _on_the_clock(times: pl.Series) -> tuple[pl.Series, str]:
 
 
 def _timeline(times: pl.Series, values: pl.Series) -> list[style.Row]:
+    """The points of one line, with times as milliseconds since 1970 or as period numbers."""
     times, values = times.alias("time"), values.alias("value")  # a name could pass for a pattern
     values = values.cast(pl.Float64).round_sig_figs(7)
     places = times if times.dtype.is_integer() else times.dt.epoch("ms")

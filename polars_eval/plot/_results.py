@@ -1,4 +1,4 @@
-"""Reading a result frame that may have been filtered, extended or concatenated on its way here."""
+"""Reads a result frame for a chart. The user may have filtered, extended or concatenated it."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -18,7 +18,7 @@ ALWAYS_KEYS = ("model", "label")
 
 
 def names(columns: Columns) -> list[str]:
-    """An argument that names no column, one or several, as a list."""
+    """The column names in an argument that is None, one name or several, as a list."""
     if columns is None:
         return []
     listed: list[Any] = list(columns) if isinstance(columns, list | tuple) else [columns]
@@ -36,8 +36,8 @@ def besides_metric(columns: Columns) -> list[str]:
     return [name for name in names(columns) if name != "metric"]
 
 
-def only(rows: pl.DataFrame, columns: Sequence[str]) -> pl.DataFrame:
-    """The columns by their exact names: to `select`, "*" and "^a$" are patterns."""
+def subset(rows: pl.DataFrame, columns: Sequence[str]) -> pl.DataFrame:
+    """Select columns by their exact names. `select` would read "*" or "^a$" as a pattern."""
     return pl.DataFrame([rows[name] for name in columns])
 
 
@@ -49,24 +49,30 @@ class Result:
     keys: list[str]
 
     def require_unique(self, *within: str, argument: str = "color") -> None:
-        """Check that the keys and the columns `within` identify each row."""
-        identity = only(self.rows, [*self.keys, *within])
+        """Raise unless the keys and the columns `within` identify each row.
+
+        The error advises naming a further key with the chart's parameter `argument`.
+        """
+        identity = subset(self.rows, [*self.keys, *within])
         if self.rows.height > (identity.n_unique() if identity.width else 1):
             raise self._repeated(within, argument)
 
     def parts(self, *within: str) -> list[pl.DataFrame]:
-        """The rows of each combination of the keys and the columns `within`, in their order."""
+        """One frame for each combination of the keys and `within`, in order of appearance."""
         keys = [*self.keys, *within]
         return self.rows.partition_by(pl.selectors.by_name(keys)) if keys else [self.rows]
 
     def curves(
         self, along: str, *, descending: bool = True
     ) -> tuple[pl.DataFrame, list[pl.DataFrame]]:
-        """The keys of each curve, a row each, and each curve's rows in order."""
-        if self.keys and (count := only(self.rows, self.keys).n_unique()) > MAX_CURVES:
+        """Split the rows into one curve for each combination of the keys.
+
+        Returns a frame with a row of keys for each curve, and the curves, each sorted by `along`.
+        """
+        if self.keys and (count := subset(self.rows, self.keys).n_unique()) > MAX_CURVES:
             raise InputError(
-                f"The keys {listing(self.keys)} make {count:,} curves, and a chart holds "
-                f"{MAX_CURVES}",
+                f"The keys {listing(self.keys)} make {count:,} curves, "
+                f"and a chart holds {MAX_CURVES}",
                 "filter the frame",
                 "drop a leading column that is not a key",
             )
@@ -79,9 +85,10 @@ class Result:
         repeats = (exactly(along) == exactly(along).shift()).any()
         if any(curve.select(repeats).item() for curve in curves):
             raise self._repeated([along], "color")
-        return only(pl.concat(curve.head(1) for curve in curves), self.keys), curves
+        return subset(pl.concat(curve.head(1) for curve in curves), self.keys), curves
 
     def _repeated(self, within: Sequence[str], argument: str) -> InputError:
+        """The error for rows with the same keys, which suggests a column to tell them apart."""
         identity = [*self.keys, *within]
         others = (column for column in self.rows if column.name not in identity)
         likely = [column.name for column in others if not column.dtype.is_numeric()]
@@ -103,8 +110,8 @@ def read_result(
 ) -> Result:
     """Collect and check the result of `verb`, which must have the columns `labels` and `numbers`.
 
-    The keys are the columns that come before those (or before one of `ends_keys`), the model,
-    the label, and whatever the user has `chosen` for colours and facets.
+    The keys are the columns that come before the first of those or of `ends_keys`, the columns
+    "model" and "label", and whatever the user has `chosen` for colours and facets.
     """
     rows = as_eager(frame)
     needed = [*labels, *numbers]
@@ -131,14 +138,14 @@ def read_result(
 
 
 def as_numbers(column: pl.Series) -> pl.Series:
-    """Whole numbers as they are, and all others as Float64 with null for NaN."""
+    """The column as Float64 with null for NaN, or unchanged if it holds integers."""
     if column.dtype.is_integer():
         return column
     return pl.select(pl.lit(column).cast(pl.Float64).fill_nan(None)).to_series()
 
 
 def metric_columns(result: Result, chosen: Columns, *, but: Sequence[str]) -> list[str]:
-    """The columns that the user chose; by default the numeric ones, apart from keys and `but`."""
+    """The metrics to draw: those `chosen`, or else the numeric columns except keys and `but`."""
     numeric = [
         column.name
         for column in result.rows

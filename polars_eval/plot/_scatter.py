@@ -1,4 +1,4 @@
-"""Rows of truth and prediction, reduced to what a scatter plot can draw: few points, or a grid."""
+"""Reduces rows of truth and prediction to what a scatter plot can draw: points, or a grid."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -18,15 +18,17 @@ Models: TypeAlias = Column | Sequence[Column] | Mapping[str, Column]
 
 FIELDS = ("actual", "predicted", "residual")
 MAX_POINTS = 2000
-TAIL, FAR = 0.01, 2  # an outlier lies so many times the width of the rest beyond either tail
+TAIL_SHARE, FAR_WIDTHS = 0.01, 2  # our choice of what makes an outlier; see `_inlier_range`
 MAX_BINS, CELLS_PER_CHART = 60, 7000
 
 
 @dataclass(frozen=True)
 class Scatter:
-    """Usable rows as `panel`, `predicted`, `actual`, `residual` and `n`, still lazy.
+    """The data of a scatter plot of predictions.
 
-    `n` is the number of rows that each stands for. `extents` leave out far outliers.
+    `rows` is lazy, and has the columns `panel`, `predicted`, `actual`, `residual` and `n`, which is
+    the number of original rows that a row stands for. `count` is the number of rows in it, and
+    `missing` the number left out for a null. `extents` has each field's range without far outliers.
     """
 
     rows: pl.LazyFrame
@@ -39,6 +41,7 @@ class Scatter:
     def of(
         cls, frame: Frame, truth: Column, pred: Models, facet: Columns, n: Column | None = None
     ) -> Self:
+        """Read and check the columns. Each model and each group of `facet` gets a panel."""
         source, by = as_lazy(frame, [truth, pred, facet, n]), names(facet)
         require_columns(by, source.collect_schema().names())
         (truth_name, actual), *others = _numbers(source, truth)
@@ -82,9 +85,9 @@ class Scatter:
         model = pl.Series("pred" if "model" in by else "model", list(models)).gather(
             summary["model"]
         )
-        if "model" not in by or len(models) > 1:  # in long form, the column's name says nothing
+        if "model" not in by or len(models) > 1:  # else the "model" column names the models
             named = pl.DataFrame([*named, model])
-        spans = pairs.drop_nulls("residual").select(map(_span, FIELDS)).collect()
+        spans = pairs.drop_nulls("residual").select(map(_inlier_range, FIELDS)).collect()
         extents = {field: tuple(spans[field].item().values()) for field in FIELDS}
         rows = pairs.drop_nulls("residual").join(
             summary.select(*keys, "panel").lazy(), on=keys, nulls_equal=True
@@ -93,15 +96,20 @@ class Scatter:
 
     @property
     def bins(self) -> int:
-        """Bins along each axis: fewer with more panels, which are smaller too, or few rows."""
+        """The number of bins along each axis, which falls with more panels or with fewer rows."""
         cells = min(CELLS_PER_CHART, 2 * self.count) // len(self.layout.panels)
         return max(8, min(MAX_BINS, math.isqrt(cells)))
 
     def points(self, y: str) -> pl.DataFrame:
+        """Each row's panel, its prediction as `x`, and the field named by `y` as `y`."""
         return self.rows.select("panel", x="predicted", y=y).sort(pl.all()).collect()
 
     def cells(self, y: str, across: tuple[float, float], up: tuple[float, float]) -> pl.DataFrame:
-        """The number of rows, and the sums of their x and y, in each used cell (i, j) of a grid."""
+        """The totals of each occupied cell (i, j) of a grid over the ranges `across` and `up`.
+
+        `n` counts the rows, and `x` and `y` are the sums of their coordinates. Rows outside the
+        ranges go in the nearest cell, and `beyond` counts them.
+        """
 
         def position(field: str, low: float, high: float) -> pl.Expr:
             scaled = (pl.col(field) - low) / (high - low) * self.bins
@@ -116,16 +124,23 @@ class Scatter:
         return totals.sort("panel", "i", "j").collect()
 
 
-def _span(field: str) -> pl.Expr:
+def _inlier_range(field: str) -> pl.Expr:
+    """The minimum and maximum of a field, without its far outliers.
+
+    Take the range between the quantiles `TAIL_SHARE` and 1 − `TAIL_SHARE`. A far outlier lies more
+    than `FAR_WIDTHS` times its width outside it. Nothing is left out if that width is 0, or if
+    there are fewer than 10 rows.
+    """
     values = pl.col(field)
-    low, high = values.quantile(TAIL, "higher"), values.quantile(1 - TAIL, "lower")
-    reach = FAR * (high - low)
+    low, high = values.quantile(TAIL_SHARE, "higher"), values.quantile(1 - TAIL_SHARE, "lower")
+    reach = FAR_WIDTHS * (high - low)
     is_near = values.is_between(low - reach, high + reach) | (reach <= 0) | (pl.len() < 10)
     near = values.filter(is_near)
     return pl.struct(low=near.min(), high=near.max()).alias(field)
 
 
 def _models(source: pl.LazyFrame, pred: Models) -> dict[str, pl.Expr]:
+    """Each model's name, and the expression for its predictions as Float64."""
     if isinstance(pred, Mapping):
         found = [
             (name, values)

@@ -1,5 +1,8 @@
-"""The look that all charts share. It is set on each chart's own parts, with no theme and no
-`configure`, so Altair's settings stay the user's and charts can be joined with `|` and `&`."""
+"""The look that all charts share.
+
+It is set on each chart's own parts, with no theme and no `configure`. So Altair's settings stay the
+user's, and charts can be joined with `|` and `&`.
+"""
 
 import json
 import math
@@ -10,7 +13,7 @@ import altair as alt
 
 from polars_eval._page._inks import PALETTE as PALETTE
 from polars_eval._page._inks import ink
-from polars_eval.plot._text import harmless
+from polars_eval.plot._text import script_safe
 
 Chart: TypeAlias = alt.LayerChart | alt.FacetChart
 Row: TypeAlias = dict[str, Any]
@@ -25,20 +28,21 @@ DARK, GUIDE = "#1f2933", "#9aa5b1"
 INK = _by_background(DARK, "#f0f3f6")
 MUTED = _by_background("#5f6b7a", "#c3cad2")
 GRID = _by_background("#eceff2", "#4a4f55")
-VEIL = _by_background("#ffffffd9", "#00000080")  # behind a legend that lies over a panel
+VEIL = _by_background("#ffffffd9", "#00000080")  # the translucent fill of a legend inside a panel
 
 
 def inline(rows: list[Row]) -> Any:
-    """Rows as chart data. In this form Altair neither limits nor inspects them."""
+    """Wrap rows as chart data, in a form that Altair neither limits nor inspects."""
     return {"values": rows}
 
 
 def palette(labels: Sequence[str], slots: Sequence[int]) -> list[str]:
-    """The colour in each label's slot. The baseline is grey."""
+    """The palette's colour at each label's slot, except that the label "baseline" is grey."""
     return [GUIDE if text == "baseline" else ink(n) for n, text in zip(slots, labels, strict=True)]
 
 
 def axis(**changes: Any) -> alt.Axis:
+    """An axis in the shared style, with any of its properties overridden by `changes`."""
     style: dict[str, Any] = {
         "tickCount": 5,
         "labelFontSize": 11,
@@ -73,6 +77,7 @@ def category_axis(labels: Sequence[str], **changes: Any) -> alt.Axis:
 
 
 def legend(**changes: Any) -> alt.Legend:
+    """A legend in the shared style, with any of its properties overridden by `changes`."""
     style: dict[str, Any] = {
         "labelFontSize": 12,
         "labelColor": INK,
@@ -101,7 +106,7 @@ def heading(title: str, *remarks: str) -> alt.TitleParams:
     if len(" · ".join(lines)) <= 60:
         lines = [" · ".join(lines)] if lines else []
     return alt.TitleParams(
-        harmless(title),
+        script_safe(title),
         subtitle=lines or alt.Undefined,
         anchor="start",
         fontSize=15,
@@ -119,7 +124,7 @@ def by_number(texts: Sequence[str | Sequence[str]], field: str = "value") -> str
 
 
 def panel_side(count: int) -> int:
-    """The side, in pixels, of each of so many square panels."""
+    """The side of a square panel in pixels, in a chart that has `count` panels."""
     return 340 if count == 1 else 260 if count <= 4 else 200 if count <= 12 else 140
 
 
@@ -130,7 +135,7 @@ def in_panels(
     per_row: int,
     own_scale: str | None = None,
 ) -> alt.FacetChart:
-    """One copy of the chart for each number in its rows' `panel` field, in even rows.
+    """Facet the chart by its data's `panel` field, in balanced rows of at most `per_row` panels.
 
     Panels share their scales, apart from the one named `own_scale`.
     """
@@ -159,7 +164,7 @@ def in_panels(
 def layered(
     layers: Sequence[alt.Chart], rows: list[Row], width: float, height: float
 ) -> alt.LayerChart:
-    """Layers over one set of rows, with no frame around them."""
+    """A chart of layers that share one set of rows, with no frame around it."""
     view = alt.ViewBackground(stroke=None)
     return alt.LayerChart(
         data=inline(rows), layer=list(layers), width=width, height=height, view=view
@@ -167,11 +172,11 @@ def layered(
 
 
 def shades(end: float = 1) -> alt.Scale:
-    """From nearly white at 0 to dark blue at `end`."""
+    """A colour scale from nearly white at 0 to dark blue at `end`."""
     colors = ["#f5f9fc", "#6baed6", "#08457e"]
     return alt.Scale(domain=[0, end / 2, end], range=colors, interpolate="rgb")
 
 
 def ink_on_shade(field: str, end: float = 1) -> alt.ExprRef:
-    """A colour of text that can be read on the shade of a field."""
+    """A text colour, white or dark, that can be read on a cell that `shades` fills by `field`."""
     return alt.ExprRef(f"datum.{field} > {0.62 * end} ? 'white' : '{DARK}'")

@@ -1,4 +1,4 @@
-"""Metrics against the threshold."""
+"""The chart of metrics against the threshold."""
 
 from collections.abc import Sequence
 from typing import Literal
@@ -70,13 +70,18 @@ def threshold_sweep(
 
 
 def best_row(values: Floats, metric: str) -> int | None:
-    """Where F1 is highest or the cost lowest; of equal rows, that with the highest threshold."""
+    """The row where F1 is highest or the cost lowest. Ties go to the highest threshold.
+
+    The values must be in descending order of threshold. The result is None for any other metric, or
+    if no value is defined.
+    """
     if metric not in OPTIMA or np.isnan(values).all():
         return None
     return int(np.nanargmax(values) if OPTIMA[metric] == "best" else np.nanargmin(values))
 
 
 def _chart(result: Result, metrics: list[str], color: Columns, facet: Columns, title: str) -> Chart:
+    """One line chart of these metrics against the threshold."""
     keys, curves = result.curves("threshold")
     if len(metrics) > 1 or "metric" in (*names(color), *names(facet)):
         keys = with_metrics(keys, metrics)
@@ -116,7 +121,11 @@ def _chart(result: Result, metrics: list[str], color: Columns, facet: Columns, t
 
 
 def _extent(arrays: Sequence[Floats]) -> tuple[float, float]:
-    """The range of the finite values. Shares start at 0, and end at 1 unless all are small."""
+    """The axis range for the finite values of the arrays.
+
+    If all lie between 0 and 1, the axis starts at 0. It then ends at 1, or at the highest value if
+    that is positive and below 0.5.
+    """
     finite = [array[np.isfinite(array)] for array in arrays]
     low = float(min(array.min(initial=np.inf) for array in finite))
     high = float(max(array.max(initial=-np.inf) for array in finite))
@@ -130,6 +139,7 @@ def _rows_to_draw(
     across: tuple[float, float],
     up: tuple[float, float],
 ) -> list[Indices]:
+    """The rows of each series that are finite and survive thinning, given the axes' ranges."""
     defined = [np.flatnonzero(np.isfinite(x) & np.isfinite(y)) for x, y, _ in series]
     scaled = [
         (np.interp(x[rows], across, (0, 1)), np.interp(y[rows], up, (0, 1)))
@@ -141,6 +151,7 @@ def _rows_to_draw(
 def _line(
     thresholds: Floats, values: Floats, metric: str, rows: Indices, across: tuple[float, float]
 ) -> Line:
+    """The line through the given rows, with the metric's optimum added, marked and captioned."""
     best = best_row(values, metric)
     if best is not None:
         rows = np.union1d(rows, [best])
@@ -162,13 +173,16 @@ def _line(
     name, value = OPTIMA[metric], float(values[best])
     return Line(
         points,
-        f"{name} {number(value)} at {_short(thresholds, values, best) or labels[best]}",
+        f"{name} {number(value)} at {_short_threshold(thresholds, values, best) or labels[best]}",
         (name, value),
     )
 
 
-def _short(thresholds: Floats, values: Floats, best: int) -> str | None:
-    """The best threshold in a few digits, if the rows on both sides of that read the same."""
+def _short_threshold(thresholds: Floats, values: Floats, best: int) -> str | None:
+    """The best threshold rounded to 3 to 6 significant digits, or None if that would mislead.
+
+    A rounding is accepted if the rows on both sides of it print the same value as the optimum.
+    """
     for digits in range(3, 7):
         rounded = float(f"{thresholds[best]:.{digits}g}")
         above = int(np.count_nonzero(thresholds > rounded))

@@ -1,4 +1,4 @@
-"""Values as the text of labels."""
+"""Turns keys, classes and column names into labels that are safe and short enough for a chart."""
 
 import re
 from collections import defaultdict
@@ -7,20 +7,24 @@ from datetime import datetime, time
 
 MAX_LABEL_LENGTH = 60
 WORD_JOINER = "\u2060"  # invisible
-# Vega takes "if" for code even in quotes, and looks labels up in objects that have these others.
+# These labels break Vega: it reads "if" as code even in quotes, and the others are properties of
+# the JavaScript objects in which it looks labels up. An invisible suffix makes them safe.
 RESERVED = re.compile(
     r"if|constructor|to(Locale)?String|valueOf|hasOwnProperty|isPrototypeOf|propertyIsEnumerable"
     r"|__proto__|__(define|lookup)[GS]etter__"
 )
 
 
-def harmless(text: str) -> str:
-    """The text, looking the same, but unable to end the script element of Altair's own export."""
+def script_safe(text: str) -> str:
+    """Put an invisible character inside each "</" and "<!" of the text.
+
+    Otherwise the text could end the script element in Altair's own HTML export.
+    """
     return re.sub("<(?=[/!])", "<" + WORD_JOINER, text)
 
 
 def one_line(value: object) -> str:
-    """A key, a class or a column name in full."""
+    """A key, a class or a column name as one line of text, at full length."""
     if value is None:
         return "(missing)"
     if isinstance(value, datetime) and value.time() == time():
@@ -34,15 +38,19 @@ def label(value: object) -> str:
 
 
 def labels(values: Iterable[object]) -> list[str]:
-    """Each value's label. Long ones keep the part in which they differ."""
+    """The label of each value. Long ones are shortened, but keep the part in which they differ."""
     return [
-        text + WORD_JOINER if RESERVED.fullmatch(text) else harmless(text)
+        text + WORD_JOINER if RESERVED.fullmatch(text) else script_safe(text)
         for text in shortened([one_line(value) for value in values])
     ]
 
 
 def shortened(texts: list[str]) -> list[str]:
-    """Long names tend to differ at their ends. Those that do not keep a piece of their middle."""
+    """Cut the middle out of texts that are longer than `MAX_LABEL_LENGTH`.
+
+    Long names tend to differ at their ends. Texts that would then look alike also keep the piece of
+    their middle where they differ.
+    """
     half, end = MAX_LABEL_LENGTH // 2, MAX_LABEL_LENGTH // 5
     short = {t: t if len(t) <= MAX_LABEL_LENGTH else f"{t[:half]}…{t[1 - half :]}" for t in texts}
     alike = defaultdict(list)
@@ -57,6 +65,7 @@ def shortened(texts: list[str]) -> list[str]:
 
 
 def _shared_length(text: str, other: str) -> int:
+    """The length of the common prefix of two different texts."""
     return next(n for n in range(len(text) + 1) if text[n : n + 1] != other[n : n + 1])
 
 

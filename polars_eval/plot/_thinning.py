@@ -1,4 +1,4 @@
-"""Choosing the few points of a long line that draw the same picture."""
+"""Line simplification: chooses a few points of a long line that draw the same picture."""
 
 from collections.abc import Sequence
 from typing import TypeAlias
@@ -10,17 +10,19 @@ from polars_eval._formulas.arrays import Floats
 
 Indices: TypeAlias = NDArray[np.intp]
 
-# Distances are shares of a panel's side. On 340 pixels these are a sixth of a pixel, and one.
+# Tolerances: how far a thinned line may stray, as a share of a panel's side. We chose them to be a
+# sixth of a pixel and one pixel, on a panel of 340 pixels.
 FINEST, COARSEST = 0.0005, 0.003
 POINTS_PER_CHART = 2000
 LANDMARKS_PER_LINE = 50
 
 
 def thin(lines: Sequence[tuple[Floats, Floats]]) -> list[Indices]:
-    """The points to keep of each line of a chart, given as x and y on a scale of 0 to 1.
+    """The indices of the points to keep in each of a chart's lines, given as x and y from 0 to 1.
 
-    Ends and corners stay. So do some evenly spaced landmarks, for tooltips on straight stretches.
-    Only when the chart would hold too many points does the tolerance grow, up to `COARSEST`.
+    The Douglas-Peucker algorithm keeps ends and corners. Some evenly spaced points, the landmarks,
+    stay too, so that straight stretches have tooltips. The tolerance is `FINEST`, and grows up to
+    `COARSEST` only when the chart would hold more than `POINTS_PER_CHART` points.
     """
     landmarks = min(LANDMARKS_PER_LINE, POINTS_PER_CHART // (4 * len(lines)))
     candidates = [_entering_or_leaving_a_cell(x, y) for x, y in lines]
@@ -35,13 +37,19 @@ def thin(lines: Sequence[tuple[Floats, Floats]]) -> list[Indices]:
 
 
 def thin_together(lines: Sequence[tuple[Floats, Sequence[Floats]]]) -> list[Indices]:
-    """As `thin`, where each x has several y that share their points, as a line and its band do."""
+    """Thin lines that each have several series of y, such as a curve and the edges of its band.
+
+    A point is kept if `thin` keeps it for any of the line's series.
+    """
     thinned = iter(thin([(x, np.nan_to_num(y)) for x, heights in lines for y in heights]))
     return [np.unique(np.concatenate([next(thinned) for _ in heights])) for _, heights in lines]
 
 
 def evenly_along(x: Floats, y: Floats, count: int) -> Indices:
-    """At most `count` points at equal distances along the line; all of them if it has no more."""
+    """The indices of at most `count` points at equal distances along the line.
+
+    A line with no more than `count` points keeps them all.
+    """
     if len(x) <= count:
         return np.arange(len(x))
     travelled = np.r_[0, np.cumsum(np.hypot(np.diff(x), np.diff(y)))]
@@ -49,7 +57,10 @@ def evenly_along(x: Floats, y: Floats, count: int) -> Indices:
 
 
 def _entering_or_leaving_a_cell(x: Floats, y: Floats) -> Indices:
-    """A fast first pass: within one cell of a fine grid, a line cannot be seen to wander."""
+    """The indices of the first and last point of each visit to a cell of a fine grid.
+
+    This is a fast first pass: what a line does within one cell is too small to see.
+    """
     column, row = np.floor(x / FINEST), np.floor(y / FINEST)
     moves = (column[1:] != column[:-1]) | (row[1:] != row[:-1])
     return np.flatnonzero((np.r_[True, moves] | np.r_[moves, True])[: len(x)])

@@ -1,4 +1,4 @@
-"""What a curve's thresholds say: how to print them, and whether rows have been taken out."""
+"""Formats a curve's thresholds, and detects from them whether rows have been removed."""
 
 import numpy as np
 import polars as pl
@@ -14,7 +14,10 @@ def floats(column: pl.Series) -> Floats:
 
 
 def threshold_labels(thresholds: Floats, rows: Indices) -> list[str]:
-    """The text of some of a curve's descending thresholds."""
+    """The text of the thresholds at `rows`, out of all a curve's thresholds in descending order.
+
+    Rounding moves each by at most 1/10,000 of its size and of the gap to its nearest neighbour.
+    """
     labels = []
     for row in rows:
         neighbours = thresholds[max(row - 1, 0) : row + 2]
@@ -58,7 +61,7 @@ def is_complete(thresholds: Floats) -> bool:
 
 
 def _spacing(thresholds: Floats) -> Floats:
-    """How far rounding may have moved each threshold, in the type that the scores seem to have."""
+    """How far rounding may have moved each threshold, in Float32 if all fit that type exactly."""
     with np.errstate(over="ignore"):
         single = thresholds.astype(np.float32)
     own_type = single if (single == thresholds).all() else thresholds

@@ -1,4 +1,4 @@
-"""From whole curves to lines of a few points."""
+"""Turns whole ROC, precision-recall and gain curves into lines of a few points."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -18,6 +18,7 @@ DECIMALS = 6
 def roc_lines(
     curves: Sequence[pl.DataFrame], captions: Sequence[Caption], x: str, band: Sequence[str] = ()
 ) -> list[Line]:
+    """The thinned, captioned line of each ROC curve. `x` is "fpr" or "specificity"."""
     drawn = _rows_to_draw(curves, "fpr", "tpr", *band)
     named = (curve.with_columns(specificity=1 - pl.col("fpr")) for curve in curves)
     return [
@@ -27,6 +28,7 @@ def roc_lines(
 
 
 def gain_lines(curves: Sequence[pl.DataFrame]) -> list[Line]:
+    """The thinned line of each gain curve."""
     return [
         Line(_points(curve, rows, "flag_rate", "gain", "lift"), "" if len(rows) else "undefined")
         for curve, rows in zip(curves, _rows_to_draw(curves, "flag_rate", "gain"), strict=True)
@@ -36,6 +38,10 @@ def gain_lines(curves: Sequence[pl.DataFrame]) -> list[Line]:
 def pr_lines(
     curves: Sequence[pl.DataFrame], captions: Sequence[Caption], band: Sequence[str] = ()
 ) -> list[Line]:
+    """The thinned, captioned steps of each precision-recall curve.
+
+    Each line has the field `chance`: the precision of flagging every row, if the curve has it.
+    """
     heights = ["precision", *band]
     staircases = [_staircase(curve, heights) for curve in curves]
     thinned = thin_together(
@@ -51,7 +57,10 @@ def pr_lines(
 
 
 def _staircase(curve: pl.DataFrame, heights: Sequence[str]) -> pl.DataFrame:
-    """Two vertices for each row, whose precision holds from the previous recall up to its own."""
+    """The vertices of a precision-recall curve drawn as steps, two for each defined row.
+
+    A row's precision holds from the previous row's recall up to its own.
+    """
     recall, precision = floats(curve["recall"]), floats(curve["precision"])
     rows = np.flatnonzero(np.isfinite(recall + precision))
     across = np.column_stack([recall[np.maximum(rows - 1, 0)], recall[rows]]).ravel()
@@ -59,7 +68,10 @@ def _staircase(curve: pl.DataFrame, heights: Sequence[str]) -> pl.DataFrame:
 
 
 def _steps(curve: pl.DataFrame, staircase: pl.DataFrame, kept: Indices) -> list[Row]:
-    """The vertices kept. The start of a step is no row of the curve, so it has no threshold."""
+    """The points for the `kept` vertices of a staircase.
+
+    Only the end of a step is a row of the curve, so only ends have a threshold.
+    """
     vertices = np.union1d(kept, kept | 1)  # each start brings its end, which has the tooltip
     chosen = staircase[vertices]
     labels = threshold_labels(floats(curve["threshold"]), chosen["row"].to_numpy())
@@ -76,6 +88,7 @@ def _captioned(points: list[Row], caption: Caption) -> Line:
 
 
 def _rows_to_draw(curves: Sequence[pl.DataFrame], x: str, *heights: str) -> list[Indices]:
+    """The rows of each curve that are defined and survive thinning of `heights` against `x`."""
     defined, lines = [], []
     for curve in curves:
         across, ups = floats(curve[x]), [floats(curve[y]) for y in heights]
@@ -86,6 +99,7 @@ def _rows_to_draw(curves: Sequence[pl.DataFrame], x: str, *heights: str) -> list
 
 
 def _points(curve: pl.DataFrame, rows: Indices, *fields: str) -> list[Row]:
+    """The given rows of a curve as points, with `fields` rounded and the threshold as text."""
     labels = pl.Series(threshold_labels(floats(curve["threshold"]), rows), dtype=pl.String)
     points = curve[rows].select(_rounded(pl.col(*fields)), threshold=labels)
     return points.to_dicts()

@@ -1,4 +1,4 @@
-"""Cross-validation: scores fold by fold, and learning curves."""
+"""Charts of cross-validation: scores fold by fold, and learning curves."""
 
 from dataclasses import dataclass
 from typing import cast
@@ -14,18 +14,19 @@ from polars_eval.plot._dot_marks import add_samples
 from polars_eval.plot._dots import Dot, dot_chart
 from polars_eval.plot._layout import Layout, varying
 from polars_eval.plot._lines import BAND, Line, line_chart
-from polars_eval.plot._results import Columns, Result, besides_metric, names, only, read_result
+from polars_eval.plot._results import Columns, Result, besides_metric, names, read_result, subset
 from polars_eval.plot._style import Chart
 from polars_eval.plot._text import label
 
+# A score's side says which rows it was measured on. Charts hold it in the key column `SIDE`.
 SIDES, SIDE = ("train", "test"), "rows"
 MAX_FOLD_DOTS = 100
-GAPS = "Means leave out the folds where a score is undefined"
+GAPS_REMARK = "Means leave out the folds where a score is undefined"
 
 
 @dataclass(frozen=True)
-class Scores:
-    """Those of all folds, on one side and at one training size."""
+class FoldScores:
+    """One metric's training scores or test scores in all folds, at one training size."""
 
     values: pl.Series
     n_train: float
@@ -51,8 +52,8 @@ def cross_validation(
     Parameters
     ----------
     scores
-        The result of `cross_validate`, of which the largest `train_size` is drawn. Or the result
-        of `cv_summary`: the pooled value, with whiskers for the folds' mean and `std`.
+        The result of `cross_validate`, of which the largest `train_size` is drawn. The result of
+        `cv_summary` is drawn as the pooled value, with whiskers over the folds' `mean` ± `std`.
     color, facet, title
         As for `intervals`.
 
@@ -132,7 +133,7 @@ def learning_curve(
         name = label(keys["metric"][0]) if one_metric else "Score"
         return alt.Y(f"{field}:Q", title=name, scale=alt.Scale(zero=False), axis=style.axis())
 
-    # Unseen, and as long in all panels of a metric, so that they have one axis.
+    # An invisible rule spans the metric's whole range, so that all its panels have the same axis.
     extent = alt.Chart().mark_rule(opacity=0, aria=False, x=0).encode(y=y("low"), y2="high:Q")
     has_gaps = any(scores.values.has_nulls() for curve in curves for scores in curve)
     return line_chart(
@@ -142,7 +143,7 @@ def learning_curve(
         y=y("mean"),
         tooltip=[alt.Tooltip("n_train:Q", format=",.0f"), alt.Tooltip("mean:Q", format=".4~g")],
         title=title,
-        remark="Mean over folds, ± one standard deviation" + f". {GAPS}" * has_gaps,
+        remark="Mean over folds, ± one standard deviation" + f". {GAPS_REMARK}" * has_gaps,
         guides=[extent],
         dots="true",
         aspect=1.2,
@@ -152,6 +153,7 @@ def learning_curve(
 
 
 def _read(rows: pl.DataFrame, color: Columns, facet: Columns) -> Result:
+    """Read the result of `cross_validate`, and check that no fold appears twice."""
     result = read_result(
         rows,
         "cross_validate",
@@ -166,19 +168,22 @@ def _read(rows: pl.DataFrame, color: Columns, facet: Columns) -> Result:
     return result
 
 
-def _by_side(result: Result) -> tuple[pl.DataFrame, list[list[Scores]]]:
-    """The keys, with the side and the metric; and for each, its scores by training size."""
+def _by_side(result: Result) -> tuple[pl.DataFrame, list[list[FoldScores]]]:
+    """Split the result into a curve for each combination of the keys, the side and the metric.
+
+    Returns a frame with a row of keys for each curve, and each curve's scores by training size.
+    """
     parts = result.parts("metric")
     order = {name: n for n, name in enumerate(result.rows["metric"].unique(maintain_order=True))}
     parts.sort(key=lambda part: order[part["metric"][0]])
     keys = pl.concat(
-        only(part.head(1).with_columns(pl.lit(side).alias(SIDE)), [*result.keys, SIDE, "metric"])
+        subset(part.head(1).with_columns(pl.lit(side).alias(SIDE)), [*result.keys, SIDE, "metric"])
         for part in parts
         for side in SIDES
     )
     curves = [
         [
-            Scores(size[side].cast(pl.Float64), size.select(pl.mean("n_train")).item())
+            FoldScores(size[side].cast(pl.Float64), size.select(pl.mean("n_train")).item())
             for size in part.sort("train_size").partition_by("train_size")
         ]
         for part in parts
@@ -187,7 +192,8 @@ def _by_side(result: Result) -> tuple[pl.DataFrame, list[list[Scores]]]:
     return keys, curves
 
 
-def _dot(scores: Scores) -> Dot:
+def _dot(scores: FoldScores) -> Dot:
+    """A dot at the folds' mean, with whiskers from their lowest to their highest score."""
     values, gaps = scores.values, scores.values.null_count()
     text = number(scores.mean) + ("" if scores.std is None else f" ± {number(scores.std)}")
     note = f"undefined in {gaps} of {len(values)} folds, which the mean leaves out"
@@ -197,17 +203,20 @@ def _dot(scores: Scores) -> Dot:
 
 
 def _fold_dots(values: pl.Series) -> list[float]:
+    """The folds' sorted scores, thinned evenly to at most `MAX_FOLD_DOTS`."""
     ordered = values.drop_nulls().sort().round_sig_figs(6)
     return ordered.gather_every(len(ordered) // MAX_FOLD_DOTS + 1).to_list()
 
 
-def _point(scores: Scores) -> style.Row:
+def _point(scores: FoldScores) -> style.Row:
+    """A point of a learning curve: the folds' mean, with a band of ± one standard deviation."""
     mean, std = scores.mean, scores.std or 0
     lower, upper = (None, None) if mean is None else (mean - std, mean + std)
     return {"n_train": scores.n_train, "mean": mean, "lower": lower, "upper": upper}
 
 
 def _extents(metrics: list[str], points: list[list[style.Row]]) -> dict[str, style.Row]:
+    """The lowest and the highest edge of the bands of each metric."""
     edges: dict[str, list[float]] = {metric: [] for metric in metrics}
     for metric, own in zip(metrics, points, strict=True):
         edges[metric] += [p[edge] for p in own if p["mean"] is not None for edge in BAND]
@@ -218,6 +227,7 @@ def _extents(metrics: list[str], points: list[list[style.Row]]) -> dict[str, sty
 
 
 def _summary_chart(rows: pl.DataFrame, color: Columns, facet: Columns, title: str) -> Chart:
+    """Draw the result of `cv_summary`: pooled values, with whiskers over the folds' mean ± std."""
     chosen = [besides_metric(color), besides_metric(facet)]
     numbers = ["pooled", "mean", "std"]
     result = read_result(rows, "cv_summary", labels=["metric"], numbers=numbers, chosen=chosen)
@@ -230,6 +240,6 @@ def _summary_chart(rows: pl.DataFrame, color: Columns, facet: Columns, title: st
         else:
             text = f"{number(pooled)} (folds {number(mean)} ± {number(std)})"
             dots.append(Dot(pooled, text, mean - std, mean + std, note=row.get("note")))
-    keys = only(result.rows, [*result.keys, "metric"])
+    keys = subset(result.rows, [*result.keys, "metric"])
     remark = "Dot: pooled over all rows. Whiskers: the folds' mean ± one standard deviation"
     return dot_chart(dots, keys, color=color, facet=facet, title=title, remark=remark)

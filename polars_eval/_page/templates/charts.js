@@ -6,6 +6,7 @@ const PAPER_WIDTH = 686; // A4 within its margins
 // The source and editor actions would send the data elsewhere.
 const ACTIONS = { export: true, source: false, compiled: false, editor: false };
 
+// The figure's SVG element, its width, and its smallest font size (at most 12).
 function measured(figure) {
   const svg = figure.querySelector("svg.marks");
   const sizes = [...figure.querySelectorAll("svg.marks text")]
@@ -16,6 +17,7 @@ function measured(figure) {
 }
 
 // Vega-Embed prepares a download when the mouse goes down, which a keyboard never does.
+// So its links are replaced by ones that prepare the download on a click.
 function mendDownloads(figure, view) {
   for (const old of figure.querySelectorAll(".vega-actions a[download]")) {
     const link = old.cloneNode(true);
@@ -31,6 +33,7 @@ function mendDownloads(figure, view) {
   }
 }
 
+// One chart, which is drawn again whenever the room for it changes.
 class Drawing {
   constructor(figure) {
     this.figure = figure;
@@ -38,7 +41,7 @@ class Drawing {
     this.work = Promise.resolve();
   }
 
-  // Layouts take turns, since each replaces the figure's content.
+  // Layouts run one after another, since each replaces the figure's content.
   fit(onPaper) {
     this.work = this.work
       .then(() => this.layOut(onPaper))

@@ -1,5 +1,5 @@
-// What the threshold explorer needs beyond Vega-Lite: its slider counts rows, and a reader wants
-// to see and hear thresholds.
+// Makes the threshold explorer's slider show the threshold instead of its step number, to screen
+// readers too, and adds buttons that go to the best and the current threshold.
 function equipExplorer(figure, spec, view) {
   const slider = figure.querySelector('input[name="threshold_step"]');
   const stops = spec.datasets?.[spec.data?.name];

@@ -1,6 +1,6 @@
 // Ways to make a Vega-Lite chart narrower without making its text smaller, mildest first.
-// Each changes the specification, given the pixels that it takes and those it may, and returns
-// whether there was anything to change.
+// Each changes the specification, given the chart's `width` and the available `room` in pixels,
+// and returns whether there was anything to change.
 
 const CHARACTER_WIDTH = 6.2;
 const LONGEST_LINE = 36; // characters
@@ -50,7 +50,7 @@ function legendsBelow(spec, { room }) {
   return changed;
 }
 
-// A long label takes two lines, which is what a row of dots has room for.
+// Splits a long label into two lines, which is what a row of dots has room for.
 function halved(text) {
   if (typeof text !== "string" || text.length <= LONGEST_LINE) return text;
   const space = text.indexOf(" ", text.length / 2 - 4);
@@ -100,7 +100,7 @@ function smallerPanels(spec, { width, room, onPaper }) {
     const layers = part.layer ?? [part];
     const isDiscrete = (axis) => layers.some((l) => ["ordinal", "nominal"].includes(l.encoding?.[axis]?.type));
     if (isDiscrete("x")) {
-      // Figures need their cells. A screen can scroll; paper keeps the shading alone.
+      // A heat map's numbers need full-size cells. A screen scrolls instead; paper drops the numbers.
       if (!onPaper || !part.layer) continue;
       part.layer = layers.filter((layer) => layer.mark?.style !== "cell-text");
     }

@@ -1,4 +1,4 @@
-// Says so above a table or chart that is wider than its place, and lets the keyboard scroll it.
+// Puts a hint above a table or chart that is too wide to fit, and lets the keyboard scroll it.
 const scrollCues = new ResizeObserver((entries) => {
   for (const { target } of entries) {
     const scrolls = target.scrollWidth > target.clientWidth + 1;
