@@ -1,4 +1,7 @@
-"""Asking a fitted estimator for predictions. Cross-validation and scorers all do it here."""
+"""Asks a fitted estimator for predictions, for both cross-validation and scorers.
+
+A margin is what `decision_function` returns.
+"""
 
 from typing import Any, Literal, NamedTuple, Self
 
@@ -13,14 +16,16 @@ from polars_eval._metrics.mechanism.declaration import Metric, built_in
 
 
 class Question(NamedTuple):
-    """What is asked of an estimator. A regressor answers every question with `predict`.
+    """The kind of prediction that is asked of an estimator. A regressor always uses `predict`.
 
     Attributes
     ----------
     wanted
-        A "label" is the estimator's own decision, and a "column" is what `cross_predict` gives.
-        A "score" is a probability, or else a margin. A "rank" prefers the margin of two classes,
-        because probabilities round to 0 and 1, and then tie.
+        - "label": the estimator's own decision.
+        - "column": what `cross_predict` returns, which is probabilities if there are any.
+        - "score": a probability, or else a margin.
+        - "rank": a score that is only ranked. With two classes the margin is preferred, because
+          probabilities round to 0 and 1, and then tie.
     positive
         The class to score. If it is None, every class is scored.
     """
@@ -49,8 +54,20 @@ class Question(NamedTuple):
         return cls("rank", positive)
 
 
+def question_for_folds(estimator: Any, metric: Metric, classes: Classes) -> Question:
+    """The question that `cross_validate` asks of this estimator for the metric.
+
+    It is `Question.of`, except that a regression metric judges the probabilities of an estimator
+    without scikit-learn's tags. Nothing says that such an estimator's `predict` is its answer.
+    """
+    is_untagged = kind_of(estimator) is None and hasattr(estimator, "predict_proba")
+    if is_untagged and metric._declared.family.task == "regression":
+        return Question("column", classes.positive)
+    return Question.of(metric, classes)
+
+
 def with_either_positive(metric: Metric, classes: Classes) -> Metric:
-    """Names a positive class where none is known, if the metric is the same for either of two."""
+    """Picks a positive class if none is known and the metric is symmetric in two classes."""
     is_symmetric = metric._declared.is_symmetric
     if not is_symmetric or Question.of(metric, classes) != Question("rank"):
         return metric
@@ -60,7 +77,10 @@ def with_either_positive(metric: Metric, classes: Classes) -> Metric:
 
 
 def ask(fitted: Any, X: Any, question: Question, classes: Classes) -> Any:
-    """A value for each row, or a DataFrame with a column of probabilities for each class."""
+    """Returns the estimator's predictions for `X`, in the form that the question asks for.
+
+    That is a value for each row, or a DataFrame with a column of probabilities for each class.
+    """
     method, known = method_for(fitted, question, classes), known_classes(fitted, classes)
     answer = getattr(fitted, method)(X)
     if not known:
@@ -75,7 +95,7 @@ def ask(fitted: Any, X: Any, question: Question, classes: Classes) -> Any:
     if question.positive is not None:
         return scores.get(question.positive, unseen)
     if method == "decision_function":
-        # Metrics read all classes only as probabilities, so these stand in for the margins.
+        # Metrics read a column per class only as probabilities, so ranks scaled to (0, 1) stand in.
         ranks = pl.Series(scores[known[1]]).rank()
         share = (ranks / (len(ranks) + 1)).to_numpy()
         scores = {known[0]: 1 - share, known[1]: share}
@@ -95,7 +115,7 @@ def method_for(fitted: Any, question: Question, classes: Classes) -> str:
     methods = ["predict_proba", "predict"]
     if question.wanted == "label":
         methods.reverse()
-    elif _margins_serve(fitted, question, classes):
+    elif _can_use_margins(fitted, question, classes):
         is_first = question.wanted == "rank" and len(classes.labels) <= 2
         methods.insert(0 if is_first else 1, "decision_function")
     return next((method for method in methods if hasattr(fitted, method)), "predict")
@@ -131,7 +151,7 @@ def check_can_answer(fitted: Any, who: str, metric: Metric, classes: Classes) ->
         )
 
 
-def _margins_serve(fitted: Any, question: Question, classes: Classes) -> bool:
+def _can_use_margins(fitted: Any, question: Question, classes: Classes) -> bool:
     """Whether `decision_function`, if there is one, can answer the question."""
     known = known_classes(fitted, classes)
     if not known:
@@ -145,7 +165,7 @@ def _margins_serve(fitted: Any, question: Question, classes: Classes) -> bool:
 
 
 def _by_class(answer: Any, method: str, known: list[Any], classes: Classes) -> dict[object, Any]:
-    """Each known class's score. Predicted labels give 1 for their class, and 0 for the others."""
+    """Maps each known class to its scores. A predicted label scores 1 for its class, else 0."""
     if method == "predict":
         labels = np.asarray(answer).ravel()
         return {label: (labels == label).astype(np.float64) for label in known}
@@ -155,5 +175,5 @@ def _by_class(answer: Any, method: str, known: list[Any], classes: Classes) -> d
         )
     matrix = np.asarray(answer, dtype=np.float64 if method == "predict_proba" else None)
     if method == "decision_function" and matrix.size == len(matrix):
-        matrix = np.column_stack([-matrix, matrix])  # one margin speaks for the second class
+        matrix = np.column_stack([-matrix, matrix])  # a lone margin is the second class's
     return dict(zip(known, matrix.T, strict=True))

@@ -1,4 +1,4 @@
-"""The classes that an estimator's predictions are read by."""
+"""The classes of the truth, to which an estimator's predictions are matched."""
 
 from functools import cached_property
 from typing import Any
@@ -11,11 +11,14 @@ from polars_eval._inputs.errors import InputError, listing, warn
 from polars_eval._inputs.labels import binary_coding
 from polars_eval._splits.columns import is_whole
 
-_NEARLY_HALF = 0.4  # a share of the rows that is too large to mark a class as the outliers
+_NEARLY_HALF = 0.4  # our choice: a class with a larger share is not clearly the outliers
 
 
 class Classes:
-    """The labels of the whole truth column; a fold's classifier may have seen only some."""
+    """The labels of a whole truth column, and which of them is the positive class.
+
+    A classifier that is fitted on one fold may have seen only some of these labels.
+    """
 
     def __init__(self, truth: pl.Series, positive: object) -> None:
         self._truth = truth
@@ -24,7 +27,7 @@ class Classes:
 
     @cached_property
     def labels(self) -> dict[object, str]:
-        """Each label, in sorted order, with its name as a Struct field."""
+        """Maps each label, in sorted order, to the name of its field in a Struct of scores."""
         if self._truth.dtype.is_nested():
             return {}
         labels = self._truth.drop_nulls().unique().sort()
@@ -34,32 +37,35 @@ class Classes:
 
     @cached_property
     def positive(self) -> object:
-        """The positive label, if it was given or is evident. True, 1 and 1.0 are equal here."""
+        """The positive label that was given, or 1 for Boolean, 0/1 and -1/1 truth, or else None.
+
+        True, 1 and 1.0 are equal here.
+        """
         if self.given_positive is not None or is_text(self._truth.dtype):
             return self.given_positive
         return 1 if self._is_binary else None
 
     @property
     def last(self) -> object:
-        """The label that scikit-learn sorts last, which an Enum's own order may not."""
+        """The label that scikit-learn sorts last. An Enum's own order may differ."""
         labels: list[Any] = list(self.labels)
         return max(labels)
 
     @property
     def are_evident(self) -> bool:
-        """Whether the truth holds classes, whatever the model."""
+        """Whether the truth alone shows that it holds classes: it is text, or has a positive."""
         return is_text(self._truth.dtype) or self.positive is not None
 
     @property
-    def are_bare_signs(self) -> bool:
+    def are_signs_without_positive(self) -> bool:
         """Whether the labels are -1 and 1, and no positive class was asked for."""
         return self.given_positive is None and self._are_signs
 
     @cached_property
     def outlier_and_inlier(self) -> list[object]:
-        """Of two labels, -1 means an outlier, as in scikit-learn; or else the rarer one does.
+        """The label of the outliers and that of the inliers; empty unless there are two labels.
 
-        The list is empty for any other number of labels.
+        With -1 and 1, the outliers are -1, as in scikit-learn. Otherwise they are the rarer class.
         """
         if self._are_signs:
             return [-1, 1]
@@ -69,7 +75,7 @@ class Classes:
         return [first, second] if self._share(first) < 0.5 else [second, first]
 
     def warn_if_outliers_are_in_doubt(self) -> None:
-        """A wrong guess at the outliers' label would turn a detector's scores upside down."""
+        """Warns if the outliers' label is unclear, since a wrong guess reverses the scores."""
         fix = "code the outliers as -1 and the other rows as 1"
         if not self.outlier_and_inlier:
             if not self._truth.dtype.is_float() and len(self.labels) > 2:
@@ -91,7 +97,10 @@ class Classes:
             )
 
     def as_column(self, labels: Any) -> pl.Series:
-        """Predicted labels, in a type that compares with the truth. Floats would be scores."""
+        """Converts predicted labels to a type that compares with the truth.
+
+        Whole floats become integers, because a metric would read floats as scores.
+        """
         array = np.asarray(labels).ravel()
         column = pl.Series(array.tolist() if array.dtype == object else array)
         if is_text(self._truth.dtype):
@@ -107,6 +116,7 @@ class Classes:
 
     @cached_property
     def _is_binary(self) -> bool:
+        """Whether the labels are Boolean, 0/1 or -1/1."""
         # Listing a measurement's values as labels would be slow.
         if self._truth.dtype.is_nested() or self._truth.head(100).n_unique() > 3:
             return False

@@ -14,8 +14,9 @@ from polars_eval._fitting.predictions import in_row_order, stacked
 from polars_eval._fitting.running import run_fits
 from polars_eval._fitting.training import Training
 from polars_eval._inputs.columns import IntoColumn
-from polars_eval._inputs.errors import warn
+from polars_eval._inputs.errors import no_effect, warn
 from polars_eval._inputs.frames import Frame
+from polars_eval._messages import Message
 from polars_eval._splits.columns import Integers, IntoColumns
 from polars_eval._splits.division import IntoFolds, divide
 from polars_eval._splits.folds import check_name_is_free, with_fold_columns
@@ -25,7 +26,9 @@ from polars_eval._splits.time_folds import TimeFolds
 
 
 class _Predicted(NamedTuple):
-    rows: Integers  # in the result
+    """One model's predictions for the test rows of one fold."""
+
+    rows: Integers  # row numbers in the result, which holds the rows once for each repeat
     values: pl.Series
     threshold: float | None
     knows_classes: bool
@@ -50,14 +53,15 @@ def cross_predict(
     Parameters
     ----------
     frame
-        Comes back as a DataFrame in the same row order. Rows that are never tested get nulls.
+        It is returned as a DataFrame in the same row order. Rows that are never tested get nulls.
         Rows with a null truth or weight are predicted, but not trained on.
     models
         `{column name: model}`. A model is a scikit-learn-style estimator or pipeline, which is
         cloned for each fold; or a function `(train, test) -> predictions`, which gets all the
         frame's columns, except that `test` has no truth.
     truth
-        The column or expression to predict. Several labels or targets a row need a function.
+        The column or expression to predict. If it has several labels or targets a row, the model
+        should be a function.
     features
         The columns, expressions or selectors that estimators get.
     cv
@@ -65,10 +69,11 @@ def cross_predict(
         scikit-learn splitter, or pairs of (train, test) row numbers. If it tests a row more than
         once, the rows come back once for each `repeat`, with their position in the input as `row`.
     group
-        Columns or expressions; rows that agree on them stay together. A splitter's `groups`.
+        Columns or expressions; rows that agree on them stay together. A scikit-learn splitter gets
+        them as its `groups`.
     weight
-        Passed to `fit` as `sample_weight`; in a pipeline, to the last step. A search or a
-        calibrator around it is weighted too.
+        A column that is passed to `fit` as `sample_weight`; in a pipeline, to the last step. A
+        search or a calibrator around the estimator is weighted too.
     positive
         The class whose probability classifiers give. It is known for Boolean, 0/1 and -1/1
         truth. Otherwise, without it, they give a Struct with a field for each class.
@@ -107,9 +112,9 @@ def cross_predict(
     source = SplitSource(frame)
     training = Training(source, models, truth, features, features_as, weight, positive)
     if not (isinstance(cv, str) and cv == "fold"):
-        # A bare fold column would train on the future.
-        is_own_kind = isinstance(cv, TimeFolds) or is_splitter(cv)
-        fix = "rename it" if is_own_kind else "use its folds with cv='fold'"
+        # Never suggest cv='fold' in place of folds by time: it would train on the future.
+        has_own_training_rows = isinstance(cv, TimeFolds) or is_splitter(cv)
+        fix = "rename it" if has_own_training_rows else "use its folds with cv='fold'"
         check_name_is_free("fold", source.names, fix=fix)
     division = divide(source, cv, group, training.truth, training.table)
     if division.column is None:
@@ -124,14 +129,14 @@ def cross_predict(
 
     def run(fit: tuple[int, int, str]) -> _Predicted:
         repeat, fold, name = fit
-        culprit = f"Model {name!r} in {division.describe(repeat, fold)}"
+        who = f"Model {name!r} in {division.describe(repeat, fold)}"
         train, test = division.repeats[repeat].rows(fold)
         model = models[name]
-        with training.blaming(model, culprit):
+        with training.naming_failures(model, who):
             returned, threshold, knows_classes = _predict(
-                training, model, training.teachable(train), test
+                training, model, training.trainable(train), test
             )
-        values = training.as_predictions(model, returned, test, culprit)
+        values = training.as_predictions(model, returned, test, who)
         return _Predicted(test + repeat * rows_per_repeat, values, threshold, knows_classes)
 
     fits = [(*fold, name) for fold in division.folds() for name in models]
@@ -142,33 +147,35 @@ def cross_predict(
         folded = folded.with_columns(column.alias(name))
         warn_of_thresholds(name, thresholds, training.classes)
     if positive is not None and not any(each.knows_classes for each in done):
-        warn(
-            "positive= has no effect, since no model is a classifier: the predictions are "
-            "returned as they are; leave it out."
-        )
+        reason = "no model is a classifier: the predictions are returned as they are"
+        warn(Message(no_effect("positive", reason), "leave it out."))
     return folded
 
 
 def _predict(
     training: Training, model: Any, train: Integers, test: Integers
 ) -> tuple[object, float | None, bool]:
-    """The model's predictions, any threshold of its own, and whether it tells classes apart."""
+    """Fits the model on the training rows, and predicts the test rows.
+
+    Returns the predictions, the model's own decision threshold if any, and whether it has classes.
+    """
     if not is_estimator(model):
         return training.call(model, train, test), None, False
     classes = training.classes
     fitted = training.fit(model, training.inputs(model, train), train)
-    # Where the truth is coded as an outlier detector's labels are, they serve as they stand.
-    keeps_labels = kind_of(fitted) == "outlier_detector" and classes.are_bare_signs
+    # An outlier detector predicts -1 or 1, which already matches a truth that is coded so.
+    keeps_labels = kind_of(fitted) == "outlier_detector" and classes.are_signs_without_positive
     question = Question("label") if keeps_labels else Question("column", classes.positive)
     returned = ask(fitted, training.inputs(model, test), question, classes)
     return returned, own_threshold(fitted, classes), bool(known_classes(fitted, classes))
 
 
 def _warn_of_unread_weights(training: Training) -> None:
-    """A null weight keeps its row from a function too, so then the weights do have an effect."""
+    """Warns that `weight` has no effect if every model is a function.
+
+    Null weights are an exception, since they keep their rows out of a function's training rows.
+    """
     weight, models = training.weight, training.models.values()
     if weight is not None and not (weight.has_nulls() or any(map(is_estimator, models))):
-        warn(
-            "weight= has no effect, since every model is a function; leave it out, and read the "
-            "weights from the function's training rows."
-        )
+        fix = "leave it out, and read the weights from the function's training rows."
+        warn(Message(no_effect("weight", "every model is a function"), fix))

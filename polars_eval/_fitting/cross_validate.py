@@ -16,10 +16,11 @@ from polars_eval._fitting.running import run_fits
 from polars_eval._fitting.smaller_training import TrainingSets, read_shares
 from polars_eval._fitting.training import Training
 from polars_eval._inputs.columns import IntoColumn
-from polars_eval._inputs.errors import InputError, listing, warn
+from polars_eval._inputs.errors import InputError, listing, no_effect, warn
 from polars_eval._inputs.frames import Frame
 from polars_eval._jobs.metric_set import Metrics, metric_set
 from polars_eval._jobs.notes import join_notes
+from polars_eval._messages import Message
 from polars_eval._metrics.mechanism.declaration import Metric
 from polars_eval._splits.columns import Integers, IntoColumns
 from polars_eval._splits.division import Division, IntoFolds, divide
@@ -27,6 +28,8 @@ from polars_eval._splits.source import SplitSource
 
 
 class _Fit(NamedTuple):
+    """Identifies one fit: a model, on a share of the training rows of one fold."""
+
     repeat: int
     fold: int
     share: float
@@ -34,6 +37,8 @@ class _Fit(NamedTuple):
 
 
 class _Fitted(NamedTuple):
+    """The outcome of one fit: each side's row numbers and predictions, and the time taken."""
+
     train: tuple[Integers, dict[Question, pl.Series]]
     test: tuple[Integers, dict[Question, pl.Series]]
     seconds: float
@@ -64,12 +69,13 @@ def cross_validate(
     ----------
     metrics
         As in `report`. A metric of labels, such as `f1`, judges a classifier's own `predict`,
-        unless it is a `Metric` with a `threshold`. The others get what `cross_predict` gives.
+        unless it is a `Metric` with a `threshold`. The others get what `cross_predict` gives,
+        except that a ranking metric of two classes prefers `decision_function`.
     train_sizes
         Shares of each fold's training rows, or a count: 4 means 0.25, 0.5, 0.75 and 1. Smaller sets
         lie within larger ones, and keep class shares and whole groups, or else the latest times.
     weight
-        Weighs the fits and the metrics.
+        A column of weights, for both the fits and the metrics.
     frame, models, truth, features, cv, group, positive, features_as, n_jobs, progress
         As in `cross_predict`. A function is called twice for each fold: for the test rows, and for
         the training rows.
@@ -103,16 +109,16 @@ def cross_validate(
     scores = {name: FoldScores(training, name, metrics) for name in models}
 
     def run(fit: _Fit) -> _Fitted:
-        culprit = f"Model {fit.model!r} in {division.describe(fit.repeat, fit.fold)}"
-        culprit += f" at train_size {fit.share:g}" if fit.share < 1 else ""
+        who = f"Model {fit.model!r} in {division.describe(fit.repeat, fit.fold)}"
+        who += f" at train_size {fit.share:g}" if fit.share < 1 else ""
         train, test = sets.rows(fit.repeat, fit.fold, fit.share)
         if not len(train):
-            raise InputError(f"{culprit} has no training row with a truth", "use fewer folds")
-        # One fit shows what a model can answer, and a warning should come once. A preset's
-        # member that it cannot serve is null, with a note.
+            raise InputError(f"{who} has no training row with a truth", "use fewer folds")
+        # Only a model's first fit is checked, so that a warning comes once. A preset's metrics
+        # are not checked: one that the model cannot serve is null, with a note.
         own, is_first = scores[fit.model], fit[:3] == fits[0][:3]
         to_check = [m.metric for m in own.members.values() if is_first and not m.preset]
-        return _fit(training, fit.model, train, test, own.questions, to_check, culprit)
+        return _fit(training, fit.model, train, test, own.questions, to_check, who)
 
     fits = [
         _Fit(*at, share, name) for at in division.folds() for share in shares for name in models
@@ -123,9 +129,9 @@ def cross_validate(
             scores[fit.model].add(fitted.train, fitted.test)
             facts.append((len(fitted.train[0]), fitted.seconds))
 
-    described = _describe(fits, facts, division)
+    described = _table_of_fits(fits, facts, division)
     return pl.concat(
-        _beside_scores(described.filter(model=name), scores[name].result()) for name in models
+        _with_scores(described.filter(model=name), scores[name].result()) for name in models
     )
 
 
@@ -135,18 +141,22 @@ def _check_metrics(metrics: Metrics, training: Training) -> None:
     for metric in chosen:
         is_regression = metric._declared.family.task == "regression" and not metric._is_custom
         if is_regression and training.truth.dtype.is_nested():
-            raise training.several_values(f"{metric.name} is validated on one", fix="")
+            raise training.several_values_error(f"{metric.name} is validated on one")
     positive = training.classes.given_positive
     has_estimator = any(map(is_estimator, training.models.values()))
-    if positive is not None and not any(_reads(m, positive, has_estimator) for m in chosen):
-        warn(
-            f"positive= has no effect, since none of {listing(m.name for m in chosen)} takes it "
-            "from here; leave it out, or choose a metric of one class."
-        )
+    if positive is not None and not any(
+        _reads_positive(m, positive, has_estimator) for m in chosen
+    ):
+        reason = f"none of {listing(m.name for m in chosen)} takes it from here"
+        fixes = "leave it out", "choose a metric of one class."
+        warn(Message(no_effect("positive", reason), *fixes))
 
 
-def _reads(metric: Metric, positive: object, has_estimator: bool) -> bool:
-    """Whether the verb's positive class is the metric's, or picks the score that it judges."""
+def _reads_positive(metric: Metric, positive: object, has_estimator: bool) -> bool:
+    """Whether the verb's `positive` has an effect on this metric.
+
+    It does if the metric takes it as an option, or if it picks which class an estimator scores.
+    """
     family, options = metric._declared.family, metric.options
     if "positive" not in family.options:
         return has_estimator and (family.task == "ranking" or not family.has_truth)
@@ -162,12 +172,16 @@ def _fit(
     test: Integers,
     questions: Sequence[Question],
     to_check: Sequence[Metric],
-    culprit: str,
+    who: str,
 ) -> _Fitted:
+    """Fits one model, and answers each question on both the training and the test rows.
+
+    An estimator is first checked for whether it can serve the metrics in `to_check`.
+    """
     model, classes = training.models[name], training.classes
     returned: list[dict[Question, object]]
     if is_estimator(model):
-        with training.blaming(model, culprit):
+        with training.naming_failures(model, who):
             X_train = training.inputs(model, train)
             start = perf_counter()
             fitted = training.fit(model, X_train, train)
@@ -178,19 +192,19 @@ def _fit(
             check_can_answer(fitted, f"Model {name!r}", metric, classes)
         if not isinstance(X_train, pl.DataFrame):  # the fit may have scaled its input in place
             X_train = training.inputs(model, train)
-        with training.blaming(model, culprit):
+        with training.naming_failures(model, who):
             returned = [
                 {question: ask(fitted, X, question, classes) for question in questions}
                 for X in (X_train, training.inputs(model, test))
             ]
     else:
-        with training.blaming(model, culprit):
+        with training.naming_failures(model, who):
             start = perf_counter()
             on_test = training.call(model, train, test)
             seconds = perf_counter() - start
             both = training.call(model, train, train), on_test
         returned = [dict.fromkeys(questions, each) for each in both]
-    as_column = partial(training.as_predictions, model, who=culprit)
+    as_column = partial(training.as_predictions, model, who=who)
     on_train, on_test = (
         (rows, {asked: as_column(each, rows) for asked, each in own.items()})
         for rows, own in zip((train, test), returned, strict=True)
@@ -198,10 +212,10 @@ def _fit(
     return _Fitted(on_train, on_test, seconds)
 
 
-def _describe(
+def _table_of_fits(
     fits: Sequence[_Fit], facts: Sequence[tuple[int, float]], division: Division
 ) -> pl.DataFrame:
-    """A row for each fit."""
+    """A frame with a row for each fit. `facts` holds each one's `n_train` and `fit_seconds`."""
     labels = [division.repeats[fit.repeat].labels[fit.fold] for fit in fits]
     n_train, seconds = zip(*facts, strict=True)
     return pl.DataFrame(
@@ -218,8 +232,11 @@ def _describe(
     )
 
 
-def _beside_scores(fits: pl.DataFrame, scores: pl.DataFrame) -> pl.DataFrame:
-    """Each fit added its training rows as an even set, and its test rows as the next."""
+def _with_scores(fits: pl.DataFrame, scores: pl.DataFrame) -> pl.DataFrame:
+    """Joins one model's fits to their training and test scores, in a row per fit and metric.
+
+    In `scores`, the training rows of fit `i` are set `2 * i`, and its test rows are the next set.
+    """
     train, test = (scores.filter(pl.col("set") % 2 == side) for side in (0, 1))
     notes = (
         pl.lit(f"{name}: ") + side["note"] for name, side in (("train", train), ("test", test))

@@ -13,12 +13,13 @@ from polars_eval._fitting.weights import fit_with_weights
 
 
 def is_estimator(model: object) -> bool:
+    """Whether the model has `fit`, and either `predict` or `predict_proba`."""
     can_predict = hasattr(model, "predict") or hasattr(model, "predict_proba")
     return hasattr(model, "fit") and can_predict
 
 
 def kind_of(model: Any) -> str | None:
-    """Such as "classifier", "regressor" or "outlier_detector", if the model says."""
+    """The type that the model declares, such as "classifier" or "outlier_detector", or None."""
     with suppress(AttributeError):
         return cast(str | None, model.__sklearn_tags__().estimator_type)
     return getattr(model, "_estimator_type", None)
@@ -34,7 +35,7 @@ def learnt_classes(fitted: Any) -> list[Any]:
 
 
 def fit_copy(estimator: Any, X: Any, y: pl.Series, weight: pl.Series | None) -> Any:
-    """Fit a fresh copy, so that nothing learnt in one fold reaches another."""
+    """Fits and returns a fresh copy, so that nothing learnt in one fold reaches another."""
     sklearn = sys.modules.get("sklearn")
     fresh = copy.deepcopy(estimator) if sklearn is None else sklearn.clone(estimator, safe=False)
     guard(fresh, X)
@@ -46,7 +47,10 @@ def fit_copy(estimator: Any, X: Any, y: pl.Series, weight: pl.Series | None) -> 
 
 
 def callers_settings() -> Callable[[], AbstractContextManager[object]]:
-    """Scikit-learn's settings belong to one thread; this carries the caller's over to workers."""
+    """Returns a function whose context applies this thread's scikit-learn settings in another.
+
+    Scikit-learn keeps its settings per thread, so a worker would otherwise have the defaults.
+    """
     if (sklearn := sys.modules.get("sklearn")) is None:
         return nullcontext
     settings = sklearn.get_config()

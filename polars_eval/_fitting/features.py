@@ -14,10 +14,13 @@ FeaturesAs: TypeAlias = Literal["polars", "pandas", "numpy"]
 
 
 class Features:
-    """`table` holds them all, converted once."""
+    """The feature columns, converted once to the form that `features_as` asks for.
+
+    `table` holds the converted features, and `sources` names the frame's columns that they read.
+    """
 
     def __init__(self, source: SplitSource, features: IntoColumns, form: FeaturesAs) -> None:
-        frame = source.seen_by(features=features)
+        frame = source.frame_for(features=features)
         columns = select(frame, features, "features")
         names = pl.Series([column.name for column in columns])
         if repeated := names.filter(~names.is_first_distinct()).to_list():
@@ -35,11 +38,13 @@ class Features:
             self.table = self._as_pandas(source.pandas)
 
     def for_model(self, model: Any, rows: Integers) -> Any:
+        """The features of these rows. A text vectorizer gets a flat array of documents."""
         if _wants_texts(model):
             return self._polars[rows].to_series().to_numpy()
         return self.table.take(rows) if self._form == "pandas" else self.table[rows]
 
     def check_model(self, name: str, model: Any) -> None:
+        """Raises if the model begins with a text vectorizer, unless the one feature is text."""
         if _wants_texts(model) and [*map(is_text, self._polars.dtypes)] != [True]:
             raise InputError(
                 f"Model {name!r} reads one column of text, but the features are "
@@ -49,6 +54,7 @@ class Features:
             )
 
     def warn_of_lost_categories(self) -> None:
+        """Warns if categorical pandas features will reach the estimators in a Polars frame."""
         categorical = [name for name, values in self._own.items() if values.dtype == "category"]
         if categorical and self._form == "polars":
             warn(
@@ -58,6 +64,7 @@ class Features:
             )
 
     def _as_pandas(self, given: Any) -> Any:
+        """The features as a pandas frame, with the index and types of any `given` pandas frame."""
         import pandas as pd
 
         index = pd.RangeIndex(self._polars.height) if given is None else given.index
@@ -72,7 +79,7 @@ class Features:
 def _own_pandas_columns(
     source: SplitSource, frame: pl.DataFrame, features: IntoColumns
 ) -> dict[str, Any]:
-    """The features that are the user's pandas columns or index levels as they stand."""
+    """The original pandas Series of each feature that is a plain column or index level."""
     if source.pandas is None:
         return {}
     index = source.pandas.index
@@ -87,5 +94,8 @@ def _own_pandas_columns(
 
 
 def _wants_texts(model: Any) -> bool:
-    """A text vectorizer, given a frame, would read its columns as the documents."""
+    """Whether the model begins with a text vectorizer.
+
+    Given a frame, a vectorizer would read its columns as the documents.
+    """
     return any(hasattr(each, "build_analyzer") for each in first_to_read(model))

@@ -1,4 +1,4 @@
-"""The metrics of one model on many sets of rows, a batch of sets at a time."""
+"""Computes one model's metrics on many sets of rows, a batch of sets at a time."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -6,8 +6,8 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from polars_eval._fitting.asking import Question, with_either_positive
-from polars_eval._fitting.estimators import is_estimator, kind_of
+from polars_eval._fitting.asking import Question, question_for_folds, with_either_positive
+from polars_eval._fitting.estimators import is_estimator
 from polars_eval._fitting.predictions import stacked
 from polars_eval._fitting.training import Training
 from polars_eval._jobs.evaluation import Evaluation
@@ -17,12 +17,16 @@ from polars_eval._splits.columns import Integers
 from polars_eval._statistics.entries import GROUP
 from polars_eval._statistics.gather import summarise
 
-_BATCH_ROWS = 1_000_000
+_BATCH_ROWS = 1_000_000  # chosen to bound the predictions that wait in memory
 _PRIVATE = "__polars_eval_"
 
 
 class FoldScores:
-    """Sets of rows are numbered as they are added."""
+    """Collects one model's predictions on sets of rows, and scores each set with every metric.
+
+    A set is the training or the test rows of one fit. Sets are numbered from 0 as they are added.
+    `questions` lists the kinds of prediction that the metrics need for each set.
+    """
 
     def __init__(self, training: Training, model: str, metrics: Metrics) -> None:
         self._training, self._model, self._metrics = training, model, metrics
@@ -33,29 +37,26 @@ class FoldScores:
                 name: replace(member, metric=with_either_positive(member.metric, classes))
                 for name, member in members.items()
             }
-            self._question_of = {n: Question.of(m.metric, classes) for n, m in members.items()}
-            # Without scikit-learn's tags, nothing says that `predict` gives the model's answer.
-            if kind_of(estimator) is None and hasattr(estimator, "predict_proba"):
-                for name, member in members.items():
-                    if member.metric._declared.family.task == "regression":
-                        self._question_of[name] = Question("column", classes.positive)
+            for name, member in members.items():
+                self._question_of[name] = question_for_folds(estimator, member.metric, classes)
         self.members = members
         self.questions = list(dict.fromkeys(self._question_of.values()))
         further = [c for member in members.values() for c in member.metric._columns.values()]
-        self._further = training.source.seen_by(metrics=further) if further else None
+        self._further = training.source.frame_for(metrics=further) if further else None
         self._waiting: list[tuple[Integers, Mapping[Question, pl.Series]]] = []
         self._n_waiting_rows = self._n_scored = 0
         self._scored: list[pl.DataFrame] = []
 
     def add(self, *sets: tuple[Integers, Mapping[Question, pl.Series]]) -> None:
+        """Adds sets, each given as its row numbers and its predictions for every question."""
         self._waiting += sets
         self._n_waiting_rows += sum(len(rows) for rows, _ in sets)
-        # The first goes at once, so that a metric that does not suit fails before the other fits.
+        # Score the first sets at once, so that an unsuitable metric fails before the other fits.
         if not self._scored or self._n_waiting_rows >= _BATCH_ROWS:
             self._score_waiting()
 
     def result(self) -> pl.DataFrame:
-        """`set`, `metric`, `value` and `note`, by set, and then as the metrics were given."""
+        """A frame of `set`, `metric`, `value` and `note`, by set and in the metrics' order."""
         if self._waiting:
             self._score_waiting()
         order = pl.col("metric").cast(pl.Enum(list(self._question_of)))
@@ -74,6 +75,7 @@ class FoldScores:
     def _score(
         self, question: Question, rows: Integers, sets: pl.Series, pred: pl.Series
     ) -> pl.DataFrame:
+        """Scores a batch of sets with the metrics that judge the answer to this question."""
         training = self._training
         columns = {"truth": training.truth[rows], "pred": pred, "by": sets.alias("set")}
         if training.weight is not None:
@@ -81,7 +83,7 @@ class FoldScores:
         frame = pl.DataFrame({_PRIVATE + role: column for role, column in columns.items()})
         if self._further is not None:
             frame = frame.hstack(self._further[rows])
-        # Under the user's names, for the messages.
+        # The columns get the user's names back, because messages quote them.
         named = {role: pl.col(_PRIVATE + role).alias(c.name) for role, c in columns.items()}
         request = Request(frame.lazy(), **named, positive=training.classes.given_positive)  # type: ignore[arg-type]
 

@@ -1,4 +1,4 @@
-"""LightGBM ends the whole process when a Polars frame has a column that is no plain number."""
+"""Keeps columns that are not plain numbers from LightGBM, which would abort the whole process."""
 
 import sys
 from typing import Any
@@ -13,15 +13,23 @@ _PLAIN |= {pl.Int8, pl.Int16, pl.Int32, pl.Int64, pl.UInt8, pl.UInt16, pl.UInt32
 
 
 class WouldAbort(InputError):
-    """It is the input's fault, even when it is found in the middle of a fit."""
+    """LightGBM was about to get a column that it cannot read.
+
+    The input is at fault, so this is not reported as a model's failure, even in the middle of a
+    fit.
+    """
 
 
 def guard(estimator: Any, X: Any) -> None:
-    """Refuse such features. A pipeline may encode them, so a step is added that checks."""
-    if "lightgbm" not in sys.modules or not _others(X):
+    """Raises `WouldAbort` if LightGBM would get features that it cannot read.
+
+    A pipeline may encode such features first, so it is changed in place to check before its last
+    step.
+    """
+    if "lightgbm" not in sys.modules or not _unreadable_columns(X):
         return
     if _is_read_by_lightgbm(estimator):
-        _refuse_others(X)
+        _refuse_unreadable(X)
     for part in list(predictors(estimator)):
         if is_pipeline(part) and _is_read_by_lightgbm(part.steps[-1][1]):
             _check_before_last_step(part)
@@ -38,20 +46,25 @@ def _check_before_last_step(pipeline: Any) -> None:
     from sklearn.preprocessing import FunctionTransformer
 
     *earlier, last = pipeline.steps
-    check = (f"check_{len(earlier)}_for_lightgbm", FunctionTransformer(_refuse_others))
+    check = (f"check_{len(earlier)}_for_lightgbm", FunctionTransformer(_refuse_unreadable))
     pipeline.steps = [*earlier, check, last]
 
 
-def _others(X: Any) -> dict[str, pl.DataType]:
+def _unreadable_columns(X: Any) -> dict[str, pl.DataType]:
+    """The names and types of a Polars frame's columns that are not plain numbers or Booleans."""
     schema = X.schema if isinstance(X, pl.DataFrame) else {}
     return {name: dtype for name, dtype in schema.items() if dtype.base_type() not in _PLAIN}
 
 
-def _refuse_others(X: Any) -> Any:
-    if others := _others(X):
-        kinds = " or ".join(dict.fromkeys(dtype.base_type().__name__ for dtype in others.values()))
+def _refuse_unreadable(X: Any) -> Any:
+    """Raises if LightGBM cannot read `X`, and otherwise returns it, as a pipeline's step must."""
+    if unreadable := _unreadable_columns(X):
+        kinds = " or ".join(
+            dict.fromkeys(dtype.base_type().__name__ for dtype in unreadable.values())
+        )
         raise WouldAbort(
-            f"LightGBM cannot read the feature {listing(others)} ({kinds}) from a Polars frame; "
-            "pass features_as='pandas' with text as categories, or make it a plain number."
+            f"LightGBM cannot read the feature {listing(unreadable)} ({kinds}) from a Polars frame",
+            "pass features_as='pandas' with text as categories",
+            "make it a plain number",
         )
     return X

@@ -9,7 +9,7 @@ def is_pipeline(estimator: Any) -> bool:
 
 
 def wrapped_in(estimator: Any) -> list[Any]:
-    """Those that a meta-estimator fits on the features that it is given."""
+    """The inner estimators that a meta-estimator fits on the features that it is given."""
     if hasattr(estimator, "n_estimators"):  # bagging and boosting draw and weigh rows themselves
         return []
     found = [getattr(estimator, name, None) for name in ("estimator", "regressor")]
@@ -21,7 +21,7 @@ def wrapped_in(estimator: Any) -> list[Any]:
 
 
 def first_to_read(estimator: Any) -> Iterator[Any]:
-    """Those that get the features before any step has transformed them."""
+    """Yields the innermost estimators that get the features before any step transforms them."""
     if is_pipeline(estimator):
         inner = [step for _, step in estimator.steps if hasattr(step, "fit")][:1]
     else:
@@ -33,7 +33,7 @@ def first_to_read(estimator: Any) -> Iterator[Any]:
 
 
 def predictors(estimator: Any) -> Iterator[Any]:
-    """The estimator, and inwards to those that predict: not a pipeline's earlier steps."""
+    """Yields the estimator and all those nested in it, except for a pipeline's earlier steps."""
     yield estimator
     inner = [estimator.steps[-1][1]] if is_pipeline(estimator) else wrapped_in(estimator)
     for each in inner:
@@ -54,7 +54,7 @@ def candidates(search: Any) -> list[Any]:
 
 
 def decider(fitted: Any) -> Any:
-    """The fitted estimator whose `predict` has the last word."""
+    """The estimator that makes the final prediction, inside any fitted pipelines and searches."""
     if is_pipeline(fitted):
         return decider(fitted.steps[-1][1])
     return decider(fitted.best_estimator_) if hasattr(fitted, "best_estimator_") else fitted

@@ -1,5 +1,6 @@
 """An estimator may decide at a threshold of its own, which its probabilities do not show."""
 
+import math
 from collections.abc import Sequence
 from numbers import Real
 from statistics import median
@@ -11,7 +12,11 @@ from polars_eval._inputs.errors import warn
 
 
 def own_threshold(fitted: Any, classes: Classes) -> float | None:
-    """On the scale of its column of predictions; NaN if it is on another. None if it has none."""
+    """The estimator's own decision threshold, on the scale of its `cross_predict` column.
+
+    The result is None if there is no such threshold. It is NaN if the threshold applies to
+    `decision_function` while the column holds probabilities.
+    """
     last = decider(fitted)
     threshold = getattr(last, "best_threshold_", getattr(last, "threshold", None))
     if not (hasattr(last, "response_method") and isinstance(threshold, Real)):
@@ -25,19 +30,19 @@ def own_threshold(fitted: Any, classes: Classes) -> float | None:
     if not hasattr(last, "predict_proba"):
         return -float(threshold) if is_reversed else float(threshold)
     if last.response_method == "decision_function":
-        return float("nan")
+        return math.nan
     return 1 - float(threshold) if is_reversed else float(threshold)
 
 
 def warn_of_thresholds(name: str, thresholds: Sequence[float | None], classes: Classes) -> None:
-    """Takes the threshold of each fold."""
+    """Warns if a model's thresholds, one for each fold, differ from the usual 0.5."""
     own = [threshold for threshold in thresholds if threshold is not None]
     if set(own) <= {0.5}:
         return
     start = f"Model {name!r} decides at a threshold of its own, but its column holds scores"
     exactly = "cross_validate, which scores the model's own decisions"
     positive = "positive= and " if classes.positive is None else ""
-    if own[0] != own[0]:
+    if math.isnan(own[0]):
         advice = f" on another scale; use {exactly}"
     elif min(own) == max(own):
         advice = f"; pass {positive}threshold={own[0]:g} to the verbs that evaluate it"

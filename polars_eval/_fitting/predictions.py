@@ -11,7 +11,11 @@ from polars_eval._splits.columns import Integers, working_name
 
 
 def as_predictions(returned: object, n_rows: int, source: str, may_nest: bool) -> pl.Series:
-    """One value for each test row. A frame becomes a Struct; with `may_nest`, a matrix an Array."""
+    """Converts what a model returned to a Series with one value for each test row.
+
+    A frame becomes a Struct. With `may_nest`, a matrix becomes an Array. `source` names the model
+    in errors.
+    """
     predictions = _as_series(returned, source, may_nest)
     if len(predictions) != n_rows:
         raise InputError(
@@ -22,7 +26,7 @@ def as_predictions(returned: object, n_rows: int, source: str, may_nest: bool) -
 
 
 def stacked(per_fold: Sequence[pl.Series], name: str) -> pl.Series:
-    """The folds' predictions, one after another, in one type."""
+    """Concatenates the folds' predictions into a Series of one type."""
     if all(isinstance(part.dtype, pl.Struct) for part in per_fold):
         per_fold = _with_all_classes(per_fold)
     if len(kinds := {_kind(part) for part in per_fold if part.dtype != pl.Null}) > 1:
@@ -35,7 +39,7 @@ def stacked(per_fold: Sequence[pl.Series], name: str) -> pl.Series:
 
 
 def in_row_order(predictions: pl.Series, rows: Integers, height: int) -> pl.Series:
-    """Each prediction in its row, and null where a row was never tested."""
+    """Puts each prediction in its row, and null in the rows that were never tested."""
     places = pl.repeat(None, height, dtype=pl.Int64, eager=True)
     return predictions.gather(places.scatter(rows, np.arange(len(rows))))
 
@@ -64,7 +68,7 @@ def _as_series(returned: object, source: str, may_nest: bool) -> pl.Series:
 
 
 def _with_all_classes(per_fold: Sequence[pl.Series]) -> list[pl.Series]:
-    """A class that a fold's model never saw has probability 0 in that fold."""
+    """Gives every fold's Struct the same fields. A class that a fold lacks has probability 0."""
     classes = dict.fromkeys(field for part in per_fold for field in part.struct.fields)
     if len(classes) == 1:  # no classes at all, but a one-column frame of plain predictions
         return [part.struct.unnest().to_series() for part in per_fold]
@@ -80,4 +84,5 @@ def _with_all_classes(per_fold: Sequence[pl.Series]) -> list[pl.Series]:
 
 
 def _kind(predictions: pl.Series) -> str:
+    """Names the type of the predictions, counting all numeric types as one."""
     return "numbers" if predictions.dtype.is_numeric() else predictions.dtype.base_type().__name__

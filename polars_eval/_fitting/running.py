@@ -14,13 +14,16 @@ from polars_eval._progress import counter, is_watched
 F = TypeVar("F")
 R = TypeVar("R")
 
-_QUEUED_PER_THREAD = 8  # keeps threads busy behind a slow fit, and finished results few
+_QUEUED_PER_THREAD = 8  # chosen to keep threads busy behind a slow fit, yet few results waiting
 
 
 def run_fits(
     run: Callable[[F], R], fits: Sequence[F], n_jobs: int, title: str, progress: bool
 ) -> Generator[R, None, None]:
-    """The results in order. After a failure, the fits that have not begun are cancelled."""
+    """Runs the fits, and yields their results in order.
+
+    After a failure, the fits that have not begun are cancelled.
+    """
     if not is_integer(n_jobs) or not (n_jobs > 0 or n_jobs == -1):
         raise InputError(f"n_jobs={n_jobs!r} is not a count", "pass 1 or more, or -1 for all cores")
     threads = n_jobs if n_jobs > 0 else os.cpu_count() or 1

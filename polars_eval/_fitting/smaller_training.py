@@ -1,4 +1,4 @@
-"""The smaller training sets of a learning curve. Each holds all smaller ones."""
+"""The nested training sets of a learning curve, in which each set holds all smaller ones."""
 
 from collections.abc import Sequence
 from functools import lru_cache
@@ -22,7 +22,7 @@ _MOST_SIZES = 1000
 
 
 def read_shares(train_sizes: int | Sequence[float] | None) -> list[float]:
-    """Ascending shares of each fold's training rows."""
+    """Turns `train_sizes` into ascending shares of each fold's training rows."""
     if train_sizes is None:
         return [1.0]
     given: Any = train_sizes
@@ -31,14 +31,17 @@ def read_shares(train_sizes: int | Sequence[float] | None) -> list[float]:
     if np.ndim(given) != 1 or not 1 <= len(given) <= _MOST_SIZES:
         raise InputError(
             "`train_sizes` must be a list of shares such as [0.1, 0.5, 1.0], or a count of them "
-            f"from 1 to {_MOST_SIZES:,}",
-            f"got {given!r:.60}",
+            f"from 1 to {_MOST_SIZES:,}; got {given!r:.60}."
         )
     return sorted({float(checked("train_sizes", share, PartShare)) for share in given})
 
 
 class TrainingSets:
-    """By time the latest rows stay. Otherwise whole groups or rows do, evenly from each stratum."""
+    """Chooses the rows that each fold trains on at each share of its training rows.
+
+    If the folds follow time, a smaller set keeps the latest rows. Otherwise it keeps random rows,
+    or whole groups, in proportion from each stratum.
+    """
 
     def __init__(self, training: Training, division: Division, has_classes: bool) -> None:
         self._training, self._division, self._has_classes = training, division, has_classes
@@ -46,16 +49,16 @@ class TrainingSets:
         self._layout = lru_cache(maxsize=1)(self._read_layout)
 
     def rows(self, repeat: int, fold: int, share: float) -> tuple[Integers, Integers]:
-        """The training and the test rows."""
+        """The fold's training row numbers at about this share, and all its test row numbers."""
         train, test = self._division.repeats[repeat].rows(fold)
-        train = self._training.teachable(train)
+        train = self._training.trainable(train)
         if share == 1 or not len(train):
             return train, test
         ranks, sizes = self._ranked(repeat, fold)
         return train[ranks <= np.abs(sizes - share * len(train)).argmin()], test
 
     def check(self, share: float) -> None:
-        """Before any fit: this share leaves rows, of every class that the fold trains on."""
+        """Raises if this share leaves a fold no rows, or loses a class that the fold trains on."""
         if share == 1:
             return
         truth = self._training.truth
@@ -66,10 +69,8 @@ class TrainingSets:
             where += self._division.describe(repeat, fold)
             if share * len(every) < 0.5:
                 raise InputError(f"{where} is no row at all", "start from a larger share")
-            lost = every[
-                np.bincount(classes[some], minlength=classes.max() + 1)[classes[every]] == 0
-            ]
-            if len(lost):
+            n_kept = np.bincount(classes[some], minlength=classes.max() + 1)
+            if len(lost := every[n_kept[classes[every]] == 0]):
                 raise InputError(
                     f"{where} is too small for the classes: it has no row where {truth.name!r} "
                     f"is {listing(truth[lost].unique().sort())}",
@@ -77,7 +78,11 @@ class TrainingSets:
                 )
 
     def _rank(self, repeat: int, fold: int) -> tuple[Integers, Integers]:
-        """Each training row's turn to be added, and the number of rows after each turn."""
+        """Ranks a fold's training rows in the order in which they join the growing set.
+
+        Returns each row's rank, and the size of the set once each rank has joined. Rows of one time
+        or one group share a rank.
+        """
         train, _ = self.rows(repeat, fold, 1)
         times, groups, strata = self._layout()
         if times is not None:
@@ -88,11 +93,11 @@ class TrainingSets:
             if groups is not None:
                 units = np.unique(groups[train], return_inverse=True)[1]
             seed = another_seed(another_seed(self._division.seed) + (repeat << 32) + fold)
-            ranks = _turns(units, strata[train], seed)[units]
+            ranks = _stratified_ranks(units, strata[train], seed)[units]
         return ranks, np.bincount(ranks).cumsum()
 
     def _read_layout(self) -> tuple[NDArray[Any] | None, Integers | None, Integers]:
-        """Each row's time, group and stratum."""
+        """Reads each row's time, group and stratum. Times and groups are None if unused."""
         source, options = self._training.source, self._division.options
         times = groups = None
         if "time" in options:
@@ -100,21 +105,20 @@ class TrainingSets:
         elif self._division.follows_row_order:
             times = np.arange(source.height)
         if (group := options.get("group", options.get("key"))) is not None:
-            groups = read_groups(source.seen_by(group=group), group, fewest=1)
+            groups = read_groups(source.frame_for(group=group), group, fewest=1)
         strata = np.zeros(source.height, dtype=np.int64)
-        if "stratify" in options:
-            strata = Strata.of(
-                source.seen_by(stratify=options["stratify"]), options["stratify"]
-            ).cells
+        if (stratify := options.get("stratify")) is not None:
+            strata = Strata.of(source.frame_for(stratify=stratify), stratify).cells
         elif self._has_classes:
             strata = codes_of(self._training.truth)
         return times, groups, strata
 
 
-def _turns(units: Integers, strata: Integers, seed: int) -> Integers:
-    """A random order of the units, of which every beginning has each stratum's share of rows.
+def _stratified_ranks(units: Integers, strata: Integers, seed: int) -> Integers:
+    """Ranks the units (rows or groups) at random, so that the first few are a stratified sample.
 
-    A unit that spans strata counts for its rarest.
+    However many units are taken, each stratum has about its share of their rows. A unit that spans
+    several strata counts for the rarest of them.
     """
     sizes = np.bincount(units)
     rarity = np.argsort(np.argsort(np.bincount(strata), kind="stable"))

@@ -1,4 +1,4 @@
-"""What models learn from, checked once, and a model that has learnt from some of the rows."""
+"""Checks the models and their training data once, and fits a model on chosen rows."""
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -16,11 +16,10 @@ from polars_eval._fitting.lightgbm_guard import WouldAbort
 from polars_eval._fitting.predictions import as_predictions
 from polars_eval._inputs.arguments import checked
 from polars_eval._inputs.columns import IntoColumn
-from polars_eval._inputs.errors import InputError, listing, warn
+from polars_eval._inputs.errors import InputError, listing, no_effect, warn
+from polars_eval._messages import Message
 from polars_eval._splits.columns import Integers, IntoColumns, refuse_nan, sources_of
 from polars_eval._splits.source import SplitSource
-
-_OR_A_FUNCTION = ", or wrap the estimator in a function (train, test) -> predictions"
 
 
 class Training:
@@ -40,7 +39,7 @@ class Training:
         checked("features_as", features_as, FeaturesAs)
         self.source, self.models = source, models
         self.truth = _read_truth(source, truth)
-        self._truth_sources = sources_of(source.seen_by(truth=truth), truth, "truth")
+        self._truth_sources = sources_of(source.frame_for(truth=truth), truth, "truth")
         self.weight = None if weight is None else _read_weight(source, weight)
         self.classes = Classes(self.truth, positive)
         if self.truth.dtype.is_nested():
@@ -48,9 +47,9 @@ class Training:
         self.classes.check_positive(positive)
         if "outlier_detector" in map(kind_of, models.values()):
             self.classes.warn_if_outliers_are_in_doubt()
-        self._can_teach = self.truth.is_not_null().to_numpy()
+        self._is_trainable = self.truth.is_not_null().to_numpy()
         if self.weight is not None:
-            self._can_teach = self._can_teach & self.weight.is_not_null().to_numpy()
+            self._is_trainable = self._is_trainable & self.weight.is_not_null().to_numpy()
 
         self.features = None if features is None else Features(source, features, features_as)
         if self.features is not None:
@@ -70,62 +69,71 @@ class Training:
 
     @property
     def table(self) -> Any:
-        """All features as estimators get them, if there are any."""
+        """The features of all rows in the form that estimators get, or None without features."""
         return None if self.features is None else self.features.table
 
-    def teachable(self, train: Integers) -> Integers:
-        """Without the rows whose truth or weight is null."""
-        return np.compress(self._can_teach[train], train)
+    def trainable(self, train: Integers) -> Integers:
+        """Leaves out the training rows whose truth or weight is null."""
+        return np.compress(self._is_trainable[train], train)
 
     def inputs(self, estimator: Any, rows: Integers) -> Any:
+        """The `X` that this estimator gets for these rows."""
         assert self.features is not None
         return self.features.for_model(estimator, rows)
 
     def fit(self, estimator: Any, X: Any, train: Integers) -> Any:
+        """Returns a copy of the estimator, fitted on `X` with the truth and weights of `train`."""
         weight = None if self.weight is None else self.weight[train]
         return fit_copy(estimator, X, self.truth[train], weight)
 
     def call(self, function: Any, train: Integers, test: Integers) -> object:
+        """Calls a model that is a function. Its test rows come without the truth."""
         return function(self.source.rows[train], self._rows_without_truth[test])
 
     def as_predictions(self, model: Any, returned: object, rows: Integers, who: str) -> pl.Series:
-        """A value for each row. A function may give several, where the truth has several."""
+        """Converts what a model returned to a Series with a value for each row.
+
+        A function may give several values a row if the truth has several.
+        """
         has_several = self.truth.dtype.is_nested()
         try:
             return as_predictions(returned, len(rows), who, has_several and not is_estimator(model))
         except InputError as error:
             if has_several and is_estimator(model):
-                raise self.several_values() from error
+                raise self._estimator_needs_one_value() from error
             raise
 
     @contextmanager
-    def blaming(self, model: Any, who: str) -> Iterator[None]:
-        """Says which model failed, and where; unless the input is at fault."""
+    def naming_failures(self, model: Any, who: str) -> Iterator[None]:
+        """Turns an error into a RuntimeError that names `who`, unless the input is at fault."""
         try:
             yield
         except WouldAbort:
             raise
         except Exception as error:
-            # Some estimators do take such a truth, such as a survival model's event and time.
+            # A nested truth is not refused earlier, since a survival model takes event and time.
             if self.truth.dtype.is_nested() and is_estimator(model):
-                raise self.several_values() from error
+                raise self._estimator_needs_one_value() from error
             raise RuntimeError(f"{who} failed: {type(error).__name__}: {error}") from error
 
-    def several_values(
-        self, problem: str = "an estimator is validated on one", fix: str = _OR_A_FUNCTION
-    ) -> InputError:
-        """The error for a multilabel truth, or one of several targets."""
+    def several_values_error(self, problem: str, *other_fixes: str) -> InputError:
+        """The error for a truth that has several labels or targets a row."""
         return InputError(
             f"The truth column {self.truth.name!r} is {self.truth.dtype}, with several labels or "
             f"targets a row, but {problem}",
-            f"pass one of them at a time as truth={fix}",
+            "pass one of them at a time as truth=",
+            *other_fixes,
         )
+
+    def _estimator_needs_one_value(self) -> InputError:
+        fix = "wrap the estimator in a function (train, test) -> predictions"
+        return self.several_values_error("an estimator is validated on one", fix)
 
     def _check_several_values(self, positive: object) -> None:
         if "classifier" in map(kind_of, self.models.values()):
-            raise self.several_values()
+            raise self._estimator_needs_one_value()
         if positive is not None:
-            raise self.several_values("positive= names a class of one", ", or drop positive=")
+            raise self.several_values_error("positive= names a class of one", "drop positive=")
 
     @cached_property
     def _rows_without_truth(self) -> pl.DataFrame:
@@ -133,12 +141,11 @@ class Training:
 
 
 def _warn_of_unread_features(features: IntoColumns | None, features_as: FeaturesAs) -> None:
-    given = {"features=": features is not None, "features_as=": features_as != "polars"}
+    given = {"features": features is not None, "features_as": features_as != "polars"}
     for argument in filter(given.get, given):
-        warn(
-            f"{argument} has no effect, since every model is a function, which gets Polars "
-            "frames of all columns; leave it out, and choose the features in the function."
-        )
+        reason = "every model is a function, which gets Polars frames of all columns"
+        fix = "leave it out, and choose the features in the function."
+        warn(Message(no_effect(argument, reason), fix))
 
 
 def _check_models(models: object, has_features: bool) -> None:

@@ -10,7 +10,10 @@ from polars_eval._fitting.nesting import candidates, is_pipeline, predictors, wr
 
 
 def fit_with_weights(estimator: Any, X: Any, y: Any, weight: Any) -> None:
-    """May change the estimator's metadata requests, so it must be a copy."""
+    """Fits the estimator so that the weights reach the part that predicts.
+
+    This may change the estimator's metadata requests, so the caller must pass a copy.
+    """
     sklearn = sys.modules.get("sklearn")
     if sklearn is not None and sklearn.get_config()["enable_metadata_routing"]:
         estimator.fit(X, y, sample_weight=weight)  # the user's own requests decide
@@ -23,7 +26,7 @@ def fit_with_weights(estimator: Any, X: Any, y: Any, weight: Any) -> None:
 
 
 def _keyword(estimator: Any) -> str:
-    """A pipeline takes the weights under its last step's name."""
+    """The keyword under which `fit` takes weights. A pipeline prefixes its last step's name."""
     if hasattr(estimator, "steps"):
         name, last_step = estimator.steps[-1]
         return f"{name}__{_keyword(last_step)}"
@@ -31,7 +34,10 @@ def _keyword(estimator: Any) -> str:
 
 
 def _needs_routing(estimator: Any) -> bool:
-    """Without routing, a meta-estimator passes weights only to a plain estimator, if at all."""
+    """Whether the weights reach the inner estimators only by scikit-learn's metadata routing.
+
+    Without routing, a meta-estimator passes weights only to a plain estimator, if at all.
+    """
     inner = wrapped_in(estimator)
     if not (inner and _is_router(estimator)):
         return False
@@ -40,6 +46,7 @@ def _needs_routing(estimator: Any) -> bool:
 
 
 def _is_router(estimator: Any) -> bool:
+    """Whether the estimator can route metadata to other estimators."""
     from sklearn.utils.metadata_routing import MetadataRouter
 
     with suppress(AttributeError, NotImplementedError):
@@ -48,7 +55,10 @@ def _is_router(estimator: Any) -> bool:
 
 
 def _request_weights(estimator: Any) -> None:
-    """As in a plain pipeline, transformers get none. Searches and calibrators weigh too."""
+    """Sets metadata requests in place, so that the weights go to every part that predicts.
+
+    Searches and calibrators are weighted too. Transformers are not, as in a plain pipeline.
+    """
     from sklearn.utils.validation import has_fit_parameter
 
     for part in _parts(estimator):
@@ -64,6 +74,7 @@ def _request_weights(estimator: Any) -> None:
 
 
 def _predicting(estimator: Any) -> Iterator[Any]:
+    """Yields the parts that predict, including the candidates of a parameter search."""
     for part in predictors(estimator):
         yield part
         for candidate in candidates(part):
@@ -72,6 +83,7 @@ def _predicting(estimator: Any) -> Iterator[Any]:
 
 
 def _parts(estimator: Any) -> Iterator[Any]:
+    """Yields every part that can be fitted, including transformers and a search's candidates."""
     nested = estimator.get_params(deep=True).values() if hasattr(estimator, "get_params") else ()
     for part in (estimator, *nested):
         if hasattr(part, "fit") and not isinstance(part, type):
@@ -81,11 +93,13 @@ def _parts(estimator: Any) -> Iterator[Any]:
 
 
 def _request(part: Any, method: str, wanted: bool) -> None:
+    """Sets whether a method of this part asks for `sample_weight`, if it can take any."""
     with suppress(AttributeError, TypeError):  # that method takes no weights
         getattr(part, f"set_{method}_request")(sample_weight=wanted)
 
 
 def _weighted(scoring: Any) -> Any:
+    """Returns a copy of a search's `scoring` whose scorers all ask for the weights."""
     from sklearn.metrics import get_scorer
 
     if isinstance(scoring, Mapping):

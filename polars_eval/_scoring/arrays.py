@@ -1,4 +1,4 @@
-"""Arrays, lists and Series as the columns of one frame."""
+"""Converts arrays, lists and Series to the columns of one frame."""
 
 import sys
 from collections.abc import Mapping
@@ -17,7 +17,10 @@ from polars_eval._scoring.choice import MetricChoice
 def as_frame(
     choice: MetricChoice, truth: Any, pred: Any, weight: Any
 ) -> tuple[pl.DataFrame, Metric]:
-    """A column for each argument that is given, under its name, and the metric that reads them."""
+    """Returns a frame of the given arrays, and the metric that reads it.
+
+    Each column is named after its argument, such as `truth`, `pred` or `scale`.
+    """
     if truth is None and choice.declared.family.has_truth:
         raise InputError(f"{choice.name} needs truth=, the actual values.")
     columns = {"pred": as_column("pred", pred, is_wide="quantiles" in choice.options)}
@@ -37,7 +40,7 @@ def as_frame(
 
 
 def _further_columns(choice: MetricChoice, size: int) -> dict[str, Any]:
-    """The options that have a value for each row."""
+    """The metric's options that have a value for each row, such as `scale`, by name."""
     declared, found = choice.declared, {}
     for name, option in declared.options.items():
         value: Any = choice.options.get(name)
@@ -52,7 +55,11 @@ def _further_columns(choice: MetricChoice, size: int) -> dict[str, Any]:
 
 
 def as_column(name: str, values: Any, *, is_wide: bool = False) -> pl.Series:
-    """A frame becomes a Struct and a matrix an Array, unless it has just one column."""
+    """Converts the values of the argument `name` to a Series.
+
+    A frame becomes a Struct and a matrix an Array, unless it has just one column. With `is_wide`, a
+    NumPy matrix of one column stays an Array too.
+    """
     if isinstance(values, pl.Series):
         return values
     if isinstance(values, str | bytes | set | Mapping | pl.Expr | pl.LazyFrame | None):
@@ -81,7 +88,10 @@ def as_column(name: str, values: Any, *, is_wide: bool = False) -> pl.Series:
 
 
 def _from_items(name: str, items: Any) -> pl.Series:
-    """Polars takes the type from the first item, and would cut [[1, 0], [0.5, 0.5]] to integers."""
+    """Builds a Series from Python values, in a type that fits them all.
+
+    Polars would take the type from the first item, and cut [[1, 0], [0.5, 0.5]] to integers.
+    """
     values = [item if type(item) in (int, float, str, bool) else _plain(item) for item in items]
     is_nested = any(isinstance(value, list) for value in values)
     leaves = (x for value in values for x in (value if isinstance(value, list) else [value]))
@@ -100,7 +110,10 @@ def _from_items(name: str, items: Any) -> pl.Series:
 
 
 def _as_matrix(column: pl.Series) -> pl.Series:
-    """Equally long lists of 0 and 1, or of fractions, are a matrix; others are lists of labels."""
+    """Converts equally long lists of 0 and 1, of Booleans or of floats to an Array.
+
+    Any other lists are lists of labels, and stay as they are.
+    """
     if not isinstance(column.dtype, pl.List):
         return column
     inner, widths = column.dtype.inner, column.list.len().drop_nulls().unique()
@@ -112,13 +125,17 @@ def _as_matrix(column: pl.Series) -> pl.Series:
 
 
 def _plain(item: Any) -> Any:
+    """Converts NumPy values and containers to plain Python values and lists."""
     if isinstance(item, set | tuple | list | pl.Series):
         return [_plain(each) for each in item]
     return item.tolist() if hasattr(item, "tolist") else item
 
 
 def _evident_classes(truth: pl.Series, pred: pl.Series) -> list[Any] | None:
-    """The classes of a matrix's columns, where there is no doubt. The order of text is in doubt."""
+    """The class of each column of a matrix, or None if the truth leaves them in doubt.
+
+    Text labels always leave doubt, because their order is not evident.
+    """
     if isinstance(truth.dtype, pl.Array):  # label indicators
         return None if isinstance(pred.dtype, pl.Struct) else list(range(truth.dtype.size))
     if isinstance(truth.dtype, pl.Struct):

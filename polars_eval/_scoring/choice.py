@@ -10,16 +10,17 @@ from typing import Any, Self
 
 from polars_eval._inputs.errors import InputError
 from polars_eval._jobs.metric_set import IntoMetric, as_metric, is_preset
-from polars_eval._messages import (
-    Audience,
-)
+from polars_eval._messages import Audience
 from polars_eval._metrics.mechanism.custom import declare_custom
 from polars_eval._metrics.mechanism.declaration import BUILT_IN, DECLARED, Declaration, Metric
 
 
 @dataclass(frozen=True)
 class MetricChoice:
-    """It pickles a user's metric whole, since a worker process has not run `define_metric`."""
+    """A metric's declaration, and the options that are known so far.
+
+    A user's metric is pickled with its definition, since a worker has not run `define_metric`.
+    """
 
     name: str
     declared: Declaration
@@ -27,6 +28,7 @@ class MetricChoice:
 
     @classmethod
     def of(cls, given: IntoMetric, options: Mapping[str, Any]) -> Self:
+        """Resolves a name, a metric's function or a `Metric`. The `options` override its own."""
         if isinstance(given, str) and given in DECLARED:
             return cls(given, DECLARED[given], options)
         if callable(given) and hasattr(given, "_declaration"):
@@ -44,14 +46,13 @@ class MetricChoice:
 
     @property
     def audience(self) -> Audience:
-        """Someone who passes arrays, and can pass only this metric's options beside them."""
+        """The reader of messages: someone who passes arrays, and only this metric's options."""
         return Audience("arrays", frozenset({"truth", "pred", "weight", *self.declared.options}))
 
     def metric(self) -> Metric:
-        for name in (self.options.keys() - self.declared.options.keys()) & {
-            "weight",
-            "sample_weight",
-        }:
+        """Checks the options, and builds the `Metric`."""
+        unknown = self.options.keys() - self.declared.options.keys()
+        for name in unknown & {"weight", "sample_weight"}:
             raise InputError(
                 f"{self.name} has no option {name!r}. `score` takes weights as weight=, and a "
                 "scorer from scikit-learn, as in fit(X, y, sample_weight=…)."
@@ -75,18 +76,20 @@ class MetricChoice:
 
 
 def _built_in(name: str, options: Mapping[str, Any]) -> MetricChoice:
+    """Unpickles a built-in metric."""
     return MetricChoice(name, BUILT_IN[name], options)
 
 
 def _defined(definition: bytes, options: Mapping[str, Any]) -> MetricChoice:
+    """Unpickles a user's metric, by declaring it again from its definition."""
     declared = declare_custom(*pickle.loads(definition))
     return MetricChoice(declared.name, declared, options)
 
 
 def _custom(name: str, family: str, declaration: bytes, options: Mapping[str, Any]) -> MetricChoice:
-    """Loads a user's metric as version 0.1 pickled it: with that version's code around it.
+    """Unpickles a user's metric that version 0.1 saved, together with that version's own code.
 
-    Only the user's own function is taken from that, and declared anew.
+    Only the user's function and the facts about it are taken from the pickle, and declared anew.
     """
     old = _ForgivingUnpickler(io.BytesIO(declaration)).load()
     function = inspect.getclosurevars(old.formula).nonlocals["function"]
@@ -95,7 +98,7 @@ def _custom(name: str, family: str, declaration: bytes, options: Mapping[str, An
 
 
 class _ForgivingUnpickler(pickle.Unpickler):
-    """Puts a blank in place of each private name of this package, which may have moved since."""
+    """Loads a placeholder for each private name of this package, which may have moved since."""
 
     def find_class(self, module: str, name: str) -> Any:
         if module.startswith("polars_eval._"):

@@ -1,4 +1,4 @@
-"""A scorer's prediction: the classes to read it by, and the options that the metric then needs."""
+"""Gets a scorer's predictions from an estimator, and the options that the metric needs for them."""
 
 from typing import Any
 
@@ -14,14 +14,15 @@ from polars_eval._fitting.asking import (
 )
 from polars_eval._fitting.classes import Classes
 from polars_eval._fitting.estimators import kind_of, learnt_classes
-from polars_eval._inputs.errors import InputError, listing, warn
+from polars_eval._inputs.errors import InputError, listing, no_effect, warn
+from polars_eval._messages import Message
 from polars_eval._scoring.choice import MetricChoice
 
 
-def respond(
+def predict_for_metric(
     estimator: Any, X: Any, truth: pl.Series | None, choice: MetricChoice
 ) -> tuple[Any, MetricChoice]:
-    """The prediction, and the metric with the options that say how to read it."""
+    """Returns the estimator's predictions for `X`, and the metric with the options to read them."""
     if truth is None:
         return estimator.predict(X), choice
     name = type(estimator).__name__
@@ -33,7 +34,7 @@ def respond(
     check_can_answer(estimator, name, metric, classes)
     question = Question.of(metric, classes)
     if has_outputs:
-        return _of_each_output(estimator, X, method_for(estimator, question, classes)), choice
+        return _predict_each_output(estimator, X, method_for(estimator, question, classes)), choice
     if kind_of(estimator) == "outlier_detector":
         _warn_if_outliers_are_the_majority(estimator, X, truth, classes)
     pred = ask(estimator, X, question, classes)
@@ -47,15 +48,16 @@ def respond(
         )
     given = metric.options.get("classes")
     if given is not None and set(given) != classes.labels.keys():
-        warn(
-            f"classes= has no effect, since {name} gives a score for each of its own classes, "
-            f"{listing(classes.labels)}; leave it out."
-        )
+        reason = f"{name} gives a score for each of its own classes, {listing(classes.labels)}"
+        warn(Message(no_effect("classes", reason), "leave it out."))
     return pred.to_numpy(), choice.with_options(classes=list(classes.labels))
 
 
 def _classes(estimator: Any, truth: pl.Series, choice: MetricChoice) -> Classes:
-    """A scorer sees one fold's truth, which may lack a class, so a classifier's own serve."""
+    """The classes to match the predictions to, which are a classifier's own if it has any.
+
+    A scorer sees only one fold's truth, which may lack a class.
+    """
     positive, learnt = choice.options.get("positive"), learnt_classes(estimator)
     if positive is not None and positive not in learnt and len(learnt) > 1:
         raise InputError(f"positive={positive!r} is none of the classes {listing(learnt)}.")
@@ -83,7 +85,10 @@ def _classes(estimator: Any, truth: pl.Series, choice: MetricChoice) -> Classes:
 def _warn_if_outliers_are_the_majority(
     detector: Any, X: Any, truth: pl.Series, classes: Classes
 ) -> None:
-    """The rarer class is taken for the outliers, but 0 seldom means that: they may be most rows."""
+    """Warns if a rarer class 0 is taken for the outliers, but the detector flags the other class.
+
+    The label 0 seldom means an outlier, so the outliers may then be most of the rows.
+    """
     guessed = classes.outlier_and_inlier
     if not guessed or guessed[0] != 0 or truth.n_unique() < 2 or not hasattr(detector, "predict"):
         return
@@ -97,8 +102,8 @@ def _warn_if_outliers_are_the_majority(
         )
 
 
-def _of_each_output(estimator: Any, X: Any, method: str) -> Any:
-    """A matrix with a column for each of the truth's labels or targets."""
+def _predict_each_output(estimator: Any, X: Any, method: str) -> Any:
+    """Predicts a matrix with a column for each of the truth's labels or targets."""
     found = getattr(estimator, method)(X)
     if not (method == "predict_proba" and isinstance(found, list)):
         return found

@@ -7,9 +7,7 @@ import polars as pl
 
 from polars_eval._inputs.errors import warn
 from polars_eval._jobs.metric_set import IntoMetric
-from polars_eval._messages import (
-    addressing,
-)
+from polars_eval._messages import addressing
 from polars_eval._reports.report import report
 from polars_eval._scoring.arrays import as_frame
 from polars_eval._scoring.choice import MetricChoice
@@ -31,7 +29,7 @@ def score(
         the classes in rising order if the truth is numbers and has them all; else pass `classes=`.
         For a regression metric, a truth with several columns holds several targets.
     **options
-        The metric's. One that names a column elsewhere, such as `scale`, takes the values.
+        The metric's options. One that elsewhere names a column, such as `scale`, takes an array.
 
     Returns
     -------

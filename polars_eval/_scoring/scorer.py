@@ -7,20 +7,18 @@ from typing import Any
 
 from polars_eval._inputs.errors import InputError
 from polars_eval._jobs.metric_set import IntoMetric
-from polars_eval._messages import (
-    addressing,
-)
+from polars_eval._messages import addressing
 from polars_eval._metrics.mechanism.declaration import oriented
 from polars_eval._metrics.mechanism.expression import value_of
 from polars_eval._scoring.arrays import as_column, as_frame
 from polars_eval._scoring.choice import MetricChoice
-from polars_eval._scoring.responses import respond
+from polars_eval._scoring.responses import predict_for_metric
 from polars_eval._scoring.targets import each_target
 
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Scorer:
-    """What `scorer` returns."""
+    """A metric as a scikit-learn scorer, which is called as `(estimator, X, y)`. See `scorer`."""
 
     _choice: MetricChoice
 
@@ -30,7 +28,7 @@ class Scorer:
         if has_truth and y is None:
             raise InputError(f"{self._choice.name} needs y, the actual values", "pass it after X")
         truth = as_column("truth", y).alias("truth") if has_truth else None
-        pred, choice = respond(estimator, X, truth, self._choice)
+        pred, choice = predict_for_metric(estimator, X, truth, self._choice)
         with addressing(choice.audience):
             frame, metric = as_frame(choice, truth, pred, sample_weight)
             values = [value_of(metric, target) for target in each_target(frame, metric)]
@@ -40,7 +38,7 @@ class Scorer:
         return "scorer" + repr(self._choice.metric()).removeprefix("Metric")
 
     def get_metadata_routing(self) -> Any:
-        """Where scikit-learn routes metadata, this asks for the weights."""
+        """Asks scikit-learn for `sample_weight`, when metadata routing is on."""
         from sklearn.utils.metadata_routing import MetadataRequest
 
         request = MetadataRequest(owner=repr(self))
@@ -48,7 +46,7 @@ class Scorer:
         return request
 
     def _accept_sample_weight(self) -> bool:
-        """A search with weights asks this of every scorer in a dict."""
+        """Says that weights are accepted. A weighted search asks this of each scorer in a dict."""
         return True
 
 
@@ -66,7 +64,7 @@ def scorer(metric: IntoMetric, **options: Any) -> Scorer:
     metric
         A name, a `Metric` or a metric's function.
     **options
-        The metric's.
+        The metric's options, such as `positive` or `threshold`.
 
     Examples
     --------

@@ -1,4 +1,4 @@
-"""A regression of several targets, taken apart so that each target is scored alone."""
+"""Takes a regression of several targets apart, so that each target is scored alone."""
 
 import polars as pl
 
@@ -11,24 +11,27 @@ _ONE_AT_A_TIME = "score one target at a time, in a call or a scoring function of
 
 
 def each_target(frame: pl.DataFrame, metric: Metric) -> list[pl.DataFrame]:
-    """A frame for each target. To any metric but a regression's, a matrix means something else."""
+    """Returns a frame for each target of a regression.
+
+    For any other metric a matrix does not hold targets, so the one frame is returned as it is.
+    """
     declared = metric._declared
     if not _has_targets(frame, metric):
         return [frame]
     if declared.family is families.QUANTILES or metric.options.get("quantiles"):
         raise InputError(
-            "`truth` has several values a row, but quantiles forecast one", f"{_ONE_AT_A_TIME}"
+            "`truth` has several values a row, but quantiles forecast one", _ONE_AT_A_TIME
         )
     truth = _targets(frame["truth"])
     if declared.form in ("sum", "maximum") and len(truth) > 1:
         raise InputError(
             f"`truth` has {len(truth)} targets, but {metric.name} is a {declared.form} of "
             "errors, which has no mean over targets",
-            f"{_ONE_AT_A_TIME}",
+            _ONE_AT_A_TIME,
             "choose a metric such as mae",
         )
     matrices = ["pred", *(name for name in metric._columns if frame[name].dtype.is_nested())]
-    columns = {name: _matched(frame[name], frame["truth"], len(truth)) for name in matrices}
+    columns = {name: _matched_targets(frame[name], frame["truth"], len(truth)) for name in matrices}
     return [
         frame.with_columns(truth=target, **{name: each[nth] for name, each in columns.items()})
         for nth, target in enumerate(truth)
@@ -36,6 +39,7 @@ def each_target(frame: pl.DataFrame, metric: Metric) -> list[pl.DataFrame]:
 
 
 def _has_targets(frame: pl.DataFrame, metric: Metric) -> bool:
+    """Whether the truth holds several regression targets that the metric must score one by one."""
     family = metric._declared.family
     if family.task != "regression" or not frame["truth"].dtype.is_nested():
         return False
@@ -49,7 +53,7 @@ def _has_targets(frame: pl.DataFrame, metric: Metric) -> bool:
 
 
 def _targets(column: pl.Series) -> list[pl.Series]:
-    """The columns of a frame, of a matrix, or of equally long lists."""
+    """Splits a Struct, an Array or equally long lists into a Series for each target."""
     if isinstance(column.dtype, pl.Struct):
         return column.struct.unnest().get_columns()
     if not column.dtype.is_nested():
@@ -64,8 +68,8 @@ def _targets(column: pl.Series) -> list[pl.Series]:
     return [lists.list.get(nth) for nth in range(widths[0] if len(widths) else 1)]
 
 
-def _matched(column: pl.Series, truth: pl.Series, n_targets: int) -> list[pl.Series]:
-    """The column's targets in the truth's order: by name where both have the same names."""
+def _matched_targets(column: pl.Series, truth: pl.Series, n_targets: int) -> list[pl.Series]:
+    """Splits a column into targets in the truth's order: by name if both have the same names."""
     targets = _targets(column)
     if len(targets) != n_targets:
         raise InputError(

@@ -1,7 +1,7 @@
-"""Placing whole groups in parts, so that the parts get their share of rows and of each stratum.
+"""Assigns whole groups to parts (folds or sides), so that each gets its share of every stratum.
 
-The best placement is NP-hard to find. This one is greedy, roughly largest group first, and keeps
-the best of several seeded attempts.
+The best assignment is NP-hard to find. This one is greedy: it places groups in roughly descending
+size, and keeps the best of several attempts whose order is perturbed by the seed.
 """
 
 import numpy as np
@@ -14,6 +14,7 @@ from polars_eval._splits.dealing import shuffle_within
 from polars_eval._splits.strata import Strata
 from polars_eval._statistics.hashing import another_seed, as_fractions, random_words
 
+# These limits were chosen to bound the running time; no benchmark tunes them.
 _BUNDLES = 1024
 _BUNDLES_IN_SMALLEST_PART = 8
 _MOST_ATTEMPTS = 32
@@ -21,7 +22,10 @@ _MOST_CELLS = 2000
 
 
 def place_groups(groups: Integers, strata: Strata, shares: Floats, seed: int) -> Integers:
-    """Each row's part. No part is empty, provided that there are as many groups as parts."""
+    """Returns each row's part, aiming to give part `i` the fraction `shares[i]` of the rows.
+
+    No part is empty, provided that there are at least as many groups as parts.
+    """
     count = max(_BUNDLES, int(_BUNDLES_IN_SMALLEST_PART / shares.min()))
     bundles = _bundle(groups, strata.classes, count, seed)[groups]
     if strata.cells.max() >= _MOST_CELLS:
@@ -45,10 +49,11 @@ def place_groups(groups: Integers, strata: Strata, shares: Floats, seed: int) ->
 def _place_in_order(
     order: Integers, loads: Floats, has_class: NDArray[np.bool_], shares: Floats
 ) -> tuple[tuple[int, float], Integers]:
-    """The flaws of a greedy placement (classes stuck in one part, imbalance), and the placement.
+    """Places each bundle in turn in the part that suits it best. Returns the cost and the parts.
 
-    A bundle's load is its number of rows, followed by its number in each stratum. Imbalance is
-    Pearson's chi-square of the parts' loads against their shares, up to a constant.
+    A bundle's load is its number of rows, followed by its number in each stratum. The cost is a
+    pair: the number of classes that are confined to one part, then the imbalance. Imbalance is
+    sum(placed² / target), which is Pearson's chi-square of the parts' loads, up to a constant.
     """
     targets = shares[:, None] * np.maximum(loads.sum(axis=0), 1)
     placed = np.zeros_like(targets)
@@ -61,25 +66,27 @@ def _place_in_order(
         to_come -= classes
         imbalance = (load * (2 * placed + load) / targets).sum(axis=1)
         overflow = np.maximum(placed[:, 0] + load[0] - targets[:, 0], 0)
+        # A class's last bundle must go elsewhere if all its others are in one part.
         last_chance = classes & (to_come == 0) & (reached.sum(axis=0) == 1)
-        strands = reached[:, last_chance].sum(axis=1)
+        n_confined = reached[:, last_chance].sum(axis=1)
         is_empty = placed[:, 0] == 0
         leaves_a_part_empty = ~is_empty & (is_empty.sum() >= len(order) - done)
 
-        rising_in_importance = (imbalance, overflow, strands, leaves_a_part_empty)
+        rising_in_importance = (imbalance, overflow, n_confined, leaves_a_part_empty)
         part = parts[bundle] = np.lexsort(rising_in_importance)[0]
         placed[part] += load
         reached[part] |= classes
 
-    stuck = int(np.count_nonzero(reached.sum(axis=0) == 1))
-    return (stuck, float((placed * placed / targets).sum())), parts
+    n_left_confined = int(np.count_nonzero(reached.sum(axis=0) == 1))
+    return (n_left_confined, float((placed * placed / targets).sum())), parts
 
 
 def _bundle(groups: Integers, classes: Integers, count: int, seed: int) -> Integers:
-    """Each group's bundle. Bundling bounds the greedy loop, however many groups there are.
+    """Merges groups into at most `3 * count` bundles, and returns each group's bundle.
 
-    The `count` largest groups stay alone, and so do `count` random ones, for fine adjustment. The
-    rest are dealt to `count` bundles by their rarest class, which spreads that class out.
+    This bounds the greedy loop, however many groups there are. The `count` largest groups stay
+    alone, and so do `count` random ones, for fine adjustment. The rest are dealt to `count` bundles
+    in the order of their rarest class, which spreads that class out.
     """
     sizes = np.bincount(groups)
     if len(sizes) <= 3 * count:
@@ -102,6 +109,7 @@ def _bundle(groups: Integers, classes: Integers, count: int, seed: int) -> Integ
 
 
 def _cross_count(rows: Integers, columns: Integers) -> Floats:
+    """The contingency table of two arrays of codes."""
     height, width = rows.max() + 1, columns.max() + 1
     counts = np.bincount(rows * width + columns, minlength=height * width)
     return counts.reshape(height, width).astype(np.float64)

@@ -16,7 +16,7 @@ Integers: TypeAlias = NDArray[np.int64]
 
 
 def expressions(columns: IntoColumns, argument: str, names: Container[str] = ()) -> list[pl.Expr]:
-    """One expression for each name or expression given. Text among `names` is never a pattern."""
+    """Turns an argument into a list of expressions. A string in `names` is never a pattern."""
     items: list[Any] = list(columns) if isinstance(columns, list | tuple) else [columns]
     if not items or not all(isinstance(item, str | pl.Expr) for item in items):
         got = repr(columns) if isinstance(columns, list | tuple) else type(columns).__name__
@@ -28,17 +28,18 @@ def expressions(columns: IntoColumns, argument: str, names: Container[str] = ())
 
 
 def named_in(columns: IntoColumns, argument: str) -> list[str]:
-    """The frame's columns that the argument refers to by name."""
+    """The names of the columns that the argument refers to, leaving out selectors."""
     names = (name for item in expressions(columns, argument) for name in item.meta.root_names())
     return list(dict.fromkeys(names))
 
 
 def require(available: Sequence[str], columns: IntoColumns, argument: str) -> None:
+    """Raises if the argument names a column that is not available."""
     require_columns(named_in(columns, argument), available, argument)
 
 
 def sources_of(frame: pl.DataFrame, columns: IntoColumns, argument: str) -> list[str]:
-    """The frame's columns that the expressions read, by name or through a selector."""
+    """The names of the frame's columns that the argument reads, by name or through a selector."""
     sources: set[str] = set()
     pending = expressions(columns, argument, frame.columns)
     while pending:
@@ -51,7 +52,7 @@ def sources_of(frame: pl.DataFrame, columns: IntoColumns, argument: str) -> list
 
 
 def read(frame: pl.DataFrame, columns: IntoColumns, argument: str) -> list[pl.Series]:
-    """The values of one or more columns or expressions, ready to compute with."""
+    """Evaluates the argument like `select`, but refuses Object columns and gives working names."""
     found = select(frame, columns, argument)
     for column in found:
         if column.dtype == pl.Object:
@@ -64,12 +65,12 @@ def read(frame: pl.DataFrame, columns: IntoColumns, argument: str) -> list[pl.Se
 
 
 def working_name(name: str) -> str:
-    """A Series' methods fail if its name looks like a pattern, so such a name gains a space."""
+    """A name that is safe for a Series, whose methods fail if its name looks like a pattern."""
     return f"{name} " if is_pattern(name) else name
 
 
 def select(frame: pl.DataFrame, columns: IntoColumns, argument: str) -> list[pl.Series]:
-    """The values of one or more columns or expressions, under their own names."""
+    """Evaluates the argument to one Series for each column that it matches, under its own name."""
     require(frame.columns, columns, argument)
     items = expressions(columns, argument, frame.columns)
     found = [column for item in items for column in frame.select(item)]
@@ -113,7 +114,7 @@ def refuse_nan(column: pl.Series, argument: str) -> None:
 
 
 def codes_of(column: pl.Series) -> Integers:
-    """Number the distinct values 0, 1, 2, … in sorted order, with null last.
+    """Numbers the distinct values 0, 1, 2, … in sorted order, with null last.
 
     The numbers depend neither on the order of the rows nor on how the values are stored.
     """
@@ -129,7 +130,7 @@ def codes_of(column: pl.Series) -> Integers:
 
 
 def joint_codes(codes: Sequence[Integers]) -> Integers:
-    """Number the distinct combinations, sorted by the first codes, then the second, and so on."""
+    """Numbers the distinct combinations of codes 0, 1, 2, … in lexicographic order."""
     joint, *others = codes
     for other in others:
         joint = codes_of(pl.Series(joint * (other.max(initial=0) + 1) + other))
@@ -137,6 +138,7 @@ def joint_codes(codes: Sequence[Integers]) -> Integers:
 
 
 def is_whole(column: pl.Series) -> bool:
+    """Whether the column holds integers, or floats that have no fractional part."""
     dtype = column.dtype
     return dtype.is_integer() or (dtype.is_float() and (column == column.floor()).all())
 
@@ -150,5 +152,6 @@ def _is_small_whole_numbers(column: pl.Series) -> bool:
 
 
 def _close_gaps(numbers: Integers) -> Integers:
+    """Renumbers non-negative integers as 0, 1, 2, … and keeps their order."""
     occurs = np.bincount(numbers) > 0
     return numbers if occurs.all() else (occurs.cumsum() - 1)[numbers]

@@ -1,4 +1,4 @@
-"""Dealing single rows to folds, at random and in exact numbers."""
+"""Assigns single rows to folds or to a test set, at random and in exact numbers."""
 
 import numpy as np
 
@@ -9,7 +9,7 @@ from polars_eval._statistics.hashing import another_seed, random_words
 
 
 def shuffle_within(cells: Integers, seed: int) -> Integers:
-    """Row numbers, ordered by cell and at random within each cell."""
+    """Returns all row numbers, sorted by cell and in random order within each cell."""
     row_bits = len(cells).bit_length()
     cell_bits = int(cells.max(initial=0)).bit_length()
     # Sorting values is several times as fast as an argsort, so one word holds
@@ -26,7 +26,10 @@ def shuffle_within(cells: Integers, seed: int) -> Integers:
 
 
 def deal_in_turn(cells: Integers, k: int, seed: int) -> Integers:
-    """Each row's fold. Fold sizes differ by at most one row, overall and within each cell."""
+    """Returns each row's fold, by dealing the shuffled rows to the `k` folds like cards.
+
+    Fold sizes differ by at most one row, both overall and within each cell.
+    """
     # The narrowest type keeps the scattered writes in the processor's cache.
     turns = np.arange(k, dtype=np.min_scalar_type(k))
     folds = np.empty(len(cells), dtype=turns.dtype)
@@ -35,12 +38,16 @@ def deal_in_turn(cells: Integers, k: int, seed: int) -> Integers:
 
 
 def draw_test_rows(strata: Strata, n_test: int, seed: int) -> Integers:
-    """Exactly `n_test` row numbers: each class's quota, spread evenly over its quantile bins."""
+    """Draws a stratified sample of exactly `n_test` row numbers.
+
+    Each class fills its quota by systematic sampling: equal steps from a random start, through its
+    rows in the order of their quantile bins. That spreads the quota evenly over the bins.
+    """
     sizes = np.bincount(strata.classes)
     _check_room_for_classes(strata, sizes, n_test)
-    luck = random_words(len(sizes), another_seed(seed))
-    quotas = _quotas(sizes, n_test, tie_break=np.argsort(luck))
-    offsets = (luck % sizes.astype(np.uint64)).astype(np.int64)
+    random_bits = random_words(len(sizes), another_seed(seed))
+    quotas = _quotas(sizes, n_test, tie_break=np.argsort(random_bits))
+    offsets = (random_bits % sizes.astype(np.uint64)).astype(np.int64)
 
     def per_draw(per_class: Integers) -> Integers:
         return np.repeat(per_class, quotas)
@@ -51,7 +58,10 @@ def draw_test_rows(strata: Strata, n_test: int, seed: int) -> Integers:
 
 
 def _quotas(sizes: Integers, n_test: int, tie_break: Integers) -> Integers:
-    """Test rows per class, by largest remainder; a class of two or more keeps a row each side."""
+    """Apportions `n_test` rows to the classes in proportion to size, by largest remainder.
+
+    A class of two or more rows keeps at least one row on each side.
+    """
     n_rows = sizes.sum()
     fewest = (sizes > 1).astype(np.int64)
     most = sizes - fewest
@@ -59,14 +69,15 @@ def _quotas(sizes: Integers, n_test: int, tie_break: Integers) -> Integers:
     while missing := n_test - int(quotas.sum()):
         direction = 1 if missing > 0 else -1
         room = most - quotas if missing > 0 else quotas - fewest
-        claim = direction * (sizes * n_test - quotas * n_rows)
-        by_claim = np.lexsort((tie_break, -claim))
-        chosen = by_claim[room[by_claim] > 0][: abs(missing)]
+        remainder = direction * (sizes * n_test - quotas * n_rows)
+        by_remainder = np.lexsort((tie_break, -remainder))
+        chosen = by_remainder[room[by_remainder] > 0][: abs(missing)]
         quotas[chosen] += direction * np.minimum(room[chosen], abs(missing) // len(chosen))
     return quotas
 
 
 def _check_room_for_classes(strata: Strata, sizes: Integers, n_test: int) -> None:
+    """Raises unless both sides can hold a row of every class that has two or more."""
     n_classes = np.count_nonzero(sizes > 1)
     smaller_side = min(n_test, len(strata.classes) - n_test)
     if n_classes > smaller_side:

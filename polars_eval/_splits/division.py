@@ -1,4 +1,4 @@
-"""The arguments `cv` and `group`, resolved into repeats of folds."""
+"""Resolves the arguments `cv` and `group` into folds, whatever form `cv` takes."""
 
 from dataclasses import dataclass, replace
 from functools import partial
@@ -9,8 +9,9 @@ import polars as pl
 
 from polars_eval._inputs.arguments import is_integer
 from polars_eval._inputs.errors import InputError, warn
+from polars_eval._messages import Message
 from polars_eval._splits.columns import Integers, IntoColumns, codes_of, is_whole
-from polars_eval._splits.folds import NEVER_TESTED, REPEAT_COLUMNS, Folds, parts_a_group
+from polars_eval._splits.folds import NEVER_TESTED, REPEAT_COLUMNS, Folds, separates_a_group
 from polars_eval._splits.kfold import KFold
 from polars_eval._splits.scheme import Scheme, read_groups
 from polars_eval._splits.source import SplitSource
@@ -21,16 +22,21 @@ IntoFolds: TypeAlias = int | str | Scheme | Splitter | Pairs
 
 @dataclass(frozen=True)
 class Division:
-    """How the rows are divided.
+    """The folds of a cross-validation, and how they were made.
 
     Attributes
     ----------
+    repeats
+        The folds of each repeat.
     options
-        The columns that it goes by: `stratify`, `group`, `key` and `time`.
+        The column arguments that shaped the folds, out of `stratify`, `group`, `key` and `time`.
+    seed
+        The scheme's seed, from which a learning curve also draws its training sets.
     column
-        The user's own fold column, if that is what divides them.
+        The user's own fold column, if `cv` named one.
     follows_row_order
-        Whether a splitter takes the order of the rows for time.
+        Whether `cv` is a splitter that trains only on rows above its test rows, so that the order
+        of the rows stands for time.
     """
 
     repeats: list[Folds]
@@ -40,10 +46,11 @@ class Division:
     follows_row_order: bool = False
 
     def folds(self) -> list[tuple[int, int]]:
-        """Each repeat's number, with each of its folds'."""
+        """The (repeat, fold) numbers of every fold."""
         return [(r, fold) for r, folds in enumerate(self.repeats) for fold in range(len(folds))]
 
     def describe(self, repeat: int, fold: int) -> str:
+        """Names a fold for a message, as in "fold 2 of repeat 1"."""
         of_repeat = f" of repeat {repeat}" if len(self.repeats) > 1 else ""
         return f"fold {self.repeats[repeat].labels[fold]!r}{of_repeat}"
 
@@ -55,14 +62,18 @@ def divide(
     truth: pl.Series | None = None,
     features: Any = None,
 ) -> Division:
-    """Only a scikit-learn splitter looks at the `truth` and `features`."""
-    repeat_of = None if truth is None else _repeats_in(source, truth)
+    """Divides the rows into the folds that `cv` asks for, and checks them against `group`.
+
+    The `truth` and `features` are passed to a scikit-learn splitter. The `truth` also helps to
+    recognise a frame that holds each row once for every repeat.
+    """
+    repeat_of = None if truth is None else _repeat_of_each_row(source, truth)
     grouped = {} if group is None else {"group": group}
     if isinstance(cv, str):
         column = source.read_one(cv, "cv")
         folds = Folds.from_column(column)
         repeats = [folds] if repeat_of is None else _within_repeats(folds, repeat_of)
-        if _parts_a_group(repeats, source, group):
+        if _separates_a_group(repeats, source, group):
             raise InputError(
                 f"The cv column {cv!r} parts a group of group=",
                 "pass cv=pe.KFold(...)",
@@ -70,18 +81,16 @@ def divide(
             )
         return Division(repeats, grouped, column=column)
     if is_splitter(cv):
-        groups = None if group is None else _group_values(source, group)
-        repeats = _repeats_of(cv, source.height, features, truth, groups)
-        if _parts_a_group(repeats, source, group):
-            warn(
-                f"cv={name_of(cv)} puts a group of group= on both sides of a fold; pass "
-                "cv=pe.KFold(...) to keep groups together, or drop group=."
-            )
+        groups = None if group is None else _groups_for_splitter(source, group)
+        repeats = _run_splitter(cv, source.height, features, truth, groups)
+        if _separates_a_group(repeats, source, group):
+            cause = f"cv={name_of(cv)} puts a group of group= on both sides of a fold"
+            warn(Message(cause, "pass cv=pe.KFold(...) to keep groups together", "drop group=."))
         division = Division(repeats, grouped, follows_row_order=_trains_on_earlier_rows(repeats))
     else:
         scheme = as_scheme(cv, group)
         options = scheme._column_options()
-        repeats = scheme._repeats(source.seen_by(**options))
+        repeats = scheme._repeats(source.frame_for(**options))
         division = Division(repeats, options, getattr(scheme, "seed", 0))
     if repeat_of is not None and not division.options.keys() & {"group", "key", "time"}:
         raise InputError(
@@ -93,6 +102,7 @@ def divide(
 
 
 def as_scheme(cv: object, group: IntoColumns | None = None) -> Scheme:
+    """Turns a number of folds or a scheme into a scheme that keeps any `group` together."""
     scheme: Any = KFold(cv) if is_integer(cv) else cv  # type: ignore[arg-type]
     if not isinstance(scheme, Scheme):
         raise InputError(
@@ -110,11 +120,15 @@ def as_scheme(cv: object, group: IntoColumns | None = None) -> Scheme:
     return replace(scheme, **changes)
 
 
-def _repeats_in(source: SplitSource, truth: pl.Series) -> Integers | None:
-    """Each row's repeat, if the frame holds copies of rows, as `with_folds` gives for repeats."""
+def _repeat_of_each_row(source: SplitSource, truth: pl.Series) -> Integers | None:
+    """Returns each row's repeat if the frame holds repeated rows from `with_folds`, or else None.
+
+    Such a frame has unique pairs of integers in `repeat` and `row`, and the copies of a `row` agree
+    on the truth.
+    """
     if not all(source.names.count(name) == 1 for name in REPEAT_COLUMNS):
         return None
-    numbers = source.seen_by(cv=list(REPEAT_COLUMNS)).select(*REPEAT_COLUMNS)
+    numbers = source.frame_for(cv=list(REPEAT_COLUMNS)).select(*REPEAT_COLUMNS)
     if not all(dtype.is_integer() for dtype in numbers.dtypes) or numbers.is_duplicated().any():
         return None
     n_rows = numbers["row"].n_unique()
@@ -123,7 +137,7 @@ def _repeats_in(source: SplitSource, truth: pl.Series) -> Integers | None:
 
 
 def _within_repeats(folds: Folds, repeat_of: Integers) -> list[Folds]:
-    """A fold must not train on its own rows' copies in the other repeats."""
+    """Separates a fold column by repeat, so that no fold trains on copies of its test rows."""
 
     def trains_on(tested_in: Integers, repeat: int, fold: int) -> Integers:
         return np.flatnonzero((repeat_of == repeat) & (tested_in != fold))
@@ -138,18 +152,20 @@ def _within_repeats(folds: Folds, repeat_of: Integers) -> list[Folds]:
     return repeats
 
 
-def _parts_a_group(repeats: list[Folds], source: SplitSource, group: IntoColumns | None) -> bool:
+def _separates_a_group(
+    repeats: list[Folds], source: SplitSource, group: IntoColumns | None
+) -> bool:
     if group is None:
         return False
-    return parts_a_group(repeats, read_groups(source.seen_by(group=group), group, fewest=2))
+    return separates_a_group(repeats, read_groups(source.frame_for(group=group), group, fewest=2))
 
 
-def _repeats_of(
+def _run_splitter(
     cv: Splitter | Pairs, n_rows: int, features: Any, truth: pl.Series | None, groups: Any
 ) -> list[Folds]:
-    """A stratified splitter cannot read a truth with several values a row, and does not say so."""
+    """Runs a splitter, and explains its failure to stratify by a truth of several values a row."""
     try:
-        return repeats_of(cv, n_rows, features, _labels(truth), groups)
+        return repeats_of(cv, n_rows, features, _truth_for_splitter(truth), groups)
     except InputError as error:
         if truth is None or not truth.dtype.is_nested() or "Stratified" not in name_of(cv):
             raise
@@ -160,16 +176,23 @@ def _repeats_of(
         ) from error
 
 
-def _group_values(source: SplitSource, group: IntoColumns) -> Any:
-    """As they are where a splitter can sort them, and else numbered. Nulls are one group."""
-    frame = source.seen_by(group=group)
+def _groups_for_splitter(source: SplitSource, group: IntoColumns) -> Any:
+    """The `groups` array for a scikit-learn splitter.
+
+    It holds the column's own values if the splitter can sort them, and group numbers otherwise.
+    Nulls form one group.
+    """
+    frame = source.frame_for(group=group)
     codes = read_groups(frame, group, fewest=2)
     first, *others = source.read(group, "group")
     return codes if others or first.has_nulls() or first.dtype.is_nested() else first.to_numpy()
 
 
-def _labels(truth: pl.Series | None) -> Any:
-    """Nulls would stop a stratified splitter, so they become a class."""
+def _truth_for_splitter(truth: pl.Series | None) -> Any:
+    """The `y` array for a scikit-learn splitter.
+
+    Null labels would stop a stratified splitter, so they are numbered as a class of their own.
+    """
     if truth is None:
         return None
     has_gaps = truth.has_nulls() and not (truth.dtype.is_float() and not is_whole(truth))
@@ -177,5 +200,6 @@ def _labels(truth: pl.Series | None) -> Any:
 
 
 def _trains_on_earlier_rows(repeats: list[Folds]) -> bool:
+    """Whether, in every fold, all training rows come before all test rows in the frame."""
     sides = (folds.rows(fold) for folds in repeats for fold in range(len(folds)))
     return all(train.max() < test.min() for train, test in sides)

@@ -16,9 +16,16 @@ REPEAT_COLUMNS = {"repeat": pl.Int32(), "row": pl.Int64()}
 
 @dataclass(frozen=True)
 class Folds:
-    """One repeat: the fold that tests each row.
+    """The folds of one repeat, in which a row is tested at most once.
 
-    A fold trains on all other rows, unless `trains_on` gives its row numbers.
+    Attributes
+    ----------
+    tested_in
+        The number of the fold that tests each row, or `NEVER_TESTED`.
+    labels
+        What each fold is called in results and messages.
+    trains_on
+        Gives the training row numbers of a fold. Without it, a fold trains on all other rows.
     """
 
     tested_in: Integers
@@ -27,7 +34,7 @@ class Folds:
 
     @classmethod
     def from_column(cls, column: pl.Series) -> Self:
-        """One fold for each distinct value. Rows with a null are only ever trained on."""
+        """Makes a fold of each distinct value. Rows with a null are only ever trained on."""
         refuse_nan(column, "cv")
         tested_in = np.where(column.is_null().to_numpy(), NEVER_TESTED, codes_of(column))
         codes, first_rows = np.unique(tested_in, return_index=True)
@@ -42,7 +49,7 @@ class Folds:
         return len(self.labels)
 
     def trains_on_all_others(self) -> bool:
-        """Whether a fold column says all that there is to say."""
+        """Whether each fold trains on every row that it does not test, as a fold column implies."""
         sides = () if self.trains_on is None else map(self.rows, range(len(self)))
         return all(len(np.union1d(*rows)) == len(self.tested_in) for rows in sides)
 
@@ -60,14 +67,17 @@ class Folds:
         return train, np.flatnonzero(is_test)
 
 
-def parts_a_group(repeats: Sequence[Folds], groups: Integers) -> bool:
+def separates_a_group(repeats: Sequence[Folds], groups: Integers) -> bool:
     """Whether any fold trains on a group that it tests."""
     sides = (folds.rows(fold) for folds in repeats for fold in range(len(folds)))
     return any(np.isin(groups[test], groups[train]).any() for train, test in sides)
 
 
 def with_fold_columns(rows: pl.DataFrame, repeats: Sequence[Folds], name: str) -> pl.DataFrame:
-    """The rows with their fold. With several repeats, once for each, with `repeat` and `row`."""
+    """Adds the fold column to the rows.
+
+    With several repeats, the rows are returned once for each, with the columns `repeat` and `row`.
+    """
     fold = fold_column(np.concatenate([folds.tested_in for folds in repeats])).alias(name)
     if len(repeats) == 1:
         return rows.with_columns(fold)
@@ -78,10 +88,9 @@ def with_fold_columns(rows: pl.DataFrame, repeats: Sequence[Folds], name: str) -
 
 
 def check_name_is_free(name: str, taken: Collection[str], fix: str) -> None:
+    """Raises if a column that is to be added exists already. `fix` is the other way out."""
     if name in taken:
-        raise InputError(
-            f"The column name {name!r} is already taken", f"drop that column, or {fix}"
-        )
+        raise InputError(f"The column name {name!r} is already taken", "drop that column", fix)
 
 
 def check_repeat_names_are_free(taken: Collection[str]) -> None:
@@ -90,7 +99,7 @@ def check_repeat_names_are_free(taken: Collection[str]) -> None:
 
 
 def fold_column(tested_in: Integers) -> pl.Series:
-    """The folds as users see them: null for a row that is never tested."""
+    """The fold column of a result, which is null for a row that is never tested."""
     column = pl.Series("fold", tested_in.astype(np.int32))
     if tested_in.min(initial=0) > NEVER_TESTED:
         return column

@@ -10,7 +10,8 @@ import polars as pl
 
 from polars_eval._inputs.arguments import is_integer
 from polars_eval._inputs.columns import IntoColumn
-from polars_eval._inputs.errors import InputError, warn
+from polars_eval._inputs.errors import InputError, no_effect, warn
+from polars_eval._messages import Message
 from polars_eval._splits.balancing import place_groups
 from polars_eval._splits.columns import Integers, IntoColumns, read_one
 from polars_eval._splits.dealing import draw_test_rows
@@ -26,7 +27,7 @@ from polars_eval._statistics.hashing import as_fractions
 class Holdout(Scheme):
     """One test set, which is fold 0. The training rows are never tested, so their fold is null.
 
-    The parameters are those of `train_test_split`, and so is the split.
+    It takes the same parameters as `train_test_split`, and makes the same split.
 
     Examples
     --------
@@ -61,19 +62,18 @@ class Holdout(Scheme):
                 "pass a share",
             )
         if self.time is not None and self.seed != 0:
-            warn(
-                "seed= has no effect with time=, because the latest rows are always the test set; "
-                "leave it out."
-            )
+            reason = "with time= the latest rows are always the test set"
+            warn(Message(no_effect("seed", reason), "leave it out."))
 
     def get_n_splits(self, X: Any = None, y: Any = None, groups: Any = None) -> int:
-        """Always 1."""
+        """The number of folds, which is always 1."""
         return 1
 
     def _folds(self, frame: pl.DataFrame) -> Folds:
         return Folds(self._tested_in(frame), range(1))
 
     def _tested_in(self, frame: pl.DataFrame) -> Integers:
+        """Returns 0 for each test row, and `NEVER_TESTED` for each training row."""
         if self.key is not None:
             return self._folds_of_keys(read_one(frame, self.key, "key"))
         n_test = self._test_rows(frame.height)
@@ -95,6 +95,7 @@ class Holdout(Scheme):
         return np.where(is_test, 0, NEVER_TESTED)
 
     def _test_rows(self, n_rows: int) -> int:
+        """The number of test rows. A share is rounded to the nearest row, and a half upwards."""
         size = self.test_size
         n_test = int(size) if is_integer(size) else math.floor(float(size) * n_rows + 0.5)
         if not 0 < n_test < n_rows:

@@ -42,7 +42,7 @@ class KFold(Scheme):
         more, `cross_predict` and `with_folds` return the rows once for each, with the columns
         `repeat` and `row` (the position in the input).
     seed
-        Gives the same folds on every machine and in every release.
+        A given seed makes the same folds on every machine and in every release.
 
     Examples
     --------
@@ -80,6 +80,7 @@ class KFold(Scheme):
         return Folds(self._tested_in(frame), range(self.k))
 
     def _tested_in(self, frame: pl.DataFrame) -> Integers:
+        """The number of the fold that tests each row."""
         if self.key is not None:
             return self._folds_of_keys(read_one(frame, self.key, "key"))
         strata = Strata.of(frame, self.stratify)
@@ -93,8 +94,8 @@ class KFold(Scheme):
         return deal_in_turn(strata.cells, int(self.k), self.seed)
 
     def _folds_of_keys(self, keys: pl.Series) -> Integers:
-        # A holdout reads the hash's high bits and this its remainder, so the training rows of a
-        # keyed holdout still fill all folds evenly under the same seed.
+        # A holdout uses the hash's high bits, and folds use its remainder. So the training rows of
+        # a keyed holdout still fill all folds evenly under the same seed.
         return (hash_keys(keys, self.seed) % np.uint64(self.k)).astype(np.int64)
 
 
@@ -121,7 +122,7 @@ class LeaveOneOut(Scheme):
     group: IntoColumns | None = None
 
     def get_n_splits(self, X: Any = None, y: Any = None, groups: Any = None) -> int:
-        """The number of rows, or of groups."""
+        """The number of folds, which is the number of rows or of groups."""
         if X is None and groups is None:
             raise InputError("LeaveOneOut has a fold for each row or group", "pass X to count them")
         return len(self._repeats_of_arrays(groups if X is None else X, y, groups)[0])

@@ -25,7 +25,10 @@ from polars_eval._statistics.hashing import mix
 
 
 def with_lazy_folds(frame: pl.LazyFrame, scheme: Scheme, name: str) -> pl.LazyFrame:
-    """Add the fold column, without reading a row."""
+    """Adds the fold column to the query, without reading a row.
+
+    Unless a key decides the folds, a collect raises if its folds differ from the first collect's.
+    """
     schema = frame.collect_schema()
     options = scheme._column_options()
     for option, columns in options.items():
@@ -41,7 +44,7 @@ def with_lazy_folds(frame: pl.LazyFrame, scheme: Scheme, name: str) -> pl.LazyFr
     def add_folds(rows: pl.DataFrame) -> pl.DataFrame:
         repeats = scheme._repeats(rows)
         if "key" not in options:
-            check_unchanged(_fingerprint(_identities(rows, scheme), repeats[0].tested_in))
+            check_unchanged(_fingerprint(_identifying_columns(rows, scheme), repeats[0].tested_in))
         return with_fold_columns(rows, repeats, name)
 
     def check_unchanged(fingerprint: int) -> None:
@@ -65,7 +68,10 @@ def with_lazy_folds(frame: pl.LazyFrame, scheme: Scheme, name: str) -> pl.LazyFr
 
 
 def _keyed_folds(frame: pl.LazyFrame, scheme: Scheme) -> pl.Expr:
-    """A key decides row by row, so this streams and needs no guard."""
+    """The fold column of a scheme with `key=`, as an expression.
+
+    A row's fold depends only on its key, so this streams, and cannot change between collects.
+    """
     keys = expressions(scheme._column_options()["key"], "key", frame.collect_schema())
     schema = frame.select(keys).collect_schema()
     require_one(schema.names(), "key")
@@ -78,8 +84,8 @@ def _keyed_folds(frame: pl.LazyFrame, scheme: Scheme) -> pl.Expr:
     )
 
 
-def _identities(rows: pl.DataFrame, scheme: Scheme) -> pl.DataFrame:
-    """The columns that tell apart what may not change sides: groups, times, or else whole rows."""
+def _identifying_columns(rows: pl.DataFrame, scheme: Scheme) -> pl.DataFrame:
+    """The columns that identify what must stay in its fold: groups, times, or else whole rows."""
     for option, columns in scheme._column_options().items():
         if option in ("group", "time"):
             found = read(rows, columns, option)
@@ -88,7 +94,10 @@ def _identities(rows: pl.DataFrame, scheme: Scheme) -> pl.DataFrame:
 
 
 def _fingerprint(rows: pl.DataFrame, tested_in: Integers) -> int:
-    """Which rows went to which fold. It is never stored, so Polars' own hash will do."""
+    """A hash of which rows went to which fold, whatever the order of the rows.
+
+    It is never stored, so it may use Polars' own hash, which can change between versions.
+    """
     # A category's physical number, unlike its text, can change between collects.
     rows = rows.with_columns(cs.categorical().cast(pl.String), cs.object().is_null())
     # A float aggregate can differ in its last bit between collects of a well-sorted frame, so

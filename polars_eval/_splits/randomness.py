@@ -1,4 +1,4 @@
-"""Seeds, and random words for the keys of a split."""
+"""The seeds of repeated splits, and the hashes of a split's keys."""
 
 import polars as pl
 
@@ -9,12 +9,15 @@ from polars_eval._statistics.hashing import Words, another_seed, hash_ids, rando
 
 
 def seeds_from(seed: int, count: int) -> list[int]:
-    """This seed, then unrelated ones. Repeat 1 of seed 0 must not be repeat 0 of seed 1."""
+    """Returns a seed for each of `count` repeats: the given seed, and then unrelated ones.
+
+    With consecutive seeds, repeat 1 of seed 0 would be the same split as repeat 0 of seed 1.
+    """
     return [seed, *random_words(count - 1, another_seed(seed)).tolist()]
 
 
 def hash_keys(keys: pl.Series, seed: int) -> Words:
-    """A random word for each id, which depends on nothing but the id's value and the seed."""
+    """Hashes each id to 64 random bits, which depend only on the id's value and the seed."""
     check_key_type(keys.name, keys.dtype)
     refuse_nulls(keys, "key")
     return hash_ids(keys, seed)

@@ -24,7 +24,7 @@ from polars_eval._splits.columns import (
     read,
     refuse_nan,
 )
-from polars_eval._splits.folds import Folds, parts_a_group
+from polars_eval._splits.folds import Folds, separates_a_group
 from polars_eval._splits.source import SplitSource
 
 _CONTRADICTIONS = {
@@ -67,9 +67,9 @@ class Scheme(ABC):
         X
             A frame with the columns that the scheme names; any array if it names none.
         y
-            Stands in for the `stratify` column, if `X` lacks it.
+            The values of the `stratify` column, if `X` lacks it.
         groups
-            Stands in for the `group` column, if `X` lacks it or the scheme names none.
+            The values of the `group` column, if `X` lacks it or the scheme names none.
         """
         repeats = self._repeats_of_arrays(X, y, groups)
         return (folds.rows(fold) for folds in repeats for fold in range(len(folds)))
@@ -79,7 +79,7 @@ class Scheme(ABC):
         """The number of folds."""
 
     def get_metadata_routing(self) -> Any:
-        """Asks scikit-learn for `groups`, as `GroupKFold` does, where metadata routing is on."""
+        """Asks scikit-learn for `groups`, as `GroupKFold` does, when metadata routing is on."""
         from sklearn.utils.metadata_routing import MetadataRequest
 
         request = MetadataRequest(owner=type(self).__name__)
@@ -89,22 +89,24 @@ class Scheme(ABC):
 
     @abstractmethod
     def _folds(self, frame: pl.DataFrame) -> Folds:
-        """Divide the frame's rows."""
+        """Divides the frame's rows into folds once."""
 
     def _repeats(self, frame: pl.DataFrame) -> list[Folds]:
-        """Each division of the rows. The first is `_folds`."""
+        """The folds of each repeat. The first repeat is what `_folds` returns."""
         return [self._folds(frame)]
 
     def _folds_of_keys(self, keys: pl.Series) -> Integers:
-        """Each key's fold, for the schemes that take `key=`."""
+        """Returns each key's fold. Only the schemes that take `key=` implement this."""
         raise NotImplementedError
 
     def _column_options(self) -> dict[str, Any]:
+        """The options that name columns and were given, such as `stratify` and `group`."""
         options = {name: getattr(self, name, None) for name in ("stratify", "group", "key", "time")}
         return {name: columns for name, columns in options.items() if columns is not None}
 
     def _repeats_of_arrays(self, X: Any, y: Any, groups: Any) -> list[Folds]:
-        groups = None if _is_placeholder(X, groups) else groups
+        """The folds of each repeat, for the arguments of scikit-learn's `split`."""
+        groups = None if _are_placeholder_groups(X, groups) else groups
         scheme = self._grouped_by(groups)
         options = scheme._column_options()
         is_frame = isinstance(X, pl.LazyFrame) or hasattr(X, "columns")
@@ -115,11 +117,11 @@ class Scheme(ABC):
                 missing = _missing_from(source, options[option], option)
                 if len(missing) == 1 and missing[0] not in [column.name for column in supplied]:
                     supplied.append(_as_column(values, missing[0], option, source.height))
-        repeats = scheme._repeats(source.seen_by(supplied, **options))
+        repeats = scheme._repeats(source.frame_for(supplied, **options))
         is_one_column = groups is not None and np.shape(groups)[1:] in ((), (1,))
         if is_one_column and not _missing_from(source, options["group"], "group"):
             codes = codes_of(_as_column(groups, "groups", "group", source.height))
-            if parts_a_group(repeats, codes):
+            if separates_a_group(repeats, codes):
                 warn(
                     f"{self!r} reads its groups from X, and so puts a group of groups= on both "
                     "sides of a fold; drop the scheme's group=, or groups=."
@@ -127,7 +129,10 @@ class Scheme(ABC):
         return repeats
 
     def _grouped_by(self, groups: Any) -> Self:
-        """Groups that a caller passes are never ignored: that would be a silent leak."""
+        """Returns a scheme that reads the caller's `groups`, since ignoring them would leak.
+
+        A scheme that names its own group columns is returned as it is.
+        """
         if groups is None or "group" in self._column_options():
             return self
         if not hasattr(self, "group"):
@@ -138,13 +143,16 @@ class Scheme(ABC):
 
 def check_fold_count(k: object, fewest: int) -> None:
     if not whole(fewest).holds(k):
-        raise InputError(f"The number of folds must be an integer, {fewest} or more", f"got {k!r}")
+        raise InputError(f"The number of folds must be an integer, {fewest} or more; got {k!r}.")
     if not whole(fewest, 1_000_000).holds(k):
         raise InputError(f"{k:,} folds are over the limit of a million", "use fewer")
 
 
 def read_groups(frame: pl.DataFrame, group: IntoColumns, fewest: int) -> Integers:
-    """Each row's group number. Nulls form one group."""
+    """Returns each row's group number, and raises if there are fewer than `fewest` groups.
+
+    Nulls form one group.
+    """
     columns = read(frame, group, "group")
     for column in columns:
         refuse_nan(column, "group")
@@ -159,7 +167,7 @@ def read_groups(frame: pl.DataFrame, group: IntoColumns, fewest: int) -> Integer
 
 
 def _missing_from(source: SplitSource, columns: IntoColumns, option: str) -> list[str]:
-    """The named columns that the frame lacks. Text is a name unless it matches as a pattern."""
+    """The named columns that the frame lacks. A pattern that matches nothing counts as a name."""
     if isinstance(columns, str) and not source.has(columns):
         is_matched = is_pattern(columns) and any(
             columns == "*" or re.search(columns, name) for name in source.names
@@ -168,8 +176,11 @@ def _missing_from(source: SplitSource, columns: IntoColumns, option: str) -> lis
     return [name for name in named_in(columns, option) if not source.has(name)]
 
 
-def _is_placeholder(X: Any, groups: Any) -> bool:
-    """Where there are no groups, `lightgbm.cv` passes zeros for them, and a vector for `X`."""
+def _are_placeholder_groups(X: Any, groups: Any) -> bool:
+    """Whether `groups` is the array of zeros that `lightgbm.cv` passes when it has no groups.
+
+    That caller is recognised by the Int32 zeros, and by the vector that it passes for `X`.
+    """
     is_vector = isinstance(X, np.ndarray) and X.ndim == 1
     return (
         is_vector
@@ -187,7 +198,7 @@ def _blank_frame(X: Any) -> pl.DataFrame:
 
 
 def _as_column(values: Any, name: str, option: str, height: int) -> pl.Series:
-    """In an array, as in pandas, NaN means missing."""
+    """Converts scikit-learn's `y` or `groups` to a Series. In an array, NaN means missing."""
     if (shape := np.shape(values)) not in ((height,), (height, 1)):
         raise InputError(
             f"The values for the {option} column {name!r} have the shape {shape}",
@@ -213,7 +224,7 @@ def _as_column(values: Any, name: str, option: str, height: int) -> pl.Series:
 
 
 def _holds_pandas_spans(values: Any) -> bool:
-    """Arrow reads pandas' periods and intervals only from a column of that type."""
+    """Whether an array holds pandas' periods or intervals, which Arrow reads only via pandas."""
     pandas = sys.modules.get("pandas")
     if pandas is None or values.dtype != object:
         return False

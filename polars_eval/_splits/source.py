@@ -1,4 +1,4 @@
-"""The frame that a split is given, of any library, and what each argument sees of it."""
+"""Reads the frame that is to be split, whichever library it comes from."""
 
 import sys
 from collections.abc import Sequence
@@ -10,11 +10,16 @@ import polars as pl
 from polars_eval._inputs.arguments import require_columns
 from polars_eval._inputs.errors import listing, warn
 from polars_eval._inputs.frames import Frame, as_eager, as_foreign, names_in
+from polars_eval._messages import Message
 from polars_eval._splits.columns import IntoColumns, expressions, read, read_one
 
 
 class SplitSource:
-    """A level of a pandas index can be used by name, but no selector matches it."""
+    """A Polars, pandas or other frame, whose columns are converted to Polars as they are needed.
+
+    A level of a pandas index can be used by name, but no selector matches it. The attribute
+    `pandas` is the original frame if that came from pandas, and None otherwise.
+    """
 
     def __init__(self, frame: Frame) -> None:
         is_polars = isinstance(frame, pl.DataFrame | pl.LazyFrame)
@@ -24,7 +29,7 @@ class SplitSource:
 
     @cached_property
     def rows(self) -> pl.DataFrame:
-        """All columns."""
+        """The whole frame as a Polars DataFrame."""
         return self._foreign.whole() if self._foreign else as_eager(self._frame)
 
     @property
@@ -36,10 +41,17 @@ class SplitSource:
         return self._foreign.height if self._foreign else self.rows.height
 
     def has(self, name: str) -> bool:
+        """Whether the frame has a column or an index level of this name."""
         return name in self.names or bool(self._foreign and name in self._foreign.levels)
 
-    def seen_by(self, added: Sequence[pl.Series] = (), /, **arguments: IntoColumns) -> pl.DataFrame:
-        """A frame on which these arguments can be evaluated, converted no further than that."""
+    def frame_for(
+        self, added: Sequence[pl.Series] = (), /, **arguments: IntoColumns
+    ) -> pl.DataFrame:
+        """A Polars frame on which these arguments can be evaluated, with the `added` columns.
+
+        From another library's frame, only the named columns are converted, unless there is a
+        selector.
+        """
         if (foreign := self._foreign) is None:
             return self.rows.with_columns(added) if added else self.rows
         known = [*foreign.names, *foreign.levels, *(column.name for column in added)]
@@ -57,18 +69,16 @@ class SplitSource:
         return pl.DataFrame(found or None, height=foreign.height)
 
     def read(self, columns: IntoColumns, argument: str) -> list[pl.Series]:
-        return read(self.seen_by(**{argument: columns}), columns, argument)
+        return read(self.frame_for(**{argument: columns}), columns, argument)
 
     def read_one(self, column: Any, argument: str) -> pl.Series:
-        return read_one(self.seen_by(**{argument: column}), column, argument)
+        return read_one(self.frame_for(**{argument: column}), column, argument)
 
     def warn_of_losses(self) -> None:
-        """For a verb that returns the rows: what a Polars frame cannot keep."""
+        """Warns that a result which holds the rows loses the index, or renames repeated columns."""
         if self._foreign and (levels := self._foreign.levels):
-            warn(
-                f"The result drops the index {listing(levels)}; call reset_index() first to keep "
-                "it as columns."
-            )
+            cause = f"The result drops the index {listing(levels)}"
+            warn(Message(cause, "call reset_index() first to keep it as columns."))
         if self._foreign and (repeated := self._foreign.repeated):
             warn(
                 f"Several columns are named {listing(repeated)}, so the result numbers them, as "
@@ -77,7 +87,10 @@ class SplitSource:
 
 
 def _as_time(foreign: Any, column: pl.Series, time: IntoColumns) -> pl.Series:
-    """Pandas' periods and intervals are text in Polars, so as a time each is read as its start."""
+    """Replaces pandas' periods or intervals by their starts, if this column is the `time`.
+
+    Otherwise they would reach Polars as text. Any other column is returned as it is.
+    """
     name = time.meta.output_name() if isinstance(time, pl.Expr) and time.meta.is_column() else time
     pandas = sys.modules.get("pandas")
     if pandas is None or not (isinstance(name, str) and name == column.name):

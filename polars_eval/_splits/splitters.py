@@ -1,4 +1,4 @@
-"""A scikit-learn splitter's splits, or given pairs of row numbers, as repeats of folds."""
+"""Turns a scikit-learn splitter, or given pairs of row numbers, into repeats of folds."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, Protocol, TypeAlias, TypeGuard
@@ -6,6 +6,7 @@ from typing import Any, Protocol, TypeAlias, TypeGuard
 import numpy as np
 
 from polars_eval._inputs.errors import InputError, warn
+from polars_eval._messages import Message
 from polars_eval._splits.columns import Integers
 from polars_eval._splits.folds import NEVER_TESTED, Folds
 from polars_eval._splits.scheme import Scheme
@@ -21,19 +22,19 @@ Pairs: TypeAlias = Iterable[Any]  # (train, test) row numbers
 
 
 def is_splitter(cv: object) -> TypeGuard[Splitter | Pairs]:
-    """Whether `cv` gives its own training and test rows."""
+    """Whether `cv` is a foreign splitter or (train, test) pairs, which give their own rows."""
     if isinstance(cv, str | bytes | type | Scheme | Mapping):
         return False
     return hasattr(cv, "split") or isinstance(cv, Iterable)
 
 
 def name_of(cv: object) -> str:
-    """How a message refers to a splitter or to pairs."""
+    """The name by which a message refers to a splitter or to pairs."""
     return type(cv).__name__ if hasattr(cv, "split") else "[(train, test), …]"
 
 
 def repeats_of(cv: Splitter | Pairs, n_rows: int, X: Any, y: Any, groups: Any) -> list[Folds]:
-    """A new repeat begins with each split that tests a row again."""
+    """Collects the splits into repeats. A split that tests a row again begins a new repeat."""
     _check_groups(cv, given=groups is not None)
     repeats: list[_Repeat] = []
     for train, test in _splits(cv, n_rows, np.zeros((n_rows, 1)) if X is None else X, y, groups):
@@ -41,18 +42,18 @@ def repeats_of(cv: Splitter | Pairs, n_rows: int, X: Any, y: Any, groups: Any) -
             repeats.append(_Repeat(n_rows))
         repeats[-1].add(train, test)
     if not repeats:
-        spent = "; a generator can be read once, so keep its pairs in a list"
-        fix = spent if isinstance(cv, Iterator) else "; pass one that tests some rows"
-        raise InputError(f"cv={name_of(cv)} gave no split{fix}.")
+        spent = "a generator can be read once, so keep its pairs in a list"
+        fix = spent if isinstance(cv, Iterator) else "pass one that tests some rows"
+        raise InputError(f"cv={name_of(cv)} gave no split", fix)
     if any(repeat.tests_a_row_twice for repeat in repeats):
-        warn(
-            f"cv={name_of(cv)} lists a test row more than once in a fold, but it is tested once; "
-            "to make a row count for more, pass weight=."
-        )
+        cause = f"cv={name_of(cv)} lists a test row more than once in a fold, but it is tested once"
+        warn(Message(cause, "to make a row count for more, pass weight=."))
     return [repeat.folds() for repeat in repeats]
 
 
 class _Repeat:
+    """Builds the `Folds` of one repeat, a split at a time."""
+
     def __init__(self, n_rows: int) -> None:
         self.tested_in = np.full(n_rows, NEVER_TESTED)
         self.tests_a_row_twice = False
@@ -84,6 +85,10 @@ class _Repeat:
 
 
 def _splits(cv: Any, n_rows: int, *arrays: Any) -> Iterator[tuple[Integers, Integers]]:
+    """Yields the (train, test) row numbers of each split, and words any failure as an InputError.
+
+    The `arrays` are the `X`, `y` and `groups` for a splitter.
+    """
     is_given = not hasattr(cv, "split")
     try:
         for nth, pair in enumerate(cv if is_given else cv.split(*arrays)):
@@ -102,7 +107,10 @@ def _splits(cv: Any, n_rows: int, *arrays: Any) -> Iterator[tuple[Integers, Inte
 
 
 def _row_numbers(side: Any, n_rows: int, nth: int) -> Integers:
-    """As in NumPy, a Boolean for each row serves too, and a negative number counts from the end."""
+    """Checks one side of split `nth`, and returns it as row numbers from 0.
+
+    As in NumPy, a Boolean mask serves too, and a negative number counts from the end.
+    """
     rows = np.asarray(side)
     if rows.dtype == bool and rows.shape == (n_rows,):
         rows = np.flatnonzero(rows)
@@ -122,7 +130,10 @@ def _row_numbers(side: Any, n_rows: int, nth: int) -> Integers:
 
 
 def _check_groups(splitter: Any, given: bool) -> None:
-    """Scikit-learn's own splitters say whether they read groups. Ignored groups would leak."""
+    """Raises if a splitter lacks groups that it needs, or would ignore given ones and so leak.
+
+    Only scikit-learn's own splitters are checked, because they say whether they read groups.
+    """
     if not (hasattr(splitter, "split") and type(splitter).__module__.startswith("sklearn.")):
         return
     wanted = bool(splitter.get_metadata_routing().consumes("split", ["groups"]))

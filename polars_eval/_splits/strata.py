@@ -17,13 +17,24 @@ from polars_eval._splits.columns import (
     refuse_nan,
 )
 
+# Both numbers are our own choice; no benchmark tunes them.
 _QUANTILE_BINS = 10
 _MOST_WHOLE_NUMBER_CLASSES = 1000
 
 
 @dataclass(frozen=True)
 class Strata:
-    """Each row's class, and its cell: the class, divided further by any quantile bins."""
+    """The stratum of each row.
+
+    Attributes
+    ----------
+    names
+        The names of the `stratify` columns.
+    classes
+        Each row's combination of the discrete columns, as a number.
+    cells
+        Each row's combination of its class and the quantile bins of the continuous columns.
+    """
 
     names: list[str]
     classes: Integers
@@ -31,7 +42,7 @@ class Strata:
 
     @classmethod
     def of(cls, frame: pl.DataFrame, stratify: IntoColumns | None) -> Self:
-        """Without `stratify`, all rows are in one class."""
+        """Reads the strata from the `stratify` columns. Without any, all rows are in one class."""
         columns = [] if stratify is None else read(frame, stratify, "stratify")
         discrete, binned = [], []
         for column in columns:
@@ -45,7 +56,12 @@ class Strata:
 
 
 def _is_continuous(column: pl.Series) -> bool:
-    """Whether the values are measurements. Whole numbers that mostly repeat are class ids."""
+    """Whether the column holds measurements, which are binned, rather than classes.
+
+    Numbers or times count as measurements if they have more distinct values than there are bins.
+    The exception is class ids: a limited set of whole numbers, of which at most a quarter occur
+    once.
+    """
     if not (column.dtype.is_numeric() or column.dtype.is_temporal()):
         return False
     counts = np.unique(_as_numbers(column.drop_nulls()), return_counts=True)[1]
@@ -56,7 +72,7 @@ def _is_continuous(column: pl.Series) -> bool:
 
 
 def _quantile_bins(column: pl.Series) -> Integers:
-    """Bins of about equal size. Equal values share a bin, and nulls have the last one."""
+    """Returns each row's quantile bin. Equal values share a bin, and nulls have an extra one."""
     ordered = np.sort(_as_numbers(column.drop_nulls()))
     upper_edges = ordered[np.arange(1, _QUANTILE_BINS) * len(ordered) // _QUANTILE_BINS - 1]
     bins = np.searchsorted(upper_edges, _as_numbers(column))

@@ -17,10 +17,10 @@ from polars_eval._splits.timeline import Duration, Timeline, parse_duration
 
 @dataclass(frozen=True, eq=False, repr=False)
 class TimeFolds(Scheme):
-    """Cut the rows into `k + 1` blocks in time, and test each but the first on what precedes it.
+    """Cut the rows into `k + 1` blocks in time, and test each after training on earlier rows.
 
-    Blocks have about equal numbers of rows, and equal times are never parted. The frame need not
-    be sorted. The first block is never tested, so its fold is null.
+    Blocks have about equal numbers of rows, and equal times are never separated. The frame need
+    not be sorted. The first block is never tested, so its fold is null.
 
     Parameters
     ----------
@@ -35,7 +35,7 @@ class TimeFolds(Scheme):
         How long before a test block training stops, such as the time a label takes to arrive: a
         Polars duration (`"7d"`, `"1mo"`), a timedelta, or a number if `time` is numeric.
     window
-        How far back from there training reaches; all the way by default. A block that begins at
+        The length of the training period, which is unlimited by default. A block that begins at
         `start` trains on `start - gap - window <= time < start - gap`.
 
     Examples

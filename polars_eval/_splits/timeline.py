@@ -21,7 +21,10 @@ _INDEX_DURATION = re.compile(r"\d+i")
 
 
 class Timeline:
-    """`ticks` holds each row's time as a number."""
+    """A checked time column, whose `ticks` hold each row's time as a number.
+
+    The ticks of a Date or Datetime count time units since the epoch. A number is its own tick.
+    """
 
     def __init__(self, column: pl.Series) -> None:
         dtype = column.dtype
@@ -42,7 +45,7 @@ class Timeline:
         self.ticks: NDArray[Any] = column.to_physical().to_numpy()
 
     def cuts(self, rows_before: Sequence[int]) -> list[float]:
-        """Ascending ticks, each with about the given number of rows before it.
+        """Chooses ascending ticks to cut at, each with about the given number of rows before it.
 
         A cut falls between distinct times, and leaves rows between itself and its neighbours.
         """
@@ -57,14 +60,14 @@ class Timeline:
         return list(times[chosen[1:]].tolist())
 
     def last_blocks(self, count: int, length: Duration) -> list[float]:
-        """The ticks at which blocks of this length start, so that the last ends at the latest."""
+        """The starting ticks of `count` adjacent blocks of this length, which end with the data."""
         times, _ = self._distinct(count + 1)
         step = self._step(length, "test_size")
         end = self._just_after(times, step)
         starts: list[float] = []
         for back in range(1, count + 1):
-            # Each from the end, or 31 March would lead through 28 February to 28 January.
-            (start,) = self.step_back([end], _times(step, back), "test_size")
+            # Step from the end each time, or 31 March would lead via 28 February to 28 January.
+            (start,) = self.step_back([end], _multiplied(step, back), "test_size")
             start = start if self.dtype.is_float() else math.ceil(start)
             if start <= times[0]:
                 raise InputError(
@@ -88,7 +91,7 @@ class Timeline:
         if not isinstance(step, str):
             return [tick - step for tick in ticks]
         try:
-            return self._moments(ticks).dt.offset_by(f"-{step}").to_physical().to_list()
+            return self._as_datetimes(ticks).dt.offset_by(f"-{step}").to_physical().to_list()
         except pl.exceptions.ComputeError as error:
             raise InputError(
                 f"{argument}={duration!r} leads out of the calendar of the time column "
@@ -98,18 +101,22 @@ class Timeline:
             ) from error
 
     def _just_after(self, times: NDArray[Any], step: str | float) -> float:
-        """Where the latest time is over. A date lasts a day, so that months stay whole."""
+        """The tick at which the last block ends, which is just after the latest time.
+
+        If all times are midnights, the last one lasts a whole day, so that months stay whole.
+        """
         latest: float = times[-1].item()
         if not isinstance(step, str):
             if self.dtype.is_float():  # a margin, so that rounding moves no time across a start
                 return latest + max(step * 1e-9, 4 * math.ulp(latest))
             return latest + 1
-        moments = self._moments(times)
-        if (moments == moments.dt.truncate("1d")).all():
-            return int(moments.tail(1).dt.offset_by("1d").to_physical().item())
+        datetimes = self._as_datetimes(times)
+        if (datetimes == datetimes.dt.truncate("1d")).all():
+            return int(datetimes.tail(1).dt.offset_by("1d").to_physical().item())
         return latest + 1
 
     def _distinct(self, fewest: int) -> tuple[NDArray[Any], NDArray[Any]]:
+        """The sorted distinct ticks and their counts. Raises if there are fewer than `fewest`."""
         times, counts = np.unique(self.ticks, return_counts=True)
         if len(times) < fewest:
             raise InputError(
@@ -119,10 +126,11 @@ class Timeline:
             )
         return times, counts
 
-    def _moments(self, ticks: Any) -> pl.Series:
+    def _as_datetimes(self, ticks: Any) -> pl.Series:
         return pl.Series(ticks, dtype=pl.Int64).cast(self.dtype)
 
     def _step(self, duration: Duration, argument: str) -> str | float:
+        """Parses a duration, and raises unless it suits the type of the time column."""
         step = parse_duration(duration, argument)
         if isinstance(step, str) != self.dtype.is_temporal():
             example = "a duration such as '7d'" if self.dtype.is_temporal() else "a number"
@@ -133,14 +141,15 @@ class Timeline:
         return step
 
 
-def _times(step: str | float, factor: int) -> str | float:
+def _multiplied(step: str | float, factor: int) -> str | float:
+    """Multiplies a duration, so that "1mo2d" times 3 is "3mo6d"."""
     if isinstance(step, str):
         return re.sub(r"\d+", lambda number: str(int(number[0]) * factor), step)
     return step * factor
 
 
 def parse_duration(duration: object, argument: str) -> str | float:
-    """A Polars duration string, or a number for a numeric time column."""
+    """Converts a duration to a Polars duration string, or to a number for a numeric column."""
     if isinstance(duration, timedelta) and duration >= timedelta(0):
         return f"{duration // timedelta(microseconds=1)}us"
     if isinstance(duration, str) and _CALENDAR_DURATION.fullmatch(duration):

@@ -72,9 +72,9 @@ def train_test_split(
         reordering and appended rows. The size is then approximate.
     time
         A Date, Datetime or numeric column; the latest rows are the test set. Equal times are
-        never parted, so the size moves to the nearest change of time.
+        never separated, so the size moves to the nearest change of time.
     seed
-        Gives the same split on every machine and in every release.
+        A given seed makes the same split on every machine and in every release.
 
     Returns
     -------
@@ -95,7 +95,7 @@ def train_test_split(
         is_train = pl.col(_SIDE).is_null()
         return folded.filter(is_train).drop(_SIDE), folded.filter(~is_train).drop(_SIDE)
     source = SplitSource(frame)
-    folds = holdout._folds(source.seen_by(**holdout._column_options()))
+    folds = holdout._folds(source.frame_for(**holdout._column_options()))
     is_test = pl.Series(folds.tested_in != NEVER_TESTED)
     source.warn_of_losses()
     return source.rows.filter(~is_test), source.rows.filter(is_test)
@@ -125,13 +125,15 @@ def with_folds(
     Parameters
     ----------
     frame
-        A LazyFrame gives a LazyFrame, guarded as in `train_test_split`.
+        A LazyFrame gives a LazyFrame. If its rows change folds between collects, the later collect
+        raises `InputError`, as in `train_test_split`.
     cv
         A number of folds, a `KFold`, `Holdout` or `LeaveOneOut`, a scikit-learn splitter that needs
         no truth, or pairs of (train, test) row numbers. With repeats, the rows come back once for
         each, with the columns `repeat` and `row` (the position in the input).
     group
-        Columns or expressions; rows that agree on them stay together. A splitter's `groups`.
+        Columns or expressions; rows that agree on them stay together. A scikit-learn splitter gets
+        them as its `groups`.
     name
         The new column's name.
 
@@ -164,6 +166,7 @@ def with_folds(
 
 
 def _only_for_fitting(scheme: str) -> InputError:
+    """The error for a scheme whose training rows a fold column cannot express."""
     return InputError(
         f"with_folds cannot take {scheme}, because a bare fold column would later train on the "
         "future, and all other rows",
