@@ -6,7 +6,7 @@ from typing import Self
 import polars as pl
 
 from polars_eval._inputs.columns import Column, IntoColumn
-from polars_eval._jobs.repeats import is_overlooked
+from polars_eval._jobs.repeats import is_ungrouped_column
 from polars_eval._jobs.request import Request
 
 
@@ -26,7 +26,7 @@ class PageDesign:
     ) -> dict[str, Column]:
         """Adds those that were named, and a forgotten "repeat", to what the request reads."""
         given = {"folds": folds, "repeats": repeats}
-        if repeats is None and is_overlooked("repeat", request):
+        if repeats is None and is_ungrouped_column("repeat", request):
             given["forgotten"] = "repeat"
         return {name: request.column(c, name) for name, c in given.items() if c is not None}
 
@@ -35,7 +35,7 @@ class PageDesign:
         cls, request: Request, rows: pl.DataFrame, columns: dict[str, Column], *, has_counts: bool
     ) -> Self:
         folds, repeats, forgotten = map(columns.get, ("folds", "repeats", "forgotten"))
-        overlooked = ["fold"] if folds is None and is_overlooked("fold", request) else []
+        overlooked = ["fold"] if folds is None and is_ungrouped_column("fold", request) else []
         if forgotten and forgotten.dtype != pl.Object and rows[forgotten.key].n_unique() > 1:
             overlooked.append("repeat")
         n_repeats = max(1, rows[repeats.key].n_unique()) if repeats else 1

@@ -6,7 +6,7 @@ from typing import Unpack
 from polars_eval._inputs.columns import IntoColumn
 from polars_eval._inputs.frames import Frame, as_lazy
 from polars_eval._inputs.task import Task
-from polars_eval._jobs.job import spelt_out
+from polars_eval._jobs.job import with_named_parameters
 from polars_eval._jobs.request import ForClasses
 from polars_eval._jobs.sweeper import Cost
 from polars_eval._messages import (
@@ -16,7 +16,7 @@ from polars_eval._messages import (
 from polars_eval._page import Page
 
 
-@spelt_out
+@with_named_parameters
 def dashboard(
     frame: Frame,
     *,
@@ -35,7 +35,7 @@ def dashboard(
     Parameters
     ----------
     truth, pred, weight, positive, threshold, classes
-        As for `report`. The first model is the reference that the others are compared with.
+        The first model is the reference that the others are compared with.
     by
         The segments. All other sections cover the whole frame. Dates, text such as "2024-03",
         and whole numbers in a column such as `year`, are shown in order over time. A column
@@ -44,7 +44,7 @@ def dashboard(
         "binary", "multiclass" or "regression". By default it is worked out from the data, and
         the page says which was chosen.
     cost
-        As for `threshold_sweep`. The best model and threshold are then the cheapest.
+        The best model and threshold are then the cheapest.
     folds, repeats
         The columns of a cross-validation, as for `intervals`. Intervals are then those for
         out-of-fold predictions, and the best threshold is also scored on rows that did not

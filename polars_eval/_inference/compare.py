@@ -47,8 +47,6 @@ def compare(
 ) -> Job:
     """Each model against the `reference`, on the rows that both have, per group.
 
-    Arguments that are not listed here are those of `intervals`.
-
     Parameters
     ----------
     reference

@@ -12,7 +12,7 @@ from polars_eval._jobs.evaluation import Evaluation, Scorecard
 from polars_eval._jobs.metric_set import Metrics
 from polars_eval._jobs.notes import NO_NOTE, as_note, join_notes
 from polars_eval._jobs.per_unit import PerUnit
-from polars_eval._jobs.repeats import FORGOTTEN_FOLDS, Repeats, is_overlooked
+from polars_eval._jobs.repeats import FORGOTTEN_FOLDS, Repeats, is_ungrouped_column
 from polars_eval._jobs.request import Columns, ForMetrics, Request
 from polars_eval._messages import arg, kwarg
 from polars_eval._statistics.summary import GroupSummary
@@ -93,7 +93,7 @@ class Design:
 
     def notes(self, summary: GroupSummary) -> pl.Expr:
         """Notes a fold or repeat column that was not named, and weights that `per` ignores."""
-        has_forgotten = not self.fold and is_overlooked("fold", self.request)
+        has_forgotten = not self.fold and is_ungrouped_column("fold", self.request)
         folds = as_note(FORGOTTEN_FOLDS) if has_forgotten else NO_NOTE
         weights = self.units.note(summary) if self.units else NO_NOTE
         return join_notes([folds, self.repeats.note(summary), weights])

@@ -22,7 +22,7 @@ def disparity(
 
     The `diff` of flag_rate is the demographic parity difference, that of recall is equal
     opportunity, and the larger of recall's and fpr's is equalised odds. Null is a group. One where
-    the metric is undefined is left out, with a note. The other arguments are those of `report`.
+    the metric is undefined is left out, with a note.
 
     Returns
     -------

@@ -35,8 +35,7 @@ def intervals(
 ) -> Job:
     """Each metric with a confidence interval, per group and model.
 
-    The interval covers the sampling of the test rows. Weights are sampling weights. Arguments that
-    are not listed here are those of `report`.
+    The interval covers the sampling of the test rows. Weights are sampling weights.
 
     Parameters
     ----------

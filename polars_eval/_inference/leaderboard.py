@@ -69,7 +69,7 @@ def leaderboard(
     """The models from best to worst, on the rows that they all have.
 
     A model with no prediction in a group is null there, and the others are ranked without it.
-    The other arguments are those of `intervals`. Pass `folds` for out-of-fold predictions.
+    Pass `folds` for out-of-fold predictions.
 
     Parameters
     ----------

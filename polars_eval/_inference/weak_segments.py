@@ -45,7 +45,7 @@ def weak_segments(
     """Each segment of the rows against the rest, worst first.
 
     Keep those with `p_adjusted` below 0.05, which come first: among many segments, some look bad
-    by chance. Arguments that are not listed here are those of `report`.
+    by chance.
 
     Parameters
     ----------

@@ -226,8 +226,8 @@ class Rows:
             raise self.pred.error(
                 f"holds integers from {low} to {high}",
                 "pass " + kwarg("threshold") + " if they are scores",
-                kwarg("positive") + " if they are labels",
-                kwarg("average") + " for several classes",
+                "pass " + kwarg("positive") + " if they are labels",
+                "use " + kwarg("average") + " for several classes",
             )
 
     def _class_type(self) -> pl.DataType:

@@ -62,7 +62,7 @@ def expect_counts(view: Totals) -> None:
     )
 
 
-def rows_behind(card: Scorecard, counts: bool) -> pl.Expr:
+def row_count(card: Scorecard, counts: bool) -> pl.Expr:
     """Returns a result's `n`: the number of rows used or, with `counts`, the sum of the counts."""
     if not counts:
         return card.n()

@@ -150,7 +150,7 @@ class Evaluation:
         return pl.col(name)
 
 
-def names_unit(column: str, unit: str) -> bool:
+def is_named_like_unit(column: str, unit: str) -> bool:
     """Whether a column's name suggests that it tells queries, or questions, apart."""
     return bool(re.fullmatch(UNIT_NAMES[unit], column.lower()))
 
@@ -158,7 +158,7 @@ def names_unit(column: str, unit: str) -> bool:
 def unit_columns_in(schema: pl.Schema, unit: str) -> list[str]:
     """Lists the columns of text or integers whose names suggest that they hold this unit."""
     keys = (name for name, dtype in schema.items() if dtype.is_integer() or is_text(dtype))
-    return [name for name in keys if names_unit(name, unit)]
+    return [name for name in keys if is_named_like_unit(name, unit)]
 
 
 def _likely_unit(request: Request, unit: str) -> Column | None:

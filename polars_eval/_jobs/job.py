@@ -24,7 +24,7 @@ from polars_eval._inputs.frames import EagerFrame, Frame, as_lazy
 from polars_eval._jobs.notes import as_note, join_notes
 from polars_eval._jobs.request import Distinct, Request
 from polars_eval._messages import Audience, addressing, current_audience
-from polars_eval._metrics.mechanism.remembered import Remembered
+from polars_eval._metrics.mechanism.plan_cache import PlanCache
 from polars_eval._statistics.gather import summarise, summarise_lazily
 from polars_eval._statistics.summary import GroupSummary
 
@@ -133,7 +133,7 @@ def verb(job_of: Callable[Concatenate[pl.LazyFrame, P], Job]) -> Verb[P]:
     The verb accepts any kind of frame and runs the job. The planning function stays available as
     its attribute `_job`.
     """
-    job_of, planned = spelt_out(job_of), Remembered[Job]()
+    job_of, planned = with_named_parameters(job_of), PlanCache[Job]()
 
     @functools.wraps(job_of)
     def run(frame: Frame, *args: P.args, **kwargs: P.kwargs) -> pl.LazyFrame | pl.DataFrame:
@@ -165,7 +165,7 @@ def _run_with_notes(job: Job, frame_notes: list[str]) -> pl.DataFrame:
         raise InputError(str(error), hints=[f"Also, {note}."]) from None
 
 
-def spelt_out(function: Callable[P, R]) -> Callable[P, R]:
+def with_named_parameters(function: Callable[P, R]) -> Callable[P, R]:
     """Expands a last parameter `**shared: Unpack[…]` into named ones, for help() and errors."""
     signature = inspect.signature(function)
     frame, *own, rest = signature.parameters.values()

@@ -25,7 +25,7 @@ FORGOTTEN_FOLDS = Message(
 )
 
 
-def is_overlooked(name: str, request: Request) -> bool:
+def is_ungrouped_column(name: str, request: Request) -> bool:
     """Whether the frame has this column, and the result is not grouped by it."""
     by = {column.key for column in request.by.values()}
     keys = [e for e in request.selected if e.meta.output_name(raise_if_undetermined=False) in by]
@@ -51,7 +51,7 @@ class Repeats:
             if inputs.truth and not inputs.truth.is_nested:
                 digest = (inputs.truth.values.hash() % 2**20).cast(pl.Int64)
                 self._checksum["truth"] = plan.total(Sum(digest), "digest of the truth")
-        elif is_overlooked("repeat", request):
+        elif is_ungrouped_column("repeat", request):
             column = request.column("repeat", "repeats")
             if not column.dtype.is_nested() and column.dtype != pl.Object:
                 ends = {"lowest repeat": Min, "highest repeat": Max}

@@ -87,7 +87,9 @@ __all__ = [
 ]
 
 def accuracy(pred: str | Expr, *, truth: str | Expr, weight: str | Expr | None = None, positive: str | int | float | bool | None = None, classes: Sequence[str | int | float | bool] | None = None, threshold: float | None = None) -> Expr:
-    """Share of the rows that are predicted correctly; of a multilabel truth, in every label.
+    """Share of the rows that are predicted correctly.
+
+    With a multilabel truth, a row is correct only if all its labels are.
 
     Parameters
     ----------
@@ -200,7 +202,7 @@ def bias(pred: str | Expr, *, truth: str | Expr, weight: str | Expr | None = Non
 def brier(pred: str | Expr, *, truth: str | Expr, weight: str | Expr | None = None, positive: str | int | float | bool | None = None, classes: Sequence[str | int | float | bool] | None = None) -> Expr:
     """Mean squared error of the probability; summed over classes if there are more than two.
 
-        mean((pred − truth)²), with the truth as 0 or 1
+    The formula is mean((pred − truth)²), with the truth as 0 or 1.
 
     Parameters
     ----------
@@ -254,6 +256,7 @@ def brier_discrimination(pred: str | Expr, *, truth: str | Expr, weight: str | E
 def brier_miscalibration(pred: str | Expr, *, truth: str | Expr, weight: str | Expr | None = None, positive: str | int | float | bool | None = None, classes: Sequence[str | int | float | bool] | None = None) -> Expr:
     """How far the Brier score falls if an isotonic fit to these rows recalibrates the prediction.
 
+    This is the miscalibration term of the CORP decomposition (Dimitriadis, Gneiting and Jordan).
     The fit also follows noise, so even a calibrated model scores above 0.
 
     Parameters
@@ -339,7 +342,7 @@ def calibration_slope(pred: str | Expr, *, truth: str | Expr, weight: str | Expr
     """
 
 def cohen_kappa(pred: str | Expr, *, truth: str | Expr, weight: str | Expr | None = None, penalty: Literal["linear", "quadratic"] | None = None, positive: str | int | float | bool | None = None, classes: Sequence[str | int | float | bool] | None = None, threshold: float | None = None) -> Expr:
-    """Agreement beyond chance, 1 − observed disagreement / disagreement by chance.
+    """Agreement beyond chance, 1 − observed disagreement / disagreement by chance (Cohen, 1960).
 
     With a `penalty`, a mistake counts by its distance, or the square of it: the difference of
     integer labels, or of positions in an Enum.
@@ -353,7 +356,7 @@ def cohen_kappa(pred: str | Expr, *, truth: str | Expr, weight: str | Expr | Non
     weight
         A column or expression. A weight of 2 counts as two such rows, and 0 as none.
     penalty
-        For ordered classes: a mistake counts by its "linear" or "quadratic" distance.
+        For ordered classes, a mistake counts by its "linear" or "quadratic" distance.
     positive
         The positive class, which a score speaks for; all others are negative. It is known for
         Boolean, 0/1 and -1/1 labels.
@@ -563,7 +566,7 @@ def f1(pred: str | Expr, *, truth: str | Expr, weight: str | Expr | None = None,
     """
 
 def fbeta(pred: str | Expr, *, truth: str | Expr, weight: str | Expr | None = None, beta: float, positive: str | int | float | bool | None = None, classes: Sequence[str | int | float | bool] | None = None, threshold: float | None = None, average: Literal["macro", "weighted", "micro", "samples"] | None = None) -> Expr:
-    """Like f1, with recall `beta` times as important as precision.
+    """Weighted harmonic mean of precision and recall, with recall `beta` times as important.
 
         (1 + beta²) × TP / ((1 + beta²) × TP + beta² × FN + FP)
 
@@ -735,7 +738,7 @@ def fpr(pred: str | Expr, *, truth: str | Expr, weight: str | Expr | None = None
 def gamma_deviance(pred: str | Expr, *, truth: str | Expr, weight: str | Expr | None = None, quantiles: Sequence[float] | None = None) -> Expr:
     """Mean gamma deviance, for positive amounts.
 
-        2 × mean(log(pred / truth) + truth / pred − 1)
+    The formula is 2 × mean(log(pred / truth) + truth / pred − 1).
 
     Parameters
     ----------
@@ -1120,7 +1123,7 @@ def mape(pred: str | Expr, *, truth: str | Expr, weight: str | Expr | None = Non
     """
 
 def mase(pred: str | Expr, *, truth: str | Expr, weight: str | Expr | None = None, scale: str | Expr = 'mae_scale', quantiles: Sequence[float] | None = None) -> Expr:
-    """Mean absolute scaled error: the mean of |error| / `scale`.
+    """Mean absolute scaled error: the mean of |error| / `scale` (Hyndman and Koehler, 2006).
 
     `scale` is a column, as `naive_scale` gives it, and a row where it is null is missing. Below 1,
     the forecast errs less than the naive one did on the history.
@@ -1148,7 +1151,7 @@ def mase(pred: str | Expr, *, truth: str | Expr, weight: str | Expr | None = Non
 def max_error(pred: str | Expr, *, truth: str | Expr, weight: str | Expr | None = None, quantiles: Sequence[float] | None = None) -> Expr:
     """Largest absolute error.
 
-        max(|pred − truth|)
+    The formula is max(|pred − truth|).
 
     Parameters
     ----------
@@ -1170,6 +1173,8 @@ def max_error(pred: str | Expr, *, truth: str | Expr, weight: str | Expr | None 
 
 def mcc(pred: str | Expr, *, truth: str | Expr, weight: str | Expr | None = None, positive: str | int | float | bool | None = None, classes: Sequence[str | int | float | bool] | None = None, threshold: float | None = None) -> Expr:
     """Matthews correlation of the predicted and the actual class.
+
+    With more classes, it is the generalisation of Gorodkin (2004).
 
         (TP × TN − FP × FN) / sqrt((TP + FP)(TP + FN)(TN + FP)(TN + FN)), for two classes
 
@@ -1243,7 +1248,7 @@ def median_ae(pred: str | Expr, *, truth: str | Expr, weight: str | Expr | None 
 def mse(pred: str | Expr, *, truth: str | Expr, weight: str | Expr | None = None, quantiles: Sequence[float] | None = None) -> Expr:
     """Mean squared error.
 
-        mean((pred − truth)²)
+    The formula is mean((pred − truth)²).
 
     Parameters
     ----------
@@ -1270,8 +1275,6 @@ def ndcg(pred: str | Expr, *, truth: str | Expr, weight: str | Expr | None = Non
     gain, and tied scores share their positions. With `retrieval=True`, a row with a null score is
     not retrieved, but has its place in the ideal order. It holds every row in memory and cannot be
     merged across partitions.
-
-        sum(gain / log2(position + 1)) / the same sum in the best order
 
     Parameters
     ----------
@@ -1371,7 +1374,7 @@ def pass_at_k(pred: str | Expr, *, weight: str | Expr | None = None, k: int) -> 
 def pearson(pred: str | Expr, *, truth: str | Expr, weight: str | Expr | None = None, quantiles: Sequence[float] | None = None) -> Expr:
     """Linear correlation of prediction and truth.
 
-        cov(truth, pred) / (std(truth) × std(pred))
+    The formula is cov(truth, pred) / (std(truth) × std(pred)).
 
     Parameters
     ----------
@@ -1449,7 +1452,7 @@ def pinball(pred: str | Expr, *, truth: str | Expr, weight: str | Expr | None = 
 def poisson_deviance(pred: str | Expr, *, truth: str | Expr, weight: str | Expr | None = None, quantiles: Sequence[float] | None = None) -> Expr:
     """Mean Poisson deviance, for counts. Predictions must be positive.
 
-        2 × mean(truth × log(truth / pred) − truth + pred)
+    The formula is 2 × mean(truth × log(truth / pred) − truth + pred).
 
     Parameters
     ----------
@@ -1609,7 +1612,7 @@ def r2(pred: str | Expr, *, truth: str | Expr, weight: str | Expr | None = None,
     """
 
 def r_precision(pred: str | Expr, *, truth: str | Expr, weight: str | Expr | None = None) -> Expr:
-    """Relevant rows in a query's top R / R, where R is the number of its relevant rows.
+    """Share of a query's top R rows that are relevant, where R is its number of relevant rows.
 
     A truth above 0 is relevant, and a row with a null score is not retrieved.
 
@@ -1742,7 +1745,7 @@ def reciprocal_rank(pred: str | Expr, *, truth: str | Expr, weight: str | Expr |
 def rmse(pred: str | Expr, *, truth: str | Expr, weight: str | Expr | None = None, quantiles: Sequence[float] | None = None) -> Expr:
     """Square root of the mean squared error.
 
-        sqrt(mean((pred − truth)²))
+    The formula is sqrt(mean((pred − truth)²)).
 
     Parameters
     ----------
@@ -1765,7 +1768,7 @@ def rmse(pred: str | Expr, *, truth: str | Expr, weight: str | Expr | None = Non
 def rmsle(pred: str | Expr, *, truth: str | Expr, weight: str | Expr | None = None, quantiles: Sequence[float] | None = None) -> Expr:
     """Root mean squared error of log(1 + value). Values must lie above −1.
 
-        sqrt(mean((log(1 + pred) − log(1 + truth))²))
+    The formula is sqrt(mean((log(1 + pred) − log(1 + truth))²)).
 
     Parameters
     ----------
@@ -1815,8 +1818,8 @@ def roc_auc(pred: str | Expr, *, truth: str | Expr, weight: str | Expr | None = 
     """Area under the ROC curve: the chance that a positive outscores a negative, ties as half.
 
     With `max_fpr`, the area up to that false positive rate, scaled so that chance is still 0.5
-    (McClish's correction). Class probabilities are averaged one against the rest ("macro", the
-    default, or "weighted") or over pairs of classes ("hand_till").
+    (McClish, 1989). Class probabilities are averaged one against the rest ("macro", the default,
+    or "weighted") or over pairs of classes ("hand_till"; Hand and Till, 2001).
 
     Parameters
     ----------
@@ -1827,7 +1830,7 @@ def roc_auc(pred: str | Expr, *, truth: str | Expr, weight: str | Expr | None = 
     weight
         A column or expression. A weight of 2 counts as two such rows, and 0 as none.
     max_fpr
-        Take the area only up to this false positive rate.
+        The false positive rate up to which the area is taken.
     positive
         The positive class, which a score speaks for; all others are negative. It is known for
         Boolean, 0/1 and -1/1 labels.
@@ -1958,7 +1961,7 @@ def specificity(pred: str | Expr, *, truth: str | Expr, weight: str | Expr | Non
 def sse(pred: str | Expr, *, truth: str | Expr, weight: str | Expr | None = None, quantiles: Sequence[float] | None = None) -> Expr:
     """Sum of squared errors.
 
-        sum((pred − truth)²)
+    The formula is sum((pred − truth)²).
 
     Parameters
     ----------
@@ -2006,8 +2009,9 @@ def tn(pred: str | Expr, *, truth: str | Expr, weight: str | Expr | None = None,
     """
 
 def token_perplexity(pred: str | Expr, *, weight: str | Expr | None = None) -> Expr:
-    """exp(−mean log-probability) over all tokens, from natural logs: one a row, or a list a text.
+    """Perplexity of a language model: exp(−mean log-probability) over all tokens.
 
+    The prediction holds natural logarithms, either one token's in each row or a list for each text.
     It takes no truth. Every token counts alike, so a long text counts more; a null token is
     skipped. It is infinite if the mean log-probability is below about −709.
 
@@ -2080,8 +2084,8 @@ def tp(pred: str | Expr, *, truth: str | Expr, weight: str | Expr | None = None,
 def tweedie_deviance(pred: str | Expr, *, truth: str | Expr, weight: str | Expr | None = None, power: float = 0.0, quantiles: Sequence[float] | None = None) -> Expr:
     """Mean Tweedie deviance; `power` 0 is mse, 1 is Poisson and 2 is gamma.
 
-        2 × mean(max(truth, 0)^b / (a × b) − truth × pred^a / a + pred^b / b), with a = 1 −
-        power and b = 2 − power
+        2 × mean(max(truth, 0)^b / (a × b) − truth × pred^a / a + pred^b / b),
+        with a = 1 − power and b = 2 − power
 
     Parameters
     ----------

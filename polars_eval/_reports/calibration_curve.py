@@ -39,8 +39,7 @@ def calibration_curve(
     """The mean predicted probability and the observed rate of positives, in bins.
 
     Each `bin` has its number of rows `n`, their `mean_pred`, and the `observed` rate. Tied
-    probabilities stay together, and an empty bin has no row. The other arguments are those of
-    `report`.
+    probabilities stay together, and an empty bin has no row.
 
     Parameters
     ----------

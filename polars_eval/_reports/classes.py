@@ -38,7 +38,6 @@ def confusion_matrix(frame: pl.LazyFrame, **shared: Unpack[ForClasses]) -> Job:
     """The `count` of every pair of `actual` and `predicted` class, including zeros.
 
     With scores, or with `positive`, the classes are False and True, so the order is TN, FP, FN, TP.
-    The arguments are those of `report`.
 
     Examples
     --------
@@ -75,7 +74,7 @@ def class_report(frame: pl.LazyFrame, **shared: Unpack[ForClasses]) -> Job:
     """The `support`, `precision`, `recall` and `f1` of each class.
 
     There is a row for each `label` in a group's truth or predictions. With a multilabel truth, the
-    labels that are declared but never occur get a row too. The arguments are those of `report`.
+    labels that are declared but never occur get a row too.
 
     Examples
     --------

@@ -31,8 +31,7 @@ def roc_curve(
 
     Thresholds lie halfway between neighbouring scores, from +inf (flag nothing) down to -inf (flag
     all). Class probabilities give a curve per `label`. With `approx_bins`, the curve has about that
-    many of its points, each exact, and memory is bounded. The other arguments are those of
-    `report`.
+    many of its points, each exact, and memory is bounded.
 
     Parameters
     ----------

@@ -40,8 +40,7 @@ def cv_summary(
     Report the pooled value: a mean over small folds misleads, unless the metric is a plain average
     over rows. `n_folds` counts the folds, and `n_defined` those in which the metric has a value.
     Rows with a null fold are left out. If `repeats` names the column that numbers the repeats,
-    `pooled` is the mean over repeats, and each repeat's folds count separately. The other arguments
-    are those of `report`.
+    `pooled` is the mean over repeats, and each repeat's folds count separately.
 
     Examples
     --------

@@ -32,8 +32,7 @@ def decision_curve(
     A threshold t says that a false positive costs t / (1 − t) true positives, so the net benefit
     is (tp − fp × t / (1 − t)) / rows − `harm` (Vickers and Elkin, 2006). It assumes that positives
     are as common in these rows, after weighting, as where the model will be used. `flag_all` is the
-    net benefit of flagging every row, with no harm, and flagging none gives 0. The other arguments
-    are those of `report`.
+    net benefit of flagging every row, with no harm, and flagging none gives 0.
 
     Parameters
     ----------

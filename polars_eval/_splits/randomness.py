@@ -5,7 +5,7 @@ import polars as pl
 from polars_eval._inputs.columns import is_text
 from polars_eval._inputs.errors import InputError
 from polars_eval._splits.columns import refuse_nulls
-from polars_eval._statistics.hashing import Words, another_seed, hash_ids, random_words
+from polars_eval._statistics.hashing import UInt64s, another_seed, hash_ids, random_words
 
 
 def seeds_from(seed: int, count: int) -> list[int]:
@@ -16,7 +16,7 @@ def seeds_from(seed: int, count: int) -> list[int]:
     return [seed, *random_words(count - 1, another_seed(seed)).tolist()]
 
 
-def hash_keys(keys: pl.Series, seed: int) -> Words:
+def hash_keys(keys: pl.Series, seed: int) -> UInt64s:
     """Hashes each id to 64 random bits, which depend only on the id's value and the seed."""
     check_key_type(keys.name, keys.dtype)
     refuse_nulls(keys, "key")

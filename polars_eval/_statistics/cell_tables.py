@@ -19,12 +19,12 @@ import polars as pl
 from polars_eval._formulas.arrays import Floats, Ints
 from polars_eval._statistics.binned_ranking import grid_position, read_with_bounds, smallest_shift
 from polars_eval._statistics.entries import BUCKET, GROUP, N_BUCKETS, WEIGHT, Entries, offsets_of
-from polars_eval._statistics.hashing import Words
+from polars_eval._statistics.hashing import UInt64s
 from polars_eval._statistics.ranking import Ranking, Term
 from polars_eval._statistics.ranking_table import RankingTable
 from polars_eval._statistics.tables import Table
 
-_CellEntries: TypeAlias = tuple[Words, Ints, Floats]  # cells, kinds and weights
+_CellEntries: TypeAlias = tuple[UInt64s, Ints, Floats]  # cells, kinds and weights
 
 BITS_PER_DOUBLING = 51  # a doubling of a score below 0.5 spans 2^51 grid positions
 
@@ -111,7 +111,7 @@ class CellTable(RankingTable):
         ranked = entries.frame.with_columns(low=low, score=low + 0.5)
         return read_with_bounds(Entries(ranked, entries.offsets), readings)
 
-    def _groups(self, entries: Entries) -> Iterator[tuple[Words, int, Ints, Floats]]:
+    def _groups(self, entries: Entries) -> Iterator[tuple[UInt64s, int, Ints, Floats]]:
         """Yields each group's grid positions, smallest possible shift, kinds and weights."""
         frame = entries.frame
         if "score" in frame:
@@ -127,11 +127,11 @@ class CellTable(RankingTable):
         for rows in (slice(*ends) for ends in pairwise(entries.offsets.tolist())):
             yield position[rows], int(shift[rows].max(initial=0)), kind[rows], weight[rows]
 
-    def _shift_for(self, distinct: Words, least: int) -> int:
+    def _shift_for(self, distinct: UInt64s, least: int) -> int:
         """The smallest shift, from `least` up, at which these positions fit in the table."""
         return max(least, smallest_shift(distinct, self.most_cells))
 
-    def _tabulate(self, position: Words, shift: int, kind: Ints, weight: Floats) -> _CellEntries:
+    def _tabulate(self, position: UInt64s, shift: int, kind: Ints, weight: Floats) -> _CellEntries:
         """Sums the weights by cell and kind, on the grid with this shift."""
         cells, row = _distinct_with_inverse(position >> np.uint64(shift))
         return _nonzero_entries(cells, _sums(2 * row + kind, weight, 2 * len(cells)))
@@ -163,14 +163,14 @@ class BucketTable(CellTable):
             parts.append(Ranking.of(_without_each_bucket(some)).read(readings))
         return {name: np.concatenate([part[name] for part in parts]) for name in readings}
 
-    def _shift_for(self, distinct: Words, least: int) -> int:
+    def _shift_for(self, distinct: UInt64s, least: int) -> int:
         for shift in range(super()._shift_for(distinct, least), 64):
             below, is_inside = distinct >> np.uint64(shift), distinct & np.uint64(2**shift - 1) > 0
             if len(_distinct(np.append(below, below[is_inside] + np.uint64(1)))) <= self.most_cells:
                 break
         return shift
 
-    def _tabulate(self, position: Words, shift: int, kind: Ints, weight: Floats) -> _CellEntries:
+    def _tabulate(self, position: UInt64s, shift: int, kind: Ints, weight: Floats) -> _CellEntries:
         cells, row = _distinct_with_inverse(position >> np.uint64(shift))
         nodes, width = _distinct(np.append(cells, cells + np.uint64(1))), 2 * N_BUCKETS
         slot, size = (width * np.searchsorted(nodes, cells)).take(row) + kind, width * len(nodes)
@@ -180,14 +180,14 @@ class BucketTable(CellTable):
         )
 
 
-def _nonzero_entries(cells: Words, weights: Floats) -> _CellEntries:
+def _nonzero_entries(cells: UInt64s, weights: Floats) -> _CellEntries:
     """Lists the cell, kind and weight of each non-zero item in a flat cells × kinds table."""
     table = weights.reshape(len(cells), -1)
     row, kind = table.nonzero()
     return cells[row], kind, table[row, kind]
 
 
-def _distinct_with_inverse(words: Words) -> tuple[Words, Ints]:
+def _distinct_with_inverse(words: UInt64s) -> tuple[UInt64s, Ints]:
     """The sorted distinct values, and the index of each input among them.
 
     A lookup table replaces the sort if the values span a narrow range.
@@ -202,9 +202,9 @@ def _distinct_with_inverse(words: Words) -> tuple[Words, Ints]:
     return np.flatnonzero(occurs).astype(np.uint64) + low, (occurs.cumsum() - 1).take(above)
 
 
-def _distinct(words: Words) -> Words:
+def _distinct(words: UInt64s) -> UInt64s:
     words = np.sort(words)
-    distinct: Words = words[np.append(True, words[1:] != words[:-1])]
+    distinct: UInt64s = words[np.append(True, words[1:] != words[:-1])]
     return distinct
 
 

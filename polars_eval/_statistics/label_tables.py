@@ -10,7 +10,7 @@ from polars_eval._formulas.arrays import Bools, Floats, Ints
 from polars_eval._statistics.entries import GROUP, WEIGHT, Entries, per_group
 from polars_eval._statistics.ranking import Ranking, Term
 from polars_eval._statistics.ranking_table import RankingTable
-from polars_eval._statistics.tables import ReadingsOfTimes, Table
+from polars_eval._statistics.tables import ReadingsOfResamples, Table
 from polars_eval._statistics.units import Units
 
 CELLS = ("tp", "fp", "fn")
@@ -43,7 +43,7 @@ class LabelTable(Table[pl.Expr]):
 
     def reweighted(
         self, units: Units, fields: pl.DataFrame, readings: Mapping[str, pl.Expr]
-    ) -> ReadingsOfTimes:
+    ) -> ReadingsOfResamples:
         """Returns a function that takes the readings in resamples of the units.
 
         The Lists are unpacked once. A resample's counts are then a product with a sparse matrix.
@@ -54,7 +54,7 @@ class LabelTable(Table[pl.Expr]):
         part = long[GROUP].to_numpy()[np.unique(place, return_index=True)[1]]
         row, cell = long[_ROW].to_numpy(), long["cell"].to_numpy()
         adders = {
-            name: _units_at_rows(units, row[cell == at]).adder(1.0, place[cell == at], len(part))
+            name: _units_at_rows(units, row[cell == at]).sum_into(1.0, place[cell == at], len(part))
             for at, name in enumerate(CELLS)
         }
 
@@ -125,7 +125,7 @@ class LabelRankings(Table[OverLabels]):
 
     def reweighted(
         self, units: Units, fields: pl.DataFrame, readings: Mapping[str, OverLabels]
-    ) -> ReadingsOfTimes:
+    ) -> ReadingsOfResamples:
         pairs, rows, offsets = self._rankings(fields, units.offsets)
         of_pairs = replace(_units_at_rows(units, rows()), offsets=offsets)
         terms_of = RankingTable({}, None).reweighted(of_pairs, pairs, _terms(readings))
@@ -193,5 +193,5 @@ def pairs_of(score: Floats, positive: Bools) -> pl.DataFrame:
 
 
 def _units_at_rows(units: Units, rows: Ints) -> Units:
-    """Selects the weight and unit of these rows, which may repeat, for use with `Units.adder`."""
+    """Selects the weight and unit of these rows, which may repeat, for use with `Units.sum_into`."""
     return replace(units, weight=units.weight[rows], unit=units.unit[rows])

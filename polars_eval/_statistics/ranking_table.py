@@ -10,8 +10,8 @@ from polars_eval._formulas.arrays import Floats
 from polars_eval._statistics.entries import WEIGHT, Entries
 from polars_eval._statistics.ranking import Ranking, Term
 from polars_eval._statistics.shortcuts import fewer_entries
-from polars_eval._statistics.tables import ReadingsOfTimes, Table
-from polars_eval._statistics.units import Units, with_weight
+from polars_eval._statistics.tables import ReadingsOfResamples, Table
+from polars_eval._statistics.units import Units, drawn_entries
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,7 @@ class RankingTable(Table[Term]):
 
     def reweighted(
         self, units: Units, fields: pl.DataFrame, readings: Mapping[str, Term]
-    ) -> ReadingsOfTimes:
+    ) -> ReadingsOfResamples:
         """Returns a function that takes the readings in resamples of the units.
 
         The rows are sorted once for all resamples. No reading distinguishes the negatives that lie
@@ -52,11 +52,11 @@ class RankingTable(Table[Term]):
         positive, steps = slots % 2 == 1, slots // 2
         has_ties = bool((steps[1:] == steps[:-1]).any())
         offsets = np.searchsorted(steps, np.append(merged_step, len(step))[units.offsets])
-        weigh = units.adder(1.0, entry, len(slots))
+        weigh = units.sum_into(1.0, entry, len(slots))
 
         def read(times: Floats) -> dict[str, Floats]:
             weight = weigh(times)
-            drawn, groups = with_weight(weight, offsets)
+            drawn, groups = drawn_entries(weight, offsets)
             ends_step = np.ones(len(drawn), dtype=np.bool_)
             if has_ties:
                 ends_step[:-1] = np.diff(np.tile(steps, times.shape[1])[drawn]) != 0

@@ -9,10 +9,10 @@ import polars as pl
 
 from polars_eval._formulas.arrays import Floats
 from polars_eval._statistics.entries import GROUP, WEIGHT, Entries, per_group
-from polars_eval._statistics.units import Units, with_weight
+from polars_eval._statistics.units import Units, drawn_entries
 
 Reading = TypeVar("Reading")
-ReadingsOfTimes: TypeAlias = Callable[[Floats], Mapping[str, Floats]]
+ReadingsOfResamples: TypeAlias = Callable[[Floats], Mapping[str, Floats]]
 
 
 @dataclass(frozen=True)
@@ -64,7 +64,7 @@ class Table(ABC, Generic[Reading]):
 
     def reweighted(
         self, units: Units, fields: pl.DataFrame, readings: Mapping[str, Reading]
-    ) -> ReadingsOfTimes:
+    ) -> ReadingsOfResamples:
         """Returns a function that takes the readings in resamples of the units.
 
         `fields` has this table's fields for the rows of `units`. The function receives `times`, a
@@ -73,7 +73,7 @@ class Table(ABC, Generic[Reading]):
 
         def read(times: Floats) -> dict[str, Floats]:
             weight = (times.T[:, units.unit] * units.weight).ravel()
-            drawn, groups = with_weight(weight, units.offsets)
+            drawn, groups = drawn_entries(weight, units.offsets)
             frame = fields[drawn % len(units.unit)].hstack([pl.Series(WEIGHT, weight[drawn])])
             columns = self.read(Entries(frame, groups), readings)
             return {column.name: column.cast(pl.Float64).to_numpy() for column in columns}

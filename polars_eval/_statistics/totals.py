@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from polars_eval._formulas.arrays import Floats
-from polars_eval._statistics.units import OfTimes, Units
+from polars_eval._statistics.units import OfResamples, Units
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,7 @@ class Total(ABC):
         """The aggregation that computes a group's total from the totals of its parts."""
 
     @abstractmethod
-    def reweighted(self, units: Units, *inputs: Floats) -> OfTimes:
+    def reweighted(self, units: Units, *inputs: Floats) -> OfResamples:
         """Returns a function that computes this total's `value` in resamples of the units."""
 
     def value(self, total: pl.Expr) -> pl.Expr:
@@ -59,8 +59,8 @@ class Sum(Total):
     def merge(self, parts: pl.Expr) -> pl.Expr:
         return parts.sum()
 
-    def reweighted(self, units: Units, *inputs: Floats) -> OfTimes:
-        return units.summer(*inputs)
+    def reweighted(self, units: Units, *inputs: Floats) -> OfResamples:
+        return units.sum_by_part(*inputs)
 
     def value(self, total: pl.Expr) -> pl.Expr:
         return total.cast(pl.Float64)
@@ -100,7 +100,7 @@ class Min(Total):
     def merge(self, parts: pl.Expr) -> pl.Expr:
         return parts.min()
 
-    def reweighted(self, units: Units, *inputs: Floats) -> OfTimes:
+    def reweighted(self, units: Units, *inputs: Floats) -> OfResamples:
         return _extreme(np.fmin, units, *inputs)
 
 
@@ -110,11 +110,11 @@ class Max(Min):
     def merge(self, parts: pl.Expr) -> pl.Expr:
         return parts.nan_max()
 
-    def reweighted(self, units: Units, *inputs: Floats) -> OfTimes:
+    def reweighted(self, units: Units, *inputs: Floats) -> OfResamples:
         return _extreme(np.fmax, units, *inputs)
 
 
-def _extreme(pick: np.ufunc, units: Units, values: Floats) -> OfTimes:
+def _extreme(pick: np.ufunc, units: Units, values: Floats) -> OfResamples:
     """Returns a function that applies `pick` to the rows drawn in each part of each resample."""
     starts = units.offsets[:-1].clip(max=len(values) - 1)  # an empty part is undefined anyway
     return lambda times: pick.reduceat(
@@ -153,10 +153,10 @@ class Covariance(Total):
         weight = pl.when(part("weight") > 0).then(part("weight"))
         return _moments(part("x"), part("y"), weight, within=part("covariance"))
 
-    def reweighted(self, units: Units, *inputs: Floats) -> OfTimes:
+    def reweighted(self, units: Units, *inputs: Floats) -> OfResamples:
         part = units.part
         x, y = (v - (np.bincount(part, v) / np.bincount(part).clip(min=1))[part] for v in inputs)
-        sums = [units.summer(values) for values in (1.0, x, y, x * y)]
+        sums = [units.sum_by_part(values) for values in (1.0, x, y, x * y)]
 
         def covariance(times: Floats) -> Floats:
             total, x, y, xy = (add(times) for add in sums)

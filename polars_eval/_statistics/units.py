@@ -17,7 +17,7 @@ import polars as pl
 from polars_eval._formulas.arrays import Bools, Floats, Ints
 from polars_eval._statistics.entries import GROUP, WEIGHT, offsets_of
 
-OfTimes: TypeAlias = Callable[[Floats], Floats]
+OfResamples: TypeAlias = Callable[[Floats], Floats]
 
 CLUSTER = "_cluster"
 COPIES = "_copies"  # how many identical rows a row stands for; 1 if there is no such column
@@ -140,7 +140,7 @@ class Units:
         """The part that each row belongs to."""
         return np.repeat(np.arange(self.n_parts), np.diff(self.offsets))
 
-    def adder(self, values: Floats | float, into: Ints, size: int) -> OfTimes:
+    def sum_into(self, values: Floats | float, into: Ints, size: int) -> OfResamples:
         """Returns a function of `times` that sums the rows' weighted values into `size` slots.
 
         `into` gives each row's slot. The result has `size` sums for each resample in turn.
@@ -151,10 +151,10 @@ class Units:
         matrix = csc_array(terms, shape=(size, len(self.copies)))
         return lambda times: (matrix @ times).T.ravel()
 
-    def summer(self, values: Floats | float) -> OfTimes:
+    def sum_by_part(self, values: Floats | float) -> OfResamples:
         """Returns a function of `times` that sums the rows' weighted values in each part."""
         if self.n_parts > 1:
-            return self.adder(values, self.part, self.n_parts)
+            return self.sum_into(values, self.part, self.n_parts)
         # Unlike a BLAS product, einsum adds in the same order at any thread count.
         of_unit = np.bincount(self.unit, self.weight * values)
         if (of_unit == 1).all():  # a count of the rows, which most metrics ask for
@@ -172,7 +172,7 @@ def copies_in(rows: pl.DataFrame) -> pl.Expr:
     return pl.col(COPIES).cast(pl.Float64) if COPIES in rows else pl.lit(1.0)
 
 
-def with_weight(weight: Floats, offsets: Ints) -> tuple[Ints, Ints]:
+def drawn_entries(weight: Floats, offsets: Ints) -> tuple[Ints, Ints]:
     """Finds the entries that resamples have drawn, which are those with a weight above 0.
 
     `weight` holds every entry's weight for each resample in turn, and `offsets` the parts of one

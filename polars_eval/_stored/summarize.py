@@ -16,7 +16,7 @@ from polars_eval._inputs.errors import InputError, cause_of, warn
 from polars_eval._inputs.frames import Frame, as_lazy
 from polars_eval._inputs.labels import Label
 from polars_eval._jobs.counts import refuse_counts
-from polars_eval._jobs.job import Job, spelt_out
+from polars_eval._jobs.job import Job, with_named_parameters
 from polars_eval._jobs.metric_set import Metrics
 from polars_eval._jobs.request import Distinct, ForMetrics
 from polars_eval._messages import Message, arg
@@ -36,7 +36,7 @@ _MANY_PATTERNS = 16
 Paths = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
 
 
-@spelt_out
+@with_named_parameters
 def summarize(
     frame: Frame,
     *,
@@ -75,7 +75,7 @@ def summarize(
     ([1.0, 1.0], 0.75)
     """
     refuse_counts(counts)
-    run = Summarizing(
+    run = SummaryRun(
         as_lazy(frame, [shared, metrics, cluster]), shared, metrics, cluster, approx_bins
     )
     request = run.job.request
@@ -83,7 +83,7 @@ def summarize(
     return run.finish(run.job.check(summarise(request.plan, rows, run.job.keys)))
 
 
-class Summarizing:
+class SummaryRun:
     """One run of `summarize`, in steps that can also be run on a Dask cluster.
 
     `job` summarises the frame that `select(rows)` gives. `finish` turns the job's checked summary

@@ -13,7 +13,7 @@ from polars_eval._inference.verdict import Margin
 from polars_eval._inputs.arguments import flag
 from polars_eval._inputs.columns import IntoColumn
 from polars_eval._inputs.errors import InputError, UnfitPrediction, listing
-from polars_eval._jobs.evaluation import names_unit
+from polars_eval._jobs.evaluation import is_named_like_unit
 from polars_eval._jobs.job import Verb
 from polars_eval._jobs.metric_set import Metrics, metric_set
 from polars_eval._jobs.request import MODEL, Columns, Request
@@ -233,7 +233,7 @@ class Summary:
             if (unit := member.metric._declared.family.unit) is None:
                 continue
             for key in self._keys():
-                if names_unit(key.name, unit) and key.name not in by and key.n_unique() > 1:
+                if is_named_like_unit(key.name, unit) and key.name not in by and key.n_unique() > 1:
                     request.notes[name] = Message(
                         f"{name}: takes all rows as one {unit}",
                         "for the mean over many, pass "

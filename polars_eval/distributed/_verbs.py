@@ -12,7 +12,7 @@ from polars_eval._inputs.errors import InputError
 from polars_eval._jobs.counts import refuse_counts
 from polars_eval._jobs.job import Job, Verb
 from polars_eval._statistics.summary import GroupSummary
-from polars_eval._stored.summarize import Summarizing
+from polars_eval._stored.summarize import SummaryRun
 from polars_eval.distributed._cluster import local_client
 from polars_eval.distributed._listing import Source, list_files
 from polars_eval.distributed._partitions import Prepare, Reader
@@ -90,7 +90,7 @@ def summarize_on_cluster(summarize: Callable[Concatenate[Any, P], R]) -> Cluster
         own = [shared.pop(name) for name in ("metrics", "cluster", "approx_bins")]
         refuse_counts(shared.pop("counts"))
         check_row_by_row(arguments, reader.schema)
-        run = Summarizing(pl.LazyFrame(schema=reader.schema), shared, *own)
+        run = SummaryRun(pl.LazyFrame(schema=reader.schema), shared, *own)
         return run.job, reader.followed_by(run.select), run.finish
 
     result = inspect.signature(summarize).return_annotation

@@ -9,7 +9,7 @@ from typing import Self, TypeAlias
 import polars as pl
 
 from polars_eval._inference.design import Design
-from polars_eval._jobs.counts import hint_at_counts, rows_behind
+from polars_eval._jobs.counts import hint_at_counts, row_count
 from polars_eval._jobs.evaluation import Scorecard
 from polars_eval._jobs.notes import NO_NOTE, join_notes
 from polars_eval._jobs.uneven_folds import UnevenFolds
@@ -61,7 +61,7 @@ class Evidence(ABC):
                 counts = self.design.has_counts
                 is_sampled = not (counts or self.design.units)
                 hint = hint_at_counts(card.view, card.positives) if is_sampled else NO_NOTE
-                self._own[card] = {"n": rows_behind(card, counts), "hint": hint}
+                self._own[card] = {"n": row_count(card, counts), "hint": hint}
         fold = self.design.fold
         if fold and self.widens_out_of_fold and not self.design.units:
             for model, bound in zip(models, bound_metrics(cards, name, models), strict=False):

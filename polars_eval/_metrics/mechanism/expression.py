@@ -15,15 +15,15 @@ from polars_eval._inputs.errors import warn
 from polars_eval._inputs.predictions import Inputs
 from polars_eval._metrics.mechanism.binding import TRUTH_IS_NOT_READ, BoundMetric, bind, result_type
 from polars_eval._metrics.mechanism.declaration import Metric
-from polars_eval._metrics.mechanism.remembered import Remembered
+from polars_eval._metrics.mechanism.plan_cache import PlanCache
 from polars_eval._statistics.entries import Entries
 from polars_eval._statistics.gather import summarise, summarise_groups
 from polars_eval._statistics.plan import Plan
 from polars_eval._statistics.summary import GroupSummary
 from polars_eval._statistics.totals import Count
 
-_EXPRESSION_CACHE = Remembered[tuple[pl.Expr, list[str]]]()
-_BINDING_CACHE = Remembered[BoundMetric]()
+_EXPRESSION_CACHE = PlanCache[tuple[pl.Expr, list[str]]]()
+_BINDING_CACHE = PlanCache[BoundMetric]()
 
 
 def expression(

@@ -13,7 +13,7 @@ _MAX_ENTRIES = 64
 _MAX_LIST_LENGTH = 256  # a longer list is not cached, so that no key keeps much memory alive
 
 
-class Remembered(Generic[T]):
+class PlanCache(Generic[T]):
     """A cache that is keyed by plain arguments, and is emptied when it is full.
 
     A call whose arguments are not plain data, or include a user's metric, is not cached.
