@@ -1,7 +1,7 @@
 """Periods of time: which columns hold them, when each starts, and in what order they come.
 
 Charts, `monitor`, `naive_scale`, the dashboard and the command line all read periods here. To
-accept a new way of writing a date, add it to `_readings`.
+accept a new way of writing a date, add it to `_parses`.
 """
 
 import re
@@ -51,14 +51,14 @@ def as_times(column: pl.Series) -> pl.Series | None:
     values = text.drop_nulls().unique()
     if values.is_empty() or not values.str.contains(r"\d{4}").all():
         return None
-    readings = [
+    parses = [
         times
-        for times in values.to_frame().select(_readings(values[0]))
+        for times in values.to_frame().select(_parses(values[0]))
         if not times.has_nulls() and times.n_unique() == len(values)
     ]
-    if not readings or not all(each.equals(readings[0]) for each in readings):
+    if not parses or not all(each.equals(parses[0]) for each in parses):
         return None
-    return text.replace_strict(values, readings[0], default=None).alias(column.name)
+    return text.replace_strict(values, parses[0], default=None).alias(column.name)
 
 
 def in_order(periods: pl.Series) -> pl.Series | None:
@@ -132,7 +132,7 @@ def period_name(start: Any, length: str) -> str:
     return str(start.strftime(layout))
 
 
-def _readings(example: str) -> list[pl.Expr]:
+def _parses(example: str) -> list[pl.Expr]:
     """Every way of reading the column `text` as times. Each is null where it does not fit."""
     # Pandas writes a week as its first and last day: "2024-01-01/2024-01-07".
     text = pl.col("text").str.strip_chars().str.replace(r"/\d{4}-\d\d-\d\d$", "")

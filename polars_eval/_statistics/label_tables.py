@@ -193,5 +193,5 @@ def pairs_of(score: Floats, positive: Bools) -> pl.DataFrame:
 
 
 def _units_at_rows(units: Units, rows: Ints) -> Units:
-    """Selects the weight and unit of these rows, which may repeat, for use with `Units.sum_into`."""
+    """Selects the weight and unit of these rows, which may repeat, for `Units.sum_into`."""
     return replace(units, weight=units.weight[rows], unit=units.unit[rows])

@@ -75,6 +75,7 @@ class FromUnits(SampledEvidence):
 
     @cached_property
     def groups(self) -> pl.DataFrame:
+        """The keys of each group. If the models of a `model` column are paired, that key is null."""
         if not self.keys:
             return pl.DataFrame({GROUP: [0]})
         groups = self._rows.unique(GROUP, keep="first").sort(GROUP).select(self.keys)
@@ -83,6 +84,7 @@ class FromUnits(SampledEvidence):
         )
 
     def values(self, cards: Cards, name: str, model: Model) -> pl.DataFrame:
+        """Gives the mean over units as `value`, with `reason`, `warning`, `n` and `n_units`."""
         units, at = self._side_by_side(cards, name), list(cards).index(model)
         value, reason, n = (pl.col(f"{part}{at}") for part in ("value", "reason", "n"))
         # A unit is left out for all models if it is for one, so the note gives any model's reason.
@@ -119,9 +121,13 @@ class FromUnits(SampledEvidence):
         wanted: pl.Series,
         progress: Progress,
     ) -> pl.DataFrame:
-        """Resamples the units, or treats them as a Boolean column if they only pass or fail."""
+        """Gives bounds on the mean over units, in the `wanted` groups.
+
+        A group whose units are all exactly 0 or 1 is treated as a Boolean column, and so gets
+        Wilson's or McNemar's method. Naming one of those for any other group is an error.
+        """
         units, methods = self._values_of(cards, name, models), self._methods
-        is_binary = wanted & False
+        is_binary = wanted & False  # UNIT is the range from 0 to 1
         if methods.has_closed_forms and all(cards[m].bounds(name) == UNIT for m in models):
             only_ends = pl.all_horizontal(_VALUES.is_in(UNIT).all())
             of_groups = per_group(units.group_by(GROUP).agg(only_ends=only_ends), len(wanted))

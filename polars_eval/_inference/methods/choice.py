@@ -93,7 +93,11 @@ class RowMethods:
         lacking: Callable[[], pl.DataFrame],
         progress: Progress,
     ) -> pl.DataFrame:
-        """Runs one method, then blanks or notes the groups that have too few rows for it."""
+        """Runs one method, and keeps its bounds within the range of the metric or the difference.
+
+        A group with too few rows for the method loses its bounds, and one with few gets a caveat.
+        `is_reliable` is true unless the method says otherwise.
+        """
         form = self._closed_forms.get(method)
         needs_rows = form.needs_rows if form else "many"
         too_few = NO_NOTE if needs_rows == "one" else pl.lit(lacking()["too_few"])

@@ -83,7 +83,9 @@ def contrast_proportions(
 def contrast_means(rows: pl.DataFrame, segmentation: Segmentation, better: Better) -> Contrast:
     """Tests a difference of means with the pooled variance, and a tail that allows for skew.
 
-    The interval is a t interval, with the larger of the pooled variance and Welch's.
+    Under the null hypothesis both sides have the variance and third moment of all rows, which give
+    those of the difference. The interval is a t interval with the larger of that variance and
+    Welch's, which takes each side's own. A metric with a target must pass that t-test too.
     """
     value, weight = rows[OF_ROW].to_numpy(), rows[WEIGHT].to_numpy()
     total, squares, cubes = (segmentation.sums(weight**power) for power in (1, 2, 3))
@@ -91,6 +93,7 @@ def contrast_means(rows: pl.DataFrame, segmentation: Segmentation, better: Bette
     diff, direction = means[0] - means[1], worse_direction(better, means)
 
     def average(values: Floats, power: int) -> float:
+        """The mean of these values over all rows, weighted by this power of the rows' weights."""
         return float(np.average(values, weights=weight**power * segmentation.copies))
 
     overall = average(value, 1)
@@ -112,10 +115,10 @@ def contrast_means(rows: pl.DataFrame, segmentation: Segmentation, better: Bette
 
 
 def _skewed_tail(z: Floats, skew: Floats) -> Floats:
-    """The chance that a standardised lognormal variable of that skew exceeds `z`.
+    """The chance that a standardised lognormal variable exceeds `z`.
 
-    A gamma (Pearson III) tail is too light for losses with outliers. A negative skew is not
-    trusted, since it would end the tail altogether.
+    Its skew is the given one times _SKEW_MARGIN. A gamma (Pearson III) tail is too light for losses
+    with outliers. A negative skew is not trusted, since it would end the tail altogether.
     """
     variation = 2 * np.sinh(np.arcsinh(np.fmax(_SKEW_MARGIN * skew, 1e-6) / 2) / 3)
     log_variance = np.log1p(variation**2)

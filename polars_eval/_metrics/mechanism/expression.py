@@ -120,7 +120,7 @@ def _from_rows(bound: BoundMetric, columns: dict[str, Column], dtype: pl.DataTyp
 
 
 def _bind_alone(metric: Metric, columns: dict[str, Column]) -> BoundMetric:
-    """Binds the metric to these columns, in a plan of its own that holds nothing for notes."""
+    """Binds the metric in a plan of its own, with just the statistics that its value needs."""
     further = {option: columns[option] for option in metric._columns}
     only = [column.values.is_not_null() for column in further.values()]
     inputs = Inputs(columns.get("truth"), columns["pred"], columns.get("weight"), only=only)
