@@ -9,7 +9,8 @@ from typing import Any, NamedTuple
 
 import polars as pl
 
-from polars_eval._inputs.columns import is_text
+from polars_eval._inputs.columns import Column, is_text
+from polars_eval._messages import CAST
 
 
 class Length(NamedTuple):
@@ -33,8 +34,16 @@ _YEAR = r"(?:1[5-9]|2[01])\d\d"
 _TIMES_OF_DAY = ("", " %H:%M", " %H:%M:%S%.f", " %H:%M%#z", " %H:%M:%S%.f%#z")
 _ONE_NUMBER = r"^\D*\d+\D*$"  # "W9", "d_12"
 _NUMBERS_AFTER_YEAR = rf"^\D*{_YEAR}\D"  # "2024-3", "FY2024 P13"
+# Text of this form and of one length sorts in the order of time: "20240301-0800", "2024-W09".
+_SORTS_AS_TEXT = rf"^{_YEAR}[-/ ]?[QWM]?[-\d/:. T]*(Z|\+00:?00)?$"
 _COUNTED_WITHIN_YEAR = rf"^({_YEAR})[-/ ]?[QWM]?(\d{{1,3}})$"  # "2024 Q1", "2024-03", "202409"
 _PERIODS_IN_A_YEAR = (2, 4, 12, 13, 52, 365)
+
+
+def check_time_type(time: Column) -> None:
+    """Refuses a `time=` column of a type that has no order in time."""
+    if not (time.is_number or time.is_text or time.dtype.is_temporal()):
+        raise time.wrong_type("dates, times or numbers", CAST + " it")
 
 
 def as_times(column: pl.Series) -> pl.Series | None:
@@ -61,23 +70,32 @@ def as_times(column: pl.Series) -> pl.Series | None:
     return text.replace_strict(values, parses[0], default=None).alias(column.name)
 
 
-def in_order(periods: pl.Series) -> pl.Series | None:
+def in_order(periods: pl.Series, *, strict: bool = False) -> pl.Series | None:
     """Values that sort as time does, or None for names with no known order, such as "March".
 
     Text is ordered as dates if it can be, and else by the numbers in it, so that "W9" comes before
-    "W10". Any other type, an Enum included, has an order of its own.
+    "W10". Any other type, an Enum included, has an order of its own. Numbers can mislead, as in
+    "30012024" or when weeks start again. So for a caller that cannot show the order that it took,
+    `strict` accepts only numbers that start with a year, or that count up with none missing.
     """
     if periods.dtype not in (pl.String, pl.Categorical):
         return periods
     if (times := as_times(periods)) is not None:
         return times
     text = periods.cast(pl.String)
-    names = text.unique()
-    is_numbered = names.str.contains(_ONE_NUMBER) | names.str.contains(_NUMBERS_AFTER_YEAR)
-    if names.str.replace_all(r"\d+", "0").n_unique() > 1 or not is_numbered.all():
+    names = text.drop_nulls().unique()
+    if names.str.contains(_SORTS_AS_TEXT).all() and names.str.len_bytes().n_unique() <= 1:
+        return text
+    is_numbered = names.str.contains(_NUMBERS_AFTER_YEAR).all() and not (
+        strict and names.str.contains(r"^\d+\.\d+$").all()
+    )
+    if names.str.contains(_ONE_NUMBER).all():
+        numbers = _running_numbers(names)
+        is_numbered = not strict or (numbers is not None and (numbers.sort().diff() == 1).all())
+    if not is_numbered or names.str.replace_all(r"\d+", "0").n_unique() > 1:
         return None
     padded = names.str.extract_all(r"[0-9]+").list.eval(pl.element().str.zfill(20)).list.join("")
-    return text.replace_strict(names, padded)
+    return text.replace_strict(names, padded, default=None)
 
 
 def sorted_by_period(rows: pl.DataFrame, keys: list[str]) -> pl.DataFrame:
@@ -143,16 +161,12 @@ def _parses(example: str) -> list[pl.Expr]:
     year_last = pl.when(text.str.contains(r"^\d{1,2}[-/.]\d{1,2}[-/.]\d{4}")).then(
         spaced.str.replace(r"^(\d+)[/.](\d+)[/.]", "$1-$2-")
     )
-    # "20240301", "2024030108", "20240301T080000" and "2024-03-01 08".
-    is_compact = text.str.contains(rf"^{_YEAR}(\d{{4}}[ T]?[\d:.]*|-\d\d-\d\d[ T]\d\d)Z?$")
-    digits = text.str.replace_all(r"\D", "").str.pad_end(20, "0").str.head(20)
     quarter = text.str.extract_groups(r"^(\d{4})[- ]?Q([1-4])$").struct
     layouts = [
         (pl.when(text.str.contains(r"^\d{4}[-/]\d{1,2}$")).then(year_first + "-01"), "%Y-%m-%d"),
         (pl.format("{}-{}-01", quarter[0], quarter[1].cast(pl.Int8) * 3 - 2), "%Y-%m-%d"),
         (text + "-1", "%G-W%V-%u"),
         ("1 " + text, "%d %B %Y"),
-        (pl.when(is_compact).then(digits), "%Y%m%d%H%M%S%6f"),
     ]
     for time in _TIMES_OF_DAY if ":" in example else _TIMES_OF_DAY[:1]:
         layouts += [(year_first, f"%Y-%m-%d{time}")]
@@ -179,7 +193,19 @@ def _clock_of_text(names: pl.Series) -> pl.Series | None:
         return _counted_through_years(year, nth)
     if (times := as_times(names)) is not None:
         return times
-    numbers = names.str.extract(r"^\D*([0-9]{1,18})\D*$").cast(pl.Int64)
+    # Whatever stands between them, digits that start with a year may run on to the time of day.
+    digits = names.str.replace_all(r"\D", "")
+    if digits.str.contains(rf"^{_YEAR}\d{{4}}").all():
+        padded = digits.str.pad_end(20, "0").str.head(20)
+        moments = padded.str.to_datetime("%Y%m%d%H%M%S%6f", strict=False)
+        return None if moments.has_nulls() else moments
+    # Digits alone may spell a date in some other way, unless they are years.
+    return _running_numbers(names) if names.str.contains(r"^\d{4}$|[A-Za-z]").all() else None
+
+
+def _running_numbers(names: pl.Series) -> pl.Series | None:
+    """The number in each of some names that are otherwise alike, such as "d_9" and "d_10"."""
+    numbers = names.str.extract(r"^\D*([0-9]{1,5})\D*$").cast(pl.Int64)
     is_one_series = names.str.replace(r"\d+", "0").n_unique() == 1
     return numbers if is_one_series and not numbers.has_nulls() else None
 

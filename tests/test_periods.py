@@ -17,14 +17,17 @@ DATED = {
     "day first": [f"{day:%d/%m/%Y}" for day in DAYS],
     "month first": [f"{day.month}/{day.day}/{day.year}" for day in DAYS],
     "unpadded": [f"{day.year}-{day.month}-{day.day}" for day in DAYS],
-    "compact": [f"{day:%Y%m%d}" for day in DAYS],
-    "hours": [f"{day:%Y-%m-%d} 08" for day in DAYS],
     "month names": [f"{month:%b %Y}" for month in MONTHS],
     "iso weeks": [f"{week:%G-W%V}" for week in WEEKS],
     "pandas weeks": [f"{week}/{week + dt.timedelta(days=6)}" for week in WEEKS],
     "quarters": [f"{2021 + at // 4} Q{at % 4 + 1}" for at in range(N)],
 }
-NAMES = DATED | {"numbered": [f"d_{at + 3}" for at in range(N)]}
+NAMES = DATED | {
+    "compact": [f"{day:%Y%m%d}" for day in DAYS],
+    "stamps": [f"{day:%Y%m%d}-200000" for day in DAYS],
+    "hours": [f"{day:%Y/%m/%d} 08" for day in DAYS],
+    "numbered": [f"d_{at + 3}" for at in range(N)],
+}
 every_layout = pytest.mark.parametrize("names", NAMES.values(), ids=NAMES)
 
 
@@ -39,7 +42,27 @@ def test_a_history_is_put_in_order(names):
     assert found["mae_scale"].item() == pytest.approx(np.diff(np.arange(N) ** 2).mean())
 
 
-@every_layout
+@pytest.mark.parametrize(
+    "names",
+    [
+        ["2023.0", "2023.25", "2023.5", "2023.75", "2024.0"],
+        ["30012024", "31012024", "01022024"],
+        ["112023", "122023", "012024"],
+        ["W51", "W52", "W1", "W2"],
+    ],
+)
+def test_a_history_is_not_put_in_an_order_that_is_a_guess(names):
+    with pytest.raises(pe.InputError, match="may not sort in order of time"):
+        pe.naive_scale(pl.DataFrame({"t": names, "y": range(len(names))}), truth="y", time="t")
+
+
+def test_codes_that_could_be_dates_are_not_drawn_as_a_line():
+    rows = pl.DataFrame({"sku": ["19991201", "20010305", "21050101"], "y": 1.0, "p": 2.0})
+    chart = pe.plot.report(pe.report(rows, truth="y", pred="p", metrics="mae", by="sku"))
+    assert not [row for row in rows_of(chart) if "time" in row]
+
+
+@pytest.mark.parametrize("names", [NAMES[layout] for layout in NAMES if layout != "numbered"])
 def test_a_gap_in_a_history_is_seen(names):
     with pytest.warns(UserWarning, match="has a gap"):
         pe.naive_scale(shuffled(names).filter(pl.col("when") != names[3]), truth="y", time="when")

@@ -104,7 +104,7 @@ def _read_times(values: pl.Series, name: str) -> pl.Series:
     if values.dtype in (pl.Date, pl.Datetime):
         return values
     if values.dtype.is_integer() and values.is_between(1000_01_01, 9999_12_31).all():
-        values = values.cast(pl.String)
+        values = values.cast(pl.String).str.replace(r"(\d{4})(\d\d)", "$1-$2-")
     times = as_times(values)
     if times is None:
         fix = "write them year first, as in 2024-03-01, and summarise again"

@@ -15,6 +15,7 @@ from polars_eval._cli.metrics import Asked, MetricColumns
 from polars_eval._cli.reading import ReadRequest, read_files
 from polars_eval._cli.reading.values import BOOLEANS
 from polars_eval._cli.units import unit_names
+from polars_eval._inference.undeclared import ID_NAMES, TIME_NAMES
 from polars_eval._inputs.columns import exactly
 from polars_eval._inputs.errors import InputError, did_you_mean, listing
 from polars_eval._inputs.labels import Label
@@ -46,12 +47,13 @@ def read_predictions(
     keys: Sequence[str] = (),
     if_present: Sequence[str] = (),
     metrics: Sequence[Asked] = (),
+    suspects: bool = False,
 ) -> Iterator[Predictions]:
     """Reads the files that the options name. Run the verb inside the `with` block.
 
     A command may ask for more columns. `models` are read like those of `--pred`, `keys` like those
     of `--by`, and `if_present` only from files that have them. The columns that `metrics` name in
-    their options are read too.
+    their options are read too, and with `suspects` any by which rows may depend on each other.
     """
     classes = dict(options.class_probability)
     _refuse_twice(options.pred, "--pred {} is given twice; name each model once.")
@@ -68,7 +70,8 @@ def read_predictions(
         weight=options.weight,
         numbers=[*classes.values(), *further],
         if_present=if_present,
-        unit_names=unit_names(chosen.metrics),
+        unit_names=[*unit_names(chosen.metrics), *[ID_NAMES, TIME_NAMES] * suspects],
+        dates=suspects,
         text=options.text,
         decimal=options.decimal,
         encoding=options.encoding,

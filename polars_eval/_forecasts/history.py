@@ -28,11 +28,6 @@ class SeriesHistory:
     values: pl.Series
     offsets: Ints
 
-    @staticmethod
-    def check_type(time: Column) -> None:
-        if not (time.is_number or time.is_text or time.dtype.is_temporal()):
-            raise time.wrong_type("dates, times or numbers", CAST + " it")
-
     @classmethod
     def of(cls, rows: pl.DataFrame, by: Sequence[Column], time: Column, truth: Column) -> Self:
         """Groups the rows into series and orders each. Raises if a time is missing or repeated.
@@ -109,7 +104,7 @@ def _refuse_missing(times: pl.Series, time: Column) -> None:
 def _as_enum(times: pl.Series, time: Column) -> pl.Series:
     """Turns text into an Enum whose order is that of time."""
     names = times.drop_nulls().unique().cast(pl.String).sort()
-    order = in_order(names)
+    order = in_order(names, strict=True)
     if order is None or order.n_unique() < len(names):
         raise time.error(
             f"holds text such as {listing(names, 3)}, which may not sort in order of time",

@@ -16,6 +16,7 @@ from polars_eval._inputs.errors import key_clash, warn
 from polars_eval._inputs.frames import EagerFrame, Frame, as_lazy
 from polars_eval._jobs.request import Columns, SelectedColumns
 from polars_eval._messages import Message, kwarg
+from polars_eval._periods import check_time_type
 from polars_eval._statistics.sorting import BLOCK, side_by_side
 
 _COLUMNS = {"mae_scale": pl.Float64(), "mse_scale": pl.Float64(), "n": pl.Int64()}
@@ -82,7 +83,7 @@ def naive_scale(
     values, times = selection.column(truth, "truth"), selection.column(time, "time")
     for name in keys.keys() & _COLUMNS:
         raise key_clash(name)
-    SeriesHistory.check_type(times)
+    check_time_type(times)
     rows = selection.select(selection.source).with_columns(numbers.number(values))
 
     def finish(rows: pl.DataFrame) -> pl.DataFrame:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from polars_eval._formulas.arrays import Floats
-from polars_eval._formulas.distributions import normal_quantile
+from polars_eval._formulas.distributions import bounds_of_difference, normal_quantile
 from polars_eval._formulas.weights import effective_size
 
 _PRIOR_ROWS = 4  # a choice of ours; benchmarks/simulation.py measures the coverage that it gives
@@ -22,15 +22,22 @@ def score_bounds(share: Floats, n: Floats, z: float) -> tuple[Floats, Floats]:
     return np.where(share == 0, 0.0, lower), np.where(share == 1, 1.0, upper)
 
 
+def exact_bounds(hits: Floats, misses: Floats, level: float) -> tuple[Floats, Floats]:
+    """Clopper and Pearson's interval, which inverts the two binomial tails."""
+    from scipy.special import betaincinv
+
+    tail = (1 - level) / 2
+    lower, upper = betaincinv(hits, misses + 1, tail), betaincinv(hits + 1, misses, 1 - tail)
+    return np.where(hits == 0, 0.0, lower), np.where(misses == 0, 1.0, upper)
+
+
 def difference_bounds(shares: Floats, n: Floats, level: float) -> tuple[Floats, Floats]:
     """Newcombe's (1998) score interval for the difference of two independent proportions.
 
     The first row of `shares` and `n` is one sample, and the second row the other. On each side,
     the margins of the two Wilson intervals are added in squares.
     """
-    lower, upper = wilson_bounds(shares, n, level)
-    below, above, diff = shares - lower, upper - shares, shares[0] - shares[1]
-    return diff - np.hypot(below[0], above[1]), diff + np.hypot(above[0], below[1])
+    return bounds_of_difference(shares, *wilson_bounds(shares, n, level))
 
 
 def share_and_size(

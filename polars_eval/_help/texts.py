@@ -26,7 +26,14 @@ USUAL = {
     ),
     "metric": "One metric: a name or a `Metric`.",
     "level": "How often such an interval should hold the true value.",
-    "cluster": "Rows that share this value (a user, a patient) are resampled together.",
+    "cluster": (
+        "What rows that depend on each other share, such as a user: a column, or several that name "
+        "a cluster together."
+    ),
+    "time": (
+        "When each row happened. Rows that are near in time may then have similar errors, and the "
+        "interval speaks of a further stretch of time."
+    ),
     "counts": "In place of `weight`: each row stands for this many independent rows.",
     "resamples": "How many times the bootstrap resamples.",
     "seed": "The same seed gives the same result.",

@@ -7,17 +7,23 @@ import polars as pl
 
 from polars_eval._formulas.multiple_testing import holm
 from polars_eval._inference.design import Design, ForInference
-from polars_eval._inference.estimator import DEFAULT_RESAMPLES, Estimator, bootstrap_of
+from polars_eval._inference.estimator import Estimator, bootstrap_of
 from polars_eval._inference.evidence.base import Cards, Model
-from polars_eval._inference.evidence.units import CANNOT_PAIR, FromUnits
-from polars_eval._inference.methods.closed_forms import FOR_DIFFERENCES, CompareMethod
+from polars_eval._inference.evidence.units import CANNOT_PAIR
+from polars_eval._inference.methods.bootstrap import DEFAULT_RESAMPLES
+from polars_eval._inference.methods.closed_forms import (
+    FOR_DIFFERENCES,
+    FOR_INTERVALS,
+    CompareMethod,
+)
 from polars_eval._inference.verdict import Margin, gain_bounds, has_target, margins, verdict
-from polars_eval._inputs.arguments import checked
+from polars_eval._inputs.arguments import checked, flag
 from polars_eval._inputs.errors import InputError, listing
 from polars_eval._jobs.job import Job, verb
 from polars_eval._jobs.metric_set import Metrics
+from polars_eval._jobs.notes import join_notes
 from polars_eval._jobs.request import Columns, Request
-from polars_eval._messages import arg
+from polars_eval._messages import arg, kwarg, python
 from polars_eval._progress import Progress, progress_bar
 
 _NUMBERS = ("value", "reference_value", "diff", "lower", "upper", "p_value", "p_adjusted")
@@ -29,6 +35,7 @@ _COLUMNS = {
     "n": pl.Int64,
     "note": pl.String,
 }
+_NOT_ADJUSTED = ': "better" goes by this interval alone, and `p_adjusted` does not bear it out'
 
 
 @verb
@@ -42,6 +49,7 @@ def compare(
     resamples: int = DEFAULT_RESAMPLES,
     seed: int = 0,
     margin: Margin | None = None,
+    paired: bool = True,
     approx_bins: int | None = None,
     **shared: Unpack[ForInference],
 ) -> Job:
@@ -54,8 +62,11 @@ def compare(
         values of a `by` column named `model`.
     method
         "auto" takes "delong" for roc_auc, "mcnemar" for unweighted accuracy, and otherwise
-        "bootstrap". All are paired. "corrected_t" is Nadeau and Bengio's test over the scores of
-        `folds`, and its values are means over folds.
+        "bootstrap", or "delta" in a group of 20,000 rows or more. "corrected_t" is Nadeau and
+        Bengio's test over the scores of `folds`, and its values are means over folds.
+    paired
+        Pass False if the models saw different rows, as the arms of an experiment do. They are then
+        the values of a `by` column named `model`, and `n` counts the model's own rows.
     margin
         How much worse a model may be, in the metric's units; or {metric: number}. Adds `verdict`:
         "better", "not worse", "worse" or "unclear".
@@ -75,7 +86,8 @@ def compare(
     ('new', 0.6, 0.03125, 'mcnemar')
     """
     given = Request(frame, pred=shared["pred"], by=shared.get("by"))
-    shared["pred"] = _with_reference(given, shared["pred"], reference, shared.get("per"))
+    _check_pairing(given, flag("paired", paired), method, shared.get("per"))
+    shared["pred"] = _with_reference(given, shared["pred"], reference)
     design = Design(frame, shared, metrics, approx_bins)
     request, evaluation = design.request, design.evaluation
     allowed = None if margin is None else margins(margin, evaluation.members)
@@ -100,7 +112,8 @@ def compare(
 
     def rows_of(estimator: Estimator, cards: Cards, name: str, progress: Progress) -> pl.DataFrame:
         rows = estimator.estimate(cards, name, list(cards), progress)
-        estimator.check_overlap(list(cards), rows["n"])
+        if paired:
+            estimator.check_overlap(list(cards), rows["n"])
         if allowed is None:
             return rows
         own = [
@@ -118,16 +131,24 @@ def compare(
                 (m, rows_of(estimator, compared[m], n, progress)) for m, n in progress.over(work)
             ]
         rows = request.assemble(estimator.groups, parts)
-        return rows.with_columns(reference=pl.lit(reference), p_adjusted=holm(pl.col("p_value")))
+        rows = rows.with_columns(reference=pl.lit(reference), p_adjusted=holm(pl.col("p_value")))
+        if allowed is None:
+            return rows
+        is_unsure = (pl.col("verdict") == "better") & (pl.col("p_adjusted") >= 1 - bootstrap.level)
+        unsure = pl.when(is_unsure).then(pl.col("metric") + _NOT_ADJUSTED)
+        return rows.with_columns(note=join_notes([pl.col("note"), unsure]))
 
     columns = {n: t for n, t in _COLUMNS.items() if n != "verdict" or allowed is not None}
-    estimator = Estimator(design, contrasts, FOR_DIFFERENCES, method, bootstrap, pairs=True)
+    design.look_for_dependence(method)
+    forms = FOR_DIFFERENCES if paired else FOR_INTERVALS
+    estimator = Estimator(
+        design, contrasts, forms, method, bootstrap, pairs=paired, arms=not paired
+    )
     return estimator.job(columns, finish)
 
 
 def _pairs_of_long_form(estimator: Estimator, cards: Cards, reference: str) -> dict[Model, Cards]:
     """Pairs each model of the `model` column with the reference, once the data has named them."""
-    assert isinstance(estimator.evidence, FromUnits)
     models = estimator.evidence.models()
     if reference not in models or len(models) < 2:
         raise InputError(
@@ -139,10 +160,28 @@ def _pairs_of_long_form(estimator: Estimator, cards: Cards, reference: str) -> d
     return {m: dict.fromkeys([m, reference], cards[None]) for m in models if m != reference}
 
 
-def _with_reference(given: Request, pred: Columns, reference: str, per: Columns | None) -> Columns:
+def _check_pairing(given: Request, paired: bool, method: str, per: Columns | None) -> None:
+    """Refuses models that cannot be paired as they are laid out, or cannot be left unpaired."""
+    if paired and given.long_form and per is None:
+        unpaired = "if each model saw different rows, pass " + kwarg("paired", False)
+        raise InputError(*CANNOT_PAIR, unpaired)
+    if not paired and not given.long_form:
+        raise InputError(
+            kwarg("paired", False) + " is for models that each have rows of their own",
+            "give one "
+            + arg("pred")
+            + ", and name the column of the arms 'model' in "
+            + arg("by")
+            + python(", as in by=pl.col('arm').alias('model')", shell=""),
+        )
+    if not paired and method in ("mcnemar", "corrected_t"):
+        raise InputError(
+            kwarg("method", method) + " needs paired rows", "use " + kwarg("method", "auto")
+        )
+
+
+def _with_reference(given: Request, pred: Columns, reference: str) -> Columns:
     """Checks the `reference`, and returns `pred` with that column added if it was not there."""
-    if given.long_form and per is None:
-        raise InputError(*CANNOT_PAIR)
     if not isinstance(reference, str):
         raise InputError(arg("reference") + f" must be the name of a model, got {reference!r}.")
     if given.long_form:

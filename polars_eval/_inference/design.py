@@ -1,10 +1,13 @@
 """How the rows came about, which decides how much a metric of them varies."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, cast
 
 import polars as pl
 
+from polars_eval._inference.error_terms import TIME
+from polars_eval._inference.sample import RetainedRows
+from polars_eval._inference.undeclared import Suspect, suspects
 from polars_eval._inputs.columns import IntoColumn
 from polars_eval._inputs.errors import InputError
 from polars_eval._jobs.counts import counts_as_weight
@@ -15,13 +18,16 @@ from polars_eval._jobs.per_unit import PerUnit
 from polars_eval._jobs.repeats import FORGOTTEN_FOLDS, Repeats, is_ungrouped_column
 from polars_eval._jobs.request import Columns, ForMetrics, Request
 from polars_eval._messages import arg, kwarg
+from polars_eval._periods import check_time_type
 from polars_eval._statistics.summary import GroupSummary
+from polars_eval._statistics.units import CLUSTER
 
 
 class ForInference(ForMetrics, total=False):
     """The shared arguments of a verb that gives intervals."""
 
-    cluster: IntoColumn | None
+    cluster: Columns | None
+    time: IntoColumn | None
     counts: IntoColumn | None
     folds: IntoColumn | None
     repeats: IntoColumn | None
@@ -36,8 +42,12 @@ class Design:
     ----------
     request, evaluation
         The columns that the verb reads, and its metrics bound to its models.
-    cluster, fold
-        The columns of `cluster=` and `folds=`, if they were named.
+    cluster, time, fold
+        The columns of `cluster=`, `time=` and `folds=`, if they were named.
+    keys
+        The columns that tell apart the groups to estimate in. A verb may add to the request's.
+    suspects
+        Columns that the call does not name, but by which its rows may depend on each other.
     has_counts
         Whether the weights are counts of identical rows, and not sampling weights.
     repeats, units
@@ -47,20 +57,26 @@ class Design:
     def __init__(
         self,
         frame: pl.LazyFrame,
-        given: ForInference,
+        given: Mapping[str, Any],
         metrics: Metrics,
         approx_bins: int | None = None,
+        *,
+        takes_repeats: bool = True,
     ) -> None:
         own: dict[str, Any] = dict(given)
         shared = {name: own.pop(name) for name in given if name in ForMetrics.__annotations__}
         shared = counts_as_weight(shared, own.get("counts"))
         request = self.request = Request(frame, **cast(ForMetrics, shared), approx_bins=approx_bins)
-        self.cluster, self.fold = (
+        self.cluster, self.keys = request.cluster(own.get("cluster")), request.keys
+        self.time, self.fold = (
             None if own.get(name) is None else request.column(own[name], name)
-            for name in ("cluster", "folds")
+            for name in ("time", "folds")
         )
+        if self.time:
+            check_time_type(self.time)
+        self.suspects: dict[str, Suspect] = {}
         self.has_counts = own.get("counts") is not None
-        self.repeats = Repeats(request, own.get("repeats"))
+        self.repeats = Repeats(request, own.get("repeats"), advises=takes_repeats)
         self.units = PerUnit.of(request, own.get("per"), own.get("if_undefined"))
         if self.units and self.has_counts:
             raise InputError(
@@ -72,6 +88,23 @@ class Design:
             self.units.expect(self.evaluation)
         if self.fold:
             self.evaluation.only.append(self.fold.values.is_not_null())
+
+    def look_for_dependence(self, method: str = "auto", *, takes_time: bool = True) -> None:
+        """Selects the `suspects`. Call it once the verb has selected all of its own columns.
+
+        A method that keeps no rows has none.
+        """
+        if method in ("streaming", "corrected_t"):
+            return
+        found = suspects(self.request, self.fold, time=self.time, takes_time=takes_time)
+        self.suspects = {f"_suspect {at}": suspect for at, suspect in enumerate(found)}
+
+    def retained_rows(self) -> RetainedRows:
+        """Has the plan keep the rows, with the clusters, times and suspects that group them."""
+        named = {CLUSTER: self.cluster, TIME: self.time}
+        groupings = {name: column for name, column in named.items() if column}
+        groupings |= {name: suspect.column for name, suspect in self.suspects.items()}
+        return RetainedRows(self.request, groupings, counts=self.has_counts)
 
     def paired(
         self, models: Sequence[str | None], *, skip_absent_models: bool = False

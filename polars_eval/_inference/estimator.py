@@ -9,24 +9,25 @@ import numpy as np
 import polars as pl
 
 from polars_eval._formulas.distributions import (
-    normal_quantile,
-    normal_tail,
+    p_value_of_bounds,
 )
 from polars_eval._inference.design import Design
+from polars_eval._inference.evidence.arms import BetweenArms
 from polars_eval._inference.evidence.base import Cards, Evidence, Model, bound_metrics
 from polars_eval._inference.evidence.buckets import FromBuckets
 from polars_eval._inference.evidence.folds import FromFolds
 from polars_eval._inference.evidence.rows import FromRows
 from polars_eval._inference.evidence.units import FOR_PASS_OR_FAIL, FromUnits
-from polars_eval._inference.methods.bootstrap import Bootstrap
+from polars_eval._inference.methods.bootstrap import DEFAULT_RESAMPLES, Bootstrap
 from polars_eval._inference.methods.choice import RowMethods
 from polars_eval._inference.methods.closed_forms import ClosedForm
 from polars_eval._inference.methods.estimate import Estimate, as_frame, dominated
 from polars_eval._inference.streaming.one_pass import method_from_sums
+from polars_eval._inference.undeclared import Suspect
 from polars_eval._inputs.arguments import Fraction, Resamples, Seed, checked
 from polars_eval._inputs.errors import InputError, listing
 from polars_eval._jobs.job import Job
-from polars_eval._jobs.notes import NO_NOTE, join_notes, note
+from polars_eval._jobs.notes import NO_NOTE, as_note, join_notes, note
 from polars_eval._jobs.repeats import mean_if_all
 from polars_eval._jobs.request import Request
 from polars_eval._messages import (
@@ -42,7 +43,6 @@ from polars_eval._statistics.totals import count
 # Out-of-fold rows share their training rows, which can about double the variance of a metric.
 # The factor is our choice; benchmarks/selection.py measures the false winners that it leaves.
 OUT_OF_FOLD = math.sqrt(2)
-DEFAULT_RESAMPLES = 1000
 
 
 class Estimator:
@@ -63,6 +63,10 @@ class Estimator:
         Whether the models are judged on the same rows.
     ranks
         Whether the verb will also resample those rows to rank the models.
+    arms
+        Whether the models of a column `model` are compared, though each has rows of its own.
+    names
+        The metrics to estimate, if not all.
     """
 
     def __init__(
@@ -75,47 +79,46 @@ class Estimator:
         *,
         pairs: bool = False,
         ranks: bool = False,
+        arms: bool = False,
+        names: Iterable[str] | None = None,
     ) -> None:
-        self.design, self._level, plan = design, bootstrap.level, design.request.plan
-        work = [(c, name, models) for c, models in contrasts for name in design.evaluation.members]
+        self.design, plan = design, design.request.plan
+        names = list(design.evaluation.members if names is None else names)
+        work = [(cards, name, models) for cards, models in contrasts for name in names]
         if plan.approx_bins and method != "streaming":
             raise InputError(
                 arg("approx_bins") + " serves " + kwarg("method", "streaming"),
                 "pass both, or neither",
             )
-
         if method not in ("auto", "bootstrap") and not ranks:
             _note_no_resampling(design.request, method, bootstrap)
+        self._n_tests, self._undeclared = len(work), list[Suspect]()
 
         def needs_only_sums() -> bool:
             forms = {method_from_sums(m) for each in work if (m := bound_metrics(*each))}
-            is_plain = not (design.cluster or design.has_counts or ranks)
+            needs_rows = design.cluster or design.time or design.suspects or design.has_counts
+            is_plain = not (needs_rows or design.units or ranks)
             return is_plain and None not in forms and (method == "auto" or forms == {method})
 
         self.evidence: Evidence
         if method == "corrected_t":
             self.evidence = FromFolds(design, bootstrap.level)
-        elif method == "streaming" or (not design.units and needs_only_sums()):
+        elif method == "streaming" or needs_only_sums():
             self.evidence = FromBuckets(design, bootstrap.level, bootstrap.seed)
         elif design.units:
-            if method not in ("auto", "bootstrap", *FOR_PASS_OR_FAIL):
+            if method not in ("auto", "delta", "bootstrap", *FOR_PASS_OR_FAIL):
                 raise InputError(
                     "With " + arg("per") + ", units are resampled",
                     "leave out " + kwarg("method", method),
                 )
-            methods = RowMethods(closed_forms, method, bootstrap, clustered=bool(design.cluster))
+            methods = RowMethods(closed_forms, method, bootstrap, design)
             self.evidence = FromUnits(
                 design, methods, pairs_long_form=pairs, skip_absent_models=ranks
             )
         else:
-            methods = RowMethods(
-                closed_forms,
-                method,
-                bootstrap,
-                clustered=bool(design.cluster),
-                counts=design.has_counts,
-            )
-            self.evidence = FromRows(design, methods)
+            self.evidence = FromRows(design, RowMethods(closed_forms, method, bootstrap, design))
+        if arms:
+            self.evidence = BetweenArms(self.evidence)
         for each in work:
             self.evidence.expect(*each)
         self._predictions = {
@@ -130,11 +133,20 @@ class Estimator:
         if design.units:
             *before, last = columns.items()
             columns = dict([*before, ("n_units", pl.Int64), last])
-        keys = dict.fromkeys([*design.repeats.keys, *evidence.finer_keys])
+        keys = dict.fromkeys(
+            [*design.keys[len(design.request.keys) :], *design.repeats.keys, *evidence.finer_keys]
+        )
+
+        def finished(summary: GroupSummary) -> pl.DataFrame:
+            estimator = self._over(summary)
+            rows = finish(estimator)
+            notes = (as_note(suspect.note()) for suspect in estimator._undeclared)
+            return rows.with_columns(note=join_notes([pl.col("note"), *notes]))
+
         return Job(
             design.request,
             columns,
-            lambda s: finish(self._over(s)),
+            finished,
             list(keys),
             evidence.prepare,
             working_columns={"remark": pl.String, "is_dominated": pl.Boolean},
@@ -143,7 +155,7 @@ class Estimator:
     def _over(self, summary: GroupSummary) -> Self:
         self.design.repeats.check(summary)
         estimator = copy.copy(self)
-        estimator.evidence = self.evidence.over(summary)
+        estimator.evidence, estimator._undeclared = self.evidence.over(summary), []
         return estimator
 
     @property
@@ -155,7 +167,7 @@ class Estimator:
         """Aggregates the repeats, to give one row and GROUP number for each group of the result."""
         if not self._has_repeats:
             return rows.with_row_index(GROUP)
-        keys = self.design.request.keys
+        keys = self.design.keys
         rows = pl.DataFrame([*self.evidence.groups.select(keys), *rows.drop(keys, strict=False)])
         named = {**aggregates, "_repeats": pl.len()}
         found = (
@@ -184,6 +196,9 @@ class Estimator:
         found = as_frame([Estimate()] * rows.height).with_columns(method=NO_NOTE)
         if wanted.any():
             found = self.evidence.estimate(cards, name, models, wanted, progress)
+            if self.design.suspects and not self._undeclared:
+                suspect = self.evidence.undeclared(cards, name, models, self._n_tests)
+                self._undeclared += [suspect] if suspect else []
         rows = self._averaged(rows.hstack(found))
         if self.design.is_out_of_fold and self.evidence.widens_out_of_fold:
             rows = self._widened(rows, centre)
@@ -234,7 +249,7 @@ class Estimator:
 
     @property
     def _has_repeats(self) -> bool:
-        return len(self.evidence.keys) > len(self.design.request.keys)
+        return len(self.evidence.keys) > len(self.design.keys)
 
     def _averaged(self, rows: pl.DataFrame) -> pl.DataFrame:
         """Averages values and bounds over repeats, which hold the same rows and so add no data."""
@@ -252,18 +267,15 @@ class Estimator:
         )
 
     def _widened(self, rows: pl.DataFrame, centre: pl.Expr) -> pl.DataFrame:
-        """Widens both margins by OUT_OF_FOLD, and gives the p-value that agrees with them.
-
-        That p-value comes from the margin that faces 0, read as a normal one.
-        """
+        """Widens both margins by OUT_OF_FOLD, and gives the p-value that agrees with them."""
         rows = rows.with_columns(
             (centre + OUT_OF_FOLD * (pl.col(end) - centre)).alias(end) for end in ("lower", "upper")
         )
-        margin = (
-            pl.when(centre > 0).then(centre - pl.col("lower")).otherwise(pl.col("upper") - centre)
-        )
-        z = rows.select(normal_quantile(self._level) * centre.abs() / margin).to_series().to_numpy()
-        p_value = pl.Series(np.minimum(2 * normal_tail(z), 1.0), nan_to_null=True)
+        with np.errstate(divide="ignore", invalid="ignore"):
+            value, lower, upper = (c.to_numpy() for c in rows.select(centre, "lower", "upper"))
+            p_value = pl.Series(
+                p_value_of_bounds(value, lower, upper, self.evidence.level), nan_to_null=True
+            )
         return rows.with_columns(
             p_value=pl.coalesce(p_value, pl.when(pl.col("p_value") == 1).then(1.0))
         )

@@ -5,7 +5,8 @@ from typing import Unpack
 import polars as pl
 
 from polars_eval._inference.design import Design, ForInference
-from polars_eval._inference.estimator import DEFAULT_RESAMPLES, Estimator, bootstrap_of
+from polars_eval._inference.estimator import Estimator, bootstrap_of
+from polars_eval._inference.methods.bootstrap import DEFAULT_RESAMPLES
 from polars_eval._inference.methods.closed_forms import FOR_INTERVALS, IntervalMethod
 from polars_eval._inputs.arguments import checked
 from polars_eval._jobs.job import Job, verb
@@ -44,10 +45,9 @@ def intervals(
     method
         "auto" takes "wilson" for proportions; "delong" for roc_auc, or "newcombe" if it is scarce
         or extreme; "per_bin" for ece, "kolmogorov" for ks, "per_class" for macro averages with rare
-        classes; and otherwise "bootstrap". "streaming" takes one pass in flat memory; give it
-        `approx_bins` for ranking metrics.
-    cluster
-        Rows that share this value (a user, a patient) are resampled together.
+        classes; and otherwise "bootstrap". In a group of 20,000 rows or more, or with `time`,
+        it takes "delta", which needs no resampling, unless `seed` or `resamples` is set.
+        "streaming" takes one pass in flat memory; give it `approx_bins` for ranking metrics.
     counts
         In place of `weight`: each row stands for that many independent rows.
     folds, repeats
@@ -78,6 +78,8 @@ def intervals(
         checked("method", method, IntervalMethod),
         bootstrap_of(level, resamples, seed),
     )
+
+    design.look_for_dependence(method)
 
     def finish(estimator: Estimator) -> pl.DataFrame:
         work = [(model, name) for model in cards for name in design.evaluation.members]

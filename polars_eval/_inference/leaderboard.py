@@ -10,13 +10,13 @@ import numpy as np
 import polars as pl
 
 from polars_eval._inference.design import Design, ForInference
-from polars_eval._inference.estimator import DEFAULT_RESAMPLES, OUT_OF_FOLD, Estimator, bootstrap_of
+from polars_eval._inference.estimator import OUT_OF_FOLD, Estimator, bootstrap_of
 from polars_eval._inference.evidence.base import Cards, Model
 from polars_eval._inference.evidence.rows import SampledEvidence
 from polars_eval._inference.evidence.units import CANNOT_PAIR, FromUnits
-from polars_eval._inference.methods.bootstrap import Bootstrap
+from polars_eval._inference.methods.bootstrap import DEFAULT_RESAMPLES, Bootstrap
 from polars_eval._inference.methods.closed_forms import FOR_INTERVALS, IntervalMethod
-from polars_eval._inference.model_selection import ModelSelection
+from polars_eval._inference.model_selection import Selections
 from polars_eval._inputs.arguments import checked
 from polars_eval._inputs.errors import InputError
 from polars_eval._jobs.job import Job, verb
@@ -28,7 +28,6 @@ from polars_eval._messages import (
     kwarg,
     python,
 )
-from polars_eval._metrics.mechanism.binding import BoundMetric
 from polars_eval._metrics.mechanism.declaration import oriented
 from polars_eval._progress import Progress, progress_bar
 from polars_eval._statistics.entries import GROUP
@@ -129,6 +128,7 @@ def leaderboard(
         rows = request.assemble(estimator.groups, [("", ranked)])
         return rows.with_columns(model="_group_model")
 
+    design.look_for_dependence(method)
     contrasts = [(given, [model]) for model in models]
     estimator = Estimator(
         design, contrasts, FOR_INTERVALS, method, bootstrap, pairs=True, ranks=True
@@ -200,20 +200,16 @@ def _selections(
     if is_defined.any() and (design.units or declared.form != "maximum"):
 
         @cache
-        def sampled(*models: Model) -> tuple[list[pl.DataFrame], Sequence[BoundMetric]]:
-            sample = evidence.sample(cards, name, models)
-            return list(sample.groups()), sample.metrics
+        def sampled(*models: Model) -> Selections:
+            return Selections(evidence.sample(cards, name, models), evidence.methods, progress)
 
         places = pl.DataFrame({"at": np.arange(evidence.groups.height)})
         repeats = estimator.over_repeats(places, {"at": pl.col("at").implode()})["at"].to_list()
         widening = OUT_OF_FOLD if design.is_out_of_fold else 1.0
         for group in progress.over(np.flatnonzero(is_defined.any(axis=0)).tolist()):
             present = np.flatnonzero(is_defined[:, group])
-            rows, metrics = sampled(*compress(cards, is_defined[:, group]))
-            own = [rows[at] for at in np.atleast_1d(repeats[group])]
-            select = ModelSelection(
-                own, metrics, declared.better, bootstrap.resamples, bootstrap.seed
-            )
+            of_models = sampled(*compress(cards, is_defined[:, group]))
+            select = of_models.selection(np.atleast_1d(repeats[group]).tolist(), declared.better)
             if found := select(bootstrap.level, widening, progress):
                 kept[present, group], selection_bias[group] = found
     return [pl.Series(row, nan_to_null=True) > 0 for row in kept], pl.Series(

@@ -2,20 +2,25 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 import polars as pl
 
-from polars_eval._formulas.arrays import Bools, Floats
+from polars_eval._formulas.arrays import Bools, Floats, Ints
 from polars_eval._formulas.distributions import (
     normal_quantile,
+    summed_degrees,
     t_quantile,
 )
 from polars_eval._formulas.tolerances import ROUNDING
+from polars_eval._inference.error_terms import ErrorTerms
 from polars_eval._inference.methods.bootstrap import LARGEST_TO_SQUARE, MOST_UNDEFINED
+from polars_eval._inference.methods.choice import RowMethods
 from polars_eval._inference.resampling import drawing
 from polars_eval._inference.resampling.reweighting import Reweighted, row_inputs
+from polars_eval._inference.sample import Sample
 from polars_eval._metrics.mechanism.binding import BoundMetric
 from polars_eval._metrics.mechanism.declaration import Better, oriented
 from polars_eval._progress import Progress
@@ -73,20 +78,18 @@ class ModelSelection:
             return None
         if abs(drawn[:, is_defined]).max() > LARGEST_TO_SQUARE:
             return None
-        contenders = _contenders(best, drawn[:, is_defined], level, widening, n_units)
+        # A bootstrap's variance is too small by (n − 1) / n.
+        widening *= math.sqrt(n_units / (n_units - 1)) * _t_over_z(n_units - 1)
+        contenders = _contenders(best, drawn[:, is_defined], level, widening)
         winner = drawn[:, is_defined].argmax(axis=0)
         if (winner == best.argmax()).all():
             return contenders, 0.0
 
-        # Score each resample's winner on the rows that it left out. Fewer rows bias some metrics,
-        # so take away what every model shows there, picked or not.
         unseen = oriented_draws(left_out=True)[:, is_defined]
         is_scored = ~np.isnan(unseen).any(axis=0)
         if is_scored.mean() < 0.5:
             return contenders, math.nan
-        unseen, winner = unseen[:, is_scored], winner[is_scored]
-        unseen += (best - unseen.mean(axis=1))[:, None]
-        return contenders, max(0.0, best.max() - unseen[winner, np.arange(len(winner))].mean())
+        return contenders, _bias(best, unseen[:, is_scored], winner[is_scored])
 
     def _draws(
         self, units: Units, repeat: int, progress: Progress, left_out: bool
@@ -110,7 +113,84 @@ class ModelSelection:
             yield times
 
 
-def _contenders(value: Floats, drawn: Floats, level: float, widening: float, n_units: int) -> Bools:
+@dataclass(frozen=True)
+class NormalSelection:
+    """Ranks the models of one group in normal draws of their errors, in place of resamples.
+
+    `covariance` is that of the models' `values`, and has so many `degrees` of freedom.
+    """
+
+    values: Floats
+    covariance: Floats
+    degrees: float
+    better: Better
+    resamples: int
+    seed: int
+
+    def __call__(self, level: float, widening: float, _: Progress) -> tuple[Bools, float] | None:
+        """Gives what `ModelSelection` does. The rows that a draw leaves out err the other way."""
+        if not (np.isfinite(self.covariance).all() and self.degrees >= 1):
+            return None
+        spreads, axes = np.linalg.eigh(self.covariance)
+        spreads[spreads < ROUNDING * spreads.max()] = 0.0
+        normal = np.random.default_rng(self.seed).standard_normal((len(spreads), self.resamples))
+        errors = (axes * np.sqrt(spreads)) @ normal
+        drawn, unseen = (oriented(self.better, self.values[:, None] + e) for e in (errors, -errors))
+        best, winner = oriented(self.better, self.values), drawn.argmax(axis=0)
+        contenders = _contenders(best, drawn, level, widening * _t_over_z(self.degrees))
+        return contenders, 0.0 if (winner == best.argmax()).all() else _bias(best, unseen, winner)
+
+
+class Selections:
+    """Picks the way to rank each group of a sample: by its error terms, or by resamples."""
+
+    def __init__(self, sample: Sample, methods: RowMethods, progress: Progress) -> None:
+        self._sample, self._bootstrap, self._progress = sample, methods.bootstrap, progress
+        self._suits_delta = methods.suits_delta(replace(sample, metrics=sample.metrics[:1]))
+
+    def selection(self, groups: list[int], better: Better) -> ModelSelection | NormalSelection:
+        """The selection among the models of one group, given as its groups in all repeats."""
+        sample, draws = self._sample, (self._bootstrap.resamples, self._bootstrap.seed)
+        if not (self._suits_delta[groups].all() or sample.dependence.times):
+            rows = [sample.rows[sample.offsets[at] : sample.offsets[at + 1]] for at in groups]
+            return ModelSelection(rows, sample.metrics, better, *draws)
+        values, sources = self._terms
+        covariances = np.array([[each.covariance(at) for at in groups] for each in sources]).mean(
+            axis=1
+        )
+        degrees = np.array([each.counts[groups].min() - 1 for each in sources])
+        with np.errstate(divide="ignore", invalid="ignore"):
+            together = np.fmin(
+                summed_degrees(covariances.trace(axis1=1, axis2=2), degrees), degrees.sum()
+            )
+        return NormalSelection(
+            values[:, groups].mean(axis=1), covariances.sum(axis=0), float(together), better, *draws
+        )
+
+    @cached_property
+    @np.errstate(divide="ignore", invalid="ignore", over="ignore")
+    def _terms(self) -> tuple[Floats, list[ErrorTerms]]:
+        if not self._suits_delta.any():
+            return self._bootstrap.terms(self._sample, self._progress)
+        values, influence = self._sample.linearised
+        return values, self._sample.dependence.terms(influence)
+
+
+def _t_over_z(degrees: float) -> float:
+    """How much wider Student's t makes a 95% interval than the normal distribution does."""
+    return float(t_quantile(0.95, degrees) / normal_quantile(0.95))
+
+
+def _bias(best: Floats, unseen: Floats, winner: Ints) -> float:
+    """How far each draw's winner, scored on unseen rows, falls short of the best observed value.
+
+    Fewer rows bias some metrics, so what every model shows there, picked or not, is taken away.
+    """
+    unseen = unseen + (best - unseen.mean(axis=1))[:, None]
+    return float(max(0.0, best.max() - unseen[winner, np.arange(len(winner))].mean()))
+
+
+def _contenders(value: Floats, drawn: Floats, level: float, widening: float) -> Bools:
     """Marks the models that are not clearly worse than some other one.
 
     This is a bootstrap max-t test for each model. Its deficits against all others are divided by
@@ -118,10 +198,6 @@ def _contenders(value: Floats, drawn: Floats, level: float, widening: float, n_u
     maximum in the centred resamples. So the true best stays at least as often as `level`.
     """
     noise, centred = ROUNDING * np.abs(value).max(), drawn - drawn.mean(axis=1, keepdims=True)
-    # As Student's t widens a normal interval, and a bootstrap's variance lacks n / (n − 1).
-    widening *= (
-        math.sqrt(n_units / (n_units - 1)) * t_quantile(0.95, n_units - 1) / normal_quantile(0.95)
-    )
     kept = []
     for own in range(len(value)):
         gaps, deficit = centred - centred[own], value - value[own]

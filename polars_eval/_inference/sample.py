@@ -1,6 +1,6 @@
 """The rows behind a summary, for the methods that need more than its totals."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
@@ -8,17 +8,22 @@ from itertools import pairwise
 import numpy as np
 import polars as pl
 
-from polars_eval._formulas.arrays import Ints
+from polars_eval._formulas.arrays import Floats, Ints
+from polars_eval._inference.error_terms import TIME, Dependence, ErrorTerms
+from polars_eval._inference.influence import value_and_influence
 from polars_eval._inference.resampling.reweighting import row_inputs
 from polars_eval._inputs.columns import Column
-from polars_eval._inputs.errors import InputError
+from polars_eval._inputs.errors import InputError, listing
 from polars_eval._jobs.request import Request
+from polars_eval._messages import python
 from polars_eval._metrics.mechanism.binding import BoundMetric
-from polars_eval._statistics.entries import GROUP, WEIGHT, Entries
+from polars_eval._periods import as_times, in_order
+from polars_eval._statistics.entries import GROUP, WEIGHT, Entries, sum_groups
 from polars_eval._statistics.gather import staged
 from polars_eval._statistics.names import StatisticName
 from polars_eval._statistics.summary import GroupSummary
 from polars_eval._statistics.tables import Listing
+from polars_eval._statistics.totals import Count
 from polars_eval._statistics.units import CLUSTER, COPIES, copies_in
 
 POSITIVE = "_is_positive"
@@ -34,9 +39,9 @@ class Sample:
 
     Beside GROUP and the metrics' `row_inputs`, the rows have a WEIGHT and, where they apply:
 
-        CLUSTER: the cluster that the row belongs to.
+        CLUSTER, TIME: the number of its cluster, and of its time in the order of time.
         POSITIVE, CLASS: whether its truth is the positive class, and its true class among many.
-        OF_ROW: the first metric's value for this row alone, if that is a proportion or a mean.
+        OF_ROW: the first metric's value for this row alone, if that is a proportion.
         COPIES: how many identical rows it stands for. Each of those then weighs 1.
     """
 
@@ -44,6 +49,7 @@ class Sample:
     metrics: Sequence[BoundMetric]
     n_groups: int
     noun: str = "rows"  # what a note calls them
+    clusters_noun: str = "clusters"
 
     @cached_property
     def offsets(self) -> Ints:
@@ -55,6 +61,42 @@ class Sample:
         """Expressions for each row's total WEIGHT over its copies, and their summed SQUARES."""
         weight = pl.col(WEIGHT) * copies_in(self.rows)
         return {WEIGHT: weight, SQUARES: weight * pl.col(WEIGHT)}
+
+    @property
+    def sizes(self) -> Floats:
+        """The number of rows in each group, with every copy counted."""
+        if COPIES in self.rows:
+            return sum_groups(self.rows[COPIES].to_numpy().astype(np.float64), self.offsets)
+        return np.diff(self.offsets).astype(np.float64)
+
+    @property
+    def has_influence(self) -> bool:
+        return all(metric.has_influence for metric in self.metrics)
+
+    @cached_property
+    def linearised(self) -> tuple[Floats, Floats]:
+        """Each group's values, and each row's influences. Both have a row for each metric."""
+        values, influences = zip(
+            *(value_and_influence(m, self.rows, self.offsets) for m in self.metrics), strict=True
+        )
+        return np.stack(values), influences[0][None] if len(influences) == 1 else np.stack(
+            influences
+        )
+
+    @cached_property
+    def contrast(self) -> Floats:
+        """Each row's influence on the one metric, or on the first of two minus the second."""
+        first, *second = self.linearised[1]
+        return np.asarray(first - second[0] if second else first)
+
+    @cached_property
+    def dependence(self) -> Dependence:
+        return Dependence(self.rows, self.offsets)
+
+    @cached_property
+    def error_terms(self) -> list[ErrorTerms]:
+        """The terms of each source of error in the `contrast`."""
+        return self.dependence.terms(self.contrast[None])
 
     def groups(self) -> Iterator[pl.DataFrame]:
         return (self.rows[start:stop] for start, stop in pairwise(self.offsets.tolist()))
@@ -70,11 +112,60 @@ def missing_cluster(cluster: Column) -> InputError:
     return cluster.error("has rows with no cluster", "drop them", "give each an id of its own")
 
 
+def time_order(times: pl.Series, column: Column) -> pl.Series:
+    """Values that sort as these times do, with null for NaN. Raises for text of unknown order."""
+    order = in_order(times.fill_nan(None) if times.dtype.is_float() else times, strict=True)
+    if order is None:
+        raise column.error(
+            f"holds text such as {listing(times.drop_nulls().unique().sort(), 3)}, "
+            "whose order in time is not known",
+            "write dates year first, as in 2024-03-01",
+            python("cast it to an Enum in the right order"),
+        )
+    return order
+
+
+def _numbered(values: pl.Series) -> pl.Series:
+    """Numbers the distinct values from 0, in their order. Only those few have to be sorted."""
+    if values.dtype.is_nested() or values.dtype == pl.Null:
+        return values.rank("dense") - 1
+    distinct = values.drop_nulls().unique().sort()
+    return values.replace_strict(
+        distinct, np.arange(len(distinct), dtype=np.uint32), default=None, return_dtype=pl.UInt32
+    )
+
+
+def _tallied(rows: pl.LazyFrame, conditions: Mapping[str, pl.Expr]) -> pl.LazyFrame:
+    """Counts the COPIES of each combination of these conditions, packed as bits of one number."""
+    named = {name: condition.fill_null(False) for name, condition in conditions.items()}
+    group, *holds = rows.select(GROUP, **named).collect(engine="in-memory")
+    packed = np.zeros(len(group), dtype=np.min_scalar_type(1 << len(holds)))
+    for at, condition in enumerate(holds):
+        packed |= condition.to_numpy().astype(packed.dtype) << at
+    copies = np.bincount(packed | (group.to_numpy().astype(np.int64) << len(holds)))
+    kinds = np.flatnonzero(copies)
+    inputs = {
+        name: (kinds >> at & 1).astype(bool if name == POSITIVE else float)
+        for at, name in enumerate(named)
+    }
+    owners = pl.Series(kinds >> len(holds), dtype=pl.UInt32)
+    return pl.LazyFrame(
+        {GROUP: owners, COPIES: copies[kinds], WEIGHT: np.ones(len(kinds)), **inputs}
+    )
+
+
 class RetainedRows:
-    """Has the plan keep the columns that the verb reads, so that the frame is scanned only once."""
+    """Has the plan keep the columns that the verb reads, so that the frame is scanned only once.
+
+    `groupings` are columns such as CLUSTER and TIME, by the name that they get in a sample.
+    """
 
     def __init__(
-        self, request: Request, cluster: Column | None = None, *, counts: bool = False
+        self,
+        request: Request,
+        groupings: Mapping[str, Column] | None = None,
+        *,
+        counts: bool = False,
     ) -> None:
         by = {column.key for column in request.by.values()}
         names = request.select(request.source).collect_schema()
@@ -82,12 +173,26 @@ class RetainedRows:
         self._table = request.plan.add_table(
             Listing(fields, None, pl.DataFrame.clone), StatisticName("retained rows")
         )
-        self._plan, self._cluster, self._counts = request.plan, cluster, counts
+        self._plan, self._groupings, self._counts = request.plan, groupings or {}, counts
         self._weight = next(iter(request.models.values())).weight
 
     def of(self, summary: GroupSummary) -> pl.DataFrame:
-        """Takes the kept rows out of a summary, with the GROUP that each belongs to."""
-        return Entries.from_lists(summary.frame[self._table]).grouped()
+        """Takes the kept rows out of a summary, with their GROUP and their numbered groupings."""
+        return self.numbered(Entries.from_lists(summary.frame[self._table]).grouped())
+
+    def numbered(self, rows: pl.DataFrame) -> pl.DataFrame:
+        """Adds each grouping as numbers from 0, which are in the order of its values or of time."""
+
+        def ordered(name: str, column: Column) -> pl.Series:
+            values = rows[column.key]
+            if name in (TIME, CLUSTER):
+                return time_order(values, column) if name == TIME else values
+            times = as_times(values) if column.is_text else None
+            return values if times is None else times
+
+        return rows.with_columns(
+            _numbered(ordered(*each)).alias(each[0]) for each in self._groupings.items()
+        )
 
     def used(self, rows: pl.DataFrame, metric: BoundMetric) -> pl.DataFrame:
         """Keeps the rows that `n` counts. COUNTED is false in those of them that weigh 0."""
@@ -97,24 +202,45 @@ class RetainedRows:
             columns[COPIES] = self._weight.values.cast(pl.Int64)
         return used.select(*rows.columns, **columns).collect(engine="in-memory")
 
-    def sample(self, rows: pl.DataFrame, n_groups: int, *metrics: BoundMetric) -> Sample:
-        """Keeps the rows that count for these metrics, and works out what they read from each."""
+    def sample(
+        self, rows: pl.DataFrame, n_groups: int, *metrics: BoundMetric, tallies: bool = False
+    ) -> Sample:
+        """Keeps the rows that count for these metrics, and works out what they read from each.
+
+        With `tallies`, plain rows of which the metrics only count a few kinds become one row of
+        each kind, with its COPIES.
+        """
         first, columns = metrics[0], {WEIGHT: pl.col(WEIGHT), **row_inputs(*metrics)}
         if first.positives is not None:
             columns[POSITIVE] = first.positives
         if first.class_weighting:
             columns[CLASS] = first.rows.truth.values
-        if self._cluster:
-            columns[CLUSTER] = self._cluster.values
+        columns |= {name: pl.col(name) for name in self._groupings}
         if self._counts:
             columns |= {COPIES: pl.col(WEIGHT).cast(pl.Int64), WEIGHT: pl.lit(1.0)}
         found = staged(self._plan, self._weight_aside(rows.lazy()))
-        found = found.filter(first.rows.counted).select(GROUP, **columns)
-        if first.declared.form in ("proportion", "mean"):
+        found = found.filter(first.rows.counted)
+        counted = {n: t.where for m in metrics for n, t in m.totals.items() if isinstance(t, Count)}
+        is_plain = not (self._weight or self._groupings or first.class_weighting)
+        if (
+            tallies
+            and is_plain
+            and columns.keys() <= {*counted, WEIGHT, POSITIVE}
+            and n_groups << len(columns) <= rows.height
+        ):
+            found = _tallied(
+                found,
+                {name: counted.get(name, columns[name]) for name in columns if name != WEIGHT},
+            )
+        else:
+            found = found.select(GROUP, **columns)
+        if first.declared.form == "proportion":
             found = found.with_columns(first.value.alias(OF_ROW))
         sample = Sample(found.collect(engine="in-memory"), metrics, n_groups)
-        if self._cluster and sample.rows[CLUSTER].has_nulls():
-            raise missing_cluster(self._cluster)
+        if CLUSTER in self._groupings and sample.rows[CLUSTER].has_nulls():
+            raise missing_cluster(self._groupings[CLUSTER])
+        if TIME in self._groupings and sample.rows[TIME].has_nulls():
+            raise self._groupings[TIME].error("has rows with no time", "drop them", "fill it in")
         return sample
 
     def _weight_aside(self, rows: pl.LazyFrame) -> pl.LazyFrame:

@@ -6,18 +6,20 @@ from typing import Literal, Unpack
 
 import polars as pl
 
-from polars_eval._inference.sample import COUNTED, RetainedRows
+from polars_eval._inference.design import Design
+from polars_eval._inference.methods.choice import no_influence
+from polars_eval._inference.sample import COUNTED
 from polars_eval._inference.segments.levels import ColumnLevels, check_has_levels
 from polars_eval._inference.segments.search import COLUMNS, Search
 from polars_eval._inference.segments.segmentation import Segmentation
+from polars_eval._inference.undeclared import first_dependence, plausible
 from polars_eval._inputs.arguments import Count, Seed, checked
 from polars_eval._inputs.columns import Column, IntoColumn
 from polars_eval._inputs.errors import InputError
-from polars_eval._jobs.counts import counts_as_weight, expect_counts, hint_at_counts
-from polars_eval._jobs.evaluation import Evaluation
+from polars_eval._jobs.counts import expect_counts, hint_at_counts
 from polars_eval._jobs.job import Job, verb
 from polars_eval._jobs.metric_set import IntoMetric
-from polars_eval._jobs.notes import NO_NOTE, join_notes
+from polars_eval._jobs.notes import NO_NOTE, as_note, join_notes
 from polars_eval._jobs.request import Columns, ForMetrics, Request
 from polars_eval._messages import (
     arg,
@@ -40,6 +42,8 @@ def weak_segments(
     min_rows: int = 30,
     seed: int = 0,
     counts: IntoColumn | None = None,
+    cluster: Columns | None = None,
+    method: Literal["auto", "bootstrap"] = "auto",
     **shared: Unpack[ForMetrics],
 ) -> Job:
     """Each segment of the rows against the rest, worst first.
@@ -64,6 +68,11 @@ def weak_segments(
         For the metrics that are neither a proportion nor a mean, which are resampled.
     counts
         In place of `weight`: each row stands for that many independent rows.
+    cluster
+        What rows that depend on each other share, such as a patient. They then count as fewer.
+    method
+        Where a segment's variance comes from, for a metric that is resampled. "auto" takes it from
+        the rows' influences in a group of 20,000 rows or more, and "bootstrap" never does.
 
     Returns
     -------
@@ -79,18 +88,22 @@ def weak_segments(
     >>> found.filter(pl.col("p_adjusted") < 0.05).select("segment", "value", "rest_value").rows()
     [('os = ios', 0.5, 1.0)]
     """
-    request = Request(frame, **counts_as_weight(shared, counts))
+    design = Design(
+        frame, {**shared, "counts": counts, "cluster": cluster}, metric, takes_repeats=False
+    )
+    request, evaluation = design.request, design.evaluation
+    method = checked("method", method, Literal["auto", "bootstrap"])
     columns = _segment_columns(request, over)
     depth, min_rows = checked("depth", depth, Literal[1, 2]), checked("min_rows", min_rows, Count)
     if depth > len(columns):
         request.ignore("depth", arg("over") + " names one column, and so no pair")
-    evaluation = Evaluation(request, metric)
     if (count := len(evaluation.members)) != 1:
         raise InputError(arg("metric") + f" names {count} metrics", "name one, such as 'accuracy'")
     [name], seed = evaluation.members, checked("seed", seed, Seed)
-    retained, cards = RetainedRows(request, counts=counts is not None), evaluation.scorecards()
+    design.look_for_dependence(takes_time=False)
+    retained, cards = design.retained_rows(), evaluation.scorecards()
     searches = {
-        model: Search(name, _comparable(card.bound[name], name), min_rows, seed)
+        model: Search(name, _comparable(card.bound[name], name, design), min_rows, seed, method)
         for model, card in cards.items()
     }
     hints = {}
@@ -119,6 +132,7 @@ def weak_segments(
         """Tests one model's segments in every group. `hint` holds each group's extra note."""
         sample = retained.sample(rows, len(hint), search.metric)
         used = retained.used(rows, search.metric).partition_by(GROUP, as_dict=True)
+        suspect = first_dependence(plausible(design.suspects, rows), lambda _: sample, len(cards))
         found = [
             search(counted, cut(used[group,], progress), hint[group]).with_columns(
                 pl.lit(group).alias(GROUP)
@@ -126,7 +140,9 @@ def weak_segments(
             for group, counted in progress.over(list(enumerate(sample.groups())))
             if counted.height
         ]
-        return pl.concat([pl.DataFrame([], {**COLUMNS, GROUP: pl.Int32}), *found])
+        undeclared = as_note(suspect.note()) if suspect else NO_NOTE
+        segments = pl.concat([pl.DataFrame([], {**COLUMNS, GROUP: pl.Int32}), *found])
+        return segments.with_columns(note=join_notes([pl.col("note"), undeclared]))
 
     def finish(summary: GroupSummary) -> pl.DataFrame:
         rows = retained.of(summary)
@@ -152,7 +168,7 @@ def _segment_columns(request: Request, over: Columns) -> Mapping[str, Column]:
     return columns
 
 
-def _comparable(metric: BoundMetric, name: str) -> BoundMetric:
+def _comparable(metric: BoundMetric, name: str, design: Design) -> BoundMetric:
     """Refuses a metric whose value in a small segment cannot be compared with a large rest."""
     if metric.declared.depends_on_size:
         raise InputError(
@@ -162,4 +178,6 @@ def _comparable(metric: BoundMetric, name: str) -> BoundMetric:
             "use a rate or a mean",
             "give " + kwarg("k") + " as a share",
         )
+    if design.cluster and not metric.has_influence:
+        raise no_influence(name, arg("cluster"), "use a rate, a mean, roc_auc or average_precision")
     return metric

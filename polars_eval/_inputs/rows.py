@@ -72,7 +72,8 @@ class Rows:
         if self.inputs.quantiles is None:
             raise pred.error(
                 "must be declared to hold quantiles",
-                "pass a Struct, List or Array of them, with their levels as "
+                python("pass a Struct, List or Array of them", shell="give them as a list column")
+                + ", with their levels as "
                 + kwarg("quantiles", [0.1, 0.5, 0.9]),
             )
         return quantiles.read(pred, self.inputs.quantiles, self.counted, self.stage)

@@ -24,7 +24,7 @@ _SUSPICIOUS_MEAN = 10  # whole weights with a larger mean may be counts; a choic
 _MAY_BE_COUNTS = Message(
     "the weights are large whole numbers: if they undo sampling, the bounds are right, but if they "
     "count identical rows, the bounds are too wide",
-    "then pass them as " + kwarg("counts"),
+    "if so, pass them as " + kwarg("counts"),
 )
 
 
@@ -83,23 +83,28 @@ def hint_at_counts(view: Totals, is_positive: pl.Expr | None, label: str | None 
     is_large = view.total > _SUSPICIOUS_MEAN * view.n(rows.used, "n")
     may_be_counts = is_whole & is_large
     if is_positive is not None:
-        may_be_counts &= ~_is_weighted_by_class(view, rows.weight, is_positive, label).fill_null(
-            False
+        lightest, heaviest, *of_negatives = class_weights(view, is_positive, label).values()
+        is_by_class = (
+            (lightest == heaviest)
+            & (of_negatives[0] == of_negatives[1])
+            & (lightest != of_negatives[0])
         )
+        may_be_counts &= ~is_by_class.fill_null(False)
     return pl.when(may_be_counts).then(as_note(_MAY_BE_COUNTS))
 
 
-def _is_weighted_by_class(
-    view: Totals, weight: pl.Expr, is_positive: pl.Expr, label: str | None
-) -> pl.Expr:
-    """Whether each class has one weight, and the two differ, as after downsampling a class."""
-
-    def only_weight(of_class: pl.Expr, side: str) -> pl.Expr:
-        own, name = pl.when(of_class).then(weight), side if label is None else f"{side} of {label}"
-        lightest = view.ask(Min(own), f"lightest {name}")
-        return pl.when(lightest == view.ask(Max(own), f"heaviest {name}")).then(lightest)
-
-    return only_weight(is_positive, "positive") != only_weight(~is_positive, "negative")
+def class_weights(
+    view: Totals, is_positive: pl.Expr, label: str | None = None
+) -> dict[str, pl.Expr]:
+    """Asks for the lowest and highest weight of the positives, and then of the negatives."""
+    if view.rows.weight is None:
+        return {}
+    found = {}
+    for side, of_class in {"positive": is_positive, "negative": ~is_positive}.items():
+        for end, total in {"lightest": Min, "heaviest": Max}.items():
+            name = f"{end} {side}" if label is None else f"{end} {side} of {label}"
+            found[name] = view.ask(total(pl.when(of_class).then(view.rows.weight)), name)
+    return found
 
 
 def _is_invalid_count(weight: pl.Expr) -> pl.Expr:

@@ -295,17 +295,15 @@ class Scorecard:
         return self.view.n(self.view.rows.used, "n")
 
     def outcomes(self, summary: GroupSummary) -> dict[str, Outcome]:
-        """Returns each metric's outcome, which is null if the prediction did not suit it."""
-        outcomes, unfit = {}, summary.checked().unfit or {}
-        for name, member in self.members.items():
-            bound = self.bound.get(name)
-            if bound and bound.view.asker not in unfit:
-                outcomes[name] = Outcome(bound.value, bound.reason, join_notes(bound.view.caveats))
-            else:
-                dtype = result_type(member.metric, weighted=self.inputs.weight is not None)
-                error = unfit[bound.view.asker] if bound else self._unfit[name]
-                outcomes[name] = Outcome.unfit(dtype, error)
-        return outcomes
+        return {name: self.outcome(summary, name) for name in self.members}
+
+    def outcome(self, summary: GroupSummary, name: str) -> Outcome:
+        """Returns one metric's outcome, which is null if the prediction did not suit it."""
+        bound, unfit = self.bound.get(name), summary.checked().unfit or {}
+        if bound and bound.view.asker not in unfit:
+            return Outcome(bound.value, bound.reason, join_notes(bound.view.caveats))
+        dtype = result_type(self.members[name].metric, weighted=self.inputs.weight is not None)
+        return Outcome.unfit(dtype, unfit[bound.view.asker] if bound else self._unfit[name])
 
 
 def _require_judgments_of_each(model: Column) -> None:

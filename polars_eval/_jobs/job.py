@@ -19,10 +19,11 @@ from typing import (
 
 import polars as pl
 
+from polars_eval._inputs.columns import exactly
 from polars_eval._inputs.errors import InputError, warn
 from polars_eval._inputs.frames import EagerFrame, Frame, as_lazy
 from polars_eval._jobs.notes import as_note, join_notes
-from polars_eval._jobs.request import Distinct, Request
+from polars_eval._jobs.request import Distinct, Request, reading_unnamed
 from polars_eval._messages import Audience, addressing, current_audience
 from polars_eval._metrics.mechanism.plan_cache import PlanCache
 from polars_eval._statistics.gather import summarise, summarise_lazily
@@ -142,16 +143,28 @@ def verb(job_of: Callable[Concatenate[pl.LazyFrame, P], Job]) -> Verb[P]:
         if isinstance(frame, pl.LazyFrame):
             return job_of(source, *args, **kwargs).lazy()
         if not isinstance(frame, pl.DataFrame):
-            return _run_with_notes(job_of(source, *args, **kwargs), notes)
+            with reading_unnamed(functools.partial(_is_readable, source)):
+                job = job_of(source, *args, **kwargs)
+            return _run_with_notes(job, notes)
         # In a loop over small frames, planning would take as long as the work.
         key = args, tuple(frame.schema.items()), kwargs
-        job = planned(key, lambda: job_of(pl.LazyFrame(schema=frame.schema), *args, **kwargs))
+        with reading_unnamed():
+            job = planned(key, lambda: job_of(pl.LazyFrame(schema=frame.schema), *args, **kwargs))
         return job.run(source, frame.height)
 
     frame, *arguments = inspect.signature(job_of).parameters.values()
     run.__dict__["_job"] = job_of
     run.__dict__["__signature__"] = inspect.Signature([frame.replace(annotation=Frame), *arguments])
     return cast(Verb[P], run)
+
+
+def _is_readable(source: pl.LazyFrame, name: str) -> bool:
+    """Whether a pandas or Arrow column can be converted. The conversion is kept for later."""
+    try:
+        source.select(exactly(name)).collect()
+    except (InputError, pl.exceptions.PolarsError):
+        return False
+    return True
 
 
 def _run_with_notes(job: Job, frame_notes: list[str]) -> pl.DataFrame:

@@ -40,7 +40,9 @@ class Repeats:
     frame has a column named "repeat", `note` suggests passing that.
     """
 
-    def __init__(self, request: Request, repeats: IntoColumn | None) -> None:
+    def __init__(
+        self, request: Request, repeats: IntoColumn | None, *, advises: bool = True
+    ) -> None:
         self._request, plan = request, request.plan
         self.column = None if repeats is None else request.column(repeats, "repeats")
         self.keys = [self.column.key] if self.column else []
@@ -51,7 +53,7 @@ class Repeats:
             if inputs.truth and not inputs.truth.is_nested:
                 digest = (inputs.truth.values.hash() % 2**20).cast(pl.Int64)
                 self._checksum["truth"] = plan.total(Sum(digest), "digest of the truth")
-        elif is_ungrouped_column("repeat", request):
+        elif advises and is_ungrouped_column("repeat", request):
             column = request.column("repeat", "repeats")
             if not column.dtype.is_nested() and column.dtype != pl.Object:
                 ends = {"lowest repeat": Min, "highest repeat": Max}

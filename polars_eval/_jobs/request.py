@@ -1,6 +1,8 @@
 """The arguments that all frame verbs share, resolved against the frame's schema."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import replace
 from functools import cached_property
 from typing import Any, Required, TypeAlias, TypedDict
@@ -28,6 +30,19 @@ Threshold: TypeAlias = float | Mapping[str, float]
 Distinct: TypeAlias = Callable[[pl.Expr], pl.Series]  # reads a column's distinct non-null values
 
 MODEL = "model"
+
+# Whether a column that the call does not name may be read, to look for dependence in it.
+_MAY_READ: ContextVar[Callable[[str], bool]] = ContextVar("may_read", default=lambda _: False)
+
+
+@contextmanager
+def reading_unnamed(may_read: Callable[[str], bool] = lambda _: True) -> Iterator[None]:
+    """Lets the verbs that are planned within it read such columns, as for a frame in memory."""
+    token = _MAY_READ.set(may_read)
+    try:
+        yield
+    finally:
+        _MAY_READ.reset(token)
 
 
 class _Shared(TypedDict, total=False):
@@ -89,6 +104,31 @@ class SelectedColumns:
                         python(f"name them with a dict, {argument}={{name: column, …}}"),
                     )
         return found
+
+    def cluster(self, given: Columns | None) -> Column | None:
+        """Selects `cluster=`. Several columns name a cluster together, and none may be null."""
+        if given is None:
+            return None
+        apart = SelectedColumns(self.source)
+        names, parts = list(apart.columns(given, "cluster")), apart.selected
+        if not names:
+            raise InputError(
+                arg("cluster") + " selects no column", "name what dependent rows share"
+            )
+        joint = pl.when(pl.all_horizontal(part.is_not_null() for part in parts)).then(
+            pl.struct(parts)
+        )
+        return self.column(
+            (parts[0] if len(names) == 1 else joint).alias(" and ".join(names)), "cluster"
+        )
+
+    def unnamed(self, wanted: Callable[[str, pl.DataType], bool]) -> Iterator[str]:
+        """Yields the wanted columns that no argument reads, if they may be read all the same."""
+        used = {name for expr in self.selected for name in expr.meta.root_names()}
+        used |= {column.name for columns in self.by_argument.values() for column in columns}
+        for name, dtype in self.source_schema.items():
+            if name not in used and wanted(name, dtype) and _MAY_READ.get()(name):
+                yield name
 
     def select(self, frame: pl.LazyFrame) -> pl.LazyFrame:
         """Selects the columns that the verb needs, from the source or from a part of it."""

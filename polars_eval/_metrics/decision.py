@@ -48,6 +48,7 @@ def tn(c: Counts) -> pl.Expr:
     "higher",
     UNIT,
     undefined="nothing flagged",
+    predicted_class="positive",
     form="proportion",
     with_inputs=_OR_MULTILABEL,
 )
@@ -120,7 +121,14 @@ def jaccard(c: Counts) -> pl.Expr:
     return c.tp / (c.flagged + c.fn)
 
 
-@metric(COUNTS, "higher", UNIT, undefined="everything flagged", form="proportion")
+@metric(
+    COUNTS,
+    "higher",
+    UNIT,
+    undefined="everything flagged",
+    predicted_class="negative",
+    form="proportion",
+)
 def npv(c: Counts) -> pl.Expr:
     """Negative predictive value: share of the unflagged rows that are negative, TN / (TN + FN)."""
     return c.tn / c.passed

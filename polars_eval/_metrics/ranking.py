@@ -62,7 +62,7 @@ def roc_auc(ranked: Ranked, *, max_fpr: PartShare | None = None) -> pl.Expr:
     """
     pairs = ranked.positives * ranked.negatives
     if max_fpr is None:
-        return ranked.sum(_area) / pairs
+        return ranked.sum(_area, slopes=_area_slopes) / pairs
     area, by_chance = ranked.sum(_area_up_to, max_fpr) / pairs, max_fpr**2 / 2
     return (1 + (area - by_chance) / (max_fpr - by_chance)) / 2
 
@@ -70,7 +70,7 @@ def roc_auc(ranked: Ranked, *, max_fpr: PartShare | None = None) -> pl.Expr:
 @metric(RANKING, "higher", SIGNED_UNIT, undefined="only one class")
 def gini(ranked: Ranked) -> pl.Expr:
     """2 × roc_auc − 1."""
-    return 2 * ranked.sum(_area) / (ranked.positives * ranked.negatives) - 1
+    return 2 * ranked.sum(_area, slopes=_area_slopes) / (ranked.positives * ranked.negatives) - 1
 
 
 @metric(
@@ -79,6 +79,7 @@ def gini(ranked: Ranked) -> pl.Expr:
     UNIT,
     undefined="no positives",
     class_weighting="equal",
+    predicted_class="positive",
     with_options=or_retrieval(retrieved_average_precision),
     with_inputs=or_multilabel(
         AVERAGED_RANKING.retrieving(), partial(ranked_labels, if_undefined="count as 0")
@@ -102,8 +103,9 @@ def average_precision(ranked: Ranked, *, k: Count | None = None) -> pl.Expr:
     >>> df.select(pe.average_precision("score", truth="grade", retrieval=True)).item()
     0.25
     """
-    found = ranked.sum(_precision_in_top, k) if k else ranked.sum(_precision_of_positives)
-    return found / ranked.positives
+    if k:
+        return ranked.sum(_precision_in_top, k) / ranked.positives
+    return ranked.sum(_precision_of_positives, slopes=_precision_slopes) / ranked.positives
 
 
 @metric(
@@ -233,6 +235,11 @@ def _area(s: Steps) -> Floats:
     return s.negatives * (s.tp - s.positives / 2)
 
 
+def _area_slopes(s: Steps) -> tuple[Floats, Floats]:
+    """The weight of the other class that a positive, or a negative, is ranked correctly against."""
+    return s.from_here_down(s.negatives) - s.negatives / 2, s.tp - s.positives / 2
+
+
 def _area_up_to(s: Steps, max_fpr: float) -> Floats:
     """The part of each step's `_area` that lies below the false positive rate `max_fpr`."""
     width = np.clip(max_fpr * s.all_negatives - (s.fp - s.negatives), 0, s.negatives)
@@ -242,6 +249,13 @@ def _area_up_to(s: Steps, max_fpr: float) -> Floats:
 
 def _precision_of_positives(s: Steps) -> Floats:
     return s.positives * s.precision
+
+
+def _precision_slopes(s: Steps) -> tuple[Floats, Floats]:
+    """A row moves the precision at its score and all lower ones. A positive adds a term too."""
+    per_flagged = s.positives / (s.tp + s.fp)
+    if_negative = -s.from_here_down(per_flagged * s.precision)
+    return s.precision + s.from_here_down(per_flagged) + if_negative, if_negative
 
 
 def _precision_in_top(s: Steps, k: int) -> Floats:

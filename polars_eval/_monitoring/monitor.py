@@ -22,7 +22,7 @@ from polars_eval._jobs.evaluation import Evaluation, Outcome
 from polars_eval._jobs.job import Job, verb
 from polars_eval._jobs.metric_set import Metrics
 from polars_eval._jobs.notes import join_notes, note
-from polars_eval._jobs.request import ForMetrics, Request
+from polars_eval._jobs.request import Columns, ForMetrics, Request
 from polars_eval._messages import Message, arg, kwarg
 from polars_eval._monitoring.alerts import AlertRule, scale_for
 from polars_eval._monitoring.reference import check_periods
@@ -51,7 +51,7 @@ def monitor(
     margin: Margin = 0,
     horizon: int = 52,
     level: float = 0.95,
-    cluster: IntoColumn | None = None,
+    cluster: Columns | None = None,
     approx_bins: int | None = None,
     counts: None = None,
     **shared: Unpack[ForMetrics],
@@ -110,7 +110,7 @@ def monitor(
         raise reference.wrong_type(
             "a condition for " + arg("reference_rows") + ", such as pl.col('day') < launch"
         )
-    clusters = None if cluster is None else request.column(cluster, "cluster")
+    clusters = request.cluster(cluster)
     evaluation, one_pass = Evaluation(request, metrics), OnePass(request.plan, clusters)
     for name, member in evaluation.members.items():
         if member.metric._declared.depends_on_size:

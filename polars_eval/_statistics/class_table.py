@@ -1,11 +1,24 @@
 """The class table: the weight of each (actual, predicted) pair, and each class's four counts."""
 
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from functools import partial
 
+import numpy as np
 import polars as pl
 
-from polars_eval._statistics.entries import GROUP, WEIGHT
-from polars_eval._statistics.tables import Tally
+from polars_eval._formulas.arrays import Floats, Ints
+from polars_eval._formulas.derivatives import central_difference
+from polars_eval._statistics.entries import (
+    GROUP,
+    WEIGHT,
+    Entries,
+    spread_groups,
+)
+from polars_eval._statistics.tables import Linearised, Tally
+
+_COUNTS = ("tp", "fp", "fn", "tn")
+_ROWS_AT_ONCE = 1 << 20
 
 
 @dataclass(frozen=True)
@@ -20,7 +33,7 @@ class Counts:
     @classmethod
     def columns(cls) -> "Counts":
         """The counts of a frame that has a column for each."""
-        return cls(*(pl.col(name).cast(pl.Float64) for name in ("tp", "fp", "fn", "tn")))
+        return cls(*(pl.col(name).cast(pl.Float64) for name in _COUNTS))
 
     @property
     def positives(self) -> pl.Expr:
@@ -49,10 +62,72 @@ class Counts:
         return Counts(tp=self.tn, fp=self.fn, fn=self.fp, tn=self.tp)
 
 
+@dataclass(frozen=True)
+class ClassTable(Tally):
+    """A tally of (actual, predicted) pairs, whose readings aggregate each class's four counts."""
+
+    def has_slopes(self, readings: Iterable[pl.Expr]) -> bool:
+        return True
+
+    def linearised(self, entries: Entries, readings: Mapping[str, pl.Expr]) -> Linearised:
+        cells = self.compact(entries)
+        classes = per_class(cells.weighted()).with_row_index("class")
+        values = {
+            each.name: each.cast(pl.Float64).to_numpy() for each in self.read(cells, readings)
+        }
+
+        def class_of(side: str) -> Ints:
+            rows = entries.grouped().select(GROUP, label=side)
+            found = rows.join(classes, on=rows.columns, how="left", maintain_order="left")
+            return found["class"].to_numpy()
+
+        def slopes(coefficients: Mapping[str, Floats]) -> Floats:
+            """A row adds to one count of every class: to `tn`, unless it involves that class."""
+            tp, fp, fn, tn = (_slopes(classes, count, readings, coefficients) for count in _COUNTS)
+            actual, predicted = class_of("actual"), class_of("predicted")
+            own = np.where(
+                actual == predicted, (tp - tn)[actual], (fn - tn)[actual] + (fp - tn)[predicted]
+            )
+            all_tn = np.bincount(classes[GROUP].to_numpy(), tn, entries.n_groups)
+            return own + spread_groups(all_tn.astype(np.float64), entries.offsets)
+
+        return Linearised(values, slopes)
+
+
+def _slopes(
+    classes: pl.DataFrame,
+    count: str,
+    readings: Mapping[str, pl.Expr],
+    coefficients: Mapping[str, Floats],
+) -> Floats:
+    """The derivative of the readings times their coefficients, by this count of each class."""
+    largest = classes[GROUP].rle().struct.field("len").to_numpy().max()
+
+    def evaluate(some: pl.DataFrame, moved_to: Floats) -> Floats:
+        """Each of `some` classes gets its own copy of its group, in which only it is moved."""
+        moved = some.select(GROUP, moved="class", moved_to=moved_to)
+        own = pl.when(pl.col("class") == pl.col("moved")).then("moved_to").otherwise(count)
+        copies = moved.join(classes, on=GROUP, maintain_order="left_right")
+        found = (
+            copies.with_columns(own.alias(count))
+            .group_by("moved", maintain_order=True)
+            .agg(**readings)
+        )
+        group = some[GROUP].to_numpy()
+        return np.asarray(sum(coefficients[n][group] * found[n].to_numpy() for n in readings))
+
+    return np.concatenate(
+        [
+            central_difference(partial(evaluate, some), some[count].to_numpy())
+            for some in classes.iter_slices(max(1, _ROWS_AT_ONCE // largest))
+        ]
+    )
+
+
 def class_table(actual: pl.Expr, predicted: pl.Expr, weight: pl.Expr | None) -> Tally:
     """Makes the table that tallies (actual, predicted) pairs. Its readings see `per_class`."""
     labels = {"actual": actual, "predicted": predicted}
-    return Tally(labels, weight, per_class, keys=tuple(labels))
+    return ClassTable(labels, weight, per_class, keys=tuple(labels))
 
 
 def per_class(cells: pl.DataFrame) -> pl.DataFrame:

@@ -49,6 +49,10 @@ class Entries:
     def weight(self) -> Floats | None:
         return self.frame[WEIGHT].to_numpy() if WEIGHT in self.frame else None
 
+    def weighted_sums(self, values: Floats) -> Floats:
+        """Each group's sum of these values, one for each entry, times the entries' weights."""
+        return sum_groups(values, self.offsets, self.weight)
+
     def counted(self) -> "Entries":
         """Drops the entries of rows that do not count, which have a null in their first field."""
         first = self.frame.to_series()
@@ -100,3 +104,24 @@ def per_group(frame: pl.DataFrame, n_groups: int) -> pl.DataFrame:
     """
     groups = pl.DataFrame({GROUP: np.arange(n_groups, dtype=np.uint32)})
     return groups.join(frame, on=GROUP, how="left", maintain_order="left").drop(GROUP)
+
+
+def reduce_groups(combine: np.ufunc, values: Floats, offsets: Ints) -> Floats:
+    """Reduces each group's values with `combine`, along the last axis. An empty group gets 0."""
+    filled = offsets[1:] > offsets[:-1]
+    reduced = np.zeros((*values.shape[:-1], len(filled)))
+    reduced[..., filled] = combine.reduceat(values, offsets[:-1][filled], axis=-1)
+    return reduced
+
+
+def sum_groups(values: Floats, offsets: Ints, times: Floats | None = None) -> Floats:
+    """Sums each group's values along the last axis, perhaps after multiplying them by `times`."""
+    if times is not None and len(offsets) == 2:  # with no array of products
+        return np.asarray(np.einsum("...i,...i->...", values, times))[..., None]
+    values = values if times is None else values * times
+    return reduce_groups(np.add, values, offsets)
+
+
+def spread_groups(of_groups: Floats, offsets: Ints) -> Floats:
+    """Gives each row its group's value. A single group's value is left for NumPy to broadcast."""
+    return of_groups if len(offsets) == 2 else np.repeat(of_groups, np.diff(offsets), axis=-1)

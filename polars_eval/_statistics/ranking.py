@@ -4,13 +4,16 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property, partial
 from itertools import pairwise
-from typing import Any, ClassVar, Literal, Self
+from typing import Any, ClassVar, Literal, Self, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from polars_eval._formulas.arrays import Bools, Floats, Ints
-from polars_eval._statistics.entries import Entries
+from polars_eval._statistics.entries import (
+    Entries,
+    reduce_groups,
+)
 from polars_eval._statistics.sorting import (
     BLOCK,
     even_cuts,
@@ -19,6 +22,8 @@ from polars_eval._statistics.sorting import (
     sort_labels,
     sort_order,
 )
+
+Slopes: TypeAlias = Callable[["Steps"], tuple[Floats | float, Floats | float]]
 
 
 class Steps:
@@ -81,6 +86,10 @@ class Steps:
     @cached_property
     def all_negatives(self) -> Floats:
         return self.spread(self._ranking.class_totals[1][self.groups])
+
+    def from_here_down(self, values: Floats) -> Floats:
+        """Sums the values of each step and of all below it. These steps must be whole groups."""
+        return running_sum(values[::-1], self.offsets[-1] - self.offsets[::-1])[::-1]
 
     def last_counts(self) -> tuple[float, float]:
         """The `tp` and `fp` of the last step, computed without the running sums."""
@@ -154,7 +163,7 @@ class Ranking:
                         results[name][steps.groups],
                         term.of_steps(steps, *term.arguments),
                     )
-                    term.ufunc(so_far, _reduce(term.ufunc, values, steps.offsets), out=so_far)
+                    term.ufunc(so_far, reduce_groups(term.ufunc, values, steps.offsets), out=so_far)
         return results
 
     def _steps(self, start: int, stop: int) -> Iterator[Steps]:
@@ -198,15 +207,26 @@ class Term:
     """A reading of a ranking: the sum, or the maximum, over steps of a non-negative function.
 
     The function is called as `of_steps(steps, *arguments)`, and returns one value per step.
+    If the sum is smooth, `slopes(steps)` gives its derivatives by each step's positive weight and
+    by its negative weight.
     """
 
     of_steps: Callable[..., Floats]
     combine: Literal["sum", "max"] = "sum"
     arguments: tuple[float, ...] = ()
+    slopes: Slopes | None = None
 
     @property
     def ufunc(self) -> np.ufunc:
         return np.add if self.combine == "sum" else np.maximum
+
+
+def _positives_slopes(_: Steps) -> tuple[float, float]:
+    return 1.0, 0.0
+
+
+def _negatives_slopes(_: Steps) -> tuple[float, float]:
+    return 0.0, 1.0
 
 
 def _positives(steps: Steps) -> Floats:
@@ -217,7 +237,10 @@ def _negatives(steps: Steps) -> Floats:
     return steps.negatives
 
 
-POSITIVES, NEGATIVES = Term(_positives), Term(_negatives)
+POSITIVES, NEGATIVES = (
+    Term(_positives, slopes=_positives_slopes),
+    Term(_negatives, slopes=_negatives_slopes),
+)
 
 
 def running_sum(
@@ -247,14 +270,6 @@ def _increments(counts: Ints, before: int) -> Floats:
     rises[0] = counts[0] - before
     np.subtract(counts[1:], counts[:-1], out=rises[1:])
     return rises
-
-
-def _reduce(combine: np.ufunc, values: Floats, offsets: Ints) -> Floats:
-    """Reduces each group's values with `combine`. An empty group gets 0."""
-    filled = offsets[1:] > offsets[:-1]
-    reduced = np.zeros(len(filled))
-    reduced[filled] = combine.reduceat(values, offsets[:-1][filled])
-    return reduced
 
 
 def _differs_from_next(score: Floats) -> Bools:

@@ -1,16 +1,22 @@
 """The tables of scores and labels from which ranking metrics, such as ROC AUC, are read."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from functools import reduce
 
 import numpy as np
 import polars as pl
 
 from polars_eval._formulas.arrays import Floats
-from polars_eval._statistics.entries import WEIGHT, Entries
-from polars_eval._statistics.ranking import Ranking, Term
+from polars_eval._statistics.entries import (
+    WEIGHT,
+    Entries,
+    spread_groups,
+    sum_groups,
+)
+from polars_eval._statistics.ranking import Ranking, Steps, Term
 from polars_eval._statistics.shortcuts import fewer_entries
-from polars_eval._statistics.tables import ReadingsOfResamples, Table
+from polars_eval._statistics.tables import Linearised, ReadingsOfResamples, Table
 from polars_eval._statistics.units import Units, drawn_entries
 
 
@@ -28,6 +34,34 @@ class RankingTable(Table[Term]):
 
     def read(self, entries: Entries, readings: Mapping[str, Term]) -> pl.DataFrame:
         return pl.DataFrame(Ranking.of(fewer_entries(entries)).read(readings))
+
+    def has_slopes(self, readings: Iterable[Term]) -> bool:
+        return all(term.slopes for term in readings)
+
+    def linearised(self, entries: Entries, readings: Mapping[str, Term]) -> Linearised:
+        ranking, order, _ = Ranking.with_order(entries)
+        steps = Steps(ranking, 0, len(order), (0.0, 0.0))
+        values = {name: np.zeros(entries.n_groups) for name in readings}
+        for name, term in readings.items():
+            values[name][steps.groups] = sum_groups(term.of_steps(steps), steps.offsets)
+
+        def slopes(coefficients: Mapping[str, Floats]) -> Floats:
+            parts: list[list[Floats]] = [[], []]
+            for name, term in readings.items():
+                assert term.slopes is not None
+                coefficient = spread_groups(coefficients[name][steps.groups], steps.offsets)
+                for of_class, slope in zip(parts, term.slopes(steps), strict=True):
+                    of_class.append(coefficient * slope)
+            # Constants come first, so that they are added to each other and not to every step.
+            by_class = [reduce(np.add, sorted(of_class, key=len)) for of_class in parts]
+            if len(steps.positives) < len(order):
+                step = ranking.step_numbers
+                by_class = [each.take(step, mode="clip") for each in by_class]
+            of_entries = np.empty(len(order))
+            of_entries[order] = np.where(ranking.positive, *by_class)
+            return of_entries
+
+        return Linearised(values, slopes)
 
     def reweighted(
         self, units: Units, fields: pl.DataFrame, readings: Mapping[str, Term]

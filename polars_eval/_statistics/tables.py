@@ -1,9 +1,9 @@
 """Tables: statistics that keep a list of weighted entries per group, where totals will not do."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Generic, TypeAlias, TypeVar
+from typing import Generic, NamedTuple, TypeAlias, TypeVar
 
 import polars as pl
 
@@ -13,6 +13,22 @@ from polars_eval._statistics.units import Units, drawn_entries
 
 Reading = TypeVar("Reading")
 ReadingsOfResamples: TypeAlias = Callable[[Floats], Mapping[str, Floats]]
+
+
+class Linearised(NamedTuple):
+    """A table's readings, and how they move with the weights of its entries.
+
+    Attributes
+    ----------
+    values
+        Each reading's value in each group.
+    slopes
+        Takes a coefficient for each reading and group. It returns the derivative of the sum of the
+        readings times their coefficients, by the weight of each entry.
+    """
+
+    values: Mapping[str, Floats]
+    slopes: Callable[[Mapping[str, Floats]], Floats]
 
 
 @dataclass(frozen=True)
@@ -61,6 +77,13 @@ class Table(ABC, Generic[Reading]):
     @abstractmethod
     def read(self, entries: Entries, readings: Mapping[str, Reading]) -> pl.DataFrame:
         """Takes the readings, as a frame with a column per reading and a row per group."""
+
+    def has_slopes(self, readings: Iterable[Reading]) -> bool:
+        """Whether these readings are smooth in the weights, and `linearised` serves them."""
+        return False
+
+    def linearised(self, entries: Entries, readings: Mapping[str, Reading]) -> Linearised:
+        raise NotImplementedError
 
     def reweighted(
         self, units: Units, fields: pl.DataFrame, readings: Mapping[str, Reading]

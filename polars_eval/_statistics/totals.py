@@ -7,6 +7,11 @@ import numpy as np
 import polars as pl
 
 from polars_eval._formulas.arrays import Floats
+from polars_eval._statistics.entries import (
+    Entries,
+    reduce_groups,
+    spread_groups,
+)
 from polars_eval._statistics.units import OfResamples, Units
 
 
@@ -41,6 +46,13 @@ class Total(ABC):
     def reweighted(self, units: Units, *inputs: Floats) -> OfResamples:
         """Returns a function that computes this total's `value` in resamples of the units."""
 
+    @abstractmethod
+    def linearised(self, rows: Entries, *inputs: Floats) -> tuple[Floats, Floats | None]:
+        """Its `value` in each group of these rows, and the derivative of that by each row's weight.
+
+        The derivative is None if a small change of weights does not move the value.
+        """
+
     def value(self, total: pl.Expr) -> pl.Expr:
         """Extracts the number that a formula gets from the stored total."""
         return total
@@ -61,6 +73,9 @@ class Sum(Total):
 
     def reweighted(self, units: Units, *inputs: Floats) -> OfResamples:
         return units.sum_by_part(*inputs)
+
+    def linearised(self, rows: Entries, *inputs: Floats) -> tuple[Floats, Floats | None]:
+        return rows.weighted_sums(*inputs), inputs[0]
 
     def value(self, total: pl.Expr) -> pl.Expr:
         return total.cast(pl.Float64)
@@ -103,6 +118,9 @@ class Min(Total):
     def reweighted(self, units: Units, *inputs: Floats) -> OfResamples:
         return _extreme(np.fmin, units, *inputs)
 
+    def linearised(self, rows: Entries, *inputs: Floats) -> tuple[Floats, Floats | None]:
+        return reduce_groups(np.minimum, inputs[0], rows.offsets), None
+
 
 class Max(Min):
     """The maximum of `values`, or NaN if any of them is NaN."""
@@ -112,6 +130,9 @@ class Max(Min):
 
     def reweighted(self, units: Units, *inputs: Floats) -> OfResamples:
         return _extreme(np.fmax, units, *inputs)
+
+    def linearised(self, rows: Entries, *inputs: Floats) -> tuple[Floats, Floats | None]:
+        return reduce_groups(np.maximum, inputs[0], rows.offsets), None
 
 
 def _extreme(pick: np.ufunc, units: Units, values: Floats) -> OfResamples:
@@ -163,6 +184,14 @@ class Covariance(Total):
             return xy / total - (x / total) * (y / total)
 
         return covariance
+
+    def linearised(self, rows: Entries, *inputs: Floats) -> tuple[Floats, Floats | None]:
+        total = rows.weighted_sums(np.ones(len(inputs[0])))
+        x, y = (v - spread_groups(rows.weighted_sums(v) / total, rows.offsets) for v in inputs)
+        x *= y
+        covariance = rows.weighted_sums(x) / total
+        x -= spread_groups(covariance, rows.offsets)
+        return covariance, x / spread_groups(total, rows.offsets)
 
     def value(self, total: pl.Expr) -> pl.Expr:
         return total.struct.field("covariance")

@@ -7,10 +7,10 @@ from typing import Any, Self
 
 import polars as pl
 
-from polars_eval._inputs.columns import Column, IntoColumn
+from polars_eval._inputs.columns import Column
 from polars_eval._inputs.errors import InputError, did_you_mean, listing
 from polars_eval._jobs.metric_set import Metrics, is_preset, metric_set
-from polars_eval._jobs.request import MODEL, ForMetrics, Request
+from polars_eval._jobs.request import MODEL, Columns, ForMetrics, Request
 from polars_eval._messages import arg, python
 from polars_eval._metrics.mechanism.declaration import BUILT_IN, DECLARED, Metric, built_in
 from polars_eval._stored.dtypes import read_type, write_type
@@ -36,7 +36,7 @@ class Recipe:
         frame: pl.LazyFrame,
         shared: ForMetrics,
         metrics: Metrics,
-        cluster: IntoColumn | None,
+        cluster: Columns | None,
         approx_bins: int,
     ) -> tuple[Self, Callable[[pl.LazyFrame], pl.LazyFrame]]:
         """Returns the recipe of a call, and a function that selects its columns from the rows.
@@ -62,7 +62,7 @@ class Recipe:
             f"pred {model or inputs.pred.name}": own.pred for model, own in request.models.items()
         }
         further = {"truth": inputs.truth, "weight": inputs.weight}
-        further["cluster"] = None if cluster is None else request.column(cluster, "cluster")
+        further["cluster"] = request.cluster(cluster)
         columns |= {role: column for role, column in further.items() if column}
 
         described: dict[str, dict[str, Any]] = {}

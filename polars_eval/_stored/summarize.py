@@ -11,14 +11,13 @@ from typing import Unpack
 import polars as pl
 
 from polars_eval._inputs.arguments import Count, checked, flag
-from polars_eval._inputs.columns import IntoColumn
 from polars_eval._inputs.errors import InputError, cause_of, warn
 from polars_eval._inputs.frames import Frame, as_lazy
 from polars_eval._inputs.labels import Label
 from polars_eval._jobs.counts import refuse_counts
 from polars_eval._jobs.job import Job, with_named_parameters
 from polars_eval._jobs.metric_set import Metrics
-from polars_eval._jobs.request import Distinct, ForMetrics
+from polars_eval._jobs.request import Columns, Distinct, ForMetrics
 from polars_eval._messages import Message, arg
 from polars_eval._statistics.gather import summarise
 from polars_eval._statistics.summary import GroupSummary
@@ -41,7 +40,7 @@ def summarize(
     frame: Frame,
     *,
     metrics: Metrics,
-    cluster: IntoColumn | None = None,
+    cluster: Columns | None = None,
     approx_bins: int = _DEFAULT_BINS,
     counts: None = None,
     **shared: Unpack[ForMetrics],
@@ -95,7 +94,7 @@ class SummaryRun:
         frame: pl.LazyFrame,
         shared: ForMetrics,
         metrics: Metrics,
-        cluster: IntoColumn | None,
+        cluster: Columns | None,
         approx_bins: int,
     ) -> None:
         bins = checked("approx_bins", approx_bins, Count)

@@ -201,7 +201,7 @@ def test_several_targets_are_matched_by_name_and_miss_values_each_on_its_own():
             "same names",
         ),
         ("fpr", {"truth": list("ababa"), "pred": P}, "with positive=.$"),
-        ("fpr", {"truth": Y, "pred": [0, 1, 2, 3, 4]}, "or positive= if they"),
+        ("fpr", {"truth": Y, "pred": [0, 1, 2, 3, 4]}, "or pass positive= if they"),
         ("fpr", {"truth": LABELS, "pred": MATRIX}, "with positive=.$"),
         ("f1", {"truth": list("ababa"), "pred": P}, "or use average="),
         ("f1", {"truth": TARGETS % 2, "pred": Y, "average": "macro"}, "predict a matrix.$"),

@@ -76,6 +76,7 @@ ARGUMENTS = {
     "min_rows": [{"min_rows": 100}],
     "minimize": [{"minimize": "fp"}],
     "over": [{"over": "g"}],
+    "paired": [{"paired": False}],
     "per": [{"per": "g"}],
     "period": [{"period": pl.col("day") // 2}],
     "pred": [{"pred": {"r": "p", "q": "q"}}],
@@ -86,6 +87,7 @@ ARGUMENTS = {
     "seed": [{"seed": 1, "method": method} for method in ("bootstrap", "wilson")],
     "strategy": [{"strategy": "uniform"}],
     "thresholds": [{"thresholds": [0.123]}],
+    "time": [{"time": "day"}],
     "truth": [{"truth": pl.col("y").reverse()}],
     "weight": [{"weight": "w"}, {"weight": pl.col("g") + 1, "per": "g"}],
     "where": [{"where": pl.col("specificity") > 0.95}],
@@ -183,6 +185,8 @@ def test_arguments_of_verbs(verb):
 
     plain = {kind: each for kind in KINDS if not (each := outcome(kind, {})).is_refused}
     in_turn = cycle(plain)
+    if verb == "weak_segments":  # its method matters only from 20,000 rows
+        del known["method"]
     for name in known:
         kinds = plain if name in READING_OPTIONS or FULL else [next(in_turn)]
         for kind in ["amounts"] if name == "margin" else kinds:  # whose decay raises an alert

@@ -42,7 +42,9 @@ def test_every_verb(verb):
         for kind in kinds
     }
     assert not found["scores"].is_refused
-    assert {kind: each.notes for kind, each in found.items() if each.notes} == {}
+    # The samples' sites differ only by chance, which is what disparity is meant to say.
+    notes = {note for each in found.values() for note in each.notes}
+    assert {note for note in notes if verb != "disparity" or "chance may" not in note} == set()
 
 
 @pytest.mark.parametrize(("preset", "kind"), PRESETS.items())

@@ -37,7 +37,7 @@ def test_null_is_a_group_and_an_undefined_group_is_left_out():
         "ratio": 0.0,
         "min_group": None,
         "max_group": 2,
-        "note": "recall: no positives in 1 of 4 groups, left out",
+        "note": "recall: no positives in 1 of 4 groups, left out; chance may explain the gap",
     }
 
 
@@ -49,10 +49,14 @@ def test_one_group_shows_no_parity():
     found = disparity(DF, "accuracy", "g", by="y")
     assert found["y", "diff", "ratio", "note"].rows() == [
         (0, None, None, "accuracy: only one group to compare"),
-        (1, 1.0, 0.0, None),
+        (1, 1.0, 0.0, "accuracy: chance may explain the gap"),
     ]
 
 
 def test_a_ratio_of_negative_values_is_null():
     found = disparity(DF, "bias", "g")
-    assert found["diff", "ratio", "note"].row(0) == (1, None, "bias: a ratio needs positive values")
+    assert found["diff", "ratio", "note"].row(0) == (
+        1,
+        None,
+        "bias: a ratio needs positive values; chance may explain the gap",
+    )

@@ -19,9 +19,11 @@ SEGMENTS = partial(pe.weak_segments, **SHARED, over=["user", "old"], min_rows=5)
 VERBS = {
     "intervals": partial(pe.intervals, **RESAMPLED),
     "clustered": partial(pe.intervals, **RESAMPLED, cluster="user"),
+    "over time": partial(pe.intervals, **SHARED, metrics=METRICS[:-1], time="user"),
     "compare": partial(pe.compare, **RESAMPLED, reference="old"),
     "weak_proportions": partial(SEGMENTS, metric="recall"),
     "weak_means": partial(SEGMENTS, metric="brier"),
+    "weak_clusters": partial(SEGMENTS, metric="recall", cluster="user"),
     "weak_others": partial(SEGMENTS, metric="roc_auc"),
     "disparity": partial(pe.disparity, **SHARED, metrics=METRICS, across=pl.col("user") % 4),
 }

@@ -191,7 +191,7 @@ def test_long_form_equals_wide_form(scores):
         ({"seed": -1}, "`seed` must be a whole number"),
         ({"method": "mcnemar"}, "`method` must be one of"),
         ({"method": "wilson"}, "serves proportions, not 'roc_auc'; use method='auto'"),
-        ({"method": "delong", "cluster": "user"}, "with cluster=, use 'bootstrap'"),
+        ({"method": "delong", "cluster": "user"}, "with cluster=, use 'auto' or 'bootstrap'"),
         ({"cluster": "usr"}, "no column 'usr'. Did you mean 'user'"),
     ],
 )

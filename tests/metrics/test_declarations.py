@@ -31,7 +31,14 @@ def is_plain(case):
 def test_no_fact_goes_untested():
     """A new field of Declaration needs a test here."""
     tested = {"better", "bounds", "undefined", "form", "class_weighting"}
-    tested |= {"methods", "class_rate", "biased_upwards", "n_bins", "is_symmetric"}
+    tested |= {
+        "methods",
+        "class_rate",
+        "biased_upwards",
+        "n_bins",
+        "is_symmetric",
+        "predicted_class",
+    }
     tested |= {"top_rows", "grows_with_rows", "fits_noise", "best_constant"}
     tested |= {"narrower_bounds", "may_be_infinite", "for_many_classes"}
     no_facts = {"name", "family", "formula", "with_options", "with_inputs", "doc", "definition"}
@@ -153,6 +160,14 @@ def test_biased_upwards(case):
     df = pl.DataFrame({"y": y, "p": p})
     small = df.group_by(pl.int_range(pl.len()) // 100).agg(value=case.expr())["value"]
     assert small.mean() > 5 * value(case, df) > 0
+
+
+@where(lambda case, declared: declared.predicted_class and is_plain(case))
+def test_predicted_class(case):
+    """More weight for the other class lowers it."""
+    df = sample(case.kind, 90)
+    is_other = pl.col("y") == (case.declared.predicted_class == "negative")
+    assert value(case, df, weight=1 + 1e9 * is_other) < value(case, df) / 2
 
 
 def test_n_bins():

@@ -1,7 +1,7 @@
 """`polars-eval compare`: a gate for "not worse than the current model"."""
 
 from argparse import ArgumentParser, Namespace
-from typing import Any
+from typing import Any, get_args
 
 import polars as pl
 
@@ -12,7 +12,9 @@ from polars_eval._cli.margins import add_margin, margin_argument
 from polars_eval._cli.metrics import MetricColumns
 from polars_eval._cli.options import add_output, add_predictions
 from polars_eval._cli.predictions import read_predictions
+from polars_eval._inference.methods.closed_forms import CompareMethod
 from polars_eval._inputs.columns import exactly
+from polars_eval._jobs.request import reading_unnamed
 
 _PASSING = ("better", "not worse")
 
@@ -26,24 +28,36 @@ def _add_options(parser: ArgumentParser) -> None:
     add("--folds", metavar="COLUMN", help="the fold, if the predictions are out-of-fold")
     add("--repeats", metavar="COLUMN", help="the repeat, if cross-validation was repeated")
     add("--cluster", metavar="COLUMN", help="what dependent rows share, such as a user")
+    add("--time", metavar="COLUMN", help="when each row happened, if near rows have like errors")
+    add(
+        "--method",
+        choices=get_args(CompareMethod),
+        default="auto",
+        help="of the test (default: auto)",
+    )
     add_output(parser)
 
 
 def _run(options: Namespace, context: Context) -> CommandResult:
-    design = {name: getattr(options, name) for name in ("folds", "repeats", "cluster")}
-    with read_predictions(
-        options,
-        context,
-        models=[options.reference],
-        keys=[column for column in design.values() if column is not None],
-        if_present=["fold", "repeat"],  # so that the verb can tell when an option was forgotten
-    ) as read:
+    design = {name: getattr(options, name) for name in ("folds", "repeats", "cluster", "time")}
+    with (
+        read_predictions(
+            options,
+            context,
+            models=[options.reference],
+            keys=[column for column in design.values() if column is not None],
+            if_present=["fold", "repeat"],  # so that the verb can tell when an option was forgotten
+            suspects=True,
+        ) as read,
+        reading_unnamed(),
+    ):
         chosen = MetricColumns(read.metrics, average=options.average)
         rows = pe.compare(
             read.frame,
             metrics=chosen.metrics,
             reference=options.reference,
             margin=margin_argument(options.margin, chosen),
+            method=options.method,
             **design,
             **read.shared,
         ).collect()

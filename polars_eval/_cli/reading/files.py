@@ -163,6 +163,9 @@ def _stack(frames: dict[str, pl.LazyFrame], request: ReadRequest) -> pl.LazyFram
     """
     schemas = {name: frame.collect_schema() for name, frame in frames.items()}
     as_text = {name for each in schemas.values() for name in each} - {*request.columns}
+    for name in [*as_text] if request.dates else ():
+        [dtype, *others] = {each[name] for each in schemas.values() if name in each}
+        as_text -= {name} if dtype.is_temporal() and not others else set()
     for column in request.columns:
         types = {name: schema[column] for name, schema in schemas.items()}
         kinds = {_kind(dtype): name for name, dtype in types.items() if dtype != pl.Null}

@@ -18,7 +18,8 @@ class ReadRequest:
     """The columns wanted, by role, and what the user has said about how they are written.
 
     The columns in `if_present` come as text, and only from files that have them. So do columns of
-    text or integers whose names, in lower case, match one of the patterns in `unit_names`.
+    text or integers whose names, in lower case, match one of the patterns in `unit_names`; and
+    with `dates`, columns of a date type.
     """
 
     truth: str
@@ -28,6 +29,7 @@ class ReadRequest:
     numbers: Sequence[str] = ()
     if_present: Sequence[str] = ()
     unit_names: Sequence[str] = ()
+    dates: bool = False
     text: Sequence[str] = ()
     decimal: str | None = None
     encoding: str | None = None
@@ -68,6 +70,11 @@ class ReadRequest:
             for at, name in enumerate(header)
             if self._names_unit(name)
             and (not types or types[at].is_integer() or is_text(types[at]))
+        }
+        units |= {
+            name.strip(): at
+            for at, name in enumerate(header)
+            if self.dates and types and types[at] in (pl.Date, pl.Datetime)
         }
         found = {name: header.index(name) for name in self.if_present if name in header}
         return units | found | {name: _position(name, header) for name in self.columns}

@@ -9,6 +9,7 @@ from typing import Self, TypeAlias
 import polars as pl
 
 from polars_eval._inference.design import Design
+from polars_eval._inference.undeclared import Suspect
 from polars_eval._jobs.counts import hint_at_counts, row_count
 from polars_eval._jobs.evaluation import Scorecard
 from polars_eval._jobs.notes import NO_NOTE, join_notes
@@ -48,11 +49,12 @@ class Evidence(ABC):
     widens_out_of_fold = True
     summary: GroupSummary
 
-    def __init__(self, design: Design) -> None:
+    def __init__(self, design: Design, level: float) -> None:
+        self.level = level
         self.design, self._own = design, dict[Scorecard, dict[str, pl.Expr]]()
         self.prepare: Callable[[pl.LazyFrame, int], pl.LazyFrame] = lambda rows, _: rows
         self._uneven: dict[tuple[Scorecard, str], UnevenFolds] = {}
-        self.keys = [*design.request.keys, *design.repeats.keys]
+        self.keys = [*design.keys, *design.repeats.keys]
 
     def expect(self, cards: Cards, name: str, models: Sequence[Model]) -> None:
         """Asks the plan for what this estimate will need, or raises if it cannot be made."""
@@ -82,14 +84,29 @@ class Evidence(ABC):
     def groups(self) -> pl.DataFrame:
         return self.pooled.frame
 
+    def models(self) -> list[str]:
+        """Lists the models that the column `model` names, in long form."""
+        column = self.design.request.long_form
+        assert column is not None
+        found = self.summary.frame[column.key].unique().sort()
+        if found.has_nulls():
+            raise column.error("has rows with no model", "drop them", "name their model")
+        return found.cast(pl.String).to_list()
+
     def values(self, cards: Cards, name: str, model: Model) -> pl.DataFrame:
         """Gives one model's `value`, the `reason` if that is null, any `warning`, and `n`."""
-        outcome, own = cards[model].outcomes(self.pooled)[name], self._own[cards[model]]
+        outcome, own = cards[model].outcome(self.pooled, name), self._own[cards[model]]
         columns = {"value": outcome.number, "reason": outcome.reason, "n": own["n"]}
         uneven = self._uneven.get((cards[model], name))
         biased = uneven.note(self.pooled, self.design.repeats.keys) if uneven else NO_NOTE
         columns["warning"] = join_notes([outcome.caveat, own["hint"], biased])
         return self.pooled.values.with_columns(**columns).select(*columns)
+
+    def undeclared(
+        self, cards: Cards, name: str, models: Sequence[Model], n_tests: int
+    ) -> Suspect | None:
+        """Finds a column by which the rows of this estimate depend on each other, unknown to it."""
+        return None
 
     @abstractmethod
     def estimate(

@@ -20,16 +20,16 @@ class FromBuckets(Evidence):
     """Serves `method="streaming"`, and calls in which Wilson's or McNemar's method does it all."""
 
     def __init__(self, design: Design, level: float, seed: int) -> None:
-        if design.has_counts or design.units:
-            given = "counts" if design.has_counts else "per"
+        if design.has_counts or design.units or design.time:
+            given = "counts" if design.has_counts else "per" if design.units else "time"
             raise InputError(
                 kwarg("method", "streaming")
                 + " deals whole rows into buckets, which does not serve "
                 + kwarg(given),
                 "use " + kwarg("method", "auto"),
             )
-        super().__init__(design)
-        self._level, self._buckets = level, Buckets(design.cluster, seed)
+        super().__init__(design, level)
+        self._buckets = Buckets(design.cluster, seed)
         self._one_pass = OnePass(design.request.plan, design.cluster)
         self._estimands: dict[tuple[object, ...], Estimand] = {}
 
@@ -50,7 +50,7 @@ class FromBuckets(Evidence):
         progress: Progress,
     ) -> pl.DataFrame:
         estimand = self._estimands[name, *(cards[model] for model in models)]
-        return self._one_pass.estimate(estimand, self.pooled, self._jackknife, self._level)
+        return self._one_pass.estimate(estimand, self.pooled, self._jackknife, self.level)
 
     @cached_property
     def _jackknife(self) -> Jackknife:

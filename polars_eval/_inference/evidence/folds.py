@@ -36,15 +36,15 @@ class FromFolds(Evidence):
                 kwarg("method", "corrected_t") + " tests the scores of folds",
                 "name them with " + kwarg("folds"),
             )
-        if design.cluster or design.units:
+        if design.cluster or design.units or design.time:
             raise InputError(
                 kwarg("method", "corrected_t") + " treats folds as the units",
-                "leave out " + kwarg("cluster") + " and " + kwarg("per"),
+                "leave out " + kwarg("cluster") + ", " + kwarg("time") + " and " + kwarg("per"),
                 "use " + kwarg("method", "auto"),
             )
-        super().__init__(design)
+        super().__init__(design, level)
         self.keys, self.finer_keys = design.request.keys, [*design.repeats.keys, design.fold.key]
-        self._level, self._is_tested = level, design.fold.values.is_not_null()
+        self._is_tested = design.fold.values.is_not_null()
         weight = next(iter(design.request.models.values())).weight if design.has_counts else None
         every_row = count(self._is_tested | ~self._is_tested, weight.values if weight else None)
         self._rows = design.request.plan.total(every_row, "rows of the fold")
@@ -54,7 +54,7 @@ class FromFolds(Evidence):
         return self.summary.roll_up_values(self.keys, {}, _folds=pl.len())
 
     def values(self, cards: Cards, name: str, model: Model) -> pl.DataFrame:
-        value, outcome = pl.col("value"), cards[model].outcomes(self.summary)[name]
+        value, outcome = pl.col("value"), cards[model].outcome(self.summary, name)
         columns = {"value": self._score(cards, name, [model]), "n": self._own[cards[model]]["n"]}
         columns |= {"reason": outcome.reason, "caveat": outcome.caveat}
         n_folds = self._is_tested.sum()
@@ -99,7 +99,7 @@ class FromFolds(Evidence):
             error = np.sqrt(variance * (1 / n + overlap))
             is_flat, is_short = error <= ROUNDING, ~np.isfinite(error)
             error[is_flat | is_short] = np.nan
-            margin, p_value = t_test(mean, error, n - 1, self._level)
+            margin, p_value = t_test(mean, error, n - 1, self.level)
         p_value[is_flat & (abs(mean) <= ROUNDING)] = 1.0
         columns = {"lower": mean - margin, "upper": mean + margin, "p_value": p_value}
         caveat = pl.coalesce(
@@ -116,6 +116,6 @@ class FromFolds(Evidence):
 
     def _score(self, cards: Cards, name: str, models: Sequence[Model]) -> pl.Expr:
         """Each fold's score, or difference of scores. It is null unless every model has one."""
-        scores = {m: card.outcomes(self.summary)[name].number for m, card in cards.items()}
+        scores = {m: card.outcome(self.summary, name).number for m, card in cards.items()}
         score = scores[models[0]] - (scores[models[1]] if len(models) == 2 else 0.0)
         return pl.when(pl.all_horizontal(s.is_not_null() for s in scores.values())).then(score)

@@ -2,15 +2,19 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
+from typing import Any
 
+import numpy as np
 import polars as pl
 
 from polars_eval._inference.design import Design
+from polars_eval._inference.error_terms import TIME
 from polars_eval._inference.evidence.base import Cards, Model
 from polars_eval._inference.evidence.rows import SampledEvidence
-from polars_eval._inference.methods.choice import RowMethods
+from polars_eval._inference.methods.choice import RowMethods, no_influence
 from polars_eval._inference.sample import RetainedRows, Sample, missing_cluster
+from polars_eval._inference.undeclared import Suspect, first_dependence, plausible
 from polars_eval._inputs.errors import InputError
 from polars_eval._jobs.evaluation import Evaluation
 from polars_eval._jobs.notes import join_notes
@@ -23,8 +27,9 @@ from polars_eval._messages import (
 from polars_eval._metrics.mechanism.declaration import built_in
 from polars_eval._metrics.mechanism.functions import UNIT
 from polars_eval._progress import Progress
-from polars_eval._statistics.entries import GROUP, per_group
+from polars_eval._statistics.entries import GROUP, WEIGHT, per_group, spread_groups, sum_groups
 from polars_eval._statistics.totals import count
+from polars_eval._statistics.units import CLUSTER
 
 _UNIT = "_unit"
 _VALUES = pl.col(r"^value\d+$")
@@ -64,18 +69,11 @@ class FromUnits(SampledEvidence):
             tested = count(design.fold.values.is_not_null())
             self._is_tested = design.request.plan.total(tested, "rows with a fold") > 0
         self._model = design.request.long_form if pairs_long_form else None
-
-    def models(self) -> list[str]:
-        """Lists the models that the column `model` names."""
-        assert self._model is not None
-        found = self.summary.frame[self._model.key].unique().sort()
-        if found.has_nulls():
-            raise self._model.error("has rows with no model", "drop them", "name their model")
-        return found.cast(pl.String).to_list()
+        self._retained = design.retained_rows() if design.time or design.suspects else None
 
     @cached_property
     def groups(self) -> pl.DataFrame:
-        """The keys of each group. If the models of a `model` column are paired, that key is null."""
+        """The keys of each group. If a `model` column's models are paired, that key is null."""
         if not self.keys:
             return pl.DataFrame({GROUP: [0]})
         groups = self._rows.unique(GROUP, keep="first").sort(GROUP).select(self.keys)
@@ -111,7 +109,17 @@ class FromUnits(SampledEvidence):
         )
 
     def sample(self, cards: Cards, name: str, models: Sequence[Model]) -> Sample:
+        if self.design.time:
+            return self._sample_of(self._cells(cards, name, models, TIME))
         return self._sample_of(self._values_of(cards, name, models))
+
+    def undeclared(
+        self, cards: Cards, name: str, models: Sequence[Model], n_tests: int
+    ) -> Suspect | None:
+        def sample_for(suspect: str) -> Sample:
+            return self._sample_of(self._cells(cards, name, models, suspect), suspect)
+
+        return first_dependence(self._suspects, sample_for, n_tests)
 
     def estimate(
         self,
@@ -126,7 +134,11 @@ class FromUnits(SampledEvidence):
         A group whose units are all exactly 0 or 1 is treated as a Boolean column, and so gets
         Wilson's or McNemar's method. Naming one of those for any other group is an error.
         """
-        units, methods = self._values_of(cards, name, models), self._methods
+        methods = self.methods
+        run = partial(methods.estimate, name, level=self.level, progress=progress)
+        if self.design.time:
+            return run(self.sample(cards, name, models), wanted)
+        units = self._values_of(cards, name, models)
         is_binary = wanted & False  # UNIT is the range from 0 to 1
         if methods.has_closed_forms and all(cards[m].bounds(name) == UNIT for m in models):
             only_ends = pl.all_horizontal(_VALUES.is_in(UNIT).all())
@@ -134,7 +146,7 @@ class FromUnits(SampledEvidence):
             is_binary = wanted & of_groups["only_ends"].fill_null(False)
         passes = units.with_columns(_VALUES.cast(pl.Boolean))
         if (is_binary == wanted).all():
-            found = methods.estimate(name, self._sample_of(passes), wanted, progress)
+            found = run(self._sample_of(passes), wanted)
         elif methods.method in FOR_PASS_OR_FAIL:
             raise InputError(
                 "With "
@@ -145,9 +157,9 @@ class FromUnits(SampledEvidence):
                 "leave out that method, to resample the units",
             )
         else:
-            found = methods.estimate(name, self._sample_of(units), wanted & ~is_binary, progress)
+            found = run(self._sample_of(units), wanted & ~is_binary)
             if is_binary.any():
-                exact = methods.estimate(name, self._sample_of(passes), is_binary, progress)
+                exact = run(self._sample_of(passes), is_binary)
                 found = found.select(pl.when(is_binary).then(c).otherwise(c.name) for c in exact)
         return found
 
@@ -155,17 +167,87 @@ class FromUnits(SampledEvidence):
         """A row per unit, with its GROUP, any cluster, and the values of these models."""
         values = [f"value{list(cards).index(model)}" for model in models]
         cluster = [self._cluster.key] if self._cluster else []
-        return self._side_by_side(cards, name).select(GROUP, *cluster, *values)
+        return self._side_by_side(cards, name).select(GROUP, _UNIT, *cluster, *values)
 
-    def _sample_of(self, units: pl.DataFrame) -> Sample:
-        """Makes a sample whose rows are units, and whose metrics are the means of their values."""
-        request = Request(units.lazy(), pred=_VALUES)
-        cluster = self._cluster and request.column(self._cluster.key, "cluster")
-        retained = RetainedRows(request, cluster)
+    def _cells(
+        self, cards: Cards, name: str, models: Sequence[Model], grouping: str
+    ) -> pl.DataFrame:
+        """Splits each unit's row into one for each value of a grouping, such as TIME.
+
+        A unit's cells share a weight of 1. Each has the unit's value, plus its own rows' influence
+        on that value over its weight. So the weighted mean of all cells is still the mean over
+        units, and a cell has the influence on it that its rows have.
+        """
+        assert self._retained is not None
+        units, rows = self._values_of(cards, name, models), self._retained_rows
+        values = units.select(_VALUES).columns
+        keys = [GROUP, _UNIT, *dict.fromkeys([grouping, *[TIME] * bool(self.design.time)])]
+
+        def in_cells(rows: pl.DataFrame, **columns: Any) -> pl.DataFrame:
+            return self._rows[rows[GROUP]].hstack(rows.select(keys[2:])).with_columns(**columns)
+
+        parts = [in_cells(rows.drop_nulls(keys[2:])).select(keys)]
+        for model, value in zip(models, values, strict=True):
+            sample = self._retained.sample(rows, len(self.summary), cards[model].bound[name])
+            if sample.has_influence:
+                mean = sum_groups(sample.contrast, sample.offsets) / sample.sizes.clip(min=1)
+                influence = np.nan_to_num(sample.contrast - spread_groups(mean, sample.offsets))
+                own = in_cells(sample.rows, **{value: influence})
+                parts.append(self._of_model(own, model).select(*keys, value))
+            elif (
+                grouping == TIME
+                and sample.rows.n_unique([GROUP, TIME]) > sample.rows[GROUP].n_unique()
+            ):
+                needed_by = kwarg("time") + " within the units of " + arg("per")
+                raise no_influence(name, needed_by, "give each unit one time, such as its first")
+        cells = (
+            pl.concat([units.select(values).clear(), *parts], how="diagonal").group_by(keys).sum()
+        )
+        both = units.join(cells, on=[GROUP, _UNIT], suffix=" within").sort(keys)
+        n_cells = pl.len().over(GROUP, _UNIT)
+        moved = (pl.col(value) + n_cells * pl.col(f"{value} within") for value in values)
+        return both.select(*units.drop(values).columns, *keys[2:], *moved, **{WEIGHT: 1 / n_cells})
+
+    def _sample_of(self, units: pl.DataFrame, *kept: str) -> Sample:
+        """Makes a sample whose metrics are the means of the values of units, or of their cells."""
+        are_cells = WEIGHT in units
+        request = Request(units.lazy(), pred=_VALUES, weight=WEIGHT if are_cells else None)
+        cluster = self._cluster.key if self._cluster else _UNIT if are_cells else None
+        names = {CLUSTER: cluster, TIME: TIME if TIME in units else None, **{k: k for k in kept}}
+        groupings = {name: request.column(of, "grouping") for name, of in names.items() if of}
+        retained = RetainedRows(request, groupings)
         means = Evaluation(request, built_in("mean")).scorecards().values()
-        rows = units.select(GROUP, *request.selected)
-        metrics = (card.bound["mean"] for card in means)
-        return replace(retained.sample(rows, self.groups.height, *metrics), noun="units")
+        rows = retained.numbered(units.select(GROUP, *request.selected))
+        sample = retained.sample(rows, self.groups.height, *(card.bound["mean"] for card in means))
+        return replace(sample, noun="units", clusters_noun="clusters" if self._cluster else "units")
+
+    @cached_property
+    def _retained_rows(self) -> pl.DataFrame:
+        """The rows themselves, whose GROUP is their row of the summary."""
+        assert self._retained is not None
+        return self._retained.of(self.summary)
+
+    @cached_property
+    def _suspects(self) -> dict[str, Suspect]:
+        """Leaves out an id that cuts across units, since `cluster=` could not take it."""
+        if not self.design.suspects:
+            return {}
+        rows = self._retained_rows
+        owners = self._rows.select(GROUP, _UNIT)[rows[GROUP]]
+        rows = rows.with_columns(owners)
+        n_units = rows.n_unique(owners.columns)
+        found = plausible(self.design.suspects, rows).items()
+        return {
+            n: s for n, s in found if s.is_time or rows.n_unique([*owners.columns, n]) == n_units
+        }
+
+    def _of_model(self, rows: pl.DataFrame, model: Model) -> pl.DataFrame:
+        """Keeps this model's rows, if the models are told apart by a column."""
+        return (
+            rows.filter(self._model.values.cast(pl.String).eq_missing(model))
+            if self._model
+            else rows
+        )
 
     @cached_property
     def _rows(self) -> pl.DataFrame:
@@ -180,11 +262,8 @@ class FromUnits(SampledEvidence):
                 raise self._cluster.error(
                     f"cuts across the units of {self._units.columns[0].name!r}, but a cluster "
                     "must hold whole units",
-                    "leave "
-                    + kwarg("cluster")
-                    + " out, since "
-                    + arg("per")
-                    + " already samples units",
+                    "if it tells when the rows happened, pass it as " + kwarg("time"),
+                    "else leave it out",
                 )
 
         def number(columns: list[str]) -> pl.Expr:
@@ -206,12 +285,11 @@ class FromUnits(SampledEvidence):
         keys = [GROUP, _UNIT, *([self._cluster.key] if self._cluster else [])]
         units = self._rows.select(keys).unique().sort(GROUP, _UNIT)
         for at, (model, card) in enumerate(cards.items()):
-            outcome = card.outcomes(self.summary)[name]
+            outcome = card.outcome(self.summary, name)
             own = {"value": self._units.value(outcome), "reason": outcome.reason}
             own |= {"caveat": outcome.caveat, "n": self._own[card]["n"]}
             rows = self._rows.with_columns(**{f"{part}{at}": each for part, each in own.items()})
-            if self._model:
-                rows = rows.filter(self._model.values.cast(pl.String).eq_missing(model))
+            rows = self._of_model(rows, model)
             rows = rows.filter(self._is_tested).select(*keys, *(f"{part}{at}" for part in own))
             units = units.join(rows, on=keys, how="left", maintain_order="left")
         places = range(len(cards))

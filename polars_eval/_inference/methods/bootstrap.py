@@ -1,8 +1,8 @@
 """Bootstrap intervals and tests. They assume independent rows, or independent clusters."""
 
 import math
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
 import numpy as np
@@ -16,6 +16,7 @@ from polars_eval._formulas.distributions import (
     t_test,
 )
 from polars_eval._formulas.tolerances import ROUNDING
+from polars_eval._inference.error_terms import Cells, ErrorTerms
 from polars_eval._inference.methods.estimate import (
     BIASED,
     FEW_DEGREES,
@@ -28,8 +29,9 @@ from polars_eval._inference.resampling.resampler import ResampledValues, Resampl
 from polars_eval._inference.resampling.reweighting import row_inputs
 from polars_eval._inference.sample import Sample
 from polars_eval._progress import Progress
-from polars_eval._statistics.units import Units
+from polars_eval._statistics.units import CLUSTER, Units
 
+DEFAULT_RESAMPLES = 1000
 LARGEST_TO_SQUARE = 1e150
 # These three are our own choices. benchmarks/simulation.py and hard_cases.py measure the coverage.
 MOST_UNDEFINED = 0.1  # share of the resamples
@@ -150,6 +152,11 @@ class Bootstrap:
     resamples: int
     seed: int
 
+    @property
+    def is_default(self) -> bool:
+        """Whether the caller left `resamples` and `seed` alone, and so did not ask to resample."""
+        return self.resamples == DEFAULT_RESAMPLES and not self.seed
+
     def estimate(self, sample: Sample, wanted: Iterable[bool], progress: Progress) -> pl.DataFrame:
         found = [Estimate()] * sample.n_groups
         groups = [group for group, is_wanted in enumerate(wanted) if is_wanted]
@@ -157,16 +164,48 @@ class Bootstrap:
             for group in groups:
                 found[group] = Estimate(caveat=_EXTREME)
         elif groups:
-            units_of = Units.by_group(sample.rows, list(row_inputs(*sample.metrics)))
-            resampled, doubts = (
-                Resampler(self.resamples, self.seed, sample.metrics),
-                HardCaseNotes(sample),
-            )
-            for bundle in progress.over(resampled.bundles(groups, np.diff(sample.offsets))):
-                each = resampled([units_of(group) for group in bundle], progress)
-                for group, own in zip(bundle, each, strict=True):
-                    found[group] = self._from(own, sample, partial(doubts.about, group))
+            notes = HardCaseNotes(sample)
+            for group, each in self._resampled(sample, groups, progress):
+                found[group] = self._from(each, sample, partial(notes.about, group))
         return as_frame(found)
+
+    def terms(self, sample: Sample, progress: Progress) -> tuple[Floats, list[ErrorTerms]]:
+        """Resamples the blocks of time, and any clusters, for each metric's values and error terms.
+
+        Such terms are the centred resamples. They are NaN in a group where too many are undefined.
+        """
+        values = np.full((len(sample.metrics), sample.n_groups), np.nan)
+
+        def resampled(cells: Cells) -> ErrorTerms:
+            rows = sample.rows.with_columns(pl.Series(CLUSTER, cells.of_row))
+            terms = np.full((len(values), sample.n_groups, self.resamples), np.nan)
+            groups = np.flatnonzero(cells.counts > 1).tolist()
+            for group, each in self._resampled(replace(sample, rows=rows), groups, progress):
+                draws, values[:, group] = (
+                    each.draws[:, ~np.isnan(each.draws).any(axis=0)],
+                    each.values,
+                )
+                if (n := draws.shape[1]) >= max(2, (1 - MOST_UNDEFINED) * self.resamples):
+                    scale = math.sqrt(each.n_units / (each.n_units - 1) / (n - 1))
+                    terms[:, group, :n], terms[:, group, n:] = (
+                        scale * (draws - draws.mean(axis=1)[:, None]),
+                        0,
+                    )
+            offsets = np.arange(sample.n_groups + 1) * self.resamples
+            counts = cells.counts.astype(np.float64)
+            return ErrorTerms(terms.reshape(len(values), -1), offsets, counts, shows_shape=False)
+
+        return values, sample.dependence.sources(resampled)
+
+    def _resampled(
+        self, sample: Sample, groups: list[int], progress: Progress
+    ) -> Iterator[tuple[int, ResampledValues]]:
+        units_of = Units.by_group(sample.rows, list(row_inputs(*sample.metrics)))
+        resampler = Resampler(self.resamples, self.seed, sample.metrics)
+        for bundle in progress.over(resampler.bundles(groups, np.diff(sample.offsets))):
+            yield from zip(
+                bundle, resampler([units_of(group) for group in bundle], progress), strict=True
+            )
 
     def _from(
         self, each: ResampledValues, sample: Sample, doubt: Callable[[Floats, Floats], str | None]

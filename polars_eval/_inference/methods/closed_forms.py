@@ -27,11 +27,12 @@ IntervalMethod: TypeAlias = Literal[
     "kolmogorov",
     "per_bin",
     "per_class",
+    "delta",
     "bootstrap",
     "streaming",
 ]
 CompareMethod: TypeAlias = Literal[
-    "auto", "mcnemar", "delong", "bootstrap", "streaming", "corrected_t"
+    "auto", "mcnemar", "delong", "delta", "bootstrap", "streaming", "corrected_t"
 ]
 
 

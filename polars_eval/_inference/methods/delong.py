@@ -3,7 +3,8 @@
 The method is that of DeLong, DeLong and Clarke-Pearson (1988), and assumes independent rows. A
 row's placement is the share of the other class that it is ranked correctly against. The AUC is the
 mean placement of either class, and its variance is s²₊ / n₊ + s²₋ / n₋, where s² is the variance of
-a class's placements. With weights, the means and variances are weighted.
+a class's placements. With weights, the means and variances are weighted. A row's
+influence is its share of its class times its placement less the AUC, which is how they are found.
 """
 
 from dataclasses import dataclass
@@ -18,13 +19,17 @@ from polars_eval._formulas.distributions import (
     normal_tail,
 )
 from polars_eval._formulas.tolerances import ROUNDING
+from polars_eval._formulas.weights import effective_size
 from polars_eval._inference.methods.estimate import FEW_DEGREES, NO_SPREAD, dominated
 from polars_eval._inference.methods.support import NEAR_THE_END, is_few, is_near_end
-from polars_eval._inference.sample import POSITIVE, Sample, table_fields
-from polars_eval._metrics.mechanism.binding import BoundMetric
-from polars_eval._statistics.entries import GROUP, WEIGHT, Entries
-from polars_eval._statistics.ranking import Ranking, running_sum
-from polars_eval._statistics.units import copies_of
+from polars_eval._inference.sample import POSITIVE, Sample
+from polars_eval._statistics.entries import (
+    WEIGHT,
+    sum_groups,
+)
+from polars_eval._statistics.units import COPIES, copies_of
+
+_GRADIENT_ERROR = 1e-9  # what central differences leave of an error that is truly 0
 
 
 @dataclass(frozen=True)
@@ -50,26 +55,25 @@ class Placements:
 
     @classmethod
     def of(cls, sample: Sample) -> Self:
-        rows = sample.rows
-        weight, copies = rows[WEIGHT].to_numpy(), copies_of(rows)
-        kind = 2 * rows[GROUP].to_numpy().astype(np.int64) + rows[POSITIVE].to_numpy()
+        rows, positive = sample.rows, sample.rows[POSITIVE].to_numpy()
+        in_class = np.stack([~positive, positive], dtype=np.float64)
+        if COPIES in rows:
+            in_class *= copies_of(rows)
 
-        def per_class(values: Floats | float) -> Floats:
-            return np.bincount(kind, values * copies, 2 * sample.n_groups).astype(np.float64)
+        def by_class(values: Floats | None = None) -> Floats:
+            return sum_groups(in_class, sample.offsets, values)
 
-        def by_class(sums: Floats) -> Floats:
-            return sums.reshape(-1, 2).T
-
-        share, n = weight / per_class(weight)[kind], per_class(1.0)
-        each = [_placements(sample, metric, share * copies) for metric in sample.metrics]
-        placement = each[0] - sum(each[1:])
-        squares = (share * (placement - per_class(share * placement)[kind])) ** 2
-        variances = by_class(per_class(squares) * n / (n - 1))
+        n, squares = by_class(), sample.contrast**2
+        variances = by_class(squares) * n / (n - 1)
+        effective = n
+        if sample.metrics[0].rows.weight is not None:
+            weight = rows[WEIGHT].to_numpy()
+            effective = effective_size(by_class(weight), by_class(weight**2))
         return cls(
-            aucs=np.stack([per_class(share * own)[1::2] for own in each]),
+            aucs=sample.linearised[0].clip(0.0, 1.0),
             variances=variances,
-            effective_sizes=by_class(1 / per_class(share**2)),
-            degrees=2 * variances.sum(axis=0) ** 2 / by_class(per_class(squares**2)).sum(axis=0),
+            effective_sizes=effective,
+            degrees=2 * variances.sum(axis=0) ** 2 / by_class(squares**2).sum(axis=0),
         )
 
     @property
@@ -86,7 +90,7 @@ class Placements:
     @property
     def is_flat(self) -> Bools:
         """Whether the standard error is 0, as when the classes are ranked perfectly."""
-        return self.error <= ROUNDING
+        return self.error <= _GRADIENT_ERROR
 
 
 def delong(sample: Sample, level: float) -> pl.DataFrame:
@@ -111,23 +115,3 @@ def delong(sample: Sample, level: float) -> pl.DataFrame:
     return pl.DataFrame(columns, nan_to_null=True).with_columns(
         caveat=caveat, is_reliable=is_reliable
     )
-
-
-def _placements(sample: Sample, metric: BoundMetric, share: Floats) -> Floats:
-    """The share of the other class that each row is ranked correctly against, with ties as half.
-
-    `share` is each row's part of its own class's weight.
-    """
-    entries = Entries(sample.rows.select(**table_fields(metric)), sample.offsets)
-    ranking, order, _ = Ranking.with_order(entries)
-    step, share = ranking.step_numbers, share[order]
-
-    def above(of_class: Floats) -> Floats:
-        through = running_sum(of_class, sample.offsets)[ranking.ends_step]
-        middle: Floats = through - np.bincount(step, of_class) / 2
-        return middle[step]
-
-    positives, negatives = above(share * ranking.positive), above(share * ~ranking.positive)
-    placements = np.empty(len(order))
-    placements[order] = np.where(ranking.positive, 1 - negatives, positives)
-    return placements

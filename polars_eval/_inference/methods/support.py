@@ -4,7 +4,7 @@ A recall needs positives, for example, and any number of negatives will not make
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
@@ -14,11 +14,14 @@ from polars_eval._formulas.tolerances import COUNT_ROUNDING
 from polars_eval._formulas.weights import effective_size
 from polars_eval._inference.sample import CLASS, OF_ROW, POSITIVE, Sample
 from polars_eval._metrics.mechanism.binding import BoundMetric
-from polars_eval._statistics.entries import GROUP, WEIGHT, per_group
-from polars_eval._statistics.units import CLUSTER, copies_in
+from polars_eval._statistics.entries import GROUP, WEIGHT, per_group, sum_groups
+from polars_eval._statistics.units import CLUSTER, COPIES, copies_of
 
 FEW = 30  # the usual rule of thumb for a normal approximation
 NEAR_THE_END = "the AUC is near 0 or 1 for so few rows, so the interval is likely too narrow"
+_FEWEST_TIMES, _FEW_TIMES = 3, 8
+_TOO_FEW_TIMES = "too few distinct times for an interval ({})"
+_FEW_TIMES_NOTE = "few distinct times ({}), so the interval is rough"
 _FEW_MISRANKED = 5  # rows of the rarer class; our choice, measured in benchmarks/hard_cases.py
 
 
@@ -78,9 +81,7 @@ def is_near_end(aucs: Floats, rarer: Floats) -> Bools:
 
 def rarer_class(sample: Sample) -> Floats:
     """Each group's effective number of rows, or of clusters, in the rarer of its two classes."""
-    sizes = _size(sample.rows, RowKind("rows", _HAS_WEIGHT, in_each=(POSITIVE,)), "size")
-    found = per_group(sizes.collect(engine="in-memory"), sample.n_groups)
-    return found["size"].struct.field("effective").to_numpy()
+    return _size(sample, RowKind("rows", _HAS_WEIGHT, in_each=(POSITIVE,)))["effective"].to_numpy()
 
 
 def shortage(sample: Sample) -> pl.DataFrame:
@@ -88,18 +89,18 @@ def shortage(sample: Sample) -> pl.DataFrame:
     kinds = needed_rows(sample.metrics, sample.noun)
     if CLUSTER in sample.rows:
         kinds = [RowKind(sample.noun, _HAS_WEIGHT), *kinds]
-    names = [f"need{at}" for at in range(len(kinds))]
-    each = [_size(sample.rows, need, name) for need, name in zip(kinds, names, strict=True)]
-    sizes = pl.concat(each, how="align")
-
     too_few: list[pl.Expr] = []
     few: list[pl.Expr] = []
-    for name, need in zip(names, kinds, strict=True):
-        count, effective = (pl.col(name).struct.field(field) for field in ("count", "effective"))
-        noun = need.noun
+    if times := sample.dependence.times:
+        n_times = pl.lit(pl.Series(times.counts))
+        too_few.append(pl.when(n_times < _FEWEST_TIMES).then(pl.format(_TOO_FEW_TIMES, n_times)))
+        few.append(pl.when(n_times < _FEW_TIMES).then(pl.format(_FEW_TIMES_NOTE, n_times)))
+    for kind in kinds:
+        count, effective = map(pl.lit, _size(sample, kind))
+        noun = kind.noun
         if CLUSTER in sample.rows:
-            noun = "clusters" if noun == sample.noun else f"clusters with {noun}"
-        if need.essential:
+            noun = sample.clusters_noun + ("" if noun == sample.noun else f" with {noun}")
+        if kind.essential:
             problem = pl.format(f"too few {noun} for an interval ({{}})", count)
             too_few.append(pl.when(count < 2).then(problem))
         in_effect = pl.format("{} in effect", effective.floor().cast(pl.Int64))
@@ -108,17 +109,32 @@ def shortage(sample: Sample) -> pl.DataFrame:
         few.append(pl.when(effective < FEW - COUNT_ROUNDING).then(warning))
     if (k := sample.metrics[0].declared.top_rows) and k < FEW:
         few.append(pl.lit(f"few rows in the top k ({k}), so the interval is likely too narrow"))
-    found = sizes.select(GROUP, too_few=pl.coalesce(too_few), few=pl.coalesce(few))
-    return per_group(found.collect(engine="in-memory"), sample.n_groups)
+    return pl.select(too_few=pl.coalesce(too_few), few=pl.coalesce(few))
 
 
-def _size(rows: pl.DataFrame, need: RowKind, name: str) -> pl.LazyFrame:
+def _size(sample: Sample, kind: RowKind) -> pl.DataFrame:
     """Counts a kind of row in each group, or the clusters that hold it, plainly and in effect."""
-    keys, weight, copies = [GROUP, *need.in_each], pl.col(WEIGHT), copies_in(rows)
-    units = rows.lazy().with_columns(weight * need.where)
-    if CLUSTER in rows:
-        units, copies = units.group_by(*keys, CLUSTER).agg((weight * copies).sum()), pl.lit(1.0)
-    count = ((weight > 0) * copies).sum().cast(pl.Int64)
-    effective = effective_size((weight * copies).sum(), (weight**2 * copies).sum()).fill_nan(0.0)
-    sizes = units.group_by(keys).agg(count=count, effective=effective)
-    return sizes.group_by(GROUP).agg(pl.struct(pl.min("count"), pl.min("effective")).alias(name))
+    rows, offsets, clusters = sample.rows, sample.offsets, sample.dependence.clusters
+    if kind.in_each:
+        keys = [GROUP, *kind.in_each]
+        by_value = rows.sort(keys).with_columns(_owner=GROUP, **{GROUP: pl.struct(keys).rle_id()})
+        owners = by_value.unique(GROUP, maintain_order=True).select(**{GROUP: "_owner"})
+        apart = replace(sample, rows=by_value, n_groups=owners.height)
+        sizes = owners.hstack(_size(apart, replace(kind, in_each=())))
+        return per_group(sizes.group_by(GROUP).min(), sample.n_groups)
+    is_weighted = sample.metrics[0].rows.weight is not None and COPIES not in rows
+    if kind.where is _HAS_WEIGHT and not (clusters or is_weighted):
+        return pl.DataFrame({"count": sample.sizes.astype(np.int64), "effective": sample.sizes})
+    is_of_kind = rows.select(kind.where.fill_null(False)).to_series().to_numpy()
+    copies = is_of_kind * copies_of(rows) if COPIES in rows else is_of_kind
+    weight = rows[WEIGHT].to_numpy() * copies if is_weighted else copies
+    if clusters:
+        weight, offsets = clusters.sums(weight.astype(np.float64)), clusters.offsets
+        copies = weight > 0
+    count = effective = sum_groups(copies.astype(np.float64), offsets)
+    if clusters or is_weighted:
+        with np.errstate(invalid="ignore"):
+            effective = np.nan_to_num(
+                effective_size(sum_groups(weight, offsets), sum_groups(weight**2, offsets))
+            )
+    return pl.DataFrame({"count": count.astype(np.int64), "effective": effective})

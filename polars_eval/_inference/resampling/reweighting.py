@@ -26,7 +26,7 @@ def row_inputs(*metrics: BoundMetric) -> dict[str, pl.Expr]:
         for name, (table, _) in metric.tables.items():
             inputs |= {f"{name}.{field}": values for field, values in table.fields.items()}
         for name, total in metric.totals.items():
-            inputs |= dict(zip(_input_names(name, total), total.inputs, strict=True))
+            inputs |= dict(zip(input_names(name, total), total.inputs, strict=True))
     return inputs
 
 
@@ -37,7 +37,7 @@ class Reweighted:
         self._metrics, self._n_parts, rows = metrics, units.n_parts, units.frame
         self._totals = {name: total for m in metrics for name, total in m.totals.items()}
         self._of_totals = {
-            name: total.reweighted(units, *(rows[n].to_numpy() for n in _input_names(name, total)))
+            name: total.reweighted(units, *(rows[n].to_numpy() for n in input_names(name, total)))
             for name, total in self._totals.items()
         }
         self._of_tables = [
@@ -65,5 +65,5 @@ class Reweighted:
         return {name: total(times) for name, total in self._of_totals.items()} | readings
 
 
-def _input_names(name: str, total: Total) -> list[str]:
+def input_names(name: str, total: Total) -> list[str]:
     return [name + "." * at for at in range(len(total.inputs))]

@@ -2,7 +2,8 @@
 
 An array with two rows holds the segments in the first and their rests in the second. The tests use
 the variance that a segment would have if it were like all rows, since a small segment that happens
-to be all bad has no variance of its own. They assume independent rows.
+to be all bad has no variance of its own. Rows that depend on each other
+count as fewer, by the `design_effect`.
 """
 
 from dataclasses import dataclass
@@ -74,7 +75,8 @@ def contrast_proportions(
     )
     share, size = share_and_size(*sums)
 
-    n = np.rint(np.minimum(size, segmentation.effective_sizes(weight * ~np.isnan(outcome))))
+    n = np.minimum(size, segmentation.effective_sizes(weight * ~np.isnan(outcome)))
+    n, size = np.rint(n / segmentation.design_effect), size / segmentation.design_effect
     bad = np.rint(n * (share if better == "lower" else 1 - share))
     p_value = hypergeom.sf(bad[0] - 1, n.sum(axis=0), bad.sum(axis=0), n[0])
     return Contrast(share, *difference_bounds(share, size, LEVEL), p_value)
@@ -97,13 +99,14 @@ def contrast_means(rows: pl.DataFrame, segmentation: Segmentation, better: Bette
         return float(np.average(values, weights=weight**power * segmentation.copies))
 
     overall = average(value, 1)
-    centred, offset, effective = value - overall, means - overall, effective_size(total, squares)
+    centred, offset, inflation = value - overall, means - overall, segmentation.design_effect
+    effective = effective_size(total, squares) / inflation
     pooled = np.sqrt(average(centred**2, 2) * (1 / effective).sum(axis=0))
-    third = average(centred**3, 3) * -np.diff(cubes / total**3, axis=0)[0]
+    third = average(centred**3, 3) * -np.diff(cubes / total**3, axis=0)[0] * inflation**2
     p_value = _skewed_tail(direction * diff / pooled, direction * third / pooled**3)
 
     first, second = (segmentation.sums(weight**2 * centred**power) for power in (1, 2))
-    own = (second - 2 * offset * first + offset**2 * squares).clip(min=0) / total**2
+    own = (second - 2 * offset * first + offset**2 * squares).clip(min=0) / total**2 * inflation
     error = np.fmax(np.sqrt((own * effective / (effective - 1)).sum(axis=0)), pooled)
     degrees = (effective.min(axis=0) - 1).clip(min=1)
     margin = error * t_quantile(LEVEL, degrees)

@@ -6,14 +6,16 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from polars_eval._formulas.arrays import Bools, Floats
+from polars_eval._formulas.arrays import Bools, Floats, Ints
 from polars_eval._formulas.distributions import (
     t_quantile,
     t_tail,
 )
 from polars_eval._inference.methods.bootstrap import MOST_UNDEFINED
+from polars_eval._inference.methods.support import is_few
 from polars_eval._inference.resampling import drawing
 from polars_eval._inference.resampling.reweighting import Reweighted, row_inputs
+from polars_eval._inference.sample import Sample
 from polars_eval._inference.segments.contrasts import (
     LEVEL,
     Contrast,
@@ -22,7 +24,7 @@ from polars_eval._inference.segments.contrasts import (
 )
 from polars_eval._inference.segments.segmentation import Segmentation
 from polars_eval._metrics.mechanism.binding import BoundMetric
-from polars_eval._statistics.entries import WEIGHT
+from polars_eval._statistics.entries import GROUP, WEIGHT
 from polars_eval._statistics.units import PART, Units, copies_of
 
 _RESAMPLES = 200
@@ -84,16 +86,26 @@ class RandomSegments:
 
 
 class ResampledTest:
-    """A t-test of each segment against its rest, for independent rows.
+    """A t-test of each segment against its rest.
 
-    Each side's variance is the larger of its own bootstrap variance and that of random rows. The
-    difference that the two sizes alone would cause is no evidence, and is taken off. `kinds` marks
-    each kind of row that the metric needs, and `least` is the fewest that a tested segment has.
+    Each side's variance is the larger of its own and that of random rows. The difference that the
+    two sizes alone would cause is no evidence, and is taken off. `kinds` marks each kind of row
+    that the metric needs, and `least` is the fewest that a tested segment has. A side's own
+    variance is a bootstrap's. With `linearises` it comes from influence values, where no segment is
+    short of rows.
     """
 
     def __init__(
-        self, rows: pl.DataFrame, metric: BoundMetric, kinds: Sequence[Bools], least: int, seed: int
+        self,
+        rows: pl.DataFrame,
+        metric: BoundMetric,
+        kinds: Sequence[Bools],
+        least: int,
+        seed: int,
+        *,
+        linearises: bool,
     ) -> None:
+        self._linearises = linearises
         self._rows, self._metric, self._seed = rows, metric, seed
         self._weights, copies = [rows[WEIGHT].to_numpy() * kind for kind in kinds], copies_of(rows)
         self._n = int(copies.sum())
@@ -111,9 +123,12 @@ class ResampledTest:
         )
         size = self._n * self._scarcity / (1 / effective_sizes).sum(axis=0)
         expected, pooled = self._by_chance.moments(size)
-        values, own = self._values_and_variances(segmentation)
-        error = np.sqrt(np.fmax(own, pooled).sum(axis=0))
-        degrees = np.clip(effective_sizes.min(axis=(0, 1)) - 1, 1, _RESAMPLES - 1)
+        by_influence = self._linearises and not is_few(effective_sizes).any()
+        values, own = self._values_and_variances(segmentation, by_influence)
+        error = np.sqrt(np.fmax(own, pooled).sum(axis=0) * segmentation.design_effect)
+        degrees = np.clip(
+            effective_sizes.min(axis=(0, 1)) / segmentation.design_effect - 1, 1, _RESAMPLES - 1
+        )
 
         # The part of the difference that size alone may explain is no evidence.
         diff, by_size = values[0] - values[1], expected[0] - expected[1]
@@ -124,7 +139,9 @@ class ResampledTest:
         margin = error * t_quantile(LEVEL, degrees)
         return Contrast(values, low - margin, high + margin, p_value)
 
-    def _values_and_variances(self, segmentation: Segmentation) -> tuple[Floats, Floats]:
+    def _values_and_variances(
+        self, segmentation: Segmentation, by_influence: bool
+    ) -> tuple[Floats, Floats]:
         """Gives both sides' values and bootstrap variances, with NaN where none was measured."""
         rows = self._rows.hstack([pl.Series(PART, segmentation.part)])
         units = Units.of(rows, list(row_inputs(self._metric)), len(segmentation) + 1)
@@ -141,11 +158,24 @@ class ResampledTest:
         values = np.stack([apart([observed]).ravel()[:-1], rests.ravel()])
 
         variances = np.full_like(values, np.nan)
-        variances[0] = _measured_variance(apart(draws())[0])[:-1]
+        if by_influence:
+            variances[0] = self._delta_variances(segmentation.part)[: len(segmentation)]
+        else:
+            variances[0] = _measured_variance(apart(draws())[0])[:-1]
         for segment in np.flatnonzero(segmentation.sums(1.0)[0] > _SIZEABLE * self._n):
-            rest = together(times * (part != segment) for times in draws())
-            variances[1, segment] = _measured_variance(rest[0]).item()
+            if by_influence:
+                variances[1, segment] = self._delta_variances(segmentation.part == segment)[0]
+            else:
+                rest = together(times * (part != segment) for times in draws())
+                variances[1, segment] = _measured_variance(rest[0]).item()
         return values, variances
+
+    def _delta_variances(self, part: Ints | Bools) -> Floats:
+        """The metric's variance in each numbered part of the rows, from their influences."""
+        rows = self._rows.with_columns(pl.Series(GROUP, part).cast(pl.Int64)).sort(GROUP)
+        sample = Sample(rows, [self._metric], int(part.max()) + 1)
+        [terms] = sample.error_terms
+        return terms.variance
 
 
 def _moments(draws: Floats) -> tuple[Floats, Floats]:

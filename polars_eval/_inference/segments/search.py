@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
+from typing import Literal
 
 import numpy as np
 import polars as pl
@@ -10,9 +11,11 @@ import polars as pl
 from polars_eval._formulas.arrays import Bools, Floats
 from polars_eval._formulas.multiple_testing import benjamini_hochberg
 from polars_eval._formulas.tolerances import COUNT_ROUNDING, SUMMED_ROUNDING
+from polars_eval._inference.influence import value_and_influence
+from polars_eval._inference.methods.choice import LARGE
 from polars_eval._inference.methods.estimate import NO_SPREAD
 from polars_eval._inference.methods.support import RowKind, needed_rows
-from polars_eval._inference.sample import CLASS
+from polars_eval._inference.sample import CLASS, OF_ROW
 from polars_eval._inference.segments.contrasts import (
     LEVEL,
     Contrast,
@@ -25,6 +28,7 @@ from polars_eval._jobs.notes import join_notes, note
 from polars_eval._metrics.mechanism.binding import BoundMetric
 from polars_eval._metrics.mechanism.declaration import oriented
 from polars_eval._statistics.entries import WEIGHT
+from polars_eval._statistics.units import CLUSTER, copies_of
 
 _NOTABLE_SHARE = 0.1
 COLUMNS = {
@@ -44,6 +48,7 @@ class Search:
     metric: BoundMetric
     min_rows: int
     seed: int
+    method: Literal["auto", "bootstrap"]
 
     def __call__(
         self, rows: pl.DataFrame, segmentations: Iterable[Segmentation], hint: str | None
@@ -54,7 +59,16 @@ class Search:
         essential = [need for need in needed_rows([self.metric]) if need.essential]
         kinds = [rows.select(need.where).to_series().to_numpy() for need in essential]
         with np.errstate(divide="ignore", invalid="ignore"):
-            test = self._test(rows, kinds)
+            test = self._test(rows.drop(CLUSTER, strict=False), kinds)
+            if CLUSTER in rows:
+                _, influence = value_and_influence(self.metric, rows, np.array([0, rows.height]))
+                clusters, weight = (
+                    rows[CLUSTER].to_numpy().astype(np.int64),
+                    rows[WEIGHT].to_numpy(),
+                )
+                segmentations = (
+                    s.in_clusters(clusters, influence, weight) for s in segmentations if len(s)
+                )
             found = [
                 _as_frame(segmentation, test(segmentation))
                 .hstack(self._shortage(segmentation, essential, kinds, rows[WEIGHT].to_numpy()))
@@ -75,9 +89,17 @@ class Search:
     ) -> Callable[[Segmentation], Contrast]:
         """Picks the test by the metric's form."""
         if self.metric.declared.form is None:
-            return ResampledTest(rows, self.metric, kinds, self._least, self.seed)
+            is_free = self.method == "auto" and not self.seed and self.metric.has_influence
+            linearises = is_free and bool(copies_of(rows).sum() >= LARGE)
+            return ResampledTest(
+                rows, self.metric, kinds, self._least, self.seed, linearises=linearises
+            )
         test = contrast_proportions if self.metric.declared.form == "proportion" else contrast_means
-        return partial(test, rows, better=self.metric.declared.better)
+        return partial(
+            test,
+            rows.with_columns(self.metric.value.alias(OF_ROW)),
+            better=self.metric.declared.better,
+        )
 
     def _shortage(
         self,

@@ -1,15 +1,18 @@
 """Segments that do not overlap, and sums over each of them and over its rest."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import reduce
 from typing import Self
 
 import numpy as np
 
 from polars_eval._formulas.arrays import Bools, Floats, Ints
+from polars_eval._formulas.tolerances import ROUNDING
 from polars_eval._formulas.weights import effective_size
+from polars_eval._inference.error_terms import Cells
 from polars_eval._inference.segments.levels import ColumnLevels
+from polars_eval._statistics.entries import sum_groups
 
 
 @dataclass(frozen=True)
@@ -24,12 +27,15 @@ class Segmentation:
         The segment of each row that counts. A row in none of them has the number after the last.
     copies
         How often each of those rows counts in a sum.
+    design_effect
+        How many times as much each segment's difference varies as it would with independent rows.
     """
 
     names: list[str]
     sizes: Ints
     part: Ints
     copies: Ints
+    design_effect: Floats | float = 1.0
 
     @classmethod
     def of(
@@ -61,6 +67,36 @@ class Segmentation:
         before = np.append(0.0, inside[:-1].cumsum())
         after = np.append(inside[:0:-1].cumsum()[::-1], 0.0)
         return np.stack([inside, before + after])[:, :-1]
+
+    def in_clusters(self, cluster: Ints, influence: Floats, weight: Floats) -> Self:
+        """Adds the design effects of rows that depend on each other within these clusters.
+
+        Each is the larger of two, and at least 1. One is measured on the segment's own contrast.
+        The other, which is steadier in a small segment, is Kish's 1 + (m − 1)ρ for the segment's
+        cluster size m and the correlation ρ of all rows.
+        """
+        size = weight * (influence != 0)
+        share = self.sums(size)[0] / (size * self.copies).sum()
+        cells = Cells.of(self.part, cluster, len(self) + 1)
+
+        def effects(values: Floats) -> tuple[Floats, float]:
+            """Each contrast's variance by clusters over that by rows, and the same for all rows."""
+            of_clusters = np.bincount(cluster, values * self.copies)
+            inside, beside = cells.sums(values * self.copies), np.zeros(len(cells.size))
+            beside[cells.of_row] = of_clusters[cluster]
+            own, crossed = (
+                sum_groups(inside * each, cells.offsets)[:-1] for each in (inside, beside)
+            )
+            total, squares = (of_clusters**2).sum(), self.sums(values**2)
+            by_rows = (1 - share) ** 2 * squares[0] + share**2 * squares[1]
+            return (own - 2 * share * crossed + share**2 * total) / by_rows, total / squares[
+                :, 0
+            ].sum()
+
+        (measured, overall), (sizes, overall_size) = effects(influence), effects(size)
+        correlation = (overall - 1) / (overall_size - 1) if overall_size > 1 + ROUNDING else 0.0
+        expected = 1 + (sizes - 1) * np.clip(correlation, 0, 1)
+        return replace(self, design_effect=np.fmax(np.fmax(measured, expected), 1.0))
 
     def lacking(self, kind: Ints, weight: Floats) -> tuple[Ints, Floats]:
         """Counts the classes that each segment lacks, and gives their share of its rest's weight.

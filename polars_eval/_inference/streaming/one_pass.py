@@ -1,7 +1,7 @@
 """What a plan must hold for intervals in one pass, and the intervals from its summary."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
@@ -18,12 +18,18 @@ from polars_eval._formulas.tolerances import SUMMED_ROUNDING
 from polars_eval._formulas.weights import effective_size
 from polars_eval._inference.methods.closed_forms import FOR_DIFFERENCES, FOR_INTERVALS
 from polars_eval._inference.methods.estimate import FEW_DEGREES, NO_SPREAD, as_frame, dominated
-from polars_eval._inference.methods.proportions import mcnemar_of_counts, wilson_of_sums
+from polars_eval._inference.methods.proportions import (
+    hits_first,
+    mcnemar_of_counts,
+    splits_by_class,
+    wilson_of_sums,
+)
 from polars_eval._inference.sample import missing_cluster
 from polars_eval._inference.streaming.buckets import PLACE
 from polars_eval._inference.streaming.jackknife import Jackknife
 from polars_eval._inputs.columns import Column
 from polars_eval._inputs.errors import InputError
+from polars_eval._jobs.counts import class_weights
 from polars_eval._jobs.notes import NO_NOTE, join_notes
 from polars_eval._messages import (
     Message,
@@ -57,6 +63,13 @@ def method_from_sums(metrics: Sequence[BoundMetric]) -> str | None:
     return name if suits_weights and all(map(forms[name].fits, metrics)) else None
 
 
+def streams(metric: BoundMetric) -> bool:
+    """Whether the jackknife over buckets can give this metric an interval."""
+    is_unsuited = metric.declared.form == "maximum" or metric.declared.top_rows
+    tables = (table.ranks_scores or table.compacts for table, _ in metric.tables.values())
+    return all(tables) and not is_unsuited
+
+
 @dataclass(frozen=True)
 class Estimand:
     """One metric or the difference of two, and what the plan gathers for its interval.
@@ -68,6 +81,7 @@ class Estimand:
     metrics: Sequence[BoundMetric]
     method: str
     sums: dict[str, pl.Expr]
+    weight_ranges: Mapping[str, pl.Expr] = field(default_factory=dict)
 
 
 class OnePass:
@@ -80,6 +94,11 @@ class OnePass:
     def expect(self, name: str, metrics: Sequence[BoundMetric]) -> Estimand:
         """Asks the plan for what the estimate needs, or refuses."""
         if not self._cluster and (method := method_from_sums(metrics)):
+            first = metrics[0]
+            if method == "wilson" and first.positives is not None and splits_by_class(first):
+                return Estimand(
+                    metrics, method, self._sums(metrics), class_weights(first.view, first.positives)
+                )
             return Estimand(metrics, method, self._sums(metrics))
         for metric in metrics:
             for column, (table, _) in metric.tables.items():
@@ -105,9 +124,13 @@ class OnePass:
             found = self._from_buckets(estimand, pooled, jackknife, level)
         else:
             sums = [c.to_numpy() for c in pooled.values.select(**estimand.sums).cast(pl.Float64)]
-            form = wilson_of_sums if estimand.method == "wilson" else mcnemar_of_counts
+            form: Callable[..., pl.DataFrame] = mcnemar_of_counts
+            if estimand.method == "wilson":
+                ranges = pooled.values.select(**estimand.weight_ranges)
+                known = hits_first(estimand.metrics[0], ranges) if ranges.width else None
+                form = partial(wilson_of_sums, weight_ranges=known)
             with np.errstate(divide="ignore", invalid="ignore"):
-                found = form(*sums, level)  # type: ignore[call-arg, arg-type]
+                found = form(*sums, level=level)
         return pl.concat([as_frame([]), found], how="diagonal").with_columns(
             method=pl.lit(estimand.method)
         )

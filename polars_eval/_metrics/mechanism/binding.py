@@ -40,6 +40,8 @@ class BoundMetric:
         The further columns that the metric's options name.
     positives
         An expression that is true in the rows of the positive class, if the metric has one.
+    formula
+        The value before it is rounded or clipped to the metric's range, which is smooth.
     """
 
     metric: Metric
@@ -48,6 +50,7 @@ class BoundMetric:
     reason: pl.Expr
     columns: Mapping[str, Column]
     positives: pl.Expr | None
+    formula: pl.Expr
 
     @cached_property
     def declared(self) -> Declaration:
@@ -71,6 +74,12 @@ class BoundMetric:
             elif option in self.declared.family.options and value is not None:
                 reasons[option] = self.rows.inputs.reason_to_ignore(option)
         return {option: no_effect(option, reason) for option, reason in reasons.items() if reason}
+
+    @property
+    def has_influence(self) -> bool:
+        """Whether the value is smooth in the rows' weights, so that each row has an influence."""
+        smooth = (table.has_slopes(readings.values()) for table, readings in self.tables.values())
+        return self.declared.form != "maximum" and all(smooth)
 
     @cached_property
     def totals(self) -> dict[str, Total]:
@@ -108,17 +117,17 @@ def bind(
     asker = model._replace(metric="" if declared.is_custom else declared.name, call=metric._call)
     view = replace(Totals.of(inputs, plan, asker), explains=not value_only)
     further = {option: view.rows.column(column) for option, column in (columns or {}).items()}
-    value = family.over_rows(partial(_formula(metric, declared), **further), view, average)
+    formula = family.over_rows(partial(_formula(metric, declared), **further), view, average)
     # Readings of an empty table are undefined already, so only the reason would need this total.
     has_rows = pl.lit(True) if value_only and not plan.totals else view.total > 0
-    value = _as_result(metric, pl.when(has_rows).then(value), weighted=inputs.weight is not None)
+    value = _as_result(metric, pl.when(has_rows).then(formula), weighted=inputs.weight is not None)
     why = pl.when(has_rows).then(_why_undefined(declared)).otherwise(pl.lit("no rows"))
     positives = None
     if not value_only and family.has_positive(view.rows, average):
         positives = view.rows.is_positive_unmasked()
         warn_of_float_labels(view)
     reason = pl.when(value.is_null()).then(pl.coalesce(*view.reasons, why))
-    return BoundMetric(metric, view, value, reason, columns or {}, positives)
+    return BoundMetric(metric, view, value, reason, columns or {}, positives, formula)
 
 
 def warn_of_float_labels(view: Totals) -> None:

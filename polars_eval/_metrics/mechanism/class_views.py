@@ -1,7 +1,7 @@
 """Views for formulas over all classes, and over rankings, with their averages over classes."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import partial
 from typing import Self, TypeAlias
@@ -14,9 +14,9 @@ from polars_eval._messages import arg, kwarg, python
 from polars_eval._metrics.mechanism.views import Totals
 from polars_eval._statistics.class_table import Counts, class_table
 from polars_eval._statistics.entries import GROUP, WEIGHT, Entries
-from polars_eval._statistics.ranking import NEGATIVES, POSITIVES, Ranking, Term
+from polars_eval._statistics.ranking import NEGATIVES, POSITIVES, Ranking, Slopes, Term
 from polars_eval._statistics.ranking_table import RankingTable
-from polars_eval._statistics.tables import Table
+from polars_eval._statistics.tables import Linearised, Table
 
 OfCounts: TypeAlias = Callable[[Counts], pl.Expr]
 
@@ -105,8 +105,11 @@ class Ranked:
     def of(cls, table: Table[Term], totals: Totals, name: str = "ranking") -> Self:
         return cls(partial(totals.read, table, name))
 
-    def sum(self, of_steps: Callable[..., Floats], *arguments: float) -> pl.Expr:
-        return self.read(Term(of_steps, "sum", arguments))
+    def sum(
+        self, of_steps: Callable[..., Floats], *arguments: float, slopes: Slopes | None = None
+    ) -> pl.Expr:
+        """Sums a function over the steps. With its `slopes`, the metric has influence values."""
+        return self.read(Term(of_steps, "sum", arguments, slopes))
 
     def max(self, of_steps: Callable[..., Floats], *arguments: float) -> pl.Expr:
         return self.read(Term(of_steps, "max", arguments))
@@ -180,6 +183,29 @@ class _EvenClassesTable(Table[Term]):
     """
 
     def read(self, entries: Entries, readings: Mapping[str, Term]) -> pl.DataFrame:
-        weight = pl.col(WEIGHT)
-        even = entries.weighted().with_columns(weight / weight.sum().over(GROUP, "actual"))
-        return pl.DataFrame(Ranking.of(Entries(even, entries.offsets)).read(readings))
+        return pl.DataFrame(Ranking.of(_evened(entries)).read(readings))
+
+    def has_slopes(self, readings: Iterable[Term]) -> bool:
+        return all(term.slopes for term in readings)
+
+    def linearised(self, entries: Entries, readings: Mapping[str, Term]) -> Linearised:
+        """More weight for one row leaves less for the others of its class."""
+        even = _evened(entries)
+        of_even = RankingTable({}, None).linearised(even, readings)
+
+        def slopes(coefficients: Mapping[str, Floats]) -> Floats:
+            rows = even.frame.with_columns(slope=of_even.slopes(coefficients))
+            mean = (pl.col(WEIGHT) * pl.col("slope")).sum().over(GROUP, "actual")
+            return (
+                rows.select((pl.col("slope") - mean) / pl.col("of_class"))
+                .to_series()
+                .to_numpy(writable=True)
+            )
+
+        return Linearised(of_even.values, slopes)
+
+
+def _evened(entries: Entries) -> Entries:
+    """Divides each weight by that of its whole class, which is kept as `of_class`."""
+    rows = entries.weighted().with_columns(of_class=pl.sum(WEIGHT).over(GROUP, "actual"))
+    return Entries(rows.with_columns(pl.col(WEIGHT) / pl.col("of_class")), entries.offsets)

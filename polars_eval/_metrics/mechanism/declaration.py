@@ -68,6 +68,9 @@ class Declaration:
         The number of bins, if the metric adds up an absolute gap for each bin.
     is_symmetric
         Whether the value is unchanged when the two classes swap and the scores are reversed.
+    predicted_class
+        The class whose predictions it checks, if it is a precision or a mean of precisions. Such a
+        metric weighs rows of one class against rows of the other.
     class_weighting
         How much each class counts, if the metric combines many classes.
     top_rows
@@ -106,6 +109,7 @@ class Declaration:
     biased_upwards: bool = False
     n_bins: int = 0
     is_symmetric: bool = False
+    predicted_class: Literal["positive", "negative"] | None = None
     class_weighting: ClassWeighting = None
     top_rows: int | None = None
     grows_with_rows: bool = False
@@ -179,7 +183,7 @@ class Metric:
         for option, parameter in known.items():
             if parameter.default is parameter.empty and option not in options:
                 raise InputError(
-                    f"{name} needs {option}=",
+                    f"{name} needs " + python(f"{option}=", shell="an option"),
                     python(
                         f"in a verb, pass pe.Metric({name!r}, {option}=…)",
                         shell=f'write "{name}({option}=…)"',

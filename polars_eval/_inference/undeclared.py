@@ -1,0 +1,168 @@
+"""Looks for dependence among rows that the call did not declare, in a few columns that it left out.
+
+The test sums the rows' influences within each value of such a column, or within runs of its times.
+If the rows are as independent as the call says, those sums vary as much as the influences do.
+"""
+
+import re
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from itertools import islice
+
+import numpy as np
+import polars as pl
+
+from polars_eval._formulas.arrays import Floats
+from polars_eval._formulas.distributions import chi_square_tail, summed_degrees
+from polars_eval._inference.error_terms import Cells, ErrorTerms, cells_of
+from polars_eval._inference.sample import Sample
+from polars_eval._inputs.columns import Column, exactly, is_text
+from polars_eval._jobs.request import Request
+from polars_eval._messages import Message, kwarg
+from polars_eval._periods import as_times
+from polars_eval._statistics.entries import GROUP, sum_groups
+from polars_eval._statistics.units import copies_of
+
+# Patterns for a whole name, in lower case.
+ID_NAMES = r".+[_ .-]id|(user|patient|query|question|customer|session|subject)(id)?|qid"
+TIME_NAMES = r"(.+[_ .-])?(date|day|week|timestamp|datetime)|ds|time|.+_at"
+_NUMBERED_TIME_NAMES = ("day", "week", "date", "ds", "timestamp")
+
+# These are our own choices, and benchmarks/dependence.py measures how often the note then appears.
+_MOST_SUSPECTS = 8
+_FEWEST_LEVELS, _MOST_RUNS, _TIMES_PER_RUN = 20, 64, 4
+_NOTABLE_RATIO = 1.5  # of the variance, which is 1.22 times the margin
+_CHANCE_FOR_ID, _CHANCE_FOR_TIME = 0.001, 0.01
+
+
+@dataclass(frozen=True)
+class Suspect:
+    """A column by which the rows may depend on each other.
+
+    Attributes
+    ----------
+    is_time
+        Whether it is tested in runs of neighbouring values, and `time=` is the remedy.
+    within
+        A column of folds, if this is suspected only where none of its values lies in two of them.
+    """
+
+    column: Column
+    is_time: bool
+    within: Column | None = None
+
+    def note(self) -> Message:
+        name = self.column.name
+        if self.is_time:
+            cause = f"rows that are close in {name!r} have similar errors"
+            fix = "if that is when they happened, pass " + kwarg("time", name)
+        else:
+            cause, fix = (
+                f"rows that share {name!r} have similar errors",
+                "pass " + kwarg("cluster", name),
+            )
+        return Message(f"{cause}, so the result is less sure than it looks", fix)
+
+
+def suspects(
+    request: Request, fold: Column | None, *, time: Column | None, takes_time: bool
+) -> list[Suspect]:
+    """Selects the unused columns that look like times or ids, and with folds any other key.
+
+    A verb that takes no `time=` tests a date as it would an id.
+    """
+
+    def is_time(name: str, dtype: pl.DataType) -> bool:
+        if is_text(dtype):
+            return bool(re.fullmatch(TIME_NAMES, name.lower()))
+        return dtype in (pl.Date, pl.Datetime) or (
+            dtype.is_integer() and name.lower() in _NUMBERED_TIME_NAMES
+        )
+
+    def is_key(name: str, dtype: pl.DataType) -> bool:
+        return (dtype.is_integer() or is_text(dtype)) and not is_time(name, dtype)
+
+    def is_id(name: str, dtype: pl.DataType) -> bool:
+        snake_case = re.sub(r"(?<=[a-z])(?=I[dD]$)", "_", name).lower()
+        return is_key(name, dtype) and bool(re.fullmatch(ID_NAMES, snake_case))
+
+    def found() -> Iterator[Suspect]:
+        kinds = [(is_time, takes_time, None)] * (time is None) + [(is_id, False, None)]
+        for wanted, as_time, within in kinds + [(is_key, False, fold)] * bool(fold):
+            for name in request.unnamed(wanted):
+                yield Suspect(request.column(exactly(name), "suspect"), as_time, within)
+
+    return list(islice(found(), _MOST_SUSPECTS))
+
+
+def plausible(suspects: Mapping[str, Suspect], rows: pl.DataFrame) -> dict[str, Suspect]:
+    """Keeps the suspects whose values bear out their names. `rows` has them numbered."""
+
+    def holds(name: str, suspect: Suspect) -> bool:
+        values, n_levels = rows[suspect.column.key], rows.select(pl.max(name) + 1).item() or 0
+        if n_levels < _FEWEST_LEVELS or (n_levels == rows.height and not suspect.is_time):
+            return False
+        if suspect.within:
+            tested = rows.filter(suspect.within.values.is_not_null())
+            return tested.n_unique([GROUP, name, suspect.within.key]) == tested.n_unique(
+                [GROUP, name]
+            )
+        return not (suspect.is_time and is_text(values.dtype)) or as_times(values) is not None
+
+    return {name: suspect for name, suspect in suspects.items() if holds(name, suspect)}
+
+
+def first_dependence(
+    suspects: Mapping[str, Suspect], sample_for: Callable[[str], Sample], n_tests: int
+) -> Suspect | None:
+    """The first suspect that the rows clearly depend on. `sample_for` gives its sample."""
+    for name, suspect in suspects.items():
+        sample = sample_for(name)
+        if (
+            sample.has_influence
+            and sample.rows.height
+            and _shows_dependence(sample, name, is_time=suspect.is_time, n_tests=n_tests)
+        ):
+            return suspect
+    return None
+
+
+@np.errstate(divide="ignore", invalid="ignore", over="ignore")
+def _shows_dependence(sample: Sample, column: str, *, is_time: bool, n_tests: int) -> bool:
+    """Whether, in some group, this numbered column would clearly raise the variance by half.
+
+    The statistic is the ratio of the variance by the column's cells to the declared one. It is 1
+    plus a sum of products of influences within cells, whose own variance gives a χ² tail. A row
+    with no value is a cell of its own, or for a time is put at the start. The chance of a false
+    note is shared among the call's `n_tests` metrics and models, and among the groups.
+    """
+    rows, influence = sample.rows, sample.contrast[None]
+    ids = pl.col(column)
+    filler = 0 if is_time else ids.max().fill_null(0) + ids.is_null().cum_sum()
+    levels = cells_of(rows.with_columns(ids.fill_null(filler)), column, sample.n_groups)
+    has_enough = levels.counts >= _FEWEST_LEVELS
+    if not has_enough.any():
+        return False
+    cells = (
+        levels.in_runs((levels.counts // _TIMES_PER_RUN).clip(10, _MOST_RUNS))
+        if is_time
+        else levels
+    )
+    variances, _, degrees = np.array([each.moments for each in sample.error_terms]).swapaxes(0, 1)
+    by_cells = ErrorTerms.of_cells(rows, cells, influence)
+    ratio = by_cells.variance / variances.sum(axis=0)
+    spread, shape = _null_spread(sample, cells)
+    if sample.dependence.clusters or sample.dependence.blocks:
+        spread = 2 / shape + 2 / summed_degrees(variances, degrees)
+    p_value = chi_square_tail(shape + (ratio - 1) * np.sqrt(2 * shape / spread), shape)
+    chance = (_CHANCE_FOR_TIME if is_time else _CHANCE_FOR_ID) / (n_tests * has_enough.sum())
+    return bool((has_enough & (ratio > _NOTABLE_RATIO) & (p_value < chance)).any())
+
+
+def _null_spread(sample: Sample, cells: Cells) -> tuple[Floats, Floats]:
+    """The ratio's variance among independent rows, and the effective number of cells less 1."""
+    squares, copies = sample.contrast**2, copies_of(sample.rows)
+    of_cells = cells.sums(squares * copies)
+    total, crossed = (sum_groups(each, cells.offsets) for each in (of_cells, of_cells**2))
+    own = sum_groups(squares**2 * copies, sample.offsets)
+    return 2 * (crossed - own) / total**2, (total**2 / crossed - 1).clip(min=1)
