@@ -118,6 +118,13 @@ def overlapping() -> dict[str, np.ndarray]:
     return {"y": np.zeros(len(a)), "a": a, "b": b, "t": origin + horizon, "origin": origin}
 
 
+def outbreak() -> dict[str, np.ndarray]:
+    """Most positives come in the last 20 of 120 days. The probabilities are calibrated."""
+    day = np.arange(2400) // 20
+    chance = expit(rng.normal(np.where(day < 100, -5, 0)))
+    return {"y": rng.random(len(day)) < chance, "a": chance, "t": day}
+
+
 def items(shared: float) -> Draw:
     item, day = np.divmod(np.arange(200 * 28), 28)
     return lambda: {
@@ -147,13 +154,14 @@ def time(trials: int) -> None:
     for name, (draw, given) in worlds.items():
         given = {"time": "t", "reference": "b", "metrics": ["mae", "rmse"], **given}
         show(name, run(pe.compare, draw, trials, **given), winners=pl.col("p_value") < ALPHA)
-    draw = forecasts(120, 0.8)
-    found = run(pe.intervals, draw, trials, metrics=["mae", "rmse", "median_ae"], time="t")
-    show(
-        "intervals, AR(0.8), 120 times",
-        found,
-        covered=covers(draw, ["mae", "rmse", "median_ae"], 5000),
-    )
+    samples = {
+        "AR(0.8), 120 times": (forecasts(120, 0.8), ["mae", "rmse", "median_ae"]),
+        "an outbreak": (outbreak, ["recall", "roc_auc", "ece"]),
+    }
+    for name, (draw, metrics) in samples.items():
+        found = run(pe.intervals, draw, trials, metrics=metrics, time="t")
+        covered, is_noted = covers(draw, metrics, 4000), pl.col("note").is_not_null()
+        show(f"intervals, {name}", found, covered=covered, silent_misses=~covered & ~is_noted)
 
 
 def users(n_users: int, fault: float = 0.0, rho: float = 0.3) -> Draw:
@@ -201,10 +209,16 @@ def disparity(trials: int) -> None:
     def losses() -> dict[str, np.ndarray]:
         return {"y": np.zeros(len(group)), "a": rng.lognormal(size=len(group)), "site": group}
 
+    def rare() -> dict[str, np.ndarray]:
+        site = np.arange(4000) // 2000
+        y = rng.random(4000) < np.where(site, 0.003, 0.4)
+        return {"y": y, "a": y & (rng.random(4000) < 0.7), "site": site}
+
     rates = ["flag_rate", "recall", "roc_auc", "log_loss"]
     worlds = {
         "fair": (fair, rates, {}),
         "lognormal errors": (losses, "mae", {}),
+        "a group with about 6 positives": (rare, ["recall", "f1"], {}),
         "a fault": (lambda: fair(1.0), rates, {}),
         "300 users": (users(300), ["accuracy", "log_loss"], {"cluster": "user"}),
         "300 users, a fault": (users(300, 0.5), ["accuracy", "log_loss"], {"cluster": "user"}),
@@ -237,7 +251,25 @@ def arms(trials: int) -> None:
     def independent(n: int) -> Draw:
         return lambda: scores(n, 0.3) | {"model": np.where(rng.random(n) < 0.2, "B", "A")}
 
+    def days(release: int | None) -> Draw:
+        day = np.arange(1200) // 10
+
+        def draw() -> dict[str, np.ndarray]:
+            is_b = rng.random(len(day)) < 0.5 if release is None else day >= release
+            y = rng.random(len(day)) < 0.4
+            lead = 0.8 + 0.3 * autoregressive(120, 0.5)[day] + rng.normal(size=len(day))
+            return {
+                "y": y,
+                "a": expit(np.where(y, lead, -lead)),
+                "t": day,
+                "model": np.where(is_b, "B", "A"),
+            }
+
+        return draw
+
     worlds = {
+        "120 days, each in both": (days(None), {"time": "t"}),
+        "106 days before, 14 after": (days(106), {"time": "t"}),
         "300 rows": (independent(300), {}),
         "100 users, each in one arm": (experiment(2000), {"cluster": "user"}),
         "100 users, each in both": (experiment(2000, shared=True), {"cluster": "user"}),

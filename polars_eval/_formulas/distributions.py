@@ -86,7 +86,8 @@ def skewed_margins(quantile: Floats, skew: Floats) -> Floats:
     acceleration = skew / 6
     w = acceleration + np.stack([-quantile, quantile])
     shrunk = np.maximum(1 - acceleration * w, 0.5)
-    return np.asarray(w / shrunk**2)
+    lower, upper = w / shrunk**2
+    return np.stack([np.minimum(lower, 0), np.maximum(upper, 0)])
 
 
 def tail_index(values: Floats, k: int) -> float:

@@ -183,7 +183,8 @@ def _check_pairing(given: Request, paired: bool, method: str, per: Columns | Non
 def _with_reference(given: Request, pred: Columns, reference: str) -> Columns:
     """Checks the `reference`, and returns `pred` with that column added if it was not there."""
     if not isinstance(reference, str):
-        raise InputError(arg("reference") + f" must be the name of a model, got {reference!r}.")
+        cause = arg("reference") + f" must be the name of a model, got {reference!r}"
+        raise InputError(cause, "give that name as text")
     if given.long_form:
         return pred
     if list(given.models) == [reference]:

@@ -12,6 +12,7 @@ from polars_eval._inference.estimator import Estimator
 from polars_eval._inference.evidence.base import Model
 from polars_eval._inference.methods.bootstrap import DEFAULT_RESAMPLES, Bootstrap
 from polars_eval._inference.methods.closed_forms import FOR_INTERVALS
+from polars_eval._inference.methods.estimate import NO_SPREAD
 from polars_eval._inference.methods.gaps import gap_tests
 from polars_eval._inference.streaming.one_pass import streams
 from polars_eval._inputs.arguments import Fraction, checked
@@ -52,7 +53,8 @@ def disparity(
         test of all groups being equal. Without it the verb streams, and a note says when chance may
         explain the gap.
     cluster
-        What rows that depend on each other share, such as a user. It needs `level`.
+        What rows that depend on each other share, such as a user. It needs `level`. If clusters
+        have rows in several groups, the test is cautious, and `compare(paired=False)` is sharper.
 
     Returns
     -------
@@ -110,9 +112,12 @@ def disparity(
         if name in tested and rows.height:
             estimate = partial(estimator.estimate, {model: cards[model]}, name, [model], progress)
             rows = _with_margins(rows, estimator, estimate, level or _USUAL_LEVEL)
+        low, high = cards[model].bounds(name)
         # Sorted, so that the first of equal groups is named.
         rows = rows.sort(design.keys, nulls_last=True)
-        return _spread(name, rows, request.keys, level)
+        return _spread(name, rows, request.keys, level).with_columns(
+            pl.col("upper").clip(upper_bound=high - low)
+        )
 
     def finish(estimator: Estimator) -> pl.DataFrame:
         work = [(model, name) for model in cards for name in design.evaluation.members]
@@ -150,6 +155,7 @@ def _with_margins(
             "n",
             "method",
             doubt="caveat",
+            is_flat=pl.col("caveat").eq_missing(NO_SPREAD),
             z=normal_quantile(own_level),
             below=pl.col("value") - pl.col("lower"),
             above=pl.col("upper") - pl.col("value"),
@@ -174,8 +180,11 @@ def _spread(name: str, rows: pl.DataFrame, keys: list[str], level: float | None)
     is_tested = "z" in rows
     if is_tested:
         is_extreme = (value == value.min()) | (value == value.max())
-        margins = pl.struct("value", "below", "above", "z", "n", "method")
+        margins = pl.struct("value", "below", "above", "z", "n", "method", "is_flat")
         columns["doubt"] = pl.col("doubt").filter(is_extreme).drop_nulls().first()
+        columns["is_bounded"] = (
+            (pl.col("below").is_not_null() | pl.col("is_flat")).filter(is_extreme).all()
+        )
         columns["margins"] = margins.filter(value.is_not_null()).implode()
     spread = (
         rows.group_by(keys, maintain_order=True).agg(**columns) if keys else rows.select(**columns)
@@ -206,7 +215,7 @@ def _spread(name: str, rows: pl.DataFrame, keys: list[str], level: float | None)
             ratio=pl.when(can_compare & has_ratio).then(low / high),
             note=note({name: join_notes(problems)}),
         )
-        .drop("doubt", strict=False)
+        .drop("doubt", "is_bounded", strict=False)
     )
 
 
@@ -216,5 +225,5 @@ def _note_on_test(level: float | None) -> pl.Expr:
         return join_notes(
             [pl.when(pl.col("upper").is_null()).then(pl.lit(_NO_UPPER)), pl.col("doubt")]
         )
-    is_clear = pl.col("p_value").fill_null(1.0) < 1 - _USUAL_LEVEL
+    is_clear = pl.col("is_bounded") & (pl.col("p_value").fill_null(1.0) < 1 - _USUAL_LEVEL)
     return pl.when((pl.col("max") > pl.col("min")) & ~is_clear).then(pl.lit(_BY_CHANCE))

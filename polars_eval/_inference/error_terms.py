@@ -15,11 +15,12 @@ import polars as pl
 from polars_eval._formulas.arrays import Floats, Ints
 from polars_eval._formulas.distributions import heavy_tail_degrees
 from polars_eval._formulas.weights import effective_size
-from polars_eval._statistics.entries import GROUP, WEIGHT, spread_groups, sum_groups
+from polars_eval._statistics.entries import GROUP, spread_groups, sum_groups
 from polars_eval._statistics.units import CLUSTER, COPIES, copies_of
 
 TIME = "_time"
 _FEWEST_BLOCKS, _MOST_BLOCKS = 4, 32
+_NUDGE = 1e-6  # so that rounding does not decide the run of a cell on a border
 
 
 @dataclass(frozen=True)
@@ -68,13 +69,25 @@ class Cells:
         """Sums a value of each row in each cell."""
         return np.bincount(self.of_row, values, len(self.size)).astype(np.float64)
 
-    def in_runs(self, n_runs: Ints) -> "Cells":
-        """Joins each group's neighbouring cells into so many runs of about equal length."""
-        counts, place = (
-            self.counts[self.group],
-            np.arange(len(self.size)) - self.offsets[self.group],
-        )
-        runs = Cells.of(self.group, place * n_runs[self.group] // counts, len(self.counts))
+    def total(self, of_cells: Floats) -> Floats:
+        """Sums a value of each cell in each group."""
+        return sum_groups(of_cells, self.offsets)
+
+    def effective_counts(self, of_cells: Floats) -> Floats:
+        """Kish's effective number of cells in each group, for cells with these weights."""
+        return np.asarray(effective_size(self.total(of_cells), self.total(of_cells**2)))
+
+    def in_runs(self, n_runs: Ints, weight: Floats | None = None) -> "Cells":
+        """Joins each group's neighbouring cells into so many runs of about equal weight.
+
+        Without a `weight` for each cell, the runs are of about equal length.
+        """
+        weight = np.ones(len(self.size)) if weight is None else weight
+        share = np.nan_to_num(weight / self.total(weight)[self.group])
+        through = share.cumsum()
+        middle = through - share / 2 - (through - share)[self.offsets[self.group]]
+        run = (middle * n_runs[self.group] + _NUDGE).astype(np.int64)
+        runs = Cells.of(self.group, run.clip(0, n_runs[self.group] - 1), len(self.counts))
         return Cells(runs.of_row[self.of_row], runs.offsets, runs.sums(self.size))
 
 
@@ -83,14 +96,23 @@ def cells_of(rows: pl.DataFrame, column: str, n_groups: int) -> Cells:
     return Cells.of(rows[GROUP].to_numpy(), rows[column].to_numpy(), n_groups)
 
 
-def blocks_of(times: Cells) -> Cells:
+@np.errstate(divide="ignore", invalid="ignore")
+def blocks_of(times: Cells, bearing: Floats) -> Cells:
     """Cuts each group's T distinct times into T^⅔ / 5 blocks, but from 4 to 32.
 
     Longer blocks are more nearly independent, and more blocks give more power. This rule is our
-    own, and benchmarks/dependence.py measures both.
+    own, and benchmarks/dependence.py measures both. The blocks share the rows' `bearing` equally.
+    If that crowds into a part of the time, as positives do in an outbreak, T is only that part.
     """
-    n_blocks = np.rint(times.counts ** (2 / 3) / 5).clip(_FEWEST_BLOCKS, _MOST_BLOCKS)
-    return times.in_runs(n_blocks.astype(np.int64))
+
+    def n_blocks(n_times: Floats | Ints) -> Ints:
+        found = np.floor(np.cbrt(n_times) ** 2 / 5).clip(_FEWEST_BLOCKS, _MOST_BLOCKS)
+        return np.asarray(found, dtype=np.int64)
+
+    even = times.in_runs(n_blocks(times.counts))
+    evenness = even.effective_counts(even.sums(bearing)) / even.effective_counts(even.size)
+    n_times = np.rint(times.counts * np.nan_to_num(evenness).clip(max=1))
+    return times.in_runs(n_blocks(n_times), times.sums(bearing))
 
 
 @dataclass(frozen=True)
@@ -129,9 +151,13 @@ class ErrorTerms:
         """Sums the influences in each cell, which gives the usual cluster-robust variance."""
         summed = influence * copies_of(rows) if COPIES in rows else influence
         values, n = np.stack([cells.sums(each) for each in summed]), cells.counts.astype(np.float64)
-        per_size = sum_groups(values, cells.offsets) / sum_groups(cells.size, cells.offsets)
+        per_size = cells.total(values) / cells.total(cells.size)
         values -= cells.size * per_size[:, cells.group]
         return cls(values * np.sqrt(n / (n - 1))[cells.group], cells.offsets, n)
+
+    def scaled(self, factor: Floats) -> Self:
+        """Multiplies each group's terms by its factor."""
+        return replace(self, values=self.values * spread_groups(factor, self.offsets))
 
     def of_contrast(self) -> Self:
         """The terms of the one metric, or of the first of two minus the second."""
@@ -169,13 +195,23 @@ class ErrorTerms:
 
 
 class Dependence:
-    """The clusters and the blocks of time among a sample's rows. Either may be None."""
+    """The clusters, the times and the blocks of time among a sample's rows. Each may be None.
 
-    def __init__(self, rows: pl.DataFrame, offsets: Ints) -> None:
+    With times, `bearing` says about how much of the variance each row makes up. Blocks that have
+    uneven parts of it count as fewer, and `effective_blocks` is that number in each group.
+    """
+
+    def __init__(self, rows: pl.DataFrame, offsets: Ints, bearing: Floats | None) -> None:
         self._rows, self._offsets, n_groups = rows, offsets, len(offsets) - 1
         self.clusters = cells_of(rows, CLUSTER, n_groups) if CLUSTER in rows else None
-        self.times = cells_of(rows, TIME, n_groups) if TIME in rows else None
-        self.blocks = self.times and blocks_of(self.times)
+        self.times: Cells | None = None
+        self.blocks: Cells | None = None
+        self.effective_blocks = np.zeros(n_groups)
+        if bearing is not None:
+            self.times = cells_of(rows, TIME, n_groups)
+            self.blocks = blocks_of(self.times, bearing)
+            with np.errstate(invalid="ignore"):
+                self.effective_blocks = self.blocks.effective_counts(self.blocks.sums(bearing))
 
     def terms(self, influence: Floats) -> list[ErrorTerms]:
         """Gives the terms of each source of error, from a row of influences for each metric."""
@@ -183,27 +219,25 @@ class Dependence:
             return [ErrorTerms.of_rows(self._rows, self._offsets, influence)]
         return self.sources(lambda cells: ErrorTerms.of_cells(self._rows, cells, influence))
 
+    @np.errstate(divide="ignore", invalid="ignore")
     def sources(self, terms_of: Callable[[Cells], ErrorTerms]) -> list[ErrorTerms]:
         """Applies `terms_of` to the clusters and to the blocks. The variances that it gives add.
 
-        Blocks of uneven weight count as fewer. Clusters add nothing in a group where each lies
-        within one block, since the blocks then hold their dependence too.
+        Clusters add nothing in a group where each lies within one block, since the blocks then hold
+        their dependence too.
         """
         if self.blocks is None:
             return [terms_of(self.clusters)] if self.clusters else []
-        weight = self.blocks.sums(self._rows[WEIGHT].to_numpy() * copies_of(self._rows))
-        n_blocks = effective_size(
-            *(sum_groups(w, self.blocks.offsets) for w in (weight, weight**2))
+        # Centring takes 1 / n of the variance of n terms, and more if the terms are uneven.
+        effective, terms = self.effective_blocks, terms_of(self.blocks)
+        correction = (1 - 1 / terms.counts) / (1 - 1 / effective)
+        over_time = replace(
+            terms.scaled(np.sqrt(correction)), counts=effective.clip(min=2), shows_shape=False
         )
-        over_time = replace(terms_of(self.blocks), counts=n_blocks.clip(min=2), shows_shape=False)
         if self.clusters is None:
             return [over_time]
         a_block = np.empty(len(self.clusters.size), dtype=np.int64)
         a_block[self.clusters.of_row] = self.blocks.of_row
         strays = a_block[self.clusters.of_row] != self.blocks.of_row
-        is_crossed = np.asarray(
-            sum_groups(strays.astype(np.float64), self._offsets) > 0, dtype=np.float64
-        )
-        terms = terms_of(self.clusters)
-        values = terms.values * spread_groups(is_crossed, terms.offsets)
-        return [over_time, replace(terms, values=values)]
+        is_crossed = sum_groups(strays.astype(np.float64), self._offsets) > 0
+        return [over_time, terms_of(self.clusters).scaled(is_crossed.astype(np.float64))]

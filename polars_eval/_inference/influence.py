@@ -13,7 +13,7 @@ import numpy as np
 import polars as pl
 
 from polars_eval._formulas.arrays import Floats, Ints
-from polars_eval._formulas.derivatives import central_difference
+from polars_eval._formulas.derivatives import FINE_STEP, central_difference
 from polars_eval._inference.resampling.reweighting import input_names
 from polars_eval._metrics.mechanism.binding import BoundMetric
 from polars_eval._statistics.entries import WEIGHT, Entries, spread_groups
@@ -22,7 +22,7 @@ from polars_eval._statistics.units import COPIES
 
 @np.errstate(divide="ignore", invalid="ignore", over="ignore")
 def value_and_influence(
-    metric: BoundMetric, rows: pl.DataFrame, offsets: Ints
+    metric: BoundMetric, rows: pl.DataFrame, offsets: Ints, step: float = FINE_STEP
 ) -> tuple[Floats, Floats]:
     """The metric in each group of a sample's rows, and the influence of one copy of each row."""
     weight = [rows[COPIES]] if COPIES in rows else [rows[WEIGHT]] * (metric.rows.weight is not None)
@@ -47,7 +47,7 @@ def value_and_influence(
         return statistics.with_columns(as_summary).select(formula).to_series().to_numpy()
 
     def gradient(name: str) -> Floats:
-        return central_difference(functools.partial(evaluate, name), values[name])
+        return central_difference(functools.partial(evaluate, name), values[name], step)
 
     read = metric.formula.meta.root_names()
     parts = itertools.chain(

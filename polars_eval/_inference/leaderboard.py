@@ -210,7 +210,7 @@ def _selections(
             present = np.flatnonzero(is_defined[:, group])
             of_models = sampled(*compress(cards, is_defined[:, group]))
             select = of_models.selection(np.atleast_1d(repeats[group]).tolist(), declared.better)
-            if found := select(bootstrap.level, widening, progress):
+            if select and (found := select(bootstrap.level, widening, progress)):
                 kept[present, group], selection_bias[group] = found
     return [pl.Series(row, nan_to_null=True) > 0 for row in kept], pl.Series(
         selection_bias, nan_to_null=True

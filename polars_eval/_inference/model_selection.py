@@ -18,6 +18,7 @@ from polars_eval._formulas.tolerances import ROUNDING
 from polars_eval._inference.error_terms import ErrorTerms
 from polars_eval._inference.methods.bootstrap import LARGEST_TO_SQUARE, MOST_UNDEFINED
 from polars_eval._inference.methods.choice import RowMethods
+from polars_eval._inference.methods.support import shortage
 from polars_eval._inference.resampling import drawing
 from polars_eval._inference.resampling.reweighting import Reweighted, row_inputs
 from polars_eval._inference.sample import Sample
@@ -148,13 +149,20 @@ class Selections:
         self._sample, self._bootstrap, self._progress = sample, methods.bootstrap, progress
         self._suits_delta = methods.suits_delta(replace(sample, metrics=sample.metrics[:1]))
 
-    def selection(self, groups: list[int], better: Better) -> ModelSelection | NormalSelection:
-        """The selection among the models of one group, given as its groups in all repeats."""
+    def selection(
+        self, groups: list[int], better: Better
+    ) -> ModelSelection | NormalSelection | None:
+        """The selection among the models of one group, given as its groups in all repeats.
+
+        It is None if the group has too few times to tell the models apart.
+        """
         sample, draws = self._sample, (self._bootstrap.resamples, self._bootstrap.seed)
         if not (self._suits_delta[groups].all() or sample.dependence.times):
             rows = [sample.rows[sample.offsets[at] : sample.offsets[at + 1]] for at in groups]
             return ModelSelection(rows, sample.metrics, better, *draws)
         values, sources = self._terms
+        if self._is_short[groups].any():
+            return None
         covariances = np.array([[each.covariance(at) for at in groups] for each in sources]).mean(
             axis=1
         )
@@ -166,6 +174,13 @@ class Selections:
         return NormalSelection(
             values[:, groups].mean(axis=1), covariances.sum(axis=0), float(together), better, *draws
         )
+
+    @cached_property
+    def _is_short(self) -> pl.Series:
+        """Whether each group has too few rows or times for an interval."""
+        if self._sample.dependence.times is None:  # such a group is resampled instead
+            return pl.repeat(False, self._sample.n_groups, eager=True)
+        return shortage(self._sample)["too_few"].is_not_null()
 
     @cached_property
     @np.errstate(divide="ignore", invalid="ignore", over="ignore")

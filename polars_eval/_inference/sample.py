@@ -9,16 +9,18 @@ import numpy as np
 import polars as pl
 
 from polars_eval._formulas.arrays import Floats, Ints
+from polars_eval._formulas.derivatives import FINE_STEP
 from polars_eval._inference.error_terms import TIME, Dependence, ErrorTerms
 from polars_eval._inference.influence import value_and_influence
 from polars_eval._inference.resampling.reweighting import row_inputs
+from polars_eval._inference.row_kinds import CLASS, OF_ROW, POSITIVE, needed_rows
 from polars_eval._inputs.columns import Column
 from polars_eval._inputs.errors import InputError, listing
 from polars_eval._jobs.request import Request
 from polars_eval._messages import python
 from polars_eval._metrics.mechanism.binding import BoundMetric
 from polars_eval._periods import as_times, in_order
-from polars_eval._statistics.entries import GROUP, WEIGHT, Entries, sum_groups
+from polars_eval._statistics.entries import GROUP, WEIGHT, Entries, spread_groups, sum_groups
 from polars_eval._statistics.gather import staged
 from polars_eval._statistics.names import StatisticName
 from polars_eval._statistics.summary import GroupSummary
@@ -26,9 +28,6 @@ from polars_eval._statistics.tables import Listing
 from polars_eval._statistics.totals import Count
 from polars_eval._statistics.units import CLUSTER, COPIES, copies_in
 
-POSITIVE = "_is_positive"
-CLASS = "_class"
-OF_ROW = "_of_row"
 COUNTED = "_counted"
 SQUARES = "_squares"
 
@@ -50,6 +49,7 @@ class Sample:
     n_groups: int
     noun: str = "rows"  # what a note calls them
     clusters_noun: str = "clusters"
+    step: float = FINE_STEP  # over which the slope of a formula is measured
 
     @cached_property
     def offsets(self) -> Ints:
@@ -76,12 +76,10 @@ class Sample:
     @cached_property
     def linearised(self) -> tuple[Floats, Floats]:
         """Each group's values, and each row's influences. Both have a row for each metric."""
-        values, influences = zip(
-            *(value_and_influence(m, self.rows, self.offsets) for m in self.metrics), strict=True
-        )
-        return np.stack(values), influences[0][None] if len(influences) == 1 else np.stack(
-            influences
-        )
+        found = (value_and_influence(m, self.rows, self.offsets, self.step) for m in self.metrics)
+        values, influences = zip(*found, strict=True)
+        stacked = np.stack(influences) if len(influences) > 1 else influences[0][None]  # no copy
+        return np.stack(values), stacked
 
     @cached_property
     def contrast(self) -> Floats:
@@ -91,7 +89,20 @@ class Sample:
 
     @cached_property
     def dependence(self) -> Dependence:
-        return Dependence(self.rows, self.offsets)
+        return Dependence(self.rows, self.offsets, self._bearing() if TIME in self.rows else None)
+
+    @np.errstate(divide="ignore", invalid="ignore")
+    def _bearing(self) -> Floats:
+        """About how much of its group's variance each row makes up, going by its kind alone.
+
+        The variance is a sum over the kinds that the metric needs, each inverse to its weight.
+        """
+        weight, shares = self.rows.select(self.weights[WEIGHT]).to_series().to_numpy(), []
+        weight = weight / weight.max(initial=0)
+        for kind in (kind for kind in needed_rows(self.metrics) if kind.essential):
+            own = weight * self.rows.select(kind.where.fill_null(False)).to_series().to_numpy()
+            shares.append(own / spread_groups(sum_groups(own, self.offsets), self.offsets) ** 2)
+        return np.asarray(np.nansum(shares, axis=0))
 
     @cached_property
     def error_terms(self) -> list[ErrorTerms]:
@@ -123,6 +134,14 @@ def time_order(times: pl.Series, column: Column) -> pl.Series:
             python("cast it to an Enum in the right order"),
         )
     return order
+
+
+def read_as_times(text: pl.Series) -> pl.Series | None:
+    """Reads text as dates, or as the whole numbers that a file's cells hold. Else gives None."""
+    if (times := as_times(text)) is not None:
+        return times
+    numbers = text.cast(pl.String).cast(pl.Int64, strict=False)
+    return numbers if numbers.null_count() == text.null_count() else None
 
 
 def _numbered(values: pl.Series) -> pl.Series:
@@ -187,7 +206,7 @@ class RetainedRows:
             values = rows[column.key]
             if name in (TIME, CLUSTER):
                 return time_order(values, column) if name == TIME else values
-            times = as_times(values) if column.is_text else None
+            times = read_as_times(values) if column.is_text else None
             return values if times is None else times
 
         return rows.with_columns(

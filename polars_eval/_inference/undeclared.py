@@ -6,8 +6,9 @@ If the rows are as independent as the call says, those sums vary as much as the 
 
 import re
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
+from operator import attrgetter
 
 import numpy as np
 import polars as pl
@@ -15,13 +16,12 @@ import polars as pl
 from polars_eval._formulas.arrays import Floats
 from polars_eval._formulas.distributions import chi_square_tail, summed_degrees
 from polars_eval._inference.error_terms import Cells, ErrorTerms, cells_of
-from polars_eval._inference.sample import Sample
+from polars_eval._inference.sample import Sample, read_as_times
 from polars_eval._inputs.columns import Column, exactly, is_text
 from polars_eval._jobs.request import Request
 from polars_eval._messages import Message, kwarg
-from polars_eval._periods import as_times
 from polars_eval._statistics.entries import GROUP, sum_groups
-from polars_eval._statistics.units import copies_of
+from polars_eval._statistics.units import CLUSTER, copies_of
 
 # Patterns for a whole name, in lower case.
 ID_NAMES = r".+[_ .-]id|(user|patient|query|question|customer|session|subject)(id)?|qid"
@@ -45,11 +45,14 @@ class Suspect:
         Whether it is tested in runs of neighbouring values, and `time=` is the remedy.
     within
         A column of folds, if this is suspected only where none of its values lies in two of them.
+    crosses_clusters
+        Whether it splits clusters that the call names, so that it cannot just take their place.
     """
 
     column: Column
     is_time: bool
     within: Column | None = None
+    crosses_clusters: bool = False
 
     def note(self) -> Message:
         name = self.column.name
@@ -57,11 +60,31 @@ class Suspect:
             cause = f"rows that are close in {name!r} have similar errors"
             fix = "if that is when they happened, pass " + kwarg("time", name)
         else:
-            cause, fix = (
-                f"rows that share {name!r} have similar errors",
-                "pass " + kwarg("cluster", name),
-            )
+            cause = f"rows that share {name!r} have similar errors"
+            fix = "pass " + kwarg("cluster", name)
+            if self.crosses_clusters:
+                fix = (
+                    "run it again with "
+                    + kwarg("cluster", name)
+                    + ", and go by the less sure result"
+                )
         return Message(f"{cause}, so the result is less sure than it looks", fix)
+
+
+def _is_time(name: str, dtype: pl.DataType) -> bool:
+    if is_text(dtype):
+        return bool(re.fullmatch(TIME_NAMES, name.lower()))
+    is_numbered = dtype.is_integer() and name.lower() in _NUMBERED_TIME_NAMES
+    return is_numbered or dtype in (pl.Date, pl.Datetime)
+
+
+def _is_key(name: str, dtype: pl.DataType) -> bool:
+    return (dtype.is_integer() or is_text(dtype)) and not _is_time(name, dtype)
+
+
+def _is_id(name: str, dtype: pl.DataType) -> bool:
+    snake_case = re.sub(r"(?<=[a-z])(?=I[dD]$)", "_", name).lower()
+    return _is_key(name, dtype) and bool(re.fullmatch(ID_NAMES, snake_case))
 
 
 def suspects(
@@ -72,23 +95,9 @@ def suspects(
     A verb that takes no `time=` tests a date as it would an id.
     """
 
-    def is_time(name: str, dtype: pl.DataType) -> bool:
-        if is_text(dtype):
-            return bool(re.fullmatch(TIME_NAMES, name.lower()))
-        return dtype in (pl.Date, pl.Datetime) or (
-            dtype.is_integer() and name.lower() in _NUMBERED_TIME_NAMES
-        )
-
-    def is_key(name: str, dtype: pl.DataType) -> bool:
-        return (dtype.is_integer() or is_text(dtype)) and not is_time(name, dtype)
-
-    def is_id(name: str, dtype: pl.DataType) -> bool:
-        snake_case = re.sub(r"(?<=[a-z])(?=I[dD]$)", "_", name).lower()
-        return is_key(name, dtype) and bool(re.fullmatch(ID_NAMES, snake_case))
-
     def found() -> Iterator[Suspect]:
-        kinds = [(is_time, takes_time, None)] * (time is None) + [(is_id, False, None)]
-        for wanted, as_time, within in kinds + [(is_key, False, fold)] * bool(fold):
+        kinds = [(_is_time, takes_time, None)] * (time is None) + [(_is_id, False, None)]
+        for wanted, as_time, within in kinds + [(_is_key, False, fold)] * bool(fold):
             for name in request.unnamed(wanted):
                 yield Suspect(request.column(exactly(name), "suspect"), as_time, within)
 
@@ -107,28 +116,48 @@ def plausible(suspects: Mapping[str, Suspect], rows: pl.DataFrame) -> dict[str, 
             return tested.n_unique([GROUP, name, suspect.within.key]) == tested.n_unique(
                 [GROUP, name]
             )
-        return not (suspect.is_time and is_text(values.dtype)) or as_times(values) is not None
+        if not (suspect.is_time and is_text(values.dtype)):
+            return True
+        times = read_as_times(values)
+        return times is not None and _is_time(suspect.column.name, times.dtype)
 
-    return {name: suspect for name, suspect in suspects.items() if holds(name, suspect)}
+    def crosses_clusters(name: str) -> bool:
+        return CLUSTER in rows and rows.n_unique([CLUSTER, name]) > rows[CLUSTER].n_unique()
+
+    return {
+        name: replace(suspect, crosses_clusters=crosses_clusters(name))
+        for name, suspect in suspects.items()
+        if holds(name, suspect)
+    }
 
 
 def first_dependence(
-    suspects: Mapping[str, Suspect], sample_for: Callable[[str], Sample], n_tests: int
+    suspects: Mapping[str, Suspect],
+    sample_for: Callable[[str], Sample],
+    n_tests: int,
+    influence_of: Callable[[Sample], Floats] = attrgetter("contrast"),
 ) -> Suspect | None:
-    """The first suspect that the rows clearly depend on. `sample_for` gives its sample."""
+    """The first suspect that the rows clearly depend on. `sample_for` gives its sample.
+
+    `influence_of` may leave out of the rows' influences what the verb itself sets out to explain.
+    """
     for name, suspect in suspects.items():
         sample = sample_for(name)
         if (
             sample.has_influence
             and sample.rows.height
-            and _shows_dependence(sample, name, is_time=suspect.is_time, n_tests=n_tests)
+            and _shows_dependence(
+                sample, influence_of(sample), name, is_time=suspect.is_time, n_tests=n_tests
+            )
         ):
             return suspect
     return None
 
 
 @np.errstate(divide="ignore", invalid="ignore", over="ignore")
-def _shows_dependence(sample: Sample, column: str, *, is_time: bool, n_tests: int) -> bool:
+def _shows_dependence(
+    sample: Sample, influence: Floats, column: str, *, is_time: bool, n_tests: int
+) -> bool:
     """Whether, in some group, this numbered column would clearly raise the variance by half.
 
     The statistic is the ratio of the variance by the column's cells to the declared one. It is 1
@@ -136,8 +165,7 @@ def _shows_dependence(sample: Sample, column: str, *, is_time: bool, n_tests: in
     with no value is a cell of its own, or for a time is put at the start. The chance of a false
     note is shared among the call's `n_tests` metrics and models, and among the groups.
     """
-    rows, influence = sample.rows, sample.contrast[None]
-    ids = pl.col(column)
+    rows, ids = sample.rows, pl.col(column)
     filler = 0 if is_time else ids.max().fill_null(0) + ids.is_null().cum_sum()
     levels = cells_of(rows.with_columns(ids.fill_null(filler)), column, sample.n_groups)
     has_enough = levels.counts >= _FEWEST_LEVELS
@@ -148,10 +176,11 @@ def _shows_dependence(sample: Sample, column: str, *, is_time: bool, n_tests: in
         if is_time
         else levels
     )
-    variances, _, degrees = np.array([each.moments for each in sample.error_terms]).swapaxes(0, 1)
-    by_cells = ErrorTerms.of_cells(rows, cells, influence)
+    declared = sample.dependence.terms(influence[None])
+    variances, _, degrees = np.array([each.moments for each in declared]).swapaxes(0, 1)
+    by_cells = ErrorTerms.of_cells(rows, cells, influence[None])
     ratio = by_cells.variance / variances.sum(axis=0)
-    spread, shape = _null_spread(sample, cells)
+    spread, shape = _null_spread(sample, influence, cells)
     if sample.dependence.clusters or sample.dependence.blocks:
         spread = 2 / shape + 2 / summed_degrees(variances, degrees)
     p_value = chi_square_tail(shape + (ratio - 1) * np.sqrt(2 * shape / spread), shape)
@@ -159,10 +188,10 @@ def _shows_dependence(sample: Sample, column: str, *, is_time: bool, n_tests: in
     return bool((has_enough & (ratio > _NOTABLE_RATIO) & (p_value < chance)).any())
 
 
-def _null_spread(sample: Sample, cells: Cells) -> tuple[Floats, Floats]:
+def _null_spread(sample: Sample, influence: Floats, cells: Cells) -> tuple[Floats, Floats]:
     """The ratio's variance among independent rows, and the effective number of cells less 1."""
-    squares, copies = sample.contrast**2, copies_of(sample.rows)
+    squares, copies = influence**2, copies_of(sample.rows)
     of_cells = cells.sums(squares * copies)
-    total, crossed = (sum_groups(each, cells.offsets) for each in (of_cells, of_cells**2))
+    total, crossed = cells.total(of_cells), cells.total(of_cells**2)
     own = sum_groups(squares**2 * copies, sample.offsets)
     return 2 * (crossed - own) / total**2, (total**2 / crossed - 1).clip(min=1)

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 from itertools import combinations
 from typing import Literal, Unpack
 
+import numpy as np
 import polars as pl
 
 from polars_eval._inference.design import Design
@@ -132,14 +133,25 @@ def weak_segments(
         """Tests one model's segments in every group. `hint` holds each group's extra note."""
         sample = retained.sample(rows, len(hint), search.metric)
         used = retained.used(rows, search.metric).partition_by(GROUP, as_dict=True)
-        suspect = first_dependence(plausible(design.suspects, rows), lambda _: sample, len(cards))
+        suspects = plausible(design.suspects, rows) if sample.has_influence else {}
+        # A weak segment makes the errors of its users alike, which is no reason for a note.
+        residuals = sample.contrast.copy() if suspects else np.empty(0)
+
+        def segmentations(group: int) -> Iterator[Segmentation]:
+            own = residuals[sample.offsets[group] : sample.offsets[group + 1]]
+            for each in cut(used[group,], progress):
+                if suspects:
+                    own -= each.means_by_row(own)
+                yield each
+
         found = [
-            search(counted, cut(used[group,], progress), hint[group]).with_columns(
+            search(counted, segmentations(group), hint[group]).with_columns(
                 pl.lit(group).alias(GROUP)
             )
             for group, counted in progress.over(list(enumerate(sample.groups())))
             if counted.height
         ]
+        suspect = first_dependence(suspects, lambda _: sample, len(cards), lambda _: residuals)
         undeclared = as_note(suspect.note()) if suspect else NO_NOTE
         segments = pl.concat([pl.DataFrame([], {**COLUMNS, GROUP: pl.Int32}), *found])
         return segments.with_columns(note=join_notes([pl.col("note"), undeclared]))

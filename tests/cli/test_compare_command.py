@@ -78,8 +78,11 @@ def repeated(data):
         ({"folds": "part"}, DATA),
         ({"folds": "part", "repeats": "repeat"}, repeated(DATA)),
         ({"cluster": "user"}, DATA.head(400)),
+        ({"time": "user"}, DATA.head(400)),
+        ({"time": "user"}, DATA.head(400).with_columns(pl.col("user") * 1.5)),
+        ({"method": "bootstrap"}, DATA.head(400)),
     ],
-    ids=["folds", "repeats", "cluster"],
+    ids=["folds", "repeats", "cluster", "time", "fractional time", "method"],
 )
 def test_the_design_reaches_the_verb(compare, design, data):
     options = " ".join(f"--{name} {column}" for name, column in design.items())
@@ -97,6 +100,23 @@ def test_a_pass_says_that_folds_and_repeats_were_not_named(compare):
     assert result.code == 0
     assert "--folds" in result.err
     assert "--repeats" in result.err
+
+
+@pytest.mark.parametrize(
+    ("column", "option"), [("date", "--time"), ("day", "--time"), ("user_id", "--cluster")]
+)
+def test_a_pass_names_the_option_for_rows_that_depend_on_each_other(run, column, option):
+    random, key = np.random.default_rng(0), np.arange(2000) // 20
+    shared = random.normal(size=100).cumsum() if option == "--time" else random.normal(size=100)
+    values = pl.Series(key + 19_000).cast(pl.Date) if column == "date" else key
+    noise = random.normal(size=2000)
+    data = pl.DataFrame({"y": 0.0, "new": 50 + shared[key] + noise, "old": 90.0, column: values})
+    options = "--truth y --pred new --reference old --metrics mae"
+    untold = run("compare", options, data.write_csv())
+    told = run("compare", f"{options} {option} {column}", data.write_csv())
+    assert (untold.code, told.code) == (0, 0)
+    assert f"pass {option} {column}" in untold.err
+    assert "similar errors" not in told.err
 
 
 def test_a_pass_on_part_of_the_rows_says_so(compare):

@@ -44,6 +44,7 @@ VALUES = {
     "--reference": "spare",
     "--margin": "0.9",
     "--cluster": "part",
+    "--method": "delta",
     "--out": "elsewhere",
     "--overlap": None,
     "--time": "shop",

@@ -29,6 +29,7 @@ def test_every_argument_of_every_verb(verb):
     rows, known = rows_of("scores"), parameters(verb)
     given = plain_arguments(verb, "scores") | {r: c for r, c in ROLES.items() if r in known}
     given |= {"resamples": 20} if "resamples" in known else {}
+    given |= {"level": 0.95} if verb == "disparity" else {}
     given.pop("per" if verb != "report" else "cluster", None)
     given |= {"pred": ["p", "q"]} if "pred" in known else {}
     given |= {"by": ["g", "day"]} if verb == "summarize" else {}

@@ -173,6 +173,7 @@ def test_every_verb_eager_lazy_and_long(verb):
 def test_the_types_of_keys_make_no_difference(verb):
     rows = rows_of("scores").with_columns(pl.format("group {}", "g").alias("g"))
     clusters = {"cluster": "unit"} if "cluster" in parameters(verb) and verb != "monitor" else {}
+    clusters |= {"level": 0.95} if verb == "disparity" else {}
     narrow = rows.cast({"g": pl.Categorical, "day": pl.Int32, "site": pl.UInt8, "unit": pl.Int16})
     expected = call(verb, rows, by="g", **clusters)
     assert_same(call(verb, narrow, by="g", **clusters).cast(expected.schema), expected)
@@ -189,5 +190,7 @@ def test_a_summary_s_other_verbs(verb):
     assert_same(
         found.select("model", "metric", "value", "n"), expected["model", "metric", "value", "n"]
     )
-    # Wilson's interval and McNemar's test need only counts, which a summary keeps.
+    # Wilson's interval and McNemar's test need only counts, which a summary keeps. Holm's
+    # adjustment also takes in the other metric's p-value, which comes from random buckets.
+    found, expected = (each.drop("p_adjusted", strict=False) for each in (found, expected))
     assert_same(found.filter(metric="accuracy"), expected.filter(metric="accuracy"))

@@ -164,6 +164,8 @@ def trials_of(verb, name, kind):
     """Lists of trials, of which one must make a difference, with the arguments that they need."""
     if name not in ARGUMENTS:
         return [([{name: value} for value in values_of(name, kind)], {})]
+    if (verb, name) == ("weak_segments", "seed"):  # it resamples no mean and no proportion
+        return [([{"seed": 1}], {"metric": "mcc", "min_rows": 5})]
     trials = [trial for trial in ARGUMENTS[name] if trial.keys() <= parameters(verb).keys()]
     if verb == "leaderboard":  # it ranks by resamples with any method, and may find the same ranks
         trials = [trial for trial in trials if trial.get("method") != "wilson"]

@@ -17,7 +17,11 @@ PRESETS = {
 
 
 def ordinary(rows):
-    """Without what the samples have to test other notes: rows with no label, and wide bands."""
+    """Without what the samples have to test other notes: no labels, wide bands and heavy tails."""
+    if rows.schema["y"].is_float() and rows["y"].max() > 10 and rows.schema["p"].is_float():
+        models = pl.selectors.by_name("p", "q", require_all=False).as_expr()
+        y = pl.col("y").clip(upper_bound=12)
+        return rows.with_columns(y, models.clip(y - 3, y + 3))
     if rows.schema["y"] == pl.List:
         return rows.filter(pl.col("y").list.len().is_between(1, 3))
     is_forecast = rows.schema["y"].is_float() and rows.schema["p"] == pl.Struct

@@ -144,9 +144,9 @@ def test_a_leaderboard_by_influences_agrees_with_resamples():
 
 
 def test_time_is_a_t_test_on_blocks_of_neighbouring_times():
-    """120 times make five blocks."""
+    """120 times make four blocks."""
     df = errors(120)
-    expected = stats.ttest_1samp(differences(df).reshape(5, -1).mean(axis=1), 0)
+    expected = stats.ttest_1samp(differences(df).reshape(4, -1).mean(axis=1), 0)
     found = pe.compare(df.sample(120, shuffle=True, seed=0), **AB, metrics="mae", time="t")
     assert found.select("lower", "upper", "p_value").row(0) == pytest.approx(
         (*expected.confidence_interval(), expected.pvalue)
@@ -172,9 +172,9 @@ def test_only_the_order_of_the_times_matters(time):
 @pytest.mark.parametrize("layout", ["wide", "long"])
 def test_units_and_time_add_their_variances(design, layout):
     df = errors(40 * 120).with_columns(item=pl.col("t") // 120, t=pl.col("t") % 120)
-    table = differences(df).reshape(40, 5, -1)
+    table = differences(df).reshape(40, 4, -1)
     parts = [stats.sem(means) ** 2 for means in (table.mean(axis=(1, 2)), table.mean(axis=(0, 2)))]
-    degrees = sum(parts) ** 2 / (parts[0] ** 2 / 39 + parts[1] ** 2 / 4)
+    degrees = sum(parts) ** 2 / (parts[0] ** 2 / 39 + parts[1] ** 2 / 3)
     asked = {**AB, design: "item"}
     if layout == "long" and design == "per":
         df = df.unpivot(["a", "b"], index=["y", "t", "item"], variable_name="model")
@@ -230,3 +230,62 @@ def test_few_times_get_a_note(times, note, has_bounds):
 def test_bad_times_are_refused(asked, message):
     with pytest.raises(pe.InputError, match=message):
         pe.compare(errors(40), **{**AB, "metrics": "mae", **asked})
+
+
+def outbreak(seed, before=0.002):
+    """Nearly all positives come in the last 20 of 120 days. The true recall is 0.7."""
+    rng, day = np.random.default_rng(seed), np.arange(2400) // 20
+    y = rng.random(2400) < np.where(day < 100, before, 0.5)
+    return pl.DataFrame({"y": y, "a": rng.random(2400) < 0.7, "day": day, "trial": seed})
+
+
+@pytest.mark.parametrize("before", [0.002, 0.02])
+def test_blocks_follow_the_rows_that_the_metric_needs(before):
+    trials = pl.concat(outbreak(seed, before) for seed in range(200))
+    found = pe.intervals(trials, truth="y", pred="a", metrics="recall", time="day", by="trial")
+    assert found.select(pl.lit(0.7).is_between("lower", "upper").mean()).item() >= 0.92
+    assert (found["upper"] - found["lower"]).median() < 0.25
+
+
+def test_positives_of_one_day_give_no_bounds_over_time():
+    df = outbreak(0).with_columns(y=pl.col("day") == 7)
+    found = pe.intervals(df, truth="y", pred="a", metrics="recall", time="day")
+    assert found["lower"].item() is None
+    assert "of one time" in found["note"].item()
+
+
+@pytest.mark.parametrize("metric", ["ece", "ks", "brier_discrimination"])
+def test_over_time_a_metric_that_noise_inflates_says_so(metric):
+    rng = np.random.default_rng(0)
+    df = pl.DataFrame({"y": rng.random(3000) < 0.5, "a": rng.uniform(0.49, 0.51, 3000)})
+    time = pl.int_range(pl.len()) // 10
+    found = pe.intervals(df, truth="y", pred="a", metrics=metric, time=time, resamples=100)
+    assert "biased at this sample size" in found["note"].item()
+
+
+def test_two_times_cannot_rule_a_model_out():
+    df = errors(140).with_columns(pl.col("a") + 1)
+    found = pe.leaderboard(df, truth="y", pred=["a", "b"], metric="mae", time=pl.col("t") % 2)
+    assert found["could_be_best"].to_list() == [None, None]
+
+
+def test_at_a_low_level_the_bounds_of_skewed_errors_still_hold_the_value():
+    df = errors(50).with_columns(pl.col("a") ** 20)
+    found = pe.intervals(df, truth="y", pred="a", metrics="mae", method="delta", level=0.01)
+    assert found["lower"].item() - 1e-15 <= found["value"].item() <= found["upper"].item()
+
+
+def test_a_users_formula_with_steps_is_resampled():
+    @pe.define_metric(better="higher")
+    def stepped_sum(tp, fp, fn, tn):
+        return (tp / (tp + fn)).round(3) + tn / (tn + fp)
+
+    @pe.define_metric(better="higher")
+    def smooth_sum(tp, fp, fn, tn):
+        return tp / (tp + fn) + tn / (tn + fp)
+
+    asked = {"truth": "y", "pred": "a", "metrics": [stepped_sum, smooth_sum]}
+    found, named = (pe.intervals(scores(25_000), **asked, method=m) for m in ("auto", "delta"))
+    assert found["method"].to_list() == ["bootstrap", "delta"]
+    assert bounds(found)[0] == pytest.approx(bounds(found)[1], abs=0.002)
+    assert named["note"].str.contains("has steps").to_list() == [True, None]

@@ -240,3 +240,64 @@ def test_errors_with_a_heavy_tail_get_a_note():
     )
     assert "heavy tail" in note_of(heavy, metrics="rmse", method="auto")
     assert note_of(light, metrics="rmse", method="auto") is None
+
+
+@pytest.mark.parametrize("release", [60, 106])
+def test_arms_before_and_after_a_release_each_keep_their_error_over_time(release):
+    trial, day = np.divmod(np.arange(300 * 360) // 3, 120)
+    errors = 5 + np.random.default_rng(0).normal(size=len(day))
+    arm = np.where(day >= release, "B", "A")
+    df = pl.DataFrame({"y": 0.0, "a": errors, "day": day, "arm": arm, "trial": trial})
+    found = pe.compare(df, **ARMS | {"by": ["trial", ARMS["by"]]}, metrics="mae", time="day")
+    assert found["p_value"].null_count() == 0
+    assert (found["p_value"] < 0.05).mean() <= 0.07
+
+
+def test_what_arms_share_within_a_day_cancels():
+    df = users().with_columns(arm=pl.Series(["A", "B"] * 1000))
+    df = df.with_columns(pl.col("a") + 0.3 * (pl.col("arm") == "B") + pl.col("user_id") / 10)
+    assert pe.compare(df, **ARMS, metrics="mae", time="user_id")["p_value"].item() < 0.05
+
+
+@pytest.mark.parametrize("given", [{"metrics": "f1"}, {"metrics": "recall", "cluster": "index"}])
+def test_a_group_with_two_positives_does_not_make_a_model_unfair(given):
+    rare = pl.DataFrame({"arm": "B", "y": np.arange(2000) < 2, "a": np.arange(2000) < 2})
+    df = pl.concat([hits(A=(560, 800)), rare]).with_row_index()
+    found = pe.disparity(df, **YA, **given, across="arm", level=0.95)
+    assert found.select("lower", "upper", "p_value").row(0) == (0, None, None)
+    assert "no upper bound" in found["note"].item()
+    assert "chance may" in pe.disparity(df, **YA, metrics="f1", across="arm")["note"].item()
+
+
+def test_a_noisy_group_does_not_hide_the_gap_between_two_precise_ones():
+    errors = np.random.default_rng(0).normal([1, 2, 1.5], [0.1, 0.1, 60], (3000, 3))
+    df = pl.DataFrame({"y": 0.0, "a": errors.ravel(), "site": np.arange(9000) % 3})
+    found = pe.disparity(df, **YA, metrics="bias", across="site", level=0.95)
+    assert found["lower"].item() == pytest.approx(1, abs=0.02)
+
+
+def test_chance_does_not_explain_always_right_against_always_wrong():
+    row = np.arange(4000)
+    df = pl.DataFrame({"arm": row // 2000, "y": row % 2 == 0, "a": row % 2 != row // 2000})
+    assert pe.disparity(df, **YA, metrics="f1", across="arm")["note"].item() is None
+
+
+def test_a_weak_segment_is_not_taken_for_dependence_within_its_users():
+    def notes(shared):
+        df = users(shared=shared).with_columns(pl.col("a") + (pl.col("site") == 2))
+        return pe.weak_segments(df, **YA, metric="mae", over="site")["note"].drop_nulls()
+
+    assert notes(0).is_empty()
+    assert notes(1).str.ends_with("pass cluster='user_id'").sum() == 5
+
+
+def test_one_cluster_tests_no_segment():
+    found = pe.weak_segments(users(), **YA, metric="mae", over="site", cluster=pl.col("y"))
+    assert found["p_adjusted"].is_null().all()
+    assert found["note"].str.contains("too few clusters").all()
+
+
+def test_the_note_does_not_advise_giving_up_a_cluster_that_the_suspect_cuts_across():
+    df = users().with_columns(item=pl.int_range(pl.len()) % 200, pair=pl.int_range(pl.len()) // 2)
+    assert "run it again with cluster='user_id'" in note_of(df, cluster="item")
+    assert note_of(df, cluster="pair").endswith("pass cluster='user_id'")

@@ -38,6 +38,18 @@ def _add_options(parser: ArgumentParser) -> None:
     add_output(parser)
 
 
+def _with_numeric_time(frame: pl.LazyFrame, time: str | None) -> pl.LazyFrame:
+    """Reads a time such as 12.5 as a number, since a file's keys are read as integers or as text.
+
+    2024.10 may be a month, so it stays text.
+    """
+    if time is None or frame.collect_schema()[time] != pl.String:
+        return frame
+    text, number = exactly(time), exactly(time).cast(pl.Float64, strict=False)
+    is_number = (number.count() == text.count()) & ~text.str.contains(r"^\d{4}\.\d\d?$").all()
+    return frame.with_columns(number) if frame.select(is_number).collect().item() else frame
+
+
 def _run(options: Namespace, context: Context) -> CommandResult:
     design = {name: getattr(options, name) for name in ("folds", "repeats", "cluster", "time")}
     with (
@@ -53,7 +65,7 @@ def _run(options: Namespace, context: Context) -> CommandResult:
     ):
         chosen = MetricColumns(read.metrics, average=options.average)
         rows = pe.compare(
-            read.frame,
+            _with_numeric_time(read.frame, options.time),
             metrics=chosen.metrics,
             reference=options.reference,
             margin=margin_argument(options.margin, chosen),

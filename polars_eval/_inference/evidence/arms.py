@@ -12,23 +12,25 @@ from polars_eval._formulas.distributions import bounds_of_difference, p_value_of
 from polars_eval._inference.evidence.base import Cards, Evidence, Model, bound_metrics
 from polars_eval._inference.evidence.rows import SampledEvidence
 from polars_eval._inference.methods.delta import from_terms
+from polars_eval._inference.methods.support import is_few
 from polars_eval._inference.undeclared import Suspect
 from polars_eval._inputs.errors import InputError
 from polars_eval._messages import kwarg
 from polars_eval._progress import Progress
-from polars_eval._statistics.entries import GROUP, per_group
+from polars_eval._statistics.entries import GROUP, WEIGHT, per_group
 from polars_eval._statistics.summary import GroupSummary
 
 _ARM = "_arm"  # an arm's number among the groups of the evidence that has one for each
+_MOSTLY_SHARED = 0.8  # of each arm's weight; our choice, measured in benchmarks/dependence.py
 
 
 class BetweenArms(Evidence):
     """Sets the arms against each other, given evidence that has a group for each arm.
 
     Independent arms get the interval that combines their own two, which for proportions is
-    Newcombe's. Arms that may share clusters or times get the delta method over the rows of both, so
-    that what they share cancels. Without influence values they are taken to be independent, which
-    errs on the wide side.
+    Newcombe's. Arms that share clusters or times get the delta method over the rows of both, so
+    that what they share cancels. Arms that share few of them, as before and after a release, are
+    taken to be independent, and so are any without influence values. That errs on the wide side.
     """
 
     def __init__(self, of_arms: Evidence) -> None:
@@ -90,10 +92,8 @@ class BetweenArms(Evidence):
         found = pl.DataFrame({"lower": lower, "upper": upper, "p_value": p_value}, nan_to_null=True)
         found = found.with_columns(own["method"])
         if (joint := self._jointly(cards, name, models, values)) is not None:
-            found = joint.select(
-                pl.when(found["lower"].is_not_null()).then(pl.col("lower", "upper", "p_value")),
-                method=pl.lit("delta"),
-            )
+            is_better = found["lower"].is_not_null() & joint["is_shared"]
+            found = found.select(pl.when(is_better).then(joint[c.name]).otherwise(c) for c in found)
         return found.with_columns(
             caveat=pl.coalesce(own["caveat"], other[0]["caveat"] + " (reference)")
         )
@@ -106,7 +106,10 @@ class BetweenArms(Evidence):
     def _jointly(
         self, cards: Cards, name: str, models: Sequence[Model], values: np.ndarray
     ) -> pl.DataFrame | None:
-        """The delta method's interval over the rows of both arms, where that is needed."""
+        """The delta method's interval over the rows of both arms, and whether they share much.
+
+        An arm's influences sum to 0, so its error would vanish if it lay in few of the cells.
+        """
         evidence = self._of_arms
         if not (self.design.cluster or self.design.time) or not isinstance(
             evidence, SampledEvidence
@@ -124,7 +127,16 @@ class BetweenArms(Evidence):
         )
         both = replace(sample, rows=rows, n_groups=self.groups.height)
         terms = both.dependence.terms((rows["_sign"] * rows["_influence"]).to_numpy()[None])
-        return from_terms(both, values, terms, self.level)
+        cells = both.dependence.blocks or both.dependence.clusters
+        assert cells is not None
+        weight, sign = rows.select(both.weights[WEIGHT], "_sign").to_numpy().T
+        own, other = (cells.sums(weight * (sign == side)) for side in (1, -1))
+        own, other = (each / cells.total(each)[cells.group] for each in (own, other))
+        is_shared = cells.total(np.minimum(own, other)) >= _MOSTLY_SHARED
+        if not self.design.time:
+            is_shared |= ~is_few(np.minimum(*map(cells.effective_counts, (own, other))))
+        found = from_terms(both, values, terms, self.level)
+        return found.with_columns(method=pl.lit("delta"), is_shared=is_shared)
 
     @cached_property
     def _arms(self) -> pl.DataFrame:

@@ -22,7 +22,8 @@ from polars_eval._formulas.tolerances import ROUNDING
 from polars_eval._formulas.weights import effective_size
 from polars_eval._inference.methods.estimate import FEW_DEGREES, NO_SPREAD, dominated
 from polars_eval._inference.methods.support import NEAR_THE_END, is_few, is_near_end
-from polars_eval._inference.sample import POSITIVE, Sample
+from polars_eval._inference.row_kinds import POSITIVE
+from polars_eval._inference.sample import Sample
 from polars_eval._statistics.entries import (
     WEIGHT,
     sum_groups,

@@ -12,9 +12,11 @@ import polars as pl
 
 from polars_eval._formulas.arrays import Floats
 from polars_eval._formulas.distributions import chi_square_tail
+from polars_eval._formulas.tolerances import ROUNDING
 from polars_eval._statistics.entries import GROUP, Entries, spread_groups, sum_groups
 
 _STEPS = 3
+_MOST_WIDENING = 40  # over √n; our choice, measured in benchmarks/dependence.py
 
 
 @np.errstate(divide="ignore", invalid="ignore")
@@ -22,7 +24,7 @@ def gap_tests(groups: Entries, *, with_bounds: bool) -> pl.DataFrame:
     """Gives `lower`, `upper` and `p_value` for each set of groups.
 
     An entry is a group with its `value`, its `n` rows, and the margins `below` and `above` that its
-    `method` gives at `z` standard errors.
+    `method` gives at `z` standard errors. It `is_flat` if it has none for lack of variation.
     """
     rows, offsets = _with_typical_margins(groups.grouped()), groups.offsets
     value, below, above, z = (
@@ -38,18 +40,21 @@ def gap_tests(groups: Entries, *, with_bounds: bool) -> pl.DataFrame:
 
 
 def _with_typical_margins(rows: pl.DataFrame) -> pl.DataFrame:
-    """Widens a margin to what the other groups suggest for so many rows.
+    """Widens a margin toward what the other groups suggest for so many rows.
 
     A small group that happens to lack the rare large losses has both too good a value and too small
-    a margin. Wilson's interval allows for that itself.
+    a margin. The larger the group, the less it may be widened, and Wilson's interval needs none of
+    this. A group that has enough rows and no variation takes the typical margin as it is.
     """
     root_n, is_rough = pl.col("n").sqrt(), pl.col("method") != "wilson"
     per_row = (pl.col("below") + pl.col("above")) / 2 * root_n
     weight = pl.col("n").filter(per_row.is_not_null())
-    typical = ((per_row * pl.col("n")).sum() / weight.sum()).over(GROUP) / root_n
+    typical = ((per_row * pl.col("n")).sum() / weight.sum()).over(GROUP).fill_nan(ROUNDING) / root_n
     return rows.with_columns(
-        pl.when(is_rough)
-        .then(pl.max_horizontal(side, typical.fill_nan(None)))
+        pl.when("is_flat")
+        .then(typical)
+        .when(is_rough & pl.col(side).is_not_null())
+        .then(typical.clip(side, pl.col(side) * (1 + _MOST_WIDENING / root_n)))
         .otherwise(side)
         .alias(side)
         for side in ("below", "above")

@@ -10,7 +10,8 @@ from polars_eval._formulas.arrays import Floats
 from polars_eval._formulas.distributions import tail_index
 from polars_eval._inference.methods.estimate import BIASED
 from polars_eval._inference.methods.support import NEAR_THE_END, is_near_end, rarer_class
-from polars_eval._inference.sample import POSITIVE, Sample, table_fields
+from polars_eval._inference.row_kinds import POSITIVE
+from polars_eval._inference.sample import Sample, table_fields
 from polars_eval._jobs.notes import NO_NOTE
 from polars_eval._metrics.mechanism.binding import BoundMetric
 from polars_eval._statistics.entries import GROUP, WEIGHT, per_group, sum_groups
@@ -22,12 +23,12 @@ _SLIGHT_DRIFT = 0.2  # in standard errors: resamples understate how much noise i
 
 # These too are our own, and benchmarks/dependence.py measures them.
 _HEAVY_NEGATIVES, _FEW_NEGATIVES, _NOTABLE_SHARE = 5, 10, 0.2
-_FEWEST_FOR_TAIL, _TAIL_ROWS, _KURTOSIS = 100, 1.0, 25
+_FEWEST_FOR_TAIL, _KURTOSIS = 100, 25
 _SAMPLED_NEGATIVES = (
     "few negatives score as high as the positives, and each weighs a lot, so the value is likely "
     "too high and the interval too narrow"
 )
-_HEAVY_TAIL = "the errors have a heavy tail, so the interval is likely too narrow"
+_HEAVY_TAIL = "some rows are far out in a heavy tail, so the interval may be too narrow"
 
 
 class HardCaseNotes:
@@ -94,13 +95,13 @@ def _has_heavy_tail(sample: Sample) -> pl.Series:
     """Whether the rows' influences fall off so slowly that they may have no finite variance.
 
     A sample then seldom holds the rare large errors that make up much of the true value.
-    The test is Hill's index of their squares, which is under 1 if their mean is infinite.
+    The test is Hill's index of the √n influences furthest from their median, which is under 2 then.
     """
     squares, offsets = np.square(sample.contrast), sample.offsets
     n = np.diff(offsets)
     kurtosis = n * sum_groups(squares, offsets, squares) / sum_groups(squares, offsets) ** 2
     is_heavy = (n >= _FEWEST_FOR_TAIL) & (kurtosis > _KURTOSIS)
     for group in np.flatnonzero(is_heavy):
-        own = squares[offsets[group] : offsets[group + 1]]
-        is_heavy[group] = 0 < tail_index(own, round(_TAIL_ROWS * len(own) ** 0.5)) < 1
+        own = sample.contrast[offsets[group] : offsets[group + 1]]
+        is_heavy[group] = 0 < tail_index(abs(own - np.median(own)), round(len(own) ** 0.5)) < 2
     return pl.Series(is_heavy)

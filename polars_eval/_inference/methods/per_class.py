@@ -16,7 +16,8 @@ from polars_eval._formulas.proportions import (
 )
 from polars_eval._formulas.weights import effective_size
 from polars_eval._inference.methods.support import is_few
-from polars_eval._inference.sample import POSITIVE, SQUARES, Sample, table_fields
+from polars_eval._inference.row_kinds import POSITIVE
+from polars_eval._inference.sample import SQUARES, Sample, table_fields
 from polars_eval._metrics.mechanism.binding import BoundMetric
 from polars_eval._statistics.entries import GROUP, WEIGHT
 

@@ -12,7 +12,8 @@ from polars_eval._formulas.proportions import (
     wilson_bounds,
 )
 from polars_eval._inference.methods.support import is_few
-from polars_eval._inference.sample import OF_ROW, POSITIVE, Sample
+from polars_eval._inference.row_kinds import OF_ROW, POSITIVE
+from polars_eval._inference.sample import Sample
 from polars_eval._metrics.mechanism.binding import BoundMetric
 from polars_eval._statistics.entries import GROUP, WEIGHT, per_group, sum_groups
 from polars_eval._statistics.units import COPIES, copies_of

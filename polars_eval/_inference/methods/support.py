@@ -1,10 +1,6 @@
-"""Whether a group has enough rows for an interval, counted in the kinds that its metric needs.
+"""Whether a group has enough rows for an interval, counted in the kinds that its metric needs."""
 
-A recall needs positives, for example, and any number of negatives will not make up for them.
-"""
-
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
@@ -12,8 +8,8 @@ import polars as pl
 from polars_eval._formulas.arrays import Bools, Floats
 from polars_eval._formulas.tolerances import COUNT_ROUNDING
 from polars_eval._formulas.weights import effective_size
-from polars_eval._inference.sample import CLASS, OF_ROW, POSITIVE, Sample
-from polars_eval._metrics.mechanism.binding import BoundMetric
+from polars_eval._inference.row_kinds import HAS_WEIGHT, POSITIVE, RowKind, needed_rows
+from polars_eval._inference.sample import Sample
 from polars_eval._statistics.entries import GROUP, WEIGHT, per_group, sum_groups
 from polars_eval._statistics.units import CLUSTER, COPIES, copies_of
 
@@ -22,46 +18,10 @@ NEAR_THE_END = "the AUC is near 0 or 1 for so few rows, so the interval is likel
 _FEWEST_TIMES, _FEW_TIMES = 3, 8
 _TOO_FEW_TIMES = "too few distinct times for an interval ({})"
 _FEW_TIMES_NOTE = "few distinct times ({}), so the interval is rough"
+_FEWEST_BLOCKS, _FEW_BLOCKS = 1.2, 2.5  # effective numbers; one block then has 90% or half of all
+_AT_ONE_TIME = "nearly all rows that decide the metric are of one time, too few for an interval"
+_AT_FEW_TIMES = "most rows that decide the metric are of one or two times, so the interval is rough"
 _FEW_MISRANKED = 5  # rows of the rarer class; our choice, measured in benchmarks/hard_cases.py
-
-
-@dataclass(frozen=True)
-class RowKind:
-    """A kind of row that a metric needs, such as positives.
-
-    Attributes
-    ----------
-    noun, where
-        What a note calls these rows, and the condition that picks them from a sample.
-    essential
-        Whether there can be no interval without two of them.
-    in_each
-        Columns within whose values they are counted apart. The smallest count then stands.
-    """
-
-    noun: str
-    where: pl.Expr
-    essential: bool = True
-    in_each: tuple[str, ...] = ()
-
-
-_HAS_WEIGHT = pl.col(WEIGHT) > 0
-_RAREST = RowKind("rows of the rarest class", _HAS_WEIGHT, essential=False, in_each=(CLASS,))
-
-
-def needed_rows(metrics: Sequence[BoundMetric], noun: str = "rows") -> list[RowKind]:
-    """Lists the kinds of row that one metric needs, or two that are compared."""
-    metric, any_row = metrics[0], RowKind(noun, _HAS_WEIGHT)
-    if metric.declared.form == "proportion":
-        own = RowKind(f"{noun} in the denominator", pl.col(OF_ROW).is_not_null())
-        of_reference = f"{noun} in the reference's denominator"
-        return [own, *(RowKind(of_reference, other.value.is_not_null()) for other in metrics[1:])]
-    if metric.positives is None:
-        return [any_row, _RAREST] if metric.class_weighting == "equal" else [any_row]
-    essential = metric.declared.form is None and metric.declared.family.task != "probability"
-    classes = [RowKind("positives", pl.col(POSITIVE), essential)]
-    classes += [RowKind("negatives", ~pl.col(POSITIVE), essential)]
-    return classes if essential else [any_row, *classes]
 
 
 def is_few(effective: Floats) -> Bools:
@@ -81,20 +41,23 @@ def is_near_end(aucs: Floats, rarer: Floats) -> Bools:
 
 def rarer_class(sample: Sample) -> Floats:
     """Each group's effective number of rows, or of clusters, in the rarer of its two classes."""
-    return _size(sample, RowKind("rows", _HAS_WEIGHT, in_each=(POSITIVE,)))["effective"].to_numpy()
+    return _size(sample, RowKind("rows", HAS_WEIGHT, in_each=(POSITIVE,)))["effective"].to_numpy()
 
 
 def shortage(sample: Sample) -> pl.DataFrame:
     """Gives each group two notes: `too_few` if it can have no interval, `few` if a narrow one."""
     kinds = needed_rows(sample.metrics, sample.noun)
     if CLUSTER in sample.rows:
-        kinds = [RowKind(sample.noun, _HAS_WEIGHT), *kinds]
+        kinds = [RowKind(sample.noun, HAS_WEIGHT), *kinds]
     too_few: list[pl.Expr] = []
     few: list[pl.Expr] = []
     if times := sample.dependence.times:
         n_times = pl.lit(pl.Series(times.counts))
         too_few.append(pl.when(n_times < _FEWEST_TIMES).then(pl.format(_TOO_FEW_TIMES, n_times)))
         few.append(pl.when(n_times < _FEW_TIMES).then(pl.format(_FEW_TIMES_NOTE, n_times)))
+        n_blocks = pl.lit(pl.Series(sample.dependence.effective_blocks))
+        too_few.append(pl.when(n_blocks < _FEWEST_BLOCKS).then(pl.lit(_AT_ONE_TIME)))
+        few.append(pl.when(n_blocks < _FEW_BLOCKS).then(pl.lit(_AT_FEW_TIMES)))
     for kind in kinds:
         count, effective = map(pl.lit, _size(sample, kind))
         noun = kind.noun
@@ -123,7 +86,7 @@ def _size(sample: Sample, kind: RowKind) -> pl.DataFrame:
         sizes = owners.hstack(_size(apart, replace(kind, in_each=())))
         return per_group(sizes.group_by(GROUP).min(), sample.n_groups)
     is_weighted = sample.metrics[0].rows.weight is not None and COPIES not in rows
-    if kind.where is _HAS_WEIGHT and not (clusters or is_weighted):
+    if kind.where is HAS_WEIGHT and not (clusters or is_weighted):
         return pl.DataFrame({"count": sample.sizes.astype(np.int64), "effective": sample.sizes})
     is_of_kind = rows.select(kind.where.fill_null(False)).to_series().to_numpy()
     copies = is_of_kind * copies_of(rows) if COPIES in rows else is_of_kind

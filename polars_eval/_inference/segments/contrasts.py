@@ -22,7 +22,7 @@ from polars_eval._formulas.proportions import (
     share_and_size,
 )
 from polars_eval._formulas.weights import effective_size
-from polars_eval._inference.sample import OF_ROW
+from polars_eval._inference.row_kinds import OF_ROW
 from polars_eval._inference.segments.segmentation import Segmentation
 from polars_eval._metrics.mechanism.declaration import Better, oriented
 from polars_eval._statistics.entries import WEIGHT

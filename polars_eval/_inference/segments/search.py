@@ -14,8 +14,7 @@ from polars_eval._formulas.tolerances import COUNT_ROUNDING, SUMMED_ROUNDING
 from polars_eval._inference.influence import value_and_influence
 from polars_eval._inference.methods.choice import LARGE
 from polars_eval._inference.methods.estimate import NO_SPREAD
-from polars_eval._inference.methods.support import RowKind, needed_rows
-from polars_eval._inference.sample import CLASS, OF_ROW
+from polars_eval._inference.row_kinds import CLASS, OF_ROW, RowKind, needed_rows
 from polars_eval._inference.segments.contrasts import (
     LEVEL,
     Contrast,
@@ -58,27 +57,30 @@ class Search:
         rows = rows.with_columns(pl.col(WEIGHT) / pl.col(WEIGHT).max())
         essential = [need for need in needed_rows([self.metric]) if need.essential]
         kinds = [rows.select(need.where).to_series().to_numpy() for need in essential]
+        weight = rows[WEIGHT].to_numpy()
         with np.errstate(divide="ignore", invalid="ignore"):
             test = self._test(rows.drop(CLUSTER, strict=False), kinds)
             if CLUSTER in rows:
                 _, influence = value_and_influence(self.metric, rows, np.array([0, rows.height]))
-                clusters, weight = (
-                    rows[CLUSTER].to_numpy().astype(np.int64),
-                    rows[WEIGHT].to_numpy(),
-                )
+                clusters = rows[CLUSTER].to_numpy().astype(np.int64)
                 segmentations = (
-                    s.in_clusters(clusters, influence, weight) for s in segmentations if len(s)
+                    each.in_clusters(clusters, influence, weight, LEVEL)
+                    for each in segmentations
+                    if len(each)
                 )
             found = [
                 _as_frame(segmentation, test(segmentation))
-                .hstack(self._shortage(segmentation, essential, kinds, rows[WEIGHT].to_numpy()))
+                .hstack(self._shortage(segmentation, essential, kinds, weight))
                 .with_columns(unlike=self._other_classes(rows, segmentation))
                 for segmentation in segmentations
                 if len(segmentation)
             ]
         if not found:
             return pl.DataFrame([], COLUMNS)
-        return self._ranked(self._judged(pl.concat(found), hint))
+        segments = pl.concat(found)
+        if CLUSTER in rows and rows[CLUSTER].n_unique() == 1:
+            segments = segments.with_columns(too_few=pl.lit("too few clusters to test (1 of 2)"))
+        return self._ranked(self._judged(segments, hint))
 
     @property
     def _least(self) -> int:

@@ -8,6 +8,7 @@ from typing import Self
 import numpy as np
 
 from polars_eval._formulas.arrays import Bools, Floats, Ints
+from polars_eval._formulas.distributions import normal_quantile, t_quantile
 from polars_eval._formulas.tolerances import ROUNDING
 from polars_eval._formulas.weights import effective_size
 from polars_eval._inference.error_terms import Cells
@@ -68,12 +69,18 @@ class Segmentation:
         after = np.append(inside[:0:-1].cumsum()[::-1], 0.0)
         return np.stack([inside, before + after])[:, :-1]
 
-    def in_clusters(self, cluster: Ints, influence: Floats, weight: Floats) -> Self:
+    def means_by_row(self, values: Floats) -> Floats:
+        """Gives each row the mean of the values in its segment."""
+        sums, sizes = (np.bincount(self.part, each * self.copies) for each in (values, 1))
+        return np.asarray(sums / sizes.clip(min=1))[self.part]
+
+    def in_clusters(self, cluster: Ints, influence: Floats, weight: Floats, level: float) -> Self:
         """Adds the design effects of rows that depend on each other within these clusters.
 
         Each is the larger of two, and at least 1. One is measured on the segment's own contrast.
         The other, which is steadier in a small segment, is Kish's 1 + (m − 1)ρ for the segment's
-        cluster size m and the correlation ρ of all rows.
+        cluster size m and the correlation ρ of all rows. Both are rough if the clusters are few, so
+        the effect grows as much as Student's t would widen an interval at this `level`.
         """
         size = weight * (influence != 0)
         share = self.sums(size)[0] / (size * self.copies).sum()
@@ -84,19 +91,19 @@ class Segmentation:
             of_clusters = np.bincount(cluster, values * self.copies)
             inside, beside = cells.sums(values * self.copies), np.zeros(len(cells.size))
             beside[cells.of_row] = of_clusters[cluster]
-            own, crossed = (
-                sum_groups(inside * each, cells.offsets)[:-1] for each in (inside, beside)
-            )
+            own = sum_groups(inside**2, cells.offsets)[:-1]
+            crossed = sum_groups(inside * beside, cells.offsets)[:-1]
             total, squares = (of_clusters**2).sum(), self.sums(values**2)
+            by_clusters = own - 2 * share * crossed + share**2 * total
             by_rows = (1 - share) ** 2 * squares[0] + share**2 * squares[1]
-            return (own - 2 * share * crossed + share**2 * total) / by_rows, total / squares[
-                :, 0
-            ].sum()
+            return by_clusters / by_rows, total / squares[:, 0].sum()
 
         (measured, overall), (sizes, overall_size) = effects(influence), effects(size)
         correlation = (overall - 1) / (overall_size - 1) if overall_size > 1 + ROUNDING else 0.0
         expected = 1 + (sizes - 1) * np.clip(correlation, 0, 1)
-        return replace(self, design_effect=np.fmax(np.fmax(measured, expected), 1.0))
+        degrees = max(int(np.count_nonzero(np.bincount(cluster))) - 1, 1)
+        widening = (t_quantile(level, degrees) / normal_quantile(level)) ** 2
+        return replace(self, design_effect=widening * np.fmax(np.fmax(measured, expected), 1.0))
 
     def lacking(self, kind: Ints, weight: Floats) -> tuple[Ints, Floats]:
         """Counts the classes that each segment lacks, and gives their share of its rest's weight.

@@ -24,6 +24,7 @@ from polars_eval._inference.methods.proportions import (
     splits_by_class,
     wilson_of_sums,
 )
+from polars_eval._inference.methods.support import FEW
 from polars_eval._inference.sample import missing_cluster
 from polars_eval._inference.streaming.buckets import PLACE
 from polars_eval._inference.streaming.jackknife import Jackknife
@@ -227,9 +228,14 @@ class OnePass:
             self._shortage(estimand, pooled, jackknife),
             when(tail_degrees < FEW_DEGREES, dominated("rows")),
         )
+        # A few rows may show no variation by chance alone.
+        scarcest = estimand.sums.get("class", estimand.sums["rows"])
+        scarcity = pl.when(scarcest < FEW).then(
+            pl.format("it rests on {} rows", scarcest.round().cast(pl.Int64, strict=False))
+        )
         caveat = pl.coalesce(
             when(is_short, f"too few {'clusters' if self._cluster else 'rows'} for an interval"),
-            when(is_flat, NO_SPREAD),
+            pl.when(pl.Series(is_flat)).then(join_notes([pl.lit(NO_SPREAD), scarcity])),
             join_notes(
                 [
                     doubts,
