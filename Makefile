@@ -21,7 +21,7 @@ docs: $(VENV)/.dev
 	$(BIN)/python docs/generate_stubs.py > polars_eval/_metrics/__init__.pyi
 
 benchmarks: $(VENV)/.bench
-	for name in speed units splits bootstrap dashboard memory cluster; do \
+	for name in speed units splits delta bootstrap dashboard memory cluster; do \
 		$(BIN)/python benchmarks/$$name.py || exit 1; \
 	done
 	$(BIN)/python benchmarks/monitoring.py size summarize year

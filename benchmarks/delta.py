@@ -1,6 +1,6 @@
 """The time and memory of default intervals, beside the report of the same metrics and two peers.
 
-Run `python benchmarks/delta.py [speed] [peers] [memory]`.
+Run `python benchmarks/delta.py [memory] [speed] [peers]`.
 """
 
 import os
@@ -120,5 +120,6 @@ def memory() -> None:
 
 if __name__ == "__main__":
     os.environ["TQDM_DISABLE"] = "1"
-    for part in sys.argv[1:] or ["speed", "peers", "memory"]:
-        {"speed": speed, "peers": peers, "memory": memory}[part]()
+    for part in (memory, speed, peers):  # a child process inherits its parent's peak memory
+        if part.__name__ in sys.argv[1:] or not sys.argv[1:]:
+            part()

@@ -97,12 +97,13 @@ class Sample:
 
         The variance is a sum over the kinds that the metric needs, each inverse to its weight.
         """
-        weight, shares = self.rows.select(self.weights[WEIGHT]).to_series().to_numpy(), []
-        weight = weight / weight.max(initial=0)
+        weight = self.rows.select(self.weights[WEIGHT]).to_series().to_numpy()
+        weight, bearing = weight / weight.max(initial=0), np.zeros(len(weight))
         for kind in (kind for kind in needed_rows(self.metrics) if kind.essential):
             own = weight * self.rows.select(kind.where.fill_null(False)).to_series().to_numpy()
-            shares.append(own / spread_groups(sum_groups(own, self.offsets), self.offsets) ** 2)
-        return np.asarray(np.nansum(shares, axis=0))
+            own *= spread_groups(np.nan_to_num(sum_groups(own, self.offsets) ** -2), self.offsets)
+            bearing += own
+        return bearing
 
     @cached_property
     def error_terms(self) -> list[ErrorTerms]:

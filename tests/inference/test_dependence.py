@@ -260,8 +260,9 @@ def test_what_arms_share_within_a_day_cancels():
 
 
 @pytest.mark.parametrize("given", [{"metrics": "f1"}, {"metrics": "recall", "cluster": "index"}])
-def test_a_group_with_two_positives_does_not_make_a_model_unfair(given):
-    rare = pl.DataFrame({"arm": "B", "y": np.arange(2000) < 2, "a": np.arange(2000) < 2})
+@pytest.mark.parametrize("n", [2, 6])
+def test_a_group_with_few_positives_all_found_does_not_make_a_model_unfair(given, n):
+    rare = pl.DataFrame({"arm": "B", "y": np.arange(2000) < n, "a": np.arange(2000) < n})
     df = pl.concat([hits(A=(560, 800)), rare]).with_row_index()
     found = pe.disparity(df, **YA, **given, across="arm", level=0.95)
     assert found.select("lower", "upper", "p_value").row(0) == (0, None, None)

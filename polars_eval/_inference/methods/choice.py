@@ -11,7 +11,7 @@ from polars_eval._inference.design import Design
 from polars_eval._inference.methods.bootstrap import Bootstrap
 from polars_eval._inference.methods.closed_forms import ClosedForm
 from polars_eval._inference.methods.delta import delta, from_terms
-from polars_eval._inference.methods.estimate import as_frame
+from polars_eval._inference.methods.estimate import NO_SPREAD, NO_SPREAD_IN_FEW, as_frame
 from polars_eval._inference.methods.hard_case_notes import doubts
 from polars_eval._inference.methods.support import shortage
 from polars_eval._inference.sample import Sample
@@ -153,10 +153,12 @@ class RowMethods:
             low, high = low - high, high - low
         has_bounds = pl.lit(wanted) & pl.col("lower").is_not_null()
         doubt = NO_NOTE if form else pl.when(has_bounds).then(doubts(sample))
+        is_flat_by_chance = (pl.col("caveat") == NO_SPREAD) & few.is_not_null()
+        few = pl.when(is_flat_by_chance).then(pl.lit(NO_SPREAD_IN_FEW)).when(has_bounds).then(few)
         return found.select(
             pl.when(wanted).then(pl.col("lower", "upper").clip(low, high)),
             pl.when(wanted).then("p_value"),
-            caveat=pl.coalesce(too_few, pl.when(has_bounds).then(few), "caveat", doubt),
+            caveat=pl.coalesce(too_few, few, "caveat", doubt),
             method=pl.lit(method),
             is_reliable=pl.col("is_reliable").fill_null(True) | bool(self._design.time),
         )

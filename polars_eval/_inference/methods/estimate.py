@@ -6,6 +6,7 @@ from typing import NamedTuple
 import polars as pl
 
 NO_SPREAD = "the data shows no variation to base an interval on"
+NO_SPREAD_IN_FEW = "so few rows show no variation to base an interval on"
 BIASED = "the metric is biased at this sample size, so the interval is rough"
 FEW_DEGREES = 6  # degrees of freedom; our choice, which about three equal outliers reach
 COLUMNS = {"lower": pl.Float64, "upper": pl.Float64, "p_value": pl.Float64, "caveat": pl.String}

@@ -23,7 +23,7 @@ _SLIGHT_DRIFT = 0.2  # in standard errors: resamples understate how much noise i
 
 # These too are our own, and benchmarks/dependence.py measures them.
 _HEAVY_NEGATIVES, _FEW_NEGATIVES, _NOTABLE_SHARE = 5, 10, 0.2
-_FEWEST_FOR_TAIL, _KURTOSIS = 100, 25
+_FEWEST_FOR_TAIL, _KURTOSIS, _ENOUGH_FOR_MEDIAN = 100, 25, 10_000
 _SAMPLED_NEGATIVES = (
     "few negatives score as high as the positives, and each weighs a lot, so the value is likely "
     "too high and the interval too narrow"
@@ -103,5 +103,6 @@ def _has_heavy_tail(sample: Sample) -> pl.Series:
     is_heavy = (n >= _FEWEST_FOR_TAIL) & (kurtosis > _KURTOSIS)
     for group in np.flatnonzero(is_heavy):
         own = sample.contrast[offsets[group] : offsets[group + 1]]
-        is_heavy[group] = 0 < tail_index(abs(own - np.median(own)), round(len(own) ** 0.5)) < 2
+        centre = np.median(own[:: len(own) // _ENOUGH_FOR_MEDIAN + 1])
+        is_heavy[group] = 0 < tail_index(abs(own - centre), round(len(own) ** 0.5)) < 2
     return pl.Series(is_heavy)

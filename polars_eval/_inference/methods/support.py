@@ -41,7 +41,10 @@ def is_near_end(aucs: Floats, rarer: Floats) -> Bools:
 
 def rarer_class(sample: Sample) -> Floats:
     """Each group's effective number of rows, or of clusters, in the rarer of its two classes."""
-    return _size(sample, RowKind("rows", HAS_WEIGHT, in_each=(POSITIVE,)))["effective"].to_numpy()
+    classes = (RowKind("rows", where) for where in (pl.col(POSITIVE), ~pl.col(POSITIVE)))
+    return np.asarray(
+        np.minimum(*(_size(sample, each)["effective"].to_numpy() for each in classes))
+    )
 
 
 def shortage(sample: Sample) -> pl.DataFrame:

@@ -17,7 +17,13 @@ from polars_eval._formulas.scales import Scale
 from polars_eval._formulas.tolerances import SUMMED_ROUNDING
 from polars_eval._formulas.weights import effective_size
 from polars_eval._inference.methods.closed_forms import FOR_DIFFERENCES, FOR_INTERVALS
-from polars_eval._inference.methods.estimate import FEW_DEGREES, NO_SPREAD, as_frame, dominated
+from polars_eval._inference.methods.estimate import (
+    FEW_DEGREES,
+    NO_SPREAD,
+    NO_SPREAD_IN_FEW,
+    as_frame,
+    dominated,
+)
 from polars_eval._inference.methods.proportions import (
     hits_first,
     mcnemar_of_counts,
@@ -228,14 +234,11 @@ class OnePass:
             self._shortage(estimand, pooled, jackknife),
             when(tail_degrees < FEW_DEGREES, dominated("rows")),
         )
-        # A few rows may show no variation by chance alone.
-        scarcest = estimand.sums.get("class", estimand.sums["rows"])
-        scarcity = pl.when(scarcest < FEW).then(
-            pl.format("it rests on {} rows", scarcest.round().cast(pl.Int64, strict=False))
-        )
+        is_scarce = estimand.sums.get("class", estimand.sums["rows"]) < FEW
         caveat = pl.coalesce(
             when(is_short, f"too few {'clusters' if self._cluster else 'rows'} for an interval"),
-            pl.when(pl.Series(is_flat)).then(join_notes([pl.lit(NO_SPREAD), scarcity])),
+            pl.when(is_scarce).then(when(is_flat, NO_SPREAD_IN_FEW)),
+            when(is_flat, NO_SPREAD),
             join_notes(
                 [
                     doubts,
