@@ -4,6 +4,8 @@ import importlib as _importlib
 import typing as _typing
 
 from polars_eval import _metrics
+from polars_eval._calibration.fit import fit_calibration
+from polars_eval._calibration.recalibrate import recalibrate
 from polars_eval._dashboard import dashboard
 from polars_eval._fitting.cross_predict import cross_predict
 from polars_eval._fitting.cross_validate import cross_validate
@@ -12,8 +14,10 @@ from polars_eval._inference.compare import compare
 from polars_eval._inference.disparity import disparity
 from polars_eval._inference.intervals import intervals
 from polars_eval._inference.leaderboard import leaderboard
+from polars_eval._inference.power_analysis import power_analysis
 from polars_eval._inference.sample_size import required_test_size
 from polars_eval._inference.weak_segments import weak_segments
+from polars_eval._inference.worst_rows import worst_rows
 from polars_eval._inputs.errors import InputError
 from polars_eval._inputs.errors import did_you_mean as _did_you_mean
 from polars_eval._metrics import *  # noqa: F403 (every built-in metric)
@@ -75,13 +79,16 @@ __all__ = [
     "define_metric",
     "disparity",
     "drift",
+    "fit_calibration",
     "gain_curve",
     "intervals",
     "leaderboard",
     "monitor",
     "naive_scale",
+    "power_analysis",
     "pr_curve",
     "read_summary",
+    "recalibrate",
     "report",
     "required_test_size",
     "roc_curve",
@@ -94,6 +101,7 @@ __all__ = [
     "train_test_split",
     "weak_segments",
     "with_folds",
+    "worst_rows",
 ]
 __all__ += _metrics.__all__
 
@@ -107,6 +115,8 @@ _register(
     threshold_sweep,
     best_threshold,
     calibration_curve,
+    fit_calibration,
+    recalibrate,
     decision_curve,
     cv_summary,
     dashboard,
@@ -115,6 +125,8 @@ _register(
     leaderboard,
     weak_segments,
     disparity,
+    worst_rows,
+    power_analysis,
     naive_scale,
     summarize,
     monitor,

@@ -1,6 +1,5 @@
 """Is a model really better than the reference?"""
 
-from collections.abc import Mapping
 from typing import Unpack
 
 import polars as pl
@@ -8,7 +7,7 @@ import polars as pl
 from polars_eval._formulas.multiple_testing import holm
 from polars_eval._inference.design import Design, ForInference
 from polars_eval._inference.estimator import Estimator, bootstrap_of
-from polars_eval._inference.evidence.base import Cards, Model
+from polars_eval._inference.evidence.base import Cards
 from polars_eval._inference.evidence.units import CANNOT_PAIR
 from polars_eval._inference.methods.bootstrap import DEFAULT_RESAMPLES
 from polars_eval._inference.methods.closed_forms import (
@@ -16,15 +15,16 @@ from polars_eval._inference.methods.closed_forms import (
     FOR_INTERVALS,
     CompareMethod,
 )
+from polars_eval._inference.pairs import Pairs, with_reference
 from polars_eval._inference.verdict import Margin, gain_bounds, has_target, margins, verdict
 from polars_eval._inputs.arguments import checked, flag
-from polars_eval._inputs.errors import InputError, listing
+from polars_eval._inputs.errors import InputError
 from polars_eval._jobs.job import Job, verb
 from polars_eval._jobs.metric_set import Metrics
 from polars_eval._jobs.notes import join_notes
 from polars_eval._jobs.request import Columns, Request
 from polars_eval._messages import arg, kwarg, python
-from polars_eval._progress import Progress, progress_bar
+from polars_eval._progress import Progress
 
 _NUMBERS = ("value", "reference_value", "diff", "lower", "upper", "p_value", "p_adjusted")
 _COLUMNS = {
@@ -87,28 +87,22 @@ def compare(
     """
     given = Request(frame, pred=shared["pred"], by=shared.get("by"))
     _check_pairing(given, flag("paired", paired), method, shared.get("per"))
-    shared["pred"] = _with_reference(given, shared["pred"], reference)
+    shared["pred"] = with_reference(frame, shared, reference)
     design = Design(frame, shared, metrics, approx_bins)
-    request, evaluation = design.request, design.evaluation
+    evaluation = design.evaluation
     allowed = None if margin is None else margins(margin, evaluation.members)
     method, bootstrap = (
         checked("method", method, CompareMethod),
         bootstrap_of(level, resamples, seed),
     )
 
-    pairs: dict[Model, Cards]
-    if request.long_form:
-        pairs = {None: evaluation.scorecards()}
-    else:
-        both = [[model, reference] for model in request.models if model != reference]
-        pairs = {two[0]: design.paired(two) for two in both}
+    pairs = Pairs(design, reference)
     better = {name: m.metric._declared.better for name, m in evaluation.members.items()}
     # A verdict on a distance from a target also needs each model's own interval.
     alone = [name for name in allowed or () if has_target(better[name])]
-    contrasts = [(cards, list(cards)) for cards in pairs.values()]
-    contrasts += [(cards, [model]) for cards in pairs.values() for model in cards if alone]
-    if alone and method in FOR_DIFFERENCES:
-        contrasts = contrasts[: len(pairs)]  # that method refuses such a metric, and says so
+    contrasts = pairs.contrasts
+    if alone and method not in FOR_DIFFERENCES:  # which refuse such a metric, and say so
+        contrasts += [(cards, [model]) for cards in pairs.cards.values() for model in cards]
 
     def rows_of(estimator: Estimator, cards: Cards, name: str, progress: Progress) -> pl.DataFrame:
         rows = estimator.estimate(cards, name, list(cards), progress)
@@ -122,15 +116,7 @@ def compare(
         return rows.with_columns(verdict=verdict(*gain_bounds(better[name], *own), allowed[name]))
 
     def finish(estimator: Estimator) -> pl.DataFrame:
-        compared = (
-            _pairs_of_long_form(estimator, pairs[None], reference) if None in pairs else pairs
-        )
-        work = [(model, name) for model in compared for name in evaluation.members]
-        with progress_bar("compare") as progress:
-            parts = [
-                (m, rows_of(estimator, compared[m], n, progress)) for m, n in progress.over(work)
-            ]
-        rows = request.assemble(estimator.groups, parts)
+        rows = pairs.assemble(estimator, "compare", rows_of)
         rows = rows.with_columns(reference=pl.lit(reference), p_adjusted=holm(pl.col("p_value")))
         if allowed is None:
             return rows
@@ -145,19 +131,6 @@ def compare(
         design, contrasts, forms, method, bootstrap, pairs=paired, arms=not paired
     )
     return estimator.job(columns, finish)
-
-
-def _pairs_of_long_form(estimator: Estimator, cards: Cards, reference: str) -> dict[Model, Cards]:
-    """Pairs each model of the `model` column with the reference, once the data has named them."""
-    models = estimator.evidence.models()
-    if reference not in models or len(models) < 2:
-        raise InputError(
-            f"Column 'model' holds {listing(models) or 'nothing'}",
-            "it must hold the "
-            + arg("reference")
-            + f" {reference!r}, and a model to compare with it",
-        )
-    return {m: dict.fromkeys([m, reference], cards[None]) for m in models if m != reference}
 
 
 def _check_pairing(given: Request, paired: bool, method: str, per: Columns | None) -> None:
@@ -178,26 +151,3 @@ def _check_pairing(given: Request, paired: bool, method: str, per: Columns | Non
         raise InputError(
             kwarg("method", method) + " needs paired rows", "use " + kwarg("method", "auto")
         )
-
-
-def _with_reference(given: Request, pred: Columns, reference: str) -> Columns:
-    """Checks the `reference`, and returns `pred` with that column added if it was not there."""
-    if not isinstance(reference, str):
-        cause = arg("reference") + f" must be the name of a model, got {reference!r}"
-        raise InputError(cause, "give that name as text")
-    if given.long_form:
-        return pred
-    if list(given.models) == [reference]:
-        raise InputError(
-            arg("pred") + f" holds only the reference {reference!r}", "add a model to compare"
-        )
-    if reference in given.models:
-        return pred
-    if reference not in given.source_schema:
-        raise InputError(
-            arg("reference") + f": there is no model or column {reference!r}",
-            f"the models are {listing(given.models)}",
-        )
-    if isinstance(pred, Mapping):
-        return {**pred, reference: reference}
-    return [pred, reference] if isinstance(pred, str | pl.Expr) else [*pred, reference]

@@ -92,8 +92,7 @@ def leaderboard(
     """
     design = Design(frame, shared, metric)
     request, evaluation = design.request, design.evaluation
-    if (count := len(evaluation.members)) != 1:
-        raise InputError(arg("metric") + f" names {count} metrics", "name one, such as 'roc_auc'")
+    name = evaluation.only_metric()
     if request.long_form and not design.units:
         raise InputError(*CANNOT_PAIR)
     if checked("method", method, IntervalMethod) == "streaming":
@@ -101,11 +100,7 @@ def leaderboard(
             "A leaderboard resamples the rows, so it cannot stream",
             "use " + kwarg("method", "auto"),
         )
-    [name], models, bootstrap = (
-        evaluation.members,
-        list(request.models),
-        bootstrap_of(level, resamples, seed),
-    )
+    models, bootstrap = list(request.models), bootstrap_of(level, resamples, seed)
     given: Cards = design.paired(models, skip_absent_models=len(models) > 1 and bool(request.by))
 
     def finish(estimator: Estimator) -> pl.DataFrame:

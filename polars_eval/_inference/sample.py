@@ -174,8 +174,8 @@ def _tallied(rows: pl.LazyFrame, conditions: Mapping[str, pl.Expr]) -> pl.LazyFr
     )
 
 
-class RetainedRows:
-    """Has the plan keep the columns that the verb reads, so that the frame is scanned only once.
+class Sampler:
+    """Makes a `Sample` of a request's rows, once they are in memory and sorted by their GROUP.
 
     `groupings` are columns such as CLUSTER and TIME, by the name that they get in a sample.
     """
@@ -187,40 +187,8 @@ class RetainedRows:
         *,
         counts: bool = False,
     ) -> None:
-        by = {column.key for column in request.by.values()}
-        names = request.select(request.source).collect_schema()
-        fields = {name: pl.col(name) for name in names if name not in by}
-        self._table = request.plan.add_table(
-            Listing(fields, None, pl.DataFrame.clone), StatisticName("retained rows")
-        )
         self._plan, self._groupings, self._counts = request.plan, groupings or {}, counts
         self._weight = next(iter(request.models.values())).weight
-
-    def of(self, summary: GroupSummary) -> pl.DataFrame:
-        """Takes the kept rows out of a summary, with their GROUP and their numbered groupings."""
-        return self.numbered(Entries.from_lists(summary.frame[self._table]).grouped())
-
-    def numbered(self, rows: pl.DataFrame) -> pl.DataFrame:
-        """Adds each grouping as numbers from 0, which are in the order of its values or of time."""
-
-        def ordered(name: str, column: Column) -> pl.Series:
-            values = rows[column.key]
-            if name in (TIME, CLUSTER):
-                return time_order(values, column) if name == TIME else values
-            times = read_as_times(values) if column.is_text else None
-            return values if times is None else times
-
-        return rows.with_columns(
-            _numbered(ordered(*each)).alias(each[0]) for each in self._groupings.items()
-        )
-
-    def used(self, rows: pl.DataFrame, metric: BoundMetric) -> pl.DataFrame:
-        """Keeps the rows that `n` counts. COUNTED is false in those of them that weigh 0."""
-        used = staged(self._plan, rows.lazy()).filter(metric.rows.used)
-        columns = {COUNTED: metric.rows.counted}
-        if self._counts and self._weight:
-            columns[COPIES] = self._weight.values.cast(pl.Int64)
-        return used.select(*rows.columns, **columns).collect(engine="in-memory")
 
     def sample(
         self, rows: pl.DataFrame, n_groups: int, *metrics: BoundMetric, tallies: bool = False
@@ -269,3 +237,48 @@ class RetainedRows:
             return rows.with_columns(pl.lit(1.0).alias(WEIGHT))
         weight = self._weight.values.cast(pl.Float64)
         return rows.with_columns(weight.alias(WEIGHT), (weight > 0).cast(pl.Float64))
+
+
+class RetainedRows(Sampler):
+    """Has the plan keep the columns that the verb reads, so that the frame is scanned only once."""
+
+    def __init__(
+        self,
+        request: Request,
+        groupings: Mapping[str, Column] | None = None,
+        *,
+        counts: bool = False,
+    ) -> None:
+        super().__init__(request, groupings, counts=counts)
+        by = {column.key for column in request.by.values()}
+        names = request.select(request.source).collect_schema()
+        fields = {name: pl.col(name) for name in names if name not in by}
+        self._table = request.plan.add_table(
+            Listing(fields, None, pl.DataFrame.clone), StatisticName("retained rows")
+        )
+
+    def of(self, summary: GroupSummary) -> pl.DataFrame:
+        """Takes the kept rows out of a summary, with their GROUP and their numbered groupings."""
+        return self.numbered(Entries.from_lists(summary.frame[self._table]).grouped())
+
+    def numbered(self, rows: pl.DataFrame) -> pl.DataFrame:
+        """Adds each grouping as numbers from 0, which are in the order of its values or of time."""
+
+        def ordered(name: str, column: Column) -> pl.Series:
+            values = rows[column.key]
+            if name in (TIME, CLUSTER):
+                return time_order(values, column) if name == TIME else values
+            times = read_as_times(values) if column.is_text else None
+            return values if times is None else times
+
+        return rows.with_columns(
+            _numbered(ordered(*each)).alias(each[0]) for each in self._groupings.items()
+        )
+
+    def used(self, rows: pl.DataFrame, metric: BoundMetric) -> pl.DataFrame:
+        """Keeps the rows that `n` counts. COUNTED is false in those of them that weigh 0."""
+        used = staged(self._plan, rows.lazy()).filter(metric.rows.used)
+        columns = {COUNTED: metric.rows.counted}
+        if self._counts and self._weight:
+            columns[COPIES] = self._weight.values.cast(pl.Int64)
+        return used.select(*rows.columns, **columns).collect(engine="in-memory")

@@ -18,16 +18,23 @@ _NotNegative: TypeAlias = Annotated[Finite, Rule("0 or more", lambda x: x >= 0)]
 
 def margins(given: Margin, metrics: Collection[str]) -> dict[str, float]:
     """Checks `margin=`, and returns the margin of each metric by its name in the result."""
+    return dict.fromkeys(metrics, 0.0) | for_each_metric("margin", given, metrics, _NotNegative)
+
+
+def for_each_metric(
+    argument: str, given: Margin, metrics: Collection[str], kind: object
+) -> dict[str, float]:
+    """Checks an argument that is one number for all metrics, or a number for each of some."""
     if not isinstance(given, Mapping):
         given = dict.fromkeys(metrics, given)
     for name in given.keys() - metrics:
         raise InputError(
-            arg("margin") + f" names {name!r}, but the metrics are {listing(metrics)}",
+            arg(argument) + f" names {name!r}, but the metrics are {listing(metrics)}",
             "add it to " + arg("metrics"),
             "leave it out",
             hints=[did_you_mean(str(name), metrics)],
         )
-    return {name: checked("margin", given.get(name, 0), _NotNegative) for name in metrics}
+    return {name: checked(argument, number, kind) for name, number in given.items()}
 
 
 def has_target(better: Better) -> bool:

@@ -98,9 +98,7 @@ def weak_segments(
     depth, min_rows = checked("depth", depth, Literal[1, 2]), checked("min_rows", min_rows, Count)
     if depth > len(columns):
         request.ignore("depth", arg("over") + " names one column, and so no pair")
-    if (count := len(evaluation.members)) != 1:
-        raise InputError(arg("metric") + f" names {count} metrics", "name one, such as 'accuracy'")
-    [name], seed = evaluation.members, checked("seed", seed, Seed)
+    name, seed = evaluation.only_metric(), checked("seed", seed, Seed)
     design.look_for_dependence(takes_time=False)
     retained, cards = design.retained_rows(), evaluation.scorecards()
     searches = {

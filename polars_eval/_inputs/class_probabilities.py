@@ -67,7 +67,7 @@ def read(
     named = classes_of(truth, pred, classes)
     names, known = list(named), list(named.values())
     values = stage(as_array(pred, len(names), truth.values.is_not_null()))
-    _check_values(pred, values)
+    check_values(pred, values)
     label = truth.values.cast(pl.String if truth.is_text else pl.Float64)
     actual = stage(
         label.replace_strict(known, range(len(known)), default=None, return_dtype=pl.Int64)
@@ -219,7 +219,7 @@ def _across_fields_of_series(
     )
 
 
-def _check_values(pred: Column, values: pl.Expr) -> None:
+def check_values(pred: Column, values: pl.Expr) -> None:
     """Adds the checks that probabilities are finite, lie in [0, 1] and sum to 1 in each row."""
 
     def judge(low: float, low_sum: float, high: float, high_sum: float) -> None:

@@ -32,6 +32,15 @@ class Check:
     highest: Sequence[pl.Expr] = ()
     summed: Sequence[pl.Expr] = ()
 
+    def run(self, rows: pl.DataFrame) -> None:
+        """Judges these rows at once, for a verb that has no summary."""
+        probes = [each.min() for each in self.lowest] + [each.nan_max() for each in self.highest]
+        probes += [each.sum() for each in self.summed]
+        if None not in (
+            found := rows.select(p.alias(str(at)) for at, p in enumerate(probes)).row(0)
+        ):
+            self.judge(*found)
+
 
 @dataclass(frozen=True)
 class Column:

@@ -103,6 +103,13 @@ class Evaluation:
             unit: _likely_unit(request, unit) for unit in sorted(filter(None, units))
         }
 
+    def only_metric(self) -> str:
+        """Returns the name of the one metric of a verb's `metric`. Raises if that names several."""
+        if len(self.members) != 1:
+            cause = arg("metric") + f" names {len(self.members)} metrics"
+            raise InputError(cause, f"name one, such as {next(iter(self.members))!r}")
+        return next(iter(self.members))
+
     def looks_like_search(self, member: Member) -> bool:
         """Whether the metric seems to rank search results, so that notes should mention retrieval.
 

@@ -23,9 +23,11 @@ from polars_eval._statistics.sweep import (
     FOLD,
     IF_FLAGGED,
     IF_PASSED,
+    OWN_WEIGHT,
     GridTable,
     at_every_threshold,
     at_grid,
+    square_weights,
 )
 from polars_eval._statistics.tables import Table
 
@@ -33,6 +35,7 @@ Thresholds: TypeAlias = int | Sequence[float] | Floats | pl.Series
 Cost: TypeAlias = Mapping[str, float | IntoColumn]
 
 COUNTS = ("tp", "fp", "fn", "tn")
+SQUARES = {cell: f"_{cell}²" for cell in COUNTS}  # the sums of the rows' squared weights
 _MOST_THRESHOLDS = 10_000_000
 
 
@@ -106,13 +109,20 @@ class Sweeper:
     def counts(self, series: ScoreSeries, entries: Entries) -> pl.DataFrame:
         """Returns GROUP, `threshold`, `tp`, `fp`, `fn`, `tn` and any `cost`.
 
-        Within each group, the highest threshold comes first.
+        Within each group, the highest threshold comes first. Entries that have an OWN_WEIGHT also
+        give the SQUARES of the four counts.
         """
         score_type = series.totals.rows.score_type
-        if self._thresholds is None:
-            return self.with_fixed_costs(at_every_threshold(entries, score_type))
-        grid = _comparable(self._thresholds, score_type)
-        return self.with_fixed_costs(at_grid(entries, self._thresholds, grid))
+
+        def swept(entries: Entries) -> pl.DataFrame:
+            if self._thresholds is None:
+                return at_every_threshold(entries, score_type)
+            return at_grid(entries, self._thresholds, _comparable(self._thresholds, score_type))
+
+        counts = self.with_fixed_costs(swept(entries))
+        if OWN_WEIGHT not in entries.frame:
+            return counts
+        return counts.hstack(swept(square_weights(entries)).select(COUNTS).rename(SQUARES))
 
     def with_fixed_costs(self, counts: pl.DataFrame) -> pl.DataFrame:
         """Adds the costs that were given as numbers to `cost`, which holds any costs per row."""

@@ -94,6 +94,11 @@ def brier_discrimination(rows: Probabilities) -> pl.Expr:
     return _isotonic(rows, "between")
 
 
+def logit(probability: pl.Expr, eps: float = EPS) -> pl.Expr:
+    """The log-odds of a probability that has been clipped to [`eps`, 1 − `eps`]."""
+    return probability.clip(eps, 1 - eps).log() - (1 - probability).clip(eps, 1 - eps).log()
+
+
 def _logistic(
     view: Probabilities, fit: Callable[[Entries], pl.DataFrame], reading: str, eps: float
 ) -> pl.Expr:
@@ -108,8 +113,7 @@ def _logistic(
     pred = rows.probability()
     if view.explains:
         view.warn(view.max((pred * (1 - pred) == 0).cast(pl.Float64), "certainty") > 0, _CLIPPED)
-    logit = pred.clip(eps, 1 - eps).log() - (1 - pred).clip(eps, 1 - eps).log()
-    table = _Fitted({"logit": logit, "positive": rows.is_positive()}, rows.weight, fit)
+    table = _Fitted({"logit": logit(pred, eps), "positive": rows.is_positive()}, rows.weight, fit)
     return view.read(table, "logits", reading)
 
 

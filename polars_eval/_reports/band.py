@@ -13,12 +13,8 @@ from polars_eval._jobs.notes import NO_NOTE
 from polars_eval._jobs.request import Request
 from polars_eval._jobs.score_series import ScoreSeries
 from polars_eval._statistics.curve_bounds import Bounds
-from polars_eval._statistics.entries import WEIGHT, Entries
 from polars_eval._statistics.summary import GroupSummary
-
-# A field that holds each row's weight. A merged entry holds the field's weighted mean, Σw² / Σw,
-# so multiplying by the entry's weight gives the Σw² that an effective sample size needs.
-OWN_WEIGHT = "own_weight"
+from polars_eval._statistics.sweep import OWN_WEIGHT
 
 
 class Band:
@@ -67,11 +63,6 @@ class Band:
             return job
         columns = {**job.columns, "lower": pl.Float64, "upper": pl.Float64}
         return replace(job, columns=columns, from_summary=finish)
-
-
-def square_weights(entries: Entries) -> Entries:
-    """Returns the entries, each weighted by the sum of its rows' squared weights."""
-    return Entries(entries.frame.with_columns(pl.col(WEIGHT) * pl.col(OWN_WEIGHT)), entries.offsets)
 
 
 def with_bounds(curve: pl.DataFrame, bounds: Bounds) -> pl.DataFrame:

@@ -6,6 +6,7 @@ from typing import Any, Unpack
 import polars as pl
 
 from polars_eval._formulas.tolerances import ROUNDING
+from polars_eval._inputs.arguments import Fraction, checked
 from polars_eval._inputs.columns import IntoColumn, as_expr
 from polars_eval._inputs.errors import InputError
 from polars_eval._jobs.job import Job, verb
@@ -20,6 +21,7 @@ from polars_eval._metrics.mechanism.binding import reason_over_counts
 from polars_eval._metrics.mechanism.declaration import Metric
 from polars_eval._reports.goal import Goal
 from polars_eval._reports.held_out import held_out, held_out_in_repeats
+from polars_eval._reports.limits import Limit, limits_in, note_if_narrow
 from polars_eval._reports.threshold_sweep import (
     DEFAULT_METRICS,
     add_metric,
@@ -29,6 +31,7 @@ from polars_eval._reports.threshold_sweep import (
 )
 from polars_eval._statistics.entries import GROUP, WEIGHT, Entries, per_group
 from polars_eval._statistics.summary import GroupSummary
+from polars_eval._statistics.sweep import OWN_WEIGHT
 
 
 @verb
@@ -38,6 +41,7 @@ def best_threshold(
     maximize: IntoMetric | None = None,
     minimize: IntoMetric | None = None,
     where: pl.Expr | None = None,
+    level: float | None = None,
     folds: IntoColumn | None = None,
     repeats: IntoColumn | None = None,
     thresholds: Thresholds | None = None,
@@ -56,6 +60,11 @@ def best_threshold(
     where
         A constraint on the sweep's columns or any decision metric, such as
         `pl.col("precision") >= 0.9`. If no threshold meets it, the row is null, with a `note`.
+        A note also says when it is met so narrowly that it may fail on new data.
+    level
+        How surely `where` must hold on new data, such as 0.95. `where` may then only compare
+        proportions (such as recall, but not f1) or the threshold with numbers, joined by &. Each
+        proportion is taken at its one-sided bound, which assumes independent rows.
     folds
         A fold column. Adds `held_out`, the objective when each fold is scored at the threshold
         chosen on the others. The row's other values are optimistic, since the threshold was chosen
@@ -93,7 +102,15 @@ def best_threshold(
             )
             request.column(folds, "folds")  # raises if it is not one valid column
             folds = pl.when(fold.is_not_null()).then(pl.struct(fold=fold, repeat=repeat))
-    sweeper = Sweeper(request, thresholds=thresholds, cost=cost, folds=folds)
+    limits: list[Limit] = []
+
+    def own_weight(series: ScoreSeries) -> dict[str, pl.Expr]:
+        weight = series.totals.rows.weight
+        return {OWN_WEIGHT: weight} if limits and weight is not None else {}
+
+    sweeper = Sweeper(
+        request, thresholds=thresholds, cost=cost, folds=folds, extra_fields=own_weight
+    )
     shown = sweep_metrics(metrics, request)
 
     def column_of(given: IntoMetric) -> str:
@@ -113,19 +130,23 @@ def best_threshold(
             column_of(name)
         _check_constraint(where, {"threshold": pl.Float64, **sweep_columns(shown, sweeper)})
         needed |= shown.keys()  # a selector may read any of them
+        limits += limits_in(where, shown, strict=level is not None)
+    if (level := checked("level", level, Fraction | None)) and not limits:
+        request.ignore("level", arg("where") + " sets no limit on a proportion")
     if objective == "threshold" and folds is not None:
         raise InputError(
             "A threshold has no held-out value", "optimise a metric", "leave out " + arg("folds")
         )
     values = sweep_values(shown, sweeper)
     goal = Goal(objective, minimize is not None, where, {n: values[n] for n in needed & {*values}})
-
+    goal = replace(goal, limits=limits, level=level) if level else goal
     is_cost_ignored = cost is not None and maximize is minimize is None
 
     def rows_of(series: ScoreSeries, entries: Entries) -> pl.DataFrame:
         counts = sweeper.counts(series, entries)
         best = per_group(goal.best(counts), entries.n_groups).with_row_index(GROUP)
         notes = [_notes(goal, shown, per_group(goal.diagnose(counts), entries.n_groups))]
+        notes += [] if level else note_if_narrow(limits, best)
         if is_cost_ignored:
             cheapest = replace(goal, objective="cost", lower_is_better=True).best(counts)
             notes.append(_note_if_cheaper(best, per_group(cheapest, entries.n_groups)))
@@ -219,7 +240,7 @@ def _notes(goal: Goal, shown: dict[str, Metric], diagnosis: pl.DataFrame) -> pl.
         .when(~defined)
         .then(pl.lit(f"{goal.objective}: undefined at every threshold"))
         .when(threshold.is_null())
-        .then(pl.lit("no threshold meets the constraint"))
+        .then(pl.lit("no threshold meets the constraint" + " so surely" * bool(goal.limits)))
         .otherwise(
             join_notes([warning, note({n: reason_over_counts(m) for n, m in shown.items()})])
         )

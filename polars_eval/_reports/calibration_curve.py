@@ -12,11 +12,12 @@ from polars_eval._jobs.counts import counts_as_weight
 from polars_eval._jobs.job import Job, verb
 from polars_eval._jobs.request import ForScores, Request
 from polars_eval._jobs.score_series import ScoreSeries, scores_job
-from polars_eval._reports.band import OWN_WEIGHT, Band, with_bounds
+from polars_eval._reports.band import Band, with_bounds
 from polars_eval._statistics.entries import GROUP, WEIGHT, Entries
 from polars_eval._statistics.isotonic import with_isotonic_bins
 from polars_eval._statistics.order import mean, uniform_bin, with_quantile_bins
 from polars_eval._statistics.ranking_table import RankingTable
+from polars_eval._statistics.sweep import OWN_WEIGHT
 from polars_eval._statistics.tables import Table
 
 Strategy: TypeAlias = Literal["uniform", "quantile", "isotonic"]

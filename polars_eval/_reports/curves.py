@@ -10,10 +10,10 @@ from polars_eval._jobs.counts import counts_as_weight
 from polars_eval._jobs.job import Job, verb
 from polars_eval._jobs.request import ForScores, Request
 from polars_eval._jobs.score_series import ScoreSeries
-from polars_eval._jobs.sweeper import Sweeper
+from polars_eval._jobs.sweeper import SQUARES, Sweeper
 from polars_eval._metrics.mechanism.binding import over_counts
 from polars_eval._metrics.mechanism.declaration import Metric
-from polars_eval._reports.band import Band, square_weights, with_bounds
+from polars_eval._reports.band import Band, with_bounds
 from polars_eval._statistics.curve_bounds import Bounds, Sweep, pr_bounds, roc_bounds
 from polars_eval._statistics.entries import GROUP, Entries
 
@@ -109,7 +109,7 @@ def _curve_job(
         curve = counts.select(GROUP, "threshold", **axes)
         if band.level is None:
             return curve
-        squares = sweeper.counts(series, square_weights(entries)) if band.is_weighted else counts
+        squares = counts.with_columns(**SQUARES) if band.is_weighted else counts
         return with_bounds(curve, bounds(Sweep(counts, squares), band.level))
 
     return band.added_to(sweeper.job(dict.fromkeys(axes, pl.Float64), rows_of))

@@ -1,11 +1,13 @@
 """Chooses the best row of a threshold sweep, by an objective and an optional constraint."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from math import isfinite
 
 import polars as pl
 
 from polars_eval._formulas.tolerances import ROUNDING, SUMMED_ROUNDING
+from polars_eval._reports.limits import Limit
 from polars_eval._statistics.entries import GROUP
 
 
@@ -21,12 +23,16 @@ class Goal:
         The constraint that a row must meet, if any.
     needed
         The metrics that the objective and the constraint read, as expressions over the counts.
+    limits, level
+        Parts of the constraint that must all hold on new data, and how surely they must.
     """
 
     objective: str
     lower_is_better: bool
     where: pl.Expr | None
     needed: dict[str, pl.Expr]
+    limits: Sequence[Limit] = ()
+    level: float = 0.0
 
     def gains(self, counts: pl.DataFrame) -> pl.Series:
         """Returns each row's objective, signed so that more is better.
@@ -44,7 +50,11 @@ class Goal:
             rows = rows.with_columns(
                 pl.when(is_off | values.is_null()).then(values).otherwise(limit)
             )
-        return rows.select(pl.when(self.where.over(GROUP)).then(gain)).to_series()
+        is_allowed = rows.select(self.where.over(GROUP)).to_series().fill_null(False)
+        for each in self.limits:  # Bonferroni's rule shares the chance of an error among them
+            holds = each.holds(counts.filter(is_allowed), 1 - (1 - self.level) / len(self.limits))
+            is_allowed = is_allowed.scatter(is_allowed.arg_true(), pl.Series(holds))
+        return pl.select(pl.when(is_allowed).then(gain)).to_series()
 
     def best(self, counts: pl.DataFrame) -> pl.DataFrame:
         """Returns each group's best row of `counts`, if any row is allowed.

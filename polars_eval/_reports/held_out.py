@@ -16,7 +16,7 @@ from polars_eval._inputs import numbers
 from polars_eval._inputs.columns import is_row_by_row
 from polars_eval._jobs.repeats import mean_if_all
 from polars_eval._jobs.score_series import ScoreSeries
-from polars_eval._jobs.sweeper import COUNTS, Sweeper
+from polars_eval._jobs.sweeper import COUNTS, SQUARES, Sweeper
 from polars_eval._reports.goal import Goal
 from polars_eval._statistics.entries import GROUP, WEIGHT, Entries, per_group
 from polars_eval._statistics.sweep import FOLD, IF_FLAGGED, IF_PASSED, between
@@ -117,9 +117,11 @@ def _leave_one_out(
 
             def gains(cell: str, sweep: pl.DataFrame = sweep, weight: Any = weight) -> Floats:
                 """Returns the gain at each threshold, once this weight has left the cell."""
-                left = pl.col(cell) - weight
+                taken = {cell: weight, SQUARES[cell]: weight**2}
+                left = {name: pl.col(name) - own for name, own in taken.items() if name in sweep}
                 counts = sweep.with_columns(
-                    pl.when(left > 1e-9 * pl.col(cell)).then(left).otherwise(0.0).alias(cell)
+                    pl.when(rest > 1e-9 * pl.col(name)).then(rest).otherwise(0.0).alias(name)
+                    for name, rest in left.items()
                 )
                 return (
                     goal.gains(sweeper.with_fixed_costs(counts))

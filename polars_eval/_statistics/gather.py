@@ -41,14 +41,23 @@ def summarise_lazily(
 
     No later filter, slice or selection is pushed down into it, where it could change the result.
     """
-    is_one_query = _is_one_query(plan, keys)
-    if is_one_query:
-        query = _query(plan, rows, keys)
-    else:
-        query = pl.defer(lambda: finish(_summarise_in_batches(plan, rows, keys)), schema=schema)
+    if not _is_one_query(plan, keys):
+        return deferred(lambda: finish(_summarise_in_batches(plan, rows, keys)), schema)
+    query = _query(plan, rows, keys)
+    return _as_a_whole(query, lambda frame: finish(GroupSummary(plan, keys, frame)), schema)
+
+
+def deferred(compute: Callable[[], pl.DataFrame], schema: pl.Schema) -> pl.LazyFrame:
+    """A LazyFrame that calls `compute` when it is collected."""
     # Even a finished result needs this step: Polars 2.1 would filter it ahead of a head().
+    return _as_a_whole(pl.defer(compute, schema=schema), lambda frame: frame, schema)
+
+
+def _as_a_whole(
+    query: pl.LazyFrame, function: Callable[[pl.DataFrame], pl.DataFrame], schema: pl.Schema
+) -> pl.LazyFrame:
     return query.map_batches(
-        lambda frame: finish(GroupSummary(plan, keys, frame)) if is_one_query else frame,
+        function,
         schema=schema,
         predicate_pushdown=False,
         projection_pushdown=False,
@@ -139,11 +148,16 @@ def _summarise_in_batches(plan: Plan, rows: pl.LazyFrame, keys: Sequence[str]) -
             parts = [GroupSummary.merge(*parts)]
             could_free, held = 0.0, parts[0].frame.estimated_size()
 
-    # Not collect_batches(), which ends quietly when the scan panics.
-    rows.sink_batches(take, chunk_size=_BATCH_ROWS, engine="streaming")
+    for_each_batch(rows, take)
     if waiting:
         parts.append(summarise_batch(plan, pl.concat(waiting), keys))
     return GroupSummary.merge(*parts) if len(parts) > 1 else parts[0]
+
+
+def for_each_batch(rows: pl.LazyFrame, take: Callable[[pl.DataFrame], None]) -> None:
+    """Streams the rows, and hands them to `take` in their order, a batch at a time."""
+    # Not collect_batches(), which ends quietly when the scan panics.
+    rows.sink_batches(take, chunk_size=_BATCH_ROWS, engine="streaming")
 
 
 def _aggregates(*statistics: Mapping[str, Total | Table[Any]]) -> list[pl.Expr]:

@@ -12,7 +12,7 @@ import polars as pl
 
 from polars_eval._formulas.arrays import Floats, Ints
 from polars_eval._formulas.tolerances import ROUNDING
-from polars_eval._statistics.entries import Entries
+from polars_eval._statistics.entries import GROUP, WEIGHT, Entries
 from polars_eval._statistics.ranking import Ranking
 
 
@@ -24,6 +24,15 @@ def with_isotonic_bins(entries: Entries) -> pl.DataFrame:
     bins = np.empty_like(order)
     bins[order] = from_lowest[block[ranking.step_numbers]]
     return entries.weighted().with_columns(bin=bins)
+
+
+def isotonic_knots(entries: Entries) -> pl.DataFrame:
+    """The lowest and highest `score` of each block with its `probability`, by GROUP and score."""
+    rate = (pl.col(WEIGHT) * pl.col("positive")).sum() / pl.col(WEIGHT).sum()
+    ends = {"low": pl.min("score"), "high": pl.max("score"), "probability": rate}
+    blocks = with_isotonic_bins(entries).group_by(GROUP, "bin").agg(**ends)
+    knots = (blocks.select(GROUP, "probability", score=end) for end in ("low", "high"))
+    return pl.concat(knots).unique([GROUP, "score"]).sort(GROUP, "score")
 
 
 @np.errstate(invalid="ignore")

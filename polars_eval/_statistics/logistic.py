@@ -78,21 +78,23 @@ class _Groups:
 
 @np.errstate(all="ignore")
 def fit_slope(entries: Entries) -> pl.DataFrame:
-    """Fits intercept and slope together, and returns each group's `slope`.
+    """Fits intercept and slope together, and returns each group's `slope` and `intercept`.
 
-    The slope is NaN unless the classes' logits overlap, since otherwise no finite fit exists.
+    Both are NaN unless the classes' logits overlap, since otherwise no finite fit exists.
     """
     groups = _Groups.of(entries)
     groups = groups.only(groups.has_above(1) & groups.has_above(-1))
-    centred = groups.x - groups.spread(groups.mean(groups.x))
+    centre = groups.mean(groups.x)
+    centred = groups.x - groups.spread(centre)
     scale = np.sqrt(groups.mean(centred**2))
     x = centred / groups.spread(scale)
     standard = _Groups(groups.number, groups.lengths, x, groups.sign, groups.weight)
     log_odds = np.log(np.divide(*groups.class_weights))
     start = np.stack([log_odds, np.zeros_like(log_odds)])
-    _, slope = _best_fit(standard, start, entries.n_groups, has_free_slope=True)
+    intercept, slope = _best_fit(standard, start, entries.n_groups, has_free_slope=True)
     slope[groups.number] /= scale
-    return pl.DataFrame({"slope": slope})
+    intercept[groups.number] -= slope[groups.number] * centre
+    return pl.DataFrame({"slope": slope, "intercept": intercept})
 
 
 @np.errstate(all="ignore")

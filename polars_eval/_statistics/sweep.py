@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from polars_eval._formulas.arrays import Bools, Floats, Ints
-from polars_eval._statistics.entries import GROUP, Entries, offsets_of
+from polars_eval._statistics.entries import GROUP, WEIGHT, Entries, offsets_of
 from polars_eval._statistics.ranking import Ranking, running_sum
 from polars_eval._statistics.ranking_table import RankingTable
 from polars_eval._statistics.sorting import gather, in_blocks, side_by_side
@@ -15,6 +15,9 @@ from polars_eval._statistics.tables import tally
 # Optional fields: what an entry costs, per unit of weight, on each side of the threshold.
 IF_FLAGGED, IF_PASSED = "cost_if_flagged", "cost_if_passed"
 FOLD = "fold"
+# A field that holds each row's weight. A merged entry holds the field's weighted mean, Σw² / Σw,
+# so multiplying by the entry's weight gives the Σw² that an effective sample size needs.
+OWN_WEIGHT = "own_weight"
 
 
 @dataclass(frozen=True)
@@ -35,6 +38,11 @@ class GridTable(RankingTable):
         score = tops[np.searchsorted(tops[:-1], entries.frame["score"].to_numpy())]
         keys = [name for name in ("score", "positive", FOLD) if name in entries.frame]
         return tally(Entries(entries.frame.with_columns(score=score), entries.offsets), keys)
+
+
+def square_weights(entries: Entries) -> Entries:
+    """Returns the entries, each weighted by the sum of its rows' squared weights."""
+    return Entries(entries.frame.with_columns(pl.col(WEIGHT) * pl.col(OWN_WEIGHT)), entries.offsets)
 
 
 def at_every_threshold(entries: Entries, score_type: pl.DataType) -> pl.DataFrame:

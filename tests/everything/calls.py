@@ -65,6 +65,7 @@ _PERIODS = {"period": "day", "reference_rows": pl.col("day") < 6}
 _NEEDS = {
     "cv_summary": {"folds": "part"},
     "compare": {"reference": "q"},
+    "power_analysis": {"reference": "q", "diff": 0.05},
     "weak_segments": {"over": "site"},
     "disparity": {"across": "site"},
     "summarize": {"by": "day"},
@@ -73,6 +74,7 @@ _NEEDS = {
 }
 # These have tests of their own arguments, beside their other tests.
 _ELSEWHERE = {"train_test_split", "with_folds", "cross_predict", "cross_validate", "naive_scale"}
+_ELSEWHERE |= {"recalibrate"}
 EVALUATING_VERBS = [name for name in VERBS if name not in {*_ELSEWHERE, "dashboard", "table"}]
 
 

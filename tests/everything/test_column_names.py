@@ -16,8 +16,8 @@ ROLES |= {"reference": "q"}
 
 def results(verb, rows, given):
     result = getattr(pe, verb)(rows, **given)
-    if verb != "summarize":
-        return [result]
+    if verb != "summarize":  # worst_rows goes on with the frame's own columns
+        return [result[:, :3] if verb == "worst_rows" else result]
     merged, by = pe.Summary.merge([result]), given["by"][0]
     periods = {"period": given["by"][1], "reference_rows": by_name(given["by"][1]) < 6}
     return [merged.report(by=by), merged.drift(by=by, **periods)]

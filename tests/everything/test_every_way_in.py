@@ -151,7 +151,8 @@ def call(verb, rows, **more):
         name: "brier" for name in ("metric", "metrics") if name in plain_arguments(verb, "scores")
     }
     result = getattr(pe, verb)(rows, **plain_arguments(verb, "scores") | quickly | metric | more)
-    return result.collect() if isinstance(result, pl.LazyFrame) else result
+    result = result.collect() if isinstance(result, pl.LazyFrame) else result
+    return result["g", "model", "impact", "w"] if verb == "worst_rows" else result
 
 
 FRAME_VERBS = [verb for verb in EVALUATING_VERBS if verb != "summarize"]
@@ -160,7 +161,7 @@ FRAME_VERBS = [verb for verb in EVALUATING_VERBS if verb != "summarize"]
 @pytest.mark.parametrize("verb", FRAME_VERBS)
 def test_every_verb_eager_lazy_and_long(verb):
     rows = rows_of("scores").with_columns(pl.when(pl.col("unit") % 9 > 0).then("y"))
-    pairs = {"per": "unit"} if verb in ("compare", "leaderboard") else {}
+    pairs = {"per": "unit"} if verb in ("compare", "leaderboard", "power_analysis") else {}
     expected = call(verb, rows, by="g", **pairs)
     assert_same(call(verb, rows.lazy(), by="g", **pairs), expected)
     assert_same(call(verb, rows.to_pandas(), by="g", **pairs), expected)

@@ -69,3 +69,11 @@ def test_a_thousand_classes():
     f1 = sk.f1_score(y, chances.argmax(axis=1), average="macro")
     assert result.row(0) == pytest.approx((f1, sk.log_loss(y, chances), auc))
     assert df.eval.confusion_matrix(truth="y", pred="p").height == 1_000_000
+
+
+def test_isotonic_recalibration_of_the_niamey_forecasts(published_data):
+    """Dimitriadis, Gneiting and Jordan's Brier score of EMOS, less its miscalibration."""
+    df = pl.read_csv(published_data / "niamey.csv")
+    fit = pe.fit_calibration(df, truth="obs", pred="EMOS", method="isotonic")
+    scores = pe.brier("^EMOS.*$", truth="obs").round(3)
+    assert pe.recalibrate(df, pred="EMOS", fit=fit).select(scores).row(0) == (0.232, 0.214)

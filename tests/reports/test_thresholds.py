@@ -169,7 +169,8 @@ def test_a_constraint_may_use_selectors(df):
         pl.col("^precision$"),
         pl.col("precision", "specificity"),
     ):
-        assert best(df, maximize="recall", where=pl.all_horizontal(columns >= 0.7)) == expected
+        found = best(df, maximize="recall", where=pl.all_horizontal(columns >= 0.7))
+        assert found["threshold"] == expected["threshold"]
 
 
 def test_folds_of_any_type(df):

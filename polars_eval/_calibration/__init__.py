@@ -1,0 +1,1 @@
+"""Fits maps that repair a model's probabilities, and applies them."""
