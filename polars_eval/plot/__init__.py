@@ -4,6 +4,7 @@ from polars_eval.plot._calibration import calibration
 from polars_eval.plot._confusion import confusion_matrix
 from polars_eval.plot._curves import gain, pr, roc
 from polars_eval.plot._decision import decision_curve
+from polars_eval.plot._differences import differences
 from polars_eval.plot._estimates import compare, intervals
 from polars_eval.plot._explorer import threshold_explorer
 from polars_eval.plot._leaderboard import leaderboard
@@ -19,6 +20,7 @@ __all__ = [
     "confusion_matrix",
     "cross_validation",
     "decision_curve",
+    "differences",
     "drift",
     "gain",
     "intervals",

@@ -63,6 +63,7 @@ def dot_chart(
             f"{listing(rows.columns)} would make {len(rows):,} rows, and a chart holds {MAX_ROWS}",
             "sort the frame and take its head",
             "filter it",
+            "draw a report of several models by query or series with plot.differences",
         )
     side_by_side = len(layout.colors) if free else 1
     panel_width = LONE_PANEL_WIDTH if len(layout.panels) == 1 else PANEL_WIDTH

@@ -31,6 +31,7 @@ from polars_eval.plot._text import label
 ROW_COUNTS = ["n", "n_missing", "n_positive"]
 SIZES = [*ROW_COUNTS, "n_units", "support"]
 MAX_DOTTED_TIMES = 40
+MAX_SHORT_GROUPS = 40
 MS_PER_DAY = 86_400_000
 
 
@@ -83,7 +84,10 @@ def report(
             return _over_time(Result(dated, result.keys), name, drawn, color, facet, title)
     sizes = [name for name in SIZES if name in result.rows and name not in result.keys]
     dots = [_dot(row, metric, sizes) for row in result.rows.to_dicts() for metric in drawn]
-    return dot_chart(dots, with_metrics(keys, drawn), color=color, facet=facet, title=title)
+    is_tall = "model" in varying(keys) and keys.height > MAX_SHORT_GROUPS * keys["model"].n_unique()
+    remark = "plot.differences compares the models in all groups on one screen" * is_tall
+    keys = with_metrics(keys, drawn)
+    return dot_chart(dots, keys, color=color, facet=facet, title=title, remark=remark)
 
 
 def _dot(row: dict[str, Any], metric: str, sizes: list[str]) -> Dot:

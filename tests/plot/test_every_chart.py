@@ -34,6 +34,7 @@ def test_no_chart_is_left_out():
     of_rows = {"predicted_vs_actual", "residuals"}
     of_periods = {"monitor", "drift"}  # in test_monitoring.py
     of_models = {"cross_validation", "learning_curve", "leaderboard"}  # in test_selection.py
+    of_models |= {"differences"}  # in test_differences.py
     tested = {chart.__name__ for chart in RESULTS} | of_rows | of_periods | of_models
     assert tested == set(plot.__all__)
 
