@@ -2,13 +2,30 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint docs benchmarks
+OLDEST_PYTHON ?= 3.11
+NEWEST_PYTHON ?= 3.15
+PYTEST := -m pytest -q -n auto --dist worksteal
+
+.PHONY: demo test test-oldest test-newest lint docs site benchmarks
 
 demo: $(VENV)/.demo
 	$(BIN)/python examples/demo.py
 
 test: $(VENV)/.dev
-	OMP_NUM_THREADS=1 $(BIN)/python -m pytest -q -n auto --dist worksteal
+	OMP_NUM_THREADS=1 $(BIN)/python $(PYTEST)
+
+# The floors that pyproject.toml declares for users, with the newest test tools that suit them.
+test-oldest: $(VENV)/.versions
+	$(BIN)/uv venv --clear --python $(OLDEST_PYTHON) $(VENV)-oldest
+	$(BIN)/uv pip compile --quiet pyproject.toml --extra dask --extra demo --no-deps \
+		--resolution lowest-direct --python $(VENV)-oldest --output-file $(VENV)-oldest/floors.txt
+	$(BIN)/uv pip install --python $(VENV)-oldest --constraints $(VENV)-oldest/floors.txt -e ".[dev]"
+	OMP_NUM_THREADS=1 $(VENV)-oldest/bin/python $(PYTEST)
+
+test-newest: $(VENV)/.versions
+	$(BIN)/uv venv --clear --python $(NEWEST_PYTHON) $(VENV)-newest
+	$(BIN)/uv pip install --python $(VENV)-newest --upgrade -e ".[dev]"
+	OMP_NUM_THREADS=1 $(VENV)-newest/bin/python $(PYTEST)
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .
@@ -19,6 +36,9 @@ docs: $(VENV)/.dev
 	$(BIN)/python docs/generate_metrics.py > docs/metrics.md
 	$(BIN)/python docs/generate_verbs.py > docs/verbs.md
 	$(BIN)/python docs/generate_stubs.py > polars_eval/_metrics/__init__.pyi
+
+site: $(VENV)/.site
+	$(BIN)/python docs/build_site.py
 
 benchmarks: $(VENV)/.bench
 	for name in speed units splits delta bootstrap dashboard memory cluster; do \

@@ -3,7 +3,7 @@
 import importlib as _importlib
 import typing as _typing
 
-from polars_eval import _metrics
+from polars_eval import _metrics, datasets
 from polars_eval._calibration.fit import fit_calibration
 from polars_eval._calibration.recalibrate import recalibrate
 from polars_eval._dashboard import dashboard
@@ -55,7 +55,7 @@ else:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}. {hint}".strip())
 
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 __all__ = [
     "Holdout",
@@ -75,6 +75,7 @@ __all__ = [
     "cross_validate",
     "cv_summary",
     "dashboard",
+    "datasets",
     "decision_curve",
     "define_metric",
     "disparity",

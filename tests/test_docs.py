@@ -7,6 +7,8 @@ from pathlib import Path
 import polars as pl
 import pytest
 
+import polars_eval as pe
+
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 CODE_AND_OUTPUT = re.compile(r"^```python\n(.*?)^```\n(?:\s*^```text\n(.*?)^```)?", re.M | re.S)
@@ -49,3 +51,10 @@ def test_a_generated_file_is_up_to_date(script, function, stored):
     assert (ROOT / stored).read_text(encoding="utf-8") == generated, (
         f"python docs/{script} > {stored}"
     )
+
+
+def test_the_gallery_has_every_chart_and_the_site_every_page():
+    gallery = (ROOT / "docs" / "gallery.md").read_text(encoding="utf-8")
+    assert {*re.findall(r"pe\.plot\.(\w+)", gallery)} == {*pe.plot.__all__}
+    listed = re.findall(r'"([\w-]+\.md)"', (ROOT / "zensical.toml").read_text(encoding="utf-8"))
+    assert sorted(listed) == sorted(["index.md", *(page.name for page in PAGES[1:])])

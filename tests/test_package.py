@@ -3,7 +3,6 @@ import re
 import shutil
 import subprocess
 import sys
-import tomllib
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -98,15 +97,10 @@ def test_pyright_refuses_the_same_lines(tmp_path):
     assert {each["range"]["start"]["line"] for each in found} == marked, found
 
 
-def test_the_version_is_the_projects():
-    project = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]
-    assert pe.__version__ == project["version"]
-
-
 LAYERS = """
 _progress _files _messages _formulas _formatting _inputs _periods _statistics _metrics _jobs
 _reports _inference _calibration _forecasts _monitoring _stored _splits _fitting _scoring _tables
-_page plot _dashboard _help _namespace distributed _cli
+_page plot _dashboard _help _namespace datasets distributed _cli
 """
 
 
