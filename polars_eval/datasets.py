@@ -55,7 +55,7 @@ def demand(*, seed: int = 0) -> pl.DataFrame:
 
     The forecast `naive` repeats the same weekday of the week before. The forecast `new` is better,
     but too low during a `promotion`, and `q10`, `q50` and `q90` are its quantiles. The other
-    columns are `item`, `day` and the truth, `sold`. The first 8 weeks are history, with no forecast.
+    columns are `item`, `day` and the truth, `sold`. The first 8 weeks have no forecast.
 
     Examples
     --------
