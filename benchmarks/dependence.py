@@ -322,6 +322,16 @@ def note(trials: int) -> None:
             pe.compare,
             two | {"per": "item"},
         ),
+        "users named, a date beside them": (
+            lambda: repeated().with_columns(t=dated(2000, 30)),
+            pe.compare,
+            two | {"cluster": "user_id"},
+        ),
+        "units named, days that share nothing": (
+            lambda: pl.DataFrame(items(0.0)()).rename({"t": "day"}),
+            pe.compare,
+            two | {"per": "item"},
+        ),
         "independent, 120 rows": (independent(120, "amounts"), pe.intervals, one),
         "independent, 2,000 rows": (independent(2000, "amounts"), pe.compare, two),
         "independent, binary preset": (

@@ -14,13 +14,13 @@ import numpy as np
 import polars as pl
 
 from polars_eval._formulas.arrays import Floats
-from polars_eval._formulas.distributions import chi_square_tail, summed_degrees
-from polars_eval._inference.error_terms import Cells, ErrorTerms, cells_of
+from polars_eval._formulas.distributions import chi_square_tail
+from polars_eval._inference.error_terms import ErrorTerms, cells_of
 from polars_eval._inference.sample import Sample, read_as_times
 from polars_eval._inputs.columns import Column, exactly, is_text
 from polars_eval._jobs.request import Request
 from polars_eval._messages import Message, kwarg
-from polars_eval._statistics.entries import GROUP, sum_groups
+from polars_eval._statistics.entries import GROUP
 from polars_eval._statistics.units import CLUSTER, copies_of
 
 # Patterns for a whole name, in lower case.
@@ -160,38 +160,38 @@ def _shows_dependence(
 ) -> bool:
     """Whether, in some group, this numbered column would clearly raise the variance by half.
 
-    The statistic is the ratio of the variance by the column's cells to the declared one. It is 1
-    plus a sum of products of influences within cells, whose own variance gives a χ² tail. A row
-    with no value is a cell of its own, or for a time is put at the start. The chance of a false
-    note is shared among the call's `n_tests` metrics and models, and among the groups.
+    The variance that the call overlooks comes from products of influences that share one of the
+    column's cells, but no declared cluster or block. Without dependence their sum is near 0, and
+    its own variance gives a χ² tail. A row with no value is a cell of its own, or for a time is put
+    at the start. The chance of a false note is shared among the call's `n_tests` and its groups.
     """
-    rows, ids = sample.rows, pl.col(column)
+    rows, ids, dependence = sample.rows, pl.col(column), sample.dependence
     filler = 0 if is_time else ids.max().fill_null(0) + ids.is_null().cum_sum()
-    levels = cells_of(rows.with_columns(ids.fill_null(filler)), column, sample.n_groups)
-    has_enough = levels.counts >= _FEWEST_LEVELS
+    cells = cells_of(rows.with_columns(ids.fill_null(filler)), column, sample.n_groups)
+    has_enough = cells.counts >= _FEWEST_LEVELS
     if not has_enough.any():
         return False
-    cells = (
-        levels.in_runs((levels.counts // _TIMES_PER_RUN).clip(10, _MOST_RUNS))
-        if is_time
-        else levels
-    )
-    declared = sample.dependence.terms(influence[None])
-    variances, _, degrees = np.array([each.moments for each in declared]).swapaxes(0, 1)
-    by_cells = ErrorTerms.of_cells(rows, cells, influence[None])
-    ratio = by_cells.variance / variances.sum(axis=0)
-    spread, shape = _null_spread(sample, influence, cells)
-    if sample.dependence.clusters or sample.dependence.blocks:
-        spread = 2 / shape + 2 / summed_degrees(variances, degrees)
-    p_value = chi_square_tail(shape + (ratio - 1) * np.sqrt(2 * shape / spread), shape)
+    if is_time:
+        cells = cells.in_runs((cells.counts // _TIMES_PER_RUN).clip(10, _MOST_RUNS))
+    declared = sum(terms.variance for terms in dependence.terms(influence[None]))
+    by_cells = ErrorTerms.of_cells(rows, cells, influence[None]).variance
+
+    # A piece is what one cell holds of one declared cluster or block, or else a row.
+    squares, copies, cell = influence**2, copies_of(rows), cells.of_row
+    if known := dependence.clusters or dependence.blocks:
+        _, first, piece = np.unique(
+            cell.astype(np.int64) * len(known.size) + known.of_row,
+            return_index=True,
+            return_inverse=True,
+        )
+        squares, cell = np.square(np.bincount(piece, influence * copies), dtype=float), cell[first]
+        copies = np.ones(len(first), dtype=np.int64)
+    second, fourth = (replace(cells, of_row=cell).sums(squares**k * copies) for k in (1, 2))
+    by_pieces, crossed = cells.total(second), cells.total(second**2)
+    spread = 2 * (crossed - cells.total(fourth)) / by_pieces**2
+    shape = (by_pieces**2 / crossed - 1).clip(min=1)  # the effective number of cells, less 1
+    excess = by_cells / by_pieces - 1
+    p_value = chi_square_tail(shape + excess * np.sqrt(2 * shape / spread), shape)
     chance = (_CHANCE_FOR_TIME if is_time else _CHANCE_FOR_ID) / (n_tests * has_enough.sum())
-    return bool((has_enough & (ratio > _NOTABLE_RATIO) & (p_value < chance)).any())
-
-
-def _null_spread(sample: Sample, influence: Floats, cells: Cells) -> tuple[Floats, Floats]:
-    """The ratio's variance among independent rows, and the effective number of cells less 1."""
-    squares, copies = influence**2, copies_of(sample.rows)
-    of_cells = cells.sums(squares * copies)
-    total, crossed = cells.total(of_cells), cells.total(of_cells**2)
-    own = sum_groups(squares**2 * copies, sample.offsets)
-    return 2 * (crossed - own) / total**2, (total**2 / crossed - 1).clip(min=1)
+    is_notable = 1 + (by_cells - by_pieces) / declared > _NOTABLE_RATIO
+    return bool((has_enough & is_notable & (p_value < chance)).any())

@@ -298,6 +298,15 @@ def test_one_cluster_tests_no_segment():
     assert found["note"].str.contains("too few clusters").all()
 
 
+def test_a_second_source_as_large_as_the_declared_one_gets_the_note():
+    df = users().with_columns(shop_id=pl.int_range(pl.len()) % 97, a=pl.col("a").shuffle(0))
+    effects = pl.Series(np.random.default_rng(0).uniform(-1, 1, 197))
+    df = df.with_columns(pl.col("a") + effects[df["user_id"]])
+    assert note_of(df, cluster="user_id") is None
+    df = df.with_columns(pl.col("a") + effects[df["shop_id"] + 100])
+    assert "share 'shop_id'" in note_of(df, cluster="user_id")
+
+
 def test_the_note_does_not_advise_giving_up_a_cluster_that_the_suspect_cuts_across():
     df = users().with_columns(item=pl.int_range(pl.len()) % 200, pair=pl.int_range(pl.len()) // 2)
     assert "run it again with cluster='user_id'" in note_of(df, cluster="item")
