@@ -1,6 +1,5 @@
 """Metrics as they are typed, such as `fbeta(beta=2)`, and the columns that they become."""
 
-import ast
 import re
 from argparse import ArgumentTypeError
 from collections.abc import Iterable, Sequence
@@ -11,12 +10,12 @@ from polars_eval._inputs.arguments import FurtherColumn
 from polars_eval._inputs.errors import InputError, listing
 from polars_eval._jobs.metric_set import PRESETS, Metrics, as_metric, is_preset
 from polars_eval._metrics.mechanism.declaration import DECLARED, Metric
+from polars_eval._metrics.mechanism.spelling import RULE, parse_metric
 
 # Matches a name, with or without options in parentheses.
 METRIC = r"""[\w@.-]+(?:\s*\((?:'[^']*'|"[^"]*"|[^()'"])*\))?"""
 
 _EXAMPLE = 'as in "roc_auc,fbeta(beta=2)"'
-_WORDS = {"true": True, "false": False}
 
 
 @dataclass(frozen=True)
@@ -28,20 +27,11 @@ class Asked:
 
     @classmethod
     def parse(cls, text: str) -> "Asked":
-        """Parses text such as `fbeta(beta=2)` with Python's parser. Nothing is evaluated."""
-        name, _, options = text.partition("(")
+        """Parses text such as `fbeta(beta=2)`, with an error that argparse can show."""
         try:
-            call = ast.parse(f"f({options or ')'}", mode="eval").body
-            if isinstance(call, ast.Call) and not call.args:
-                given = {each.arg: _literal(each.value) for each in call.keywords if each.arg}
-                if len(given) == len(call.keywords):
-                    return cls(name.strip(), given)
-        except (SyntaxError, ValueError, TypeError, RecursionError, MemoryError):
-            pass
-        raise ArgumentTypeError(
-            f"in {text!r}, give each option once, by name, as a number, word, list or quoted "
-            f"text, {_EXAMPLE}"
-        )
+            return cls(*parse_metric(text))
+        except InputError:
+            raise ArgumentTypeError(f"in {text!r}, {RULE}, {_EXAMPLE}") from None
 
     def __str__(self) -> str:
         options = ",".join(f"{name}={value}" for name, value in self.options.items())
@@ -146,12 +136,3 @@ class MetricColumns:
 def _takes_average(asked: Asked) -> bool:
     """Whether the metric has the option `average`, and the user did not type a value for it."""
     return "average" in DECLARED[asked.name].options and "average" not in asked.options
-
-
-def _literal(node: ast.expr) -> Any:
-    """Reads an option's value. A bare word is text, since nested quotes are awkward in a shell."""
-    if isinstance(node, ast.Name):
-        return _WORDS.get(node.id, node.id)
-    if isinstance(node, ast.List):
-        return [_literal(each) for each in node.elts]
-    return ast.literal_eval(node)

@@ -22,9 +22,9 @@ SHARED = {
 USUAL = {
     "metrics": (
         'A name or `Metric`, a list of them, {column name: metric}, or a preset such as "binary". '
-        "`catalog()` lists the metrics."
+        'A name may carry options, as in "ndcg(k=10)". `catalog()` lists the metrics.'
     ),
-    "metric": "One metric: a name or a `Metric`.",
+    "metric": 'One metric: a name, perhaps with options as in "ndcg(k=10)", or a `Metric`.',
     "level": "How often such an interval should hold the true value.",
     "cluster": (
         "What rows that depend on each other share, such as a user: a column, or several that name "

@@ -20,7 +20,7 @@ from polars_eval._inference.verdict import Margin, gain_bounds, has_target, marg
 from polars_eval._inputs.arguments import checked, flag
 from polars_eval._inputs.errors import InputError, listing
 from polars_eval._jobs.job import Job, verb
-from polars_eval._jobs.metric_set import Metrics
+from polars_eval._jobs.metric_set import Metrics, by_result_name
 from polars_eval._jobs.notes import join_notes
 from polars_eval._jobs.request import Columns, Request
 from polars_eval._messages import arg, kwarg, python
@@ -90,6 +90,7 @@ def compare(
     shared["pred"] = _with_reference(given, shared["pred"], reference)
     design = Design(frame, shared, metrics, approx_bins)
     request, evaluation = design.request, design.evaluation
+    margin = by_result_name(margin, evaluation.members)
     allowed = None if margin is None else margins(margin, evaluation.members)
     method, bootstrap = (
         checked("method", method, CompareMethod),

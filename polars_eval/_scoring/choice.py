@@ -13,6 +13,7 @@ from polars_eval._jobs.metric_set import IntoMetric, as_metric, is_preset
 from polars_eval._messages import Audience
 from polars_eval._metrics.mechanism.custom import declare_custom
 from polars_eval._metrics.mechanism.declaration import BUILT_IN, DECLARED, Declaration, Metric
+from polars_eval._metrics.mechanism.spelling import bare_name, parse_metric
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,9 @@ class MetricChoice:
         """Resolves a name, a metric's function or a `Metric`. The `options` override its own."""
         if isinstance(given, str) and given in DECLARED:
             return cls(given, DECLARED[given], options)
+        if isinstance(given, str) and bare_name(given) in DECLARED:
+            name, spelt = parse_metric(given)
+            return cls(name, DECLARED[name], {**spelt, **options})
         if callable(given) and hasattr(given, "_declaration"):
             return cls(given.__name__, given._declaration, options)
         if is_preset(given):

@@ -9,7 +9,7 @@ import polars as pl
 
 from polars_eval._inputs.columns import Column
 from polars_eval._inputs.errors import InputError, did_you_mean, listing
-from polars_eval._jobs.metric_set import Metrics, is_preset, metric_set
+from polars_eval._jobs.metric_set import Metrics, metric_set, names_metrics
 from polars_eval._jobs.request import MODEL, Columns, ForMetrics, Request
 from polars_eval._messages import arg, python
 from polars_eval._metrics.mechanism.declaration import BUILT_IN, DECLARED, Metric, built_in
@@ -162,7 +162,7 @@ class Recipe:
             if isinstance(item, str) and item in stored:
                 found[item] = stored[item]
                 continue
-            if isinstance(item, str) and item not in DECLARED and not is_preset(item):
+            if isinstance(item, str) and not names_metrics(item):
                 raise InputError(
                     f"The summary has no metric {item!r}.",
                     hints=[did_you_mean(item, stored), f"It holds {listing(stored)}."],

@@ -1,12 +1,11 @@
 """Pairs each model's value in each unit of a report with the reference model's."""
 
-import re
-
 import polars as pl
 
 from polars_eval._formulas.tolerances import ROUNDING
 from polars_eval._inputs.errors import InputError, did_you_mean, listing
 from polars_eval._metrics.mechanism.declaration import DECLARED, Better
+from polars_eval._metrics.mechanism.spelling import bare_name
 from polars_eval.plot._results import (
     Result,
     as_numbers,
@@ -36,7 +35,7 @@ def checked_reference(result: Result, reference: object, unit_keys: list[str]) -
 
 def declared_direction(column: str) -> Better | None:
     """Which way is better, if the column is named after a metric, as "MAE" or "ndcg(k=10)" is."""
-    name = re.split(r"[(@]", column)[0].strip()
+    name = bare_name(column).partition("@")[0]
     declared = DECLARED.get(name) or DECLARED.get(name.lower())
     return declared.better if declared else None
 

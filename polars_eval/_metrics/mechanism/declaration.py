@@ -16,6 +16,7 @@ from polars_eval._inputs.errors import InputError, did_you_mean, listing
 from polars_eval._inputs.predictions import Inputs
 from polars_eval._messages import python
 from polars_eval._metrics.mechanism.families import Family
+from polars_eval._metrics.mechanism.spelling import parse_metric
 
 Better: TypeAlias = Literal["higher", "lower", "zero", "one"]
 ClassWeighting: TypeAlias = Literal["equal", "by size"] | None
@@ -161,11 +162,16 @@ class Metric:
     >>> import polars_eval as pe
     >>> pe.Metric("f1", threshold=0.3)
     Metric('f1', threshold=0.3)
+    >>> pe.Metric("ndcg(k=10)")
+    Metric('ndcg', k=10)
     """
 
     __module__ = "polars_eval"
 
     def __init__(self, name: str, /, **options: Any) -> None:
+        if isinstance(name, str) and name not in DECLARED:
+            name, spelt = parse_metric(name)
+            options = spelt | options
         if not isinstance(name, str) or name not in DECLARED:
             where = python("pe.catalog()", shell="--help") + " lists them all."
             raise InputError(

@@ -7,6 +7,7 @@ import polars as pl
 
 from polars_eval._messages import current_audience
 from polars_eval._metrics.mechanism.declaration import DECLARED, Metric
+from polars_eval._metrics.mechanism.spelling import bare_name
 
 T = TypeVar("T")
 _MAX_ENTRIES = 64
@@ -56,5 +57,6 @@ def _cache_key(value: object) -> Hashable:
 
 def _is_custom_metric(value: object) -> bool:
     if isinstance(value, str):
-        return value in DECLARED and DECLARED[value].is_custom
+        declared = DECLARED.get(value) or DECLARED.get(bare_name(value))
+        return declared is not None and declared.is_custom
     return isinstance(value, Metric) and value._is_custom
