@@ -12,15 +12,19 @@ pairs = pl.DataFrame({"query": query, "doc": doc, "grade": grade})
 
 
 def run(name: str, skill: float) -> pl.DataFrame:
-    scored = pairs.select("query", "doc", pl.Series(name, rng.normal(skill * grade)))
-    return scored.filter(pl.col(name).rank(descending=True).over("query") <= 20)
+    scored = pairs.select("query", "doc", model=pl.lit(name), score=rng.normal(skill * grade))
+    return scored.filter(pl.col("score").rank(descending=True).over("query") <= 20)
 
 
-# Full joins keep the relevant documents that a run did not retrieve.
-results = pairs.filter(pl.col("grade") > 0)
-for each in (run("old", 1.3), run("new", 1.5)):
-    results = results.join(each, on=["query", "doc"], how="full", coalesce=True)
+# The join gives each model a row for every relevant document, even those that it did not retrieve.
+runs = pl.concat([run("old", 1.3), run("new", 1.5)])
+results = pe.join_judgments(runs, pairs.filter(pl.col("grade") > 0), query="query", doc="doc")
 
-given = {"truth": "grade", "per": "query", "metrics": "retrieval"}
-print(pe.table(pe.report(results, pred=["old", "new"], **given)))
-print(pe.table(pe.compare(results, pred="new", reference="old", **given)))
+given = {"truth": "grade", "pred": "score", "metrics": "retrieval"}
+print(pe.table(pe.report(results, by="model", per="query", **given)))
+print(pe.table(pe.compare(results, by="model", per="query", reference="old", **given)))
+
+by_query = pe.report(results, by=["query", "model"], **given)
+chart = pe.plot.differences(by_query, reference="old", metric="ndcg")
+pe.save_html(chart, "search.html", title="The new search against the old")
+print("Saved search.html, which shows the queries that the new search wins and loses.")

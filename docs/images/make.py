@@ -25,6 +25,8 @@ def draw_charts() -> None:
         exec(code, variables)
     for file, name in PICTURES.items():
         variables[name].save(IMAGES / file, scale_factor=2)
+    search = runpy.run_path(str(IMAGES.parents[1] / "examples" / "search.py"))
+    search["chart"].save(IMAGES / "differences.png", scale_factor=1.5)
 
 
 def draw_dashboard() -> None:

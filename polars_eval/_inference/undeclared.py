@@ -24,7 +24,7 @@ from polars_eval._statistics.entries import GROUP, sum_groups
 from polars_eval._statistics.units import CLUSTER, copies_of
 
 # Patterns for a whole name, in lower case.
-ID_NAMES = r".+[_ .-]id|(user|patient|query|question|customer|session|subject)(id)?|qid"
+ID_NAMES = r".+[_ .-]id|(user|patient|query|question|customer|session|subject)(id)?|qid|source_row"
 TIME_NAMES = r"(.+[_ .-])?(date|day|week|timestamp|datetime)|ds|time|.+_at"
 _NUMBERED_TIME_NAMES = ("day", "week", "date", "ds", "timestamp")
 

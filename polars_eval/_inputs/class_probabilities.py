@@ -95,6 +95,7 @@ def classes_of(truth: Column, pred: Column, classes: Sequence[Label] | None) -> 
                 f"make the truth a List too, as in truth=pl.concat_list({truth.name!r})",
                 arrays="make the truth lists too",
             ),
+            *pred.fixes_for_ids,
         )
     names = names_of(pred, classes)
     known = [name if truth.is_text else as_number(name, truth, pred) for name in names]
@@ -129,6 +130,7 @@ def names_of(pred: Column, classes: Sequence[Label] | None) -> list[str]:
             f"is {pred.dtype}",
             "name the class of each position with " + kwarg("classes"),
             shell("use a --class-probability per class"),
+            *pred.fixes_for_ids,
         )
     if isinstance(pred.dtype, pl.Array) and pred.dtype.size != len(given):
         raise pred.error(f"has {pred.dtype.size} values a row", "pass as many " + kwarg("classes"))

@@ -9,7 +9,7 @@ import polars as pl
 from polars.expr.struct import ExprStructNameSpace
 
 from polars_eval._inputs.errors import InputError
-from polars_eval._messages import Words, arg
+from polars_eval._messages import Words, arg, current_audience
 
 IntoColumn: TypeAlias = str | pl.Expr
 
@@ -70,6 +70,14 @@ class Column:
     @property
     def is_nested(self) -> bool:
         return isinstance(self.dtype, pl.Struct | pl.List | pl.Array)
+
+    @property
+    def fixes_for_ids(self) -> list[str]:
+        """A fix that points to `join_judgments`, if this could be a search's List of ids."""
+        [inner, *_] = self.inner_types
+        lists_ids = isinstance(self.dtype, pl.List) and (is_text(inner) or inner.is_integer())
+        can_join = current_audience().medium == "frames"
+        return ["if these are a search's ids, use join_judgments first"] * (lists_ids and can_join)
 
     @property
     def inner_types(self) -> list[Any]:

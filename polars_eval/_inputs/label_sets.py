@@ -71,6 +71,7 @@ class LabelSets:
             raise self._pred.wrong_type(
                 "a score for each label, as a Struct or Array",
                 "pass the model's scores",
+                *self._pred.fixes_for_ids,
                 kind=UnfitPrediction,
             )
         return self._as_array(self._pred)

@@ -37,6 +37,7 @@ def check_type(column: Column) -> None:
             "one label a row here",
             "a multilabel truth works in class_report, and with precision, recall, f1, fbeta, "
             "jaccard, roc_auc, average_precision, accuracy and hamming_loss",
+            *column.fixes_for_ids,
         )
     if not (column.is_text or column.is_boolean or column.is_number):
         raise column.wrong_type("labels: text, Booleans or whole numbers", CAST + " it")

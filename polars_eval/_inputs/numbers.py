@@ -46,8 +46,11 @@ def _refuse_unless_finite(column: Column, *found: float) -> None:
 def score(column: Column) -> pl.Expr:
     """Reads a column of scores, which may be any finite numbers whose order Float64 keeps."""
     if not column.is_number:
+        expected = "scores"
+        if column.fixes_for_ids:  # in the cause, since a preset's note leaves out the fixes
+            expected += " (join_judgments makes them from ranked ids)"
         raise column.wrong_type(
-            "scores", "pass the model's probability or score", kind=UnfitPrediction
+            expected, "pass the model's probability or score", kind=UnfitPrediction
         )
 
     def judge(low: int, high: int) -> None:

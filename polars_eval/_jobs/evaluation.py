@@ -317,7 +317,8 @@ def _require_judgments_of_each(model: Column) -> None:
         if has_null:
             raise model.error(
                 "has nulls, so some judgments count for no model",
-                "give each model its own copy of the judgments with a cross join",
+                "give each model its own copy of the judgments"
+                + python(" with join_judgments", shell=" with a cross join"),
                 "pivot the scores to a column per model",
             )
 

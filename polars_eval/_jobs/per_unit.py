@@ -14,7 +14,7 @@ from polars_eval._inputs.errors import InputError
 from polars_eval._jobs.evaluation import Evaluation, Outcome
 from polars_eval._jobs.notes import NO_NOTE, as_note
 from polars_eval._jobs.request import Columns, Request
-from polars_eval._messages import Message, arg, kwarg
+from polars_eval._messages import Message, arg, kwarg, python
 from polars_eval._statistics.summary import GroupSummary
 from polars_eval._statistics.totals import Max, Min, count
 
@@ -84,8 +84,8 @@ class PerUnit:
                 raise self.columns[0].error(
                     f"has a unit ({unlike[self.keys[0]].min()!r}) whose models differ in their "
                     "number of relevant rows",
-                    "give each model all the judgments, by crossing them with the models "
-                    "before the join",
+                    "give each model all the judgments, "
+                    + python("with join_judgments", shell="by crossing them with the models"),
                 )
 
     def note(self, summary: GroupSummary) -> pl.Expr:

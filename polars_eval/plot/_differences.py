@@ -160,7 +160,7 @@ def differences(
     ]
     if title is None:
         title = f"{label(metric)} against {label(reference)}, by {unit}"
-    panels_chart = style.in_panels(chart, headings, per_row=2 if len(panels) <= 4 else 3)
+    panels_chart = style.in_panels(chart, headings, per_row=2)
     return panels_chart.properties(title=style.heading(title, *remarks))
 
 
@@ -303,7 +303,7 @@ def _drawn(
 
     def text(field: str, weight: Literal["normal", "bold"]) -> alt.Chart:
         beside = alt.Chart().mark_text(
-            align="left", x="width", dx=10, fontSize=11, fontWeight=weight, fill=ink, limit=260
+            align="left", x="width", dx=10, fontSize=11, fontWeight=weight, fill=ink
         )
         lines: alt.Chart = beside.encode(y=y("line"), text=f"{field}:N")
         return lines.transform_filter(f"datum.{field}")

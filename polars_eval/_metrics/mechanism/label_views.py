@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from polars_eval._inputs.label_sets import LabelSets
-from polars_eval._messages import kwarg
+from polars_eval._messages import kwarg, python
 from polars_eval._metrics.mechanism.class_views import OfCounts, Ranked, ranking_table
 from polars_eval._metrics.mechanism.views import Totals
 from polars_eval._statistics.class_table import Counts
@@ -99,6 +99,7 @@ def _label_sets(totals: Totals) -> LabelSets:
             totals.n(totals.rows.stage(pl.any_horizontal(repeats)), "repeated labels") > 0,
             "a label repeats within a list, but lists are read as sets, so order and repeats "
             "are ignored",
+            python("for IOB tags, score their entities with pe.spans"),
             "to score sequences item by item, explode both columns",
         )
     return sets
@@ -221,4 +222,5 @@ def _needs_average(totals: Totals) -> NoReturn:
         "say how to combine them with the metric's option "
         + kwarg("average")
         + ": 'macro', 'micro', 'weighted' or 'samples'",
+        *totals.rows.pred.fixes_for_ids,
     )
