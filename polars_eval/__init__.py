@@ -24,6 +24,8 @@ from polars_eval._monitoring.drift import drift
 from polars_eval._monitoring.monitor import monitor
 from polars_eval._namespace import register as _register
 from polars_eval._page import save_html
+from polars_eval._preparation.join_judgments import join_judgments
+from polars_eval._preparation.spans import spans
 from polars_eval._reports.best_threshold import best_threshold
 from polars_eval._reports.calibration_curve import calibration_curve
 from polars_eval._reports.classes import class_report, confusion_matrix
@@ -77,6 +79,7 @@ __all__ = [
     "drift",
     "gain_curve",
     "intervals",
+    "join_judgments",
     "leaderboard",
     "monitor",
     "naive_scale",
@@ -88,6 +91,7 @@ __all__ = [
     "save_html",
     "score",
     "scorer",
+    "spans",
     "summarize",
     "table",
     "threshold_sweep",
@@ -116,6 +120,8 @@ _register(
     weak_segments,
     disparity,
     naive_scale,
+    join_judgments,
+    spans,
     summarize,
     monitor,
     drift,

@@ -73,6 +73,7 @@ _NEEDS = {
 }
 # These have tests of their own arguments, beside their other tests.
 _ELSEWHERE = {"train_test_split", "with_folds", "cross_predict", "cross_validate", "naive_scale"}
+_ELSEWHERE |= {"join_judgments", "spans"}
 EVALUATING_VERBS = [name for name in VERBS if name not in {*_ELSEWHERE, "dashboard", "table"}]
 
 
