@@ -28,6 +28,8 @@ from polars_eval._monitoring.drift import drift
 from polars_eval._monitoring.monitor import monitor
 from polars_eval._namespace import register as _register
 from polars_eval._page import save_html
+from polars_eval._preparation.join_judgments import join_judgments
+from polars_eval._preparation.spans import spans
 from polars_eval._reports.best_threshold import best_threshold
 from polars_eval._reports.calibration_curve import calibration_curve
 from polars_eval._reports.classes import class_report, confusion_matrix
@@ -82,6 +84,7 @@ __all__ = [
     "fit_calibration",
     "gain_curve",
     "intervals",
+    "join_judgments",
     "leaderboard",
     "monitor",
     "naive_scale",
@@ -95,6 +98,7 @@ __all__ = [
     "save_html",
     "score",
     "scorer",
+    "spans",
     "summarize",
     "table",
     "threshold_sweep",
@@ -128,6 +132,8 @@ _register(
     worst_rows,
     power_analysis,
     naive_scale,
+    join_judgments,
+    spans,
     summarize,
     monitor,
     drift,

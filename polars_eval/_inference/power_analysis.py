@@ -24,7 +24,7 @@ from polars_eval._inputs.arguments import Finite, Fraction, Rule, checked
 from polars_eval._inputs.columns import IntoColumn
 from polars_eval._inputs.errors import InputError
 from polars_eval._jobs.job import Job, verb
-from polars_eval._jobs.metric_set import Metrics
+from polars_eval._jobs.metric_set import Metrics, by_result_name
 from polars_eval._jobs.notes import join_notes, note
 from polars_eval._jobs.request import Columns, ForMetrics
 from polars_eval._messages import arg
@@ -98,7 +98,7 @@ def power_analysis(
     if design.request.long_form and not design.units:
         raise InputError(*CANNOT_PAIR)
     members, power = design.evaluation.members, checked("power", power, _Power)
-    wanted = for_each_metric("diff", diff, members, _NotZero)
+    wanted = for_each_metric("diff", by_result_name(diff, members), members, _NotZero)
     for name, member in members.items():
         if member.metric._declared.depends_on_size and not design.units:
             cause = f"{name!r} depends on the number of rows, and so would the difference to find"
