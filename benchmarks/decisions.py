@@ -49,6 +49,16 @@ def thresholds(trials: int) -> None:
                         f"broken {100 * broken / trials:.1f}, found {100 * len(cuts) / trials:.0f}"
                     )
                 print(f"{name}, {n} rows, weights {weights}: {said[0]}; with level {said[1]}")
+    flat = {"maximize": "recall", "where": pl.col("precision") >= 0.8, "level": 0.95}
+    found = run(
+        pe.best_threshold,
+        lambda: {"y": rng.random(1000) < 0.795, "a": rng.random(1000)},
+        trials,
+        **flat,
+    )
+    passes = found.drop_nulls("threshold")["note"].str.contains("by chance").fill_null(False)
+    broken, silent = 100 * len(passes) / trials, 100 * (~passes).sum() / trials
+    print(f"precision flat at 0.795: broken {broken:.1f}, with no note {silent:.1f}")
 
 
 def power(trials: int) -> None:

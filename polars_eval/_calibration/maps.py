@@ -1,6 +1,6 @@
 """Reads the frame that `fit_calibration` gave, and applies its maps to batches of predictions."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -17,6 +17,8 @@ from polars_eval._messages import arg
 from polars_eval._metrics.calibration import logit
 from polars_eval._statistics.entries import GROUP, Entries
 
+_AS_TEXT = "if the fit was read from text, read codes such as 007 as String"
+
 
 class Maps:
     """The maps of a fit, one for each group and model, with keys of the types that a frame has.
@@ -25,33 +27,18 @@ class Maps:
     """
 
     def __init__(self, fit: pl.DataFrame, keys: Mapping[str, Column]) -> None:
-        self.method = _method_of(fit)
-        parameters, self._keys = PARAMETERS[self.method], keys
-        fitted_by = [name for name in fit.columns if name not in (MODEL, *parameters, "note")]
-        if {*fitted_by} != keys.keys() - {MODEL}:
-            raise InputError(
-                arg("fit")
-                + f" was made by {listing(fitted_by) or 'no column'}, and "
-                + arg("by")
-                + f" names {listing(keys.keys() - {MODEL}) or 'none'}",
-                "pass the same " + arg("by") + " as to fit_calibration()",
-            )
-        for name in fitted_by:  # a key that the frame's type cannot hold matches none of its rows
-            fit = fit.filter(_as_type(fit[name], keys[name].dtype).is_null() == fit[name].is_null())
-        own = [_as_type(fit[name], keys[name].dtype).alias(keys[name].key) for name in fitted_by]
-        self._names = [*(each.name for each in own), MODEL]
-        rows = fit.select(
-            *own,
-            pl.col(MODEL).cast(pl.String),
-            pl.col(parameters).cast(pl.Float64),
-            note=pl.col("note").cast(pl.String) if "note" in fit else None,
-        )
+        self.method, self._keys = _method_of(fit), keys
+        parameters = PARAMETERS[self.method]
+        rows = _with_typed_keys(fit, keys, parameters)
+        self._names = rows.drop(*parameters, "note").columns
         rows = rows.with_columns((pl.struct(self._names).rank("dense") - 1).alias(GROUP))
         rows = rows.sort(GROUP, parameters[0])
+        if rows.n_unique([GROUP, "score"] if self.method == "isotonic" else GROUP) < rows.height:
+            raise InputError(
+                arg("fit") + " has two maps for one group and model", _AS_TEXT, "else keep one"
+            )
         self._groups = rows.unique(GROUP, keep="first", maintain_order=True)
-        if rows.n_unique([GROUP, *["score"] * (self.method == "isotonic")]) < rows.height:
-            raise InputError(arg("fit") + " has two maps for one group and model", "keep one")
-        self._entries = Entries.from_grouped(rows.select(GROUP, *parameters), self._groups.height)
+        self._maps = Entries.from_grouped(rows.select(GROUP, *parameters), self._groups.height)
 
     def check_model(self, model: str | None, pred: Column) -> None:
         """Raises unless there are maps for this model, which suit its type of prediction."""
@@ -59,7 +46,8 @@ class Maps:
         if model is not None and model not in known:
             raise InputError(
                 arg("fit") + f" has no model {model!r}, only {listing(known) or 'nothing'}",
-                f"name the column as it was named there, as in pred={{<that name>: {pred.name!r}}}",
+                "if a column 'model' tells the models apart, add it to " + arg("by"),
+                f"else use the fit's name, as in pred={{<that name>: {pred.name!r}}}",
             )
         if pred.is_nested and self.method != "temperature":
             raise pred.error(
@@ -68,22 +56,27 @@ class Maps:
             )
 
     def apply(self, rows: pl.DataFrame, model: str | None, pred: Column) -> pl.Series:
-        """Calibrates one model's predictions, in rows that hold those and the keys."""
+        """Calibrates one model's predictions, in rows that hold those and the keys.
+
+        It warns of the note of any map that it uses.
+        """
         values, result = _checked_values(rows, pred, self.method), calibrated_type(pred.dtype)
         present = values.is_not_null()
         if not present.any():
             return pl.repeat(None, rows.height, dtype=result, eager=True)
         group = self._group_of(rows.filter(present), model)
+        has_map = self._groups[PARAMETERS[self.method][0]].is_not_null()
+        used = self._groups.select("note", has_map=has_map)[np.unique(group)]
+        for note, is_fitted in used.unique(maintain_order=True).iter_rows():
+            if not is_fitted:
+                warn(f"{pred.name!r} is calibrated to null in some rows: {note or 'no fit'}")
+            elif note:
+                warn(f"The calibration of {pred.name!r} is in doubt: {note}")
         found = pl.Series(self._mapped(values.drop_nulls(), group))
-        is_mapped = self._groups[PARAMETERS[self.method][0]].is_not_null().gather(group)
-        if not is_mapped.all():
-            reasons = self._groups["note"].gather(group).filter(~is_mapped).drop_nulls()
-            warn(f"{pred.name!r} is calibrated to null where it has no fit: {reasons.min()!s}")
-        position = np.full(rows.height, np.nan)
-        position[present.arg_true().filter(is_mapped)] = is_mapped.arg_true()
         if isinstance(result, pl.Struct):
             found = found.arr.to_struct([field.name for field in result.fields])
-        return found.cast(result).gather(pl.Series(position, nan_to_null=True).cast(pl.UInt32))
+        found = pl.select(pl.when(has_map.gather(group)).then(found.cast(result))).to_series()
+        return found.gather(pl.select(pl.when(present).then(present.cum_sum() - 1)).to_series())
 
     def _group_of(self, rows: pl.DataFrame, model: str | None) -> Ints:
         """The number of each row's map. Raises for a group that the fit lacks."""
@@ -99,26 +92,29 @@ class Maps:
                 arg("fit") + f" has no map for {said}",
                 "fit on rows that include that group",
                 "leave its rows out",
-                "if the fit was read from text, read codes such as 007 as String",
+                _AS_TEXT,
             )
         return rows[GROUP].to_numpy()
 
     def _mapped(self, values: pl.Series, group: Ints) -> Floats:
         from scipy.special import expit
 
-        first, *second = (column.to_numpy() for column in self._entries.frame)
+        maps, given = self._maps.frame, values.to_numpy()
         if self.method == "logistic":
+            slope, intercept = maps["slope"].to_numpy(), maps["intercept"].to_numpy()
             logits = pl.select(logit(pl.lit(values))).to_series().to_numpy()
-            return np.asarray(expit(first[group] * logits + second[0][group]))
-        given = values.to_numpy()
+            return np.asarray(expit(slope[group] * logits + intercept[group]))
         if self.method == "temperature":
+            temperature = maps["temperature"].to_numpy()[group]
             if given.ndim == 2:
-                return scaled(given, first[group])
-            return scaled(np.column_stack([1 - given, given]), first[group])[:, 1]
+                return scaled(given, temperature)
+            return scaled(np.column_stack([1 - given, given]), temperature)[:, 1]
+        score, probability = maps["score"].to_numpy(), maps["probability"].to_numpy()
         found, order = np.empty(len(given)), np.argsort(group, kind="stable")
         for rows in np.split(order, np.flatnonzero(np.diff(group[order])) + 1):
-            knots = slice(*self._entries.offsets[group[rows[0]] + np.arange(2)])
-            found[rows] = np.interp(given[rows], first[knots], second[0][knots])
+            own = group[rows[0]]
+            knots = slice(self._maps.offsets[own], self._maps.offsets[own + 1])
+            found[rows] = np.interp(given[rows], score[knots], probability[knots])
         return found
 
 
@@ -136,15 +132,48 @@ def calibrated_type(dtype: pl.DataType) -> pl.DataType:
 
 
 def _method_of(fit: pl.DataFrame) -> Method:
-    """Tells the method of a fit by its columns. The parameters come after any key of their name."""
-    last = [name for name in fit.columns if name != "note"][-1:]
-    fitting = [m for m, names in PARAMETERS.items() if {MODEL, *names} <= {*fit.columns}]
-    if not fitting:
+    """Tells the method of a fit by its columns.
+
+    A key may be named like another method's parameter, so the last such column decides.
+    """
+    for name in reversed(fit.columns):
+        for method, parameters in PARAMETERS.items():
+            if name in parameters and {MODEL, *parameters} <= {*fit.columns}:
+                return method
+    raise InputError(
+        arg("fit") + f" has the columns {listing(fit.columns)}, so it is no calibration",
+        "pass the result of fit_calibration()",
+    )
+
+
+def _with_typed_keys(
+    fit: pl.DataFrame, keys: Mapping[str, Column], parameters: Sequence[str]
+) -> pl.DataFrame:
+    """Selects the fit's keys as the frame has them, and its `model`, parameters and `note`."""
+    fitted_by = [name for name in fit.columns if name not in (MODEL, *parameters, "note")]
+    if {*fitted_by} != keys.keys() - {MODEL}:
         raise InputError(
-            arg("fit") + f" has the columns {listing(fit.columns)}, so it is no calibration",
-            "pass the result of fit_calibration()",
+            arg("fit")
+            + f" was made by {listing(fitted_by) or 'no column'}, and "
+            + arg("by")
+            + f" names {listing(keys.keys() - {MODEL}) or 'none'}",
+            "pass the same " + arg("by") + " as to fit_calibration()",
+            "drop any column that was added to the fit",
         )
-    return max(fitting, key=lambda method: PARAMETERS[method][-1] in last)
+    for name in fitted_by:  # a key that the frame's type cannot hold matches none of its rows
+        typed, given = _as_type(fit[name], keys[name].dtype), fit[name]
+        if (given.dtype.is_numeric() or given.dtype.is_temporal()) and not is_text(typed.dtype):
+            fit = fit.filter(
+                typed.cast(given.dtype, strict=False).eq_missing(given) | typed.dtype.is_float()
+            )
+        else:
+            fit = fit.filter(typed.is_null() == given.is_null())
+    return fit.select(
+        *(_as_type(fit[name], keys[name].dtype).alias(keys[name].key) for name in fitted_by),
+        pl.col(MODEL).cast(pl.String),
+        pl.col(parameters).cast(pl.Float64),
+        note=pl.col("note").cast(pl.String) if "note" in fit else pl.lit(None, pl.String),
+    )
 
 
 def _as_type(key: pl.Series, dtype: pl.DataType) -> pl.Series:

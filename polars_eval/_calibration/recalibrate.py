@@ -2,11 +2,12 @@
 
 from collections.abc import Sequence
 from functools import partial
+from os import PathLike
 from typing import Any
 
 import polars as pl
 
-from polars_eval._calibration.fit import PARAMETERS, Method, fit_calibration, method_for
+from polars_eval._calibration.fit import Method, fit_calibration, method_for
 from polars_eval._calibration.maps import Maps, calibrated_type
 from polars_eval._inputs.arguments import checked
 from polars_eval._inputs.columns import Column, IntoColumn
@@ -39,7 +40,8 @@ def recalibrate(
     """The frame, with each model's repaired probabilities added as `{pred}_calibrated`.
 
     Pass a `fit`, or else `truth` and `folds`. Class probabilities keep their type and fields. A
-    null prediction stays null, and so does one whose group has a null fit, with a warning.
+    null prediction stays null, and so does one whose group has a null fit. The note of a fit that
+    is used becomes a warning.
 
     Parameters
     ----------
@@ -72,6 +74,7 @@ def recalibrate(
         )
     request = Request(frame, pred=pred, by=by)
     keys = request.by | ({MODEL: request.long_form} if request.long_form else {})
+    # For each column to add: the model, which is None in long form, and its prediction.
     models = {
         f"{m or each.pred.name}_calibrated": (m, each.pred) for m, each in request.models.items()
     }
@@ -89,6 +92,10 @@ def recalibrate(
     for argument, value in (for_fit | {"repeats": repeats}).items():
         if value is not None:
             warn(no_effect(argument, arg("fit") + " is already fitted"))
+    if isinstance(fit, str | PathLike):
+        raise InputError(
+            arg("fit") + " must be a frame", "read the file first, as with pl.read_csv()"
+        )
     maps = Maps(as_eager(fit), keys)
 
     def calibrated(model: str | None, column: Column) -> pl.Expr:
@@ -128,7 +135,7 @@ def _cross_fitted(
         "truth": truth.values.alias(truth.name),
         "pred": {model or c.name: c.values.alias(c.name) for model, c in models.values()},
         "by": {name: column.values for name, column in keys.items()},
-        "weight": weight and weight.values.alias(weight.name),
+        "weight": None if weight is None else weight.values.alias(weight.name),
     }
 
     def compute() -> pl.DataFrame:
@@ -136,16 +143,13 @@ def _cross_fitted(
         rows = request.select(whole.lazy()).with_row_index(_ROW).collect().drop_nulls(fold.key)
         if rows[fold.key].n_unique() < 2:
             raise fold.error("has fewer than two folds", "give each fold others to be fitted on")
-        parts, notes = [], set[str]()
+        parts = []
         for own in rows.partition_by(fold.key):
             # The fold stays, with no truth, so that a group with no other rows gets a null fit.
             hidden = pl.when(~pl.col(_ROW).is_in(own[_ROW].implode())).then(truth.values)
             fit = fit_calibration(rows.with_columns(hidden.alias(truth.key)), **given)
-            notes.update(fit.drop_nulls(PARAMETERS[method])["note"].drop_nulls())
             apply = partial(Maps(fit, keys).apply, own)
             parts.append(own.select(_ROW, **{name: apply(*each) for name, each in models.items()}))
-        for note in sorted(notes):
-            warn(f"In the fit for some fold, {note}")
         every = pl.DataFrame(height=whole.height).with_row_index(_ROW)
         added = every.join(pl.concat(parts), _ROW, "left", maintain_order="left")
         return whole.hstack(added.drop(_ROW))

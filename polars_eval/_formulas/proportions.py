@@ -63,20 +63,23 @@ def share_and_size(
         return hits / total, total**2 / row_weight
 
 
-def p_value_above(limit: float, sums: Floats, squares: Floats, next_weight: Floats) -> Floats:
+def p_value_above(
+    limit: float, hits: tuple[Floats, Floats], misses: tuple[Floats, Floats], next_weight: Floats
+) -> Floats:
     """Clopper and Pearson's one-sided p-value for a true proportion of `limit` or less.
 
-    `sums` and `squares` hold the hits' weights and squared weights in their first row, and the
-    misses' in the second. The test adds one miss to those seen, here of the `next_weight`. Each
-    outcome then counts as its effective number of rows, and the odds are scaled by their weights.
+    `hits` and `misses` each hold a total weight and a total squared weight. The test adds one miss
+    to those seen, here of the `next_weight`. Each outcome then counts as its effective number of
+    rows, and the odds are scaled by their weights.
     """
     from scipy.special import betainc
 
-    hits, misses = sums[0], sums[1] + next_weight
+    (hit, hit_squares), (miss, miss_squares) = hits, misses
+    miss, miss_squares = miss + next_weight, miss_squares + next_weight**2
     with np.errstate(divide="ignore", invalid="ignore"):
-        per_hit, per_miss = squares[0] / hits, (squares[1] + next_weight**2) / misses
+        per_hit, per_miss = hit_squares / hit, miss_squares / miss
         share = limit * per_miss / (limit * per_miss + (1 - limit) * per_hit)
-        return np.where(hits > 0, betainc(hits / per_hit, misses / per_miss, share), 1.0)
+        return np.where(hit > 0, betainc(hit / per_hit, miss / per_miss, share), 1.0)
 
 
 def binomial_lower_tail(successes: Floats, failures: Floats, chance: Floats | float) -> Floats:

@@ -32,6 +32,7 @@ from polars_eval._progress import Progress
 
 _NotZero: TypeAlias = Annotated[Finite, Rule("other than 0", bool)]
 _Power: TypeAlias = Annotated[Fraction, Rule("0.5 or more", lambda power: power >= 0.5)]
+_FEW_DISCORDANT = 12  # rows, with the two that the interval adds; our choice
 _COLUMNS = {
     "metric": pl.String,
     "n": pl.Int64,
@@ -46,6 +47,8 @@ class ForPilot(ForMetrics, total=False):
 
     cluster: Columns | None
     counts: IntoColumn | None
+    folds: IntoColumn | None
+    repeats: IntoColumn | None
     per: Columns | None
     if_undefined: float | None
 
@@ -94,7 +97,7 @@ def power_analysis(
     (100, 0.18, 1295)
     """
     shared["pred"] = with_reference(frame, shared, reference)
-    design = Design(frame, shared, metrics, takes_repeats=False)
+    design = Design(frame, shared, metrics)
     if design.request.long_form and not design.units:
         raise InputError(*CANNOT_PAIR)
     members, power = design.evaluation.members, checked("power", power, _Power)
@@ -103,6 +106,12 @@ def power_analysis(
         if member.metric._declared.depends_on_size and not design.units:
             cause = f"{name!r} depends on the number of rows, and so would the difference to find"
             raise InputError(cause, "use a rate or a mean")
+        low, high = member.metric._declared.value_range
+        if abs(wanted.get(name, 0)) > high - low:
+            raise InputError(
+                arg("diff") + f" is {wanted[name]:g}, but {name!r} lies in [{low:g}, {high:g}]",
+                "give it in those units, as 0.02 for two points",
+            )
     pairs, bootstrap = Pairs(design, reference), bootstrap_of(level, DEFAULT_RESAMPLES, 0)
 
     def rows_of(estimator: Estimator, cards: Cards, name: str, progress: Progress) -> pl.DataFrame:
@@ -112,7 +121,11 @@ def power_analysis(
         n_independent, evidence = rows["n"].to_numpy(), estimator.evidence
         if isinstance(evidence, SampledEvidence) and design.cluster and rows["lower"].count():
             clusters = evidence.sample(cards, name, list(cards)).dependence.clusters
-            n_independent = clusters.counts if clusters else n_independent
+            assert clusters is not None
+            counts = pl.DataFrame({"clusters": clusters.counts})
+            n_independent = estimator.over_repeats(counts, {"clusters": pl.min("clusters")})[
+                "clusters"
+            ].to_numpy()
         rows = _with_sizes(rows, n_independent, abs(wanted.get(name, np.nan)), level, power)
         low, high = cards[reference].bounds(name)
         is_beyond = pl.col("detectable").is_null() | (pl.col("detectable") > high - low)
@@ -121,11 +134,8 @@ def power_analysis(
             pl.when(is_beyond & rows["lower"].is_not_null()).then(
                 pl.lit("the pilot is too small to find any difference")
             ),
-            pl.when("is_rough").then(pl.lit("so few are needed that the number is rough")),
+            pl.col("doubt"),
         ]
-        if abs(wanted.get(name, 0)) > high - low:
-            cause = arg("diff") + f" is {wanted[name]:g}, but {name!r} lies in [{low:g}, {high:g}]"
-            raise InputError(cause, "give it in those units, as 0.02 for two points")
         return rows.with_columns(
             detectable=pl.when(~is_beyond).then("detectable"),
             note=join_notes([pl.col("note"), note({name: join_notes(remarks)})]),
@@ -141,7 +151,7 @@ def power_analysis(
 def _with_sizes(
     rows: pl.DataFrame, n_independent: Floats, diff: float, level: float, power: float
 ) -> pl.DataFrame:
-    """Adds `detectable`, `n_needed` and `is_rough` to the pilot's estimates of the difference.
+    """Adds `detectable`, `n_needed` and any `doubt` to the pilot's estimates of the difference.
 
     The variance is read from their intervals, so it allows for all that `compare` does.
     `n_independent` is each group's number of rows, units or clusters.
@@ -163,5 +173,8 @@ def _with_sizes(
     return rows.with_columns(
         detectable=pl.Series(detectable, nan_to_null=True),
         n_needed=pl.Series(np.ceil(needed * n / n_independent)).cast(pl.Int64, strict=False),
-        is_rough=~is_exact & (needed < FEW),
+        doubt=pl.when(pl.Series(is_exact & (discordant * n < _FEW_DISCORDANT)))
+        .then(pl.lit("the models seldom disagree in the pilot, so the sizes are rough"))
+        .when(pl.Series(~is_exact & (needed < FEW)))
+        .then(pl.lit("so few are needed that the number is rough")),
     )

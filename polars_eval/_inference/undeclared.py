@@ -42,7 +42,9 @@ class Suspect:
     Attributes
     ----------
     is_time
-        Whether it is tested in runs of neighbouring values, and `time=` is the remedy.
+        Whether it is tested in runs of neighbouring values.
+    takes_time
+        Whether the verb has a `time=`.
     within
         A column of folds, if this is suspected only where none of its values lies in two of them.
     crosses_clusters
@@ -51,6 +53,7 @@ class Suspect:
 
     column: Column
     is_time: bool
+    takes_time: bool
     within: Column | None = None
     crosses_clusters: bool = False
 
@@ -58,7 +61,9 @@ class Suspect:
         name = self.column.name
         if self.is_time:
             cause = f"rows that are close in {name!r} have similar errors"
-            fix = "if that is when they happened, pass " + kwarg("time", name)
+            fix = "pass long stretches of it, such as its months, as " + kwarg("cluster")
+            if self.takes_time:
+                fix = "if that is when they happened, pass " + kwarg("time", name)
         else:
             cause = f"rows that share {name!r} have similar errors"
             fix = "pass " + kwarg("cluster", name)
@@ -92,14 +97,18 @@ def suspects(
 ) -> list[Suspect]:
     """Selects the unused columns that look like times or ids, and with folds any other key.
 
-    A verb that takes no `time=` tests a date as it would an id.
+    A verb that takes no `time=` first tests a date as it would an id.
     """
 
     def found() -> Iterator[Suspect]:
-        kinds = [(_is_time, takes_time, None)] * (time is None) + [(_is_id, False, None)]
-        for wanted, as_time, within in kinds + [(_is_key, False, fold)] * bool(fold):
+        for name in () if time else request.unnamed(_is_time):
+            column = request.column(exactly(name), "suspect")
+            if not takes_time:
+                yield Suspect(column, is_time=False, takes_time=False)
+            yield Suspect(column, is_time=True, takes_time=takes_time)
+        for wanted, within in [(_is_id, None)] + [(_is_key, fold)] * bool(fold):
             for name in request.unnamed(wanted):
-                yield Suspect(request.column(exactly(name), "suspect"), as_time, within)
+                yield Suspect(request.column(exactly(name), "suspect"), False, takes_time, within)
 
     return list(islice(found(), _MOST_SUSPECTS))
 

@@ -26,9 +26,8 @@ from polars_eval._metrics.mechanism.declaration import oriented
 from polars_eval._statistics.entries import GROUP, spread_groups
 from polars_eval._statistics.gather import for_each_batch, staged
 from polars_eval._statistics.summary import GroupSummary
-from polars_eval._statistics.totals import Sum
 
-_IMPACT, _WRONGNESS, _ROW = "impact", "_wrongness", "_row"
+_IMPACT, _ORDER, _WRONGNESS, _ROW, _OTHER = "impact", "_order", "_wrongness", "_row", "_other"
 _TIED_DIGITS = 8  # impacts are differences of nearly equal values, so later digits are rounding
 
 
@@ -44,14 +43,15 @@ def worst_rows(
 ) -> Pending:
     """The rows that hurt the metric most, worst first, per group and model.
 
-    For a mean loss or a metric of the four counts, such as f1, the frame is read twice and never
-    held in memory. Other metrics hold it, and their impacts are first-order estimates.
+    For a regression metric, a loss or a metric of the four counts, such as f1, the impacts are
+    exact, and the frame is read again for each model but never held in memory. Other metrics hold
+    it, and their impacts are first-order estimates.
 
     Parameters
     ----------
     metric
-        One metric that is smooth in its rows: a loss, a rate, roc_auc or average_precision, but not
-        a median.
+        One metric to which each row adds its part: a loss, a rate, roc_auc or average_precision,
+        but not a median.
     k
         How many rows to give. Among equally bad ones, those furthest on the wrong side of the
         threshold come first.
@@ -61,8 +61,8 @@ def worst_rows(
 
     Returns
     -------
-    The keys, `impact` (how much better the metric would be without that row), and then the frame's
-    other columns.
+    The keys, `impact` (how much better the metric would be without that row, or null if it would be
+    undefined), and then the frame's other columns.
 
     Examples
     --------
@@ -87,30 +87,18 @@ def worst_rows(
     metrics = [each for own in contrasts.values() for each in own]
     if not all(each.has_influence for each in metrics):
         raise no_influence(name, "worst_rows()", "use a mean loss or a rate, such as mae or recall")
-    streams = all(map(_is_of_sums, metrics))
-    wrongness = {model: _wrongness(own[0]) for model, own in contrasts.items()}
+    streams = not any(each.tables for each in metrics)
+    searches = {model: _Search(request, own, k, streams) for model, own in contrasts.items()}
     # The frame's columns travel under private names, so that none is taken for one of ours.
-    others = {f"_other {at}": each for at, each in enumerate(_other_columns(request))}
+    others = {f"{_OTHER} {at}": each for at, each in enumerate(_other_columns(request))}
     columns = {_IMPACT: pl.Float64} | {at: request.source_schema[n] for at, n in others.items()}
 
     def finish(source: pl.LazyFrame, summary: GroupSummary) -> pl.DataFrame:
         own = (exactly(each).alias(at) for at, each in others.items())
         rows = source.select(*request.selected, *own).with_row_index(_ROW)
-        worst: dict[str | None, pl.DataFrame] = {}
-
-        def take(batch: pl.DataFrame) -> None:
-            batch = _with_groups(batch, summary)
-            for model, compared in contrasts.items():
-                impacts = _exact_impacts if streams else partial(_estimated_impacts, request)
-                found = impacts(batch, summary, compared)
-                found = found.select(GROUP, _ROW, *columns, wrongness[model].alias(_WRONGNESS))
-                worst[model] = _top(pl.concat([worst.get(model, found.clear()), found]), k)
-
-        take(rows.clear().collect() if streams else rows.collect())
-        if streams:
-            for_each_batch(rows, take)
-        parts = [(m, _where_defined(name, contrasts[m], summary, worst[m])) for m in contrasts]
-        return request.assemble(summary.frame, parts)
+        parts = [(model, search.worst(rows, summary)) for model, search in searches.items()]
+        defined = [(m, _where_defined(name, contrasts[m], summary, part)) for m, part in parts]
+        return request.assemble(summary.frame, defined)
 
     def compute() -> pl.DataFrame:
         source = frame if streams else frame.collect().lazy()
@@ -118,6 +106,53 @@ def worst_rows(
 
     schema = {others.get(at, at): dtype for at, dtype in request.schema(columns).items()}
     return Pending(compute, pl.Schema(schema))
+
+
+class _Search:
+    """Finds the `k` worst rows of each group for one metric, or for the first of two."""
+
+    def __init__(
+        self, request: Request, metrics: Sequence[BoundMetric], k: int, streams: bool
+    ) -> None:
+        self._request, self._metrics, self._k, self._streams = request, metrics, k, streams
+        self._wrongness = _wrongness(metrics[0])
+
+    def worst(self, rows: pl.LazyFrame, summary: GroupSummary) -> pl.DataFrame:
+        """Reads the rows, in batches if it streams, and keeps the worst so far."""
+        if not self._streams:
+            return self._top(self._judged(rows.collect(), summary))
+        found = self._judged(rows.clear().collect(), summary)
+
+        def take(batch: pl.DataFrame) -> None:
+            nonlocal found
+            found = self._top(pl.concat([found, self._judged(batch, summary)]))
+
+        for_each_batch(rows, take)
+        return found
+
+    def _judged(self, rows: pl.DataFrame, summary: GroupSummary) -> pl.DataFrame:
+        """Keeps the rows that count, with their GROUP, their impact, and what orders them."""
+        rows, first = _with_groups(rows, summary), self._metrics[0]
+        if self._streams:
+            rows = _exact_impacts(rows, summary, self._metrics)
+        else:
+            rows = _estimated_impacts(self._request, rows, summary, self._metrics)
+        # A row without which the metric is undefined is all that it rests on, for good or bad.
+        better = first.declared.better
+        ideal = max(oriented(better, end) for end in first.declared.value_range)
+        is_ideal = summary.values.select(oriented(better, first.value) >= ideal).to_series()
+        if_undefined = pl.when(is_ideal.gather(rows[GROUP])).then(-np.inf).otherwise(np.inf)
+        order = pl.col(_IMPACT).round_sig_figs(_TIED_DIGITS).fill_null(if_undefined)
+        own = pl.selectors.starts_with(_OTHER)
+        return rows.select(
+            GROUP, _ROW, _IMPACT, own, order.alias(_ORDER), self._wrongness.alias(_WRONGNESS)
+        )
+
+    def _top(self, rows: pl.DataFrame) -> pl.DataFrame:
+        """Keeps each group's worst rows, in order. Only the few near the top are sorted."""
+        rows = rows.filter(pl.col(_ORDER) >= pl.col(_ORDER).top_k(self._k).min().over(GROUP))
+        rows = rows.sort(_ORDER, _WRONGNESS, _ROW, descending=[True, True, False])
+        return rows.filter(pl.int_range(pl.len()).over(GROUP) < self._k)
 
 
 def _other_columns(request: Request) -> list[str]:
@@ -132,18 +167,19 @@ def _other_columns(request: Request) -> list[str]:
         return expr.meta.undo_aliases().meta.eq(exactly(name))
 
     others = [name for name in request.source_schema if not is_key(name)]
-    for name in request.by.keys() & others:
+    if shadowed := request.by.keys() & others:
         raise InputError(
-            arg("by") + f" makes a key named {name!r}, like a column of the frame",
+            arg("by") + f" makes a key named {min(shadowed)!r}, like a column of the frame",
             "give the key another name, with alias()",
         )
-    check_no_clash([MODEL, _IMPACT], others)
+    if MODEL in others:
+        raise InputError(
+            f"The frame has a column {MODEL!r}, and the result would add another",
+            "if it tells the models apart, add it to " + arg("by"),
+            "else rename it",
+        )
+    check_no_clash([_IMPACT], others)
     return others
-
-
-def _is_of_sums(metric: BoundMetric) -> bool:
-    """Whether the metric reads only sums, from which a row can be taken away exactly."""
-    return not metric.tables and all(isinstance(total, Sum) for total in metric.totals.values())
 
 
 def _wrongness(metric: BoundMetric) -> pl.Expr:
@@ -174,13 +210,14 @@ def _gain(metric: BoundMetric, before: pl.Expr, after: pl.Expr) -> pl.Expr:
 def _exact_impacts(
     rows: pl.DataFrame, summary: GroupSummary, metrics: Sequence[BoundMetric]
 ) -> pl.DataFrame:
-    """Adds the impacts to the rows that count, by taking each row out of its group's sums."""
+    """Adds the impacts to the rows that count, by taking each row out of its group's totals."""
     rows = staged(summary.plan, rows.lazy()).filter(metrics[0].rows.counted).collect()
 
     def impact(metric: BoundMetric) -> pl.Series:
         whole = summary.values.select(*metric.totals, _before=metric.value)[rows[GROUP]]
-        own = rows.with_columns(**{name: t.inputs[0] for name, t in metric.totals.items()})
-        without = whole.with_columns(whole[name] - own[name] for name in metric.totals)
+        without = rows.hstack(whole).with_columns(
+            total.without(pl.col(name)).alias(name) for name, total in metric.totals.items()
+        )
         return without.select(_gain(metric, pl.col("_before"), metric.value)).to_series()
 
     first, *second = map(impact, metrics)
@@ -201,14 +238,6 @@ def _estimated_impacts(
     gains = oriented(better, before - influences) - oriented(better, before)
     impact = gains[0] - np.sum(gains[1:], axis=0)
     return rows.with_columns(pl.Series(_IMPACT, impact, nan_to_null=True))
-
-
-def _top(rows: pl.DataFrame, k: int) -> pl.DataFrame:
-    """Keeps each group's `k` worst rows, in order. Only the few near the top are sorted."""
-    impact = pl.col(_IMPACT).round_sig_figs(_TIED_DIGITS).fill_null(-np.inf)
-    rows = rows.filter(impact >= impact.top_k(k).min().over(GROUP))
-    rows = rows.sort(impact, _WRONGNESS, _ROW, descending=[True, True, False])
-    return rows.filter(pl.int_range(pl.len()).over(GROUP) < k)
 
 
 def _where_defined(

@@ -23,11 +23,14 @@ class Pending(NamedTuple):
 
 
 def row_verb(plan: Callable[Concatenate[pl.LazyFrame, P], pl.LazyFrame | Pending]) -> Verb[P]:
-    """Makes a verb from a function of a LazyFrame. The verb accepts any kind of frame."""
+    """Makes a verb from a function of a LazyFrame. The verb accepts any kind of frame.
+
+    The named levels of a pandas index become columns, so that the result keeps them.
+    """
 
     @functools.wraps(plan)
     def run(frame: Frame, *args: P.args, **kwargs: P.kwargs) -> pl.LazyFrame | pl.DataFrame:
-        planned = plan(as_lazy(frame, [args, kwargs]), *args, **kwargs)
+        planned = plan(as_lazy(frame), *args, **kwargs)
         if isinstance(frame, pl.LazyFrame):
             return deferred(*planned) if isinstance(planned, Pending) else planned
         return planned.compute() if isinstance(planned, Pending) else planned.collect()

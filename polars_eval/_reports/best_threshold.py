@@ -11,7 +11,7 @@ from polars_eval._inputs.columns import IntoColumn, as_expr
 from polars_eval._inputs.errors import InputError
 from polars_eval._jobs.job import Job, verb
 from polars_eval._jobs.metric_set import IntoMetric, Metrics, as_metric
-from polars_eval._jobs.notes import join_notes, note
+from polars_eval._jobs.notes import as_note, join_notes, note
 from polars_eval._jobs.repeats import Repeats
 from polars_eval._jobs.request import ForScores, Request
 from polars_eval._jobs.score_series import ScoreSeries
@@ -21,7 +21,7 @@ from polars_eval._metrics.mechanism.binding import reason_over_counts
 from polars_eval._metrics.mechanism.declaration import Metric
 from polars_eval._reports.goal import Goal
 from polars_eval._reports.held_out import held_out, held_out_in_repeats
-from polars_eval._reports.limits import Limit, limits_in, note_if_narrow
+from polars_eval._reports.limits import Constraint, unmet
 from polars_eval._reports.threshold_sweep import (
     DEFAULT_METRICS,
     add_metric,
@@ -102,11 +102,11 @@ def best_threshold(
             )
             request.column(folds, "folds")  # raises if it is not one valid column
             folds = pl.when(fold.is_not_null()).then(pl.struct(fold=fold, repeat=repeat))
-    limits: list[Limit] = []
 
     def own_weight(series: ScoreSeries) -> dict[str, pl.Expr]:
+        """The field from which bounds on the constraint get their squared weights."""
         weight = series.totals.rows.weight
-        return {OWN_WEIGHT: weight} if limits and weight is not None else {}
+        return {} if where is None or weight is None else {OWN_WEIGHT: weight}
 
     sweeper = Sweeper(
         request, thresholds=thresholds, cost=cost, folds=folds, extra_fields=own_weight
@@ -130,23 +130,29 @@ def best_threshold(
             column_of(name)
         _check_constraint(where, {"threshold": pl.Float64, **sweep_columns(shown, sweeper)})
         needed |= shown.keys()  # a selector may read any of them
-        limits += limits_in(where, shown, strict=level is not None)
-    if (level := checked("level", level, Fraction | None)) and not limits:
-        request.ignore("level", arg("where") + " sets no limit on a proportion")
+    constraint, level = Constraint(where, shown), checked("level", level, Fraction | None)
+    if level:
+        constraint.check_can_hold()
+        if not constraint.limits:
+            request.ignore("level", arg("where") + " sets no limit on a proportion")
     if objective == "threshold" and folds is not None:
         raise InputError(
             "A threshold has no held-out value", "optimise a metric", "leave out " + arg("folds")
         )
     values = sweep_values(shown, sweeper)
     goal = Goal(objective, minimize is not None, where, {n: values[n] for n in needed & {*values}})
-    goal = replace(goal, limits=limits, level=level) if level else goal
+    goal = replace(goal, limits=constraint.limits, level=level) if level else goal
     is_cost_ignored = cost is not None and maximize is minimize is None
 
     def rows_of(series: ScoreSeries, entries: Entries) -> pl.DataFrame:
         counts = sweeper.counts(series, entries)
         best = per_group(goal.best(counts), entries.n_groups).with_row_index(GROUP)
-        notes = [_notes(goal, shown, per_group(goal.diagnose(counts), entries.n_groups))]
-        notes += [] if level else note_if_narrow(limits, best)
+        diagnosis = per_group(goal.diagnose(counts), entries.n_groups)
+        notes = [_notes(goal, shown, diagnosis, unmet(best, level))]
+        if level:
+            notes += constraint.notes_if_by_chance(counts, best, level)
+        else:
+            notes += constraint.notes_if_narrow(best)
         if is_cost_ignored:
             cheapest = replace(goal, objective="cost", lower_is_better=True).best(counts)
             notes.append(_note_if_cheaper(best, per_group(cheapest, entries.n_groups)))
@@ -222,7 +228,9 @@ def _check_constraint(where: pl.Expr, columns: dict[str, Any]) -> None:
         )
 
 
-def _notes(goal: Goal, shown: dict[str, Metric], diagnosis: pl.DataFrame) -> pl.Expr:
+def _notes(
+    goal: Goal, shown: dict[str, Metric], diagnosis: pl.DataFrame, if_unmet: Message
+) -> pl.Expr:
     """Words each group's note: why no threshold was chosen, or what is odd about the chosen one."""
     defined, both_classes = (pl.lit(diagnosis[name]) for name in ("defined", "both_classes"))
     threshold = pl.col("threshold")
@@ -240,7 +248,7 @@ def _notes(goal: Goal, shown: dict[str, Metric], diagnosis: pl.DataFrame) -> pl.
         .when(~defined)
         .then(pl.lit(f"{goal.objective}: undefined at every threshold"))
         .when(threshold.is_null())
-        .then(pl.lit("no threshold meets the constraint" + " so surely" * bool(goal.limits)))
+        .then(as_note(if_unmet))
         .otherwise(
             join_notes([warning, note({n: reason_over_counts(m) for n, m in shown.items()})])
         )

@@ -53,6 +53,13 @@ class Total(ABC):
         The derivative is None if a small change of weights does not move the value.
         """
 
+    def without(self, total: pl.Expr) -> pl.Expr:
+        """Takes one row out of its group's `total`, in a frame that has both.
+
+        An extreme stays as it is, since the next one is not known.
+        """
+        return total
+
     def value(self, total: pl.Expr) -> pl.Expr:
         """Extracts the number that a formula gets from the stored total."""
         return total
@@ -76,6 +83,9 @@ class Sum(Total):
 
     def linearised(self, rows: Entries, *inputs: Floats) -> tuple[Floats, Floats | None]:
         return rows.weighted_sums(*inputs), inputs[0]
+
+    def without(self, total: pl.Expr) -> pl.Expr:
+        return total - self.inputs[0]
 
     def value(self, total: pl.Expr) -> pl.Expr:
         return total.cast(pl.Float64)
@@ -192,6 +202,12 @@ class Covariance(Total):
         covariance = rows.weighted_sums(x) / total
         x -= spread_groups(covariance, rows.offsets)
         return covariance, x / spread_groups(total, rows.offsets)
+
+    def without(self, total: pl.Expr) -> pl.Expr:
+        part = total.struct.field
+        kept = 1 - (1.0 if self.weight is None else self.weight) / part("weight")
+        product = (self.values - part("x")) * (self.others - part("y"))
+        return self.from_value((part("covariance") - product * (1 - kept) / kept) / kept)
 
     def value(self, total: pl.Expr) -> pl.Expr:
         return total.struct.field("covariance")

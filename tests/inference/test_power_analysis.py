@@ -66,12 +66,36 @@ def test_units_are_counted_with_per_and_rows_with_cluster():
     )
 
 
+def test_repeats_add_nothing_and_folds_double_the_size():
+    df, asked = (
+        errors(400).with_columns(fold=pl.col("row") % 5),
+        {**AB, "metrics": "mae", "diff": 0.03},
+    )
+    twice = pl.concat(df.with_columns(repeat=n) for n in range(2))
+    plain = pe.power_analysis(df.drop("fold"), **asked, cluster="row")
+    found = pe.power_analysis(twice, **asked, cluster="row", folds="fold", repeats="repeat")
+    assert found["n", "n_needed"].row(0) == (
+        400,
+        pytest.approx(2 * plain["n_needed"].item(), rel=0.01),
+    )
+
+
 @pytest.mark.parametrize(
     ("df", "asked", "note", "has_size"),
     [
         (errors(50).with_columns(b="a"), {}, "no variation", False),
         (errors(200), {"diff": 0.5}, "number is rough", True),
         (errors(200), {"metrics": ["mae", "rmse"], "diff": {"rmse": 0.1}}, "no number", False),
+        (passes(500, 1), {"metrics": "accuracy"}, "seldom disagree", True),
+        (pl.concat([errors(50).with_columns(repeat=n) for n in (0, 1)]), {}, "repeats=", True),
+        (
+            errors(500).with_columns(
+                pl.col("a") + pl.col("row") // 50 % 3, date=pl.col("row").cast(pl.Date)
+            ),
+            {},
+            "months, as cluster=",
+            True,
+        ),
         (passes(5, 1), {"metrics": "accuracy"}, "too small to find any", True),
     ],
 )

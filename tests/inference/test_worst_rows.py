@@ -41,7 +41,7 @@ def f1(y, p, **given):
         ("rmse", sk.root_mean_squared_error, -1, 1e-9),
         ("f1", f1, 1, 1e-9),
         ("roc_auc", sk.roc_auc_score, 1, 0.04),
-        ("r2", sk.r2_score, 1, 0.04),
+        ("r2", sk.r2_score, 1, 1e-9),
     ],
 )
 def test_impact_is_the_gain_from_leaving_the_row_out(metric, score, sign, tolerance, weight):
@@ -70,6 +70,30 @@ def test_planted_wrong_labels_come_first(metric):
     planted = df.filter(y=0)["id"].head(5).to_list()
     df = df.with_columns(y=pl.col("y") + pl.col("id").is_in(planted)).sort("id")
     assert pe.worst_rows(df, **YP, metric=metric, k=5)["id"].to_list() == planted
+
+
+@pytest.mark.parametrize("metric", ["pearson", "r2", "explained_variance"])
+def test_one_wild_truth_has_its_whole_impact(metric):
+    df = rows().with_columns(
+        y=pl.when(pl.col("id") == 50).then(1e5).otherwise(pl.col("p") + pl.col("q") / 9)
+    )
+    whole, rest = (
+        pe.report(each, **YP, metrics=metric)[metric].item()
+        for each in (df, df.filter(pl.col("id") != 50))
+    )
+    found = pe.worst_rows(df, **YP, metric=metric, k=1)
+    assert found["id", "impact"].row(0) == (50, pytest.approx(rest - whole, rel=1e-4))
+
+
+@pytest.mark.parametrize(("score", "place"), [(0.1, 0), (0.9, 3)])
+def test_the_only_positive_comes_first_if_it_is_missed(score, place):
+    df = pl.DataFrame({"y": [0, 1, 0, 0], "p": [0.2, score, 0.8, 0.3]})
+    assert pe.worst_rows(df, **YP, metric="recall")["y", "impact"].row(place) == (1, None)
+
+
+def test_a_pandas_index_tells_which_rows_they_are():
+    found = pe.worst_rows(rows().to_pandas().set_index("id"), **YP, metric="mae")
+    assert found["id"].to_list() == pe.worst_rows(rows(), **YP, metric="mae")["id"].to_list()
 
 
 def test_among_many_classes_ties_go_to_the_least_likely_truth():
@@ -108,9 +132,9 @@ def test_a_group_where_the_metric_is_undefined_has_no_rows_and_a_warning():
     ("change", "asked", "message"),
     [
         ({"impact": 1}, {}, "has a column 'impact'"),
-        ({"model": 1}, {}, "has a column 'model'"),
+        ({"model": 1}, {}, "add it to `by`"),
         ({}, {"by": pl.col("id") % 2}, "makes a key named 'id'"),
-        ({}, {"metric": "median_ae"}, "not a smooth function"),
+        ({}, {"metric": "median_ae"}, "cannot be traced"),
         ({}, {"metric": "regression"}, "names 3 metrics"),
         ({}, {"k": 0}, "`k` must be"),
         ({"p": float("nan")}, {}, "'p' holds NaN"),

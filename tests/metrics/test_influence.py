@@ -44,7 +44,7 @@ def test_influence_is_the_derivative_by_the_weight_times_the_weight(case):
     df = rows_for(case)
     found = sample_of(df, case.metric, truth=case.truth, weight="w")
     if not found.has_influence:
-        with pytest.raises(pe.InputError, match="not a smooth function"):
+        with pytest.raises(pe.InputError, match="cannot be traced"):
             pe.intervals(df, truth=case.truth, pred="p", metrics=case.metric, method="delta")
         return
     expected = by_differences(df, case.metric, case.truth)

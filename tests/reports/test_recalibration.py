@@ -160,6 +160,20 @@ def test_awkward_rows_get_a_note(y, p, notes):
         assert note in found if note else found is None, method
 
 
+def test_the_note_of_a_fit_is_a_warning_where_it_is_used():
+    df = overconfident().with_columns(y=pl.col("y") & (pl.col("g") == 0))
+    fit = pe.fit_calibration(df, **YP, by="g", method="isotonic")
+    assert pe.recalibrate(df.filter(g=0), pred="p", fit=fit, by="g")["p_calibrated"].max() > 0
+    with pytest.warns(UserWarning, match="in doubt: only one class"):
+        pe.recalibrate(df, pred="p", fit=fit, by="g")
+
+
+def test_a_key_is_not_rounded_to_match():
+    fit = pe.fit_calibration(overconfident().with_columns(g=1.5), **YP, by="g")
+    with pytest.raises(pe.InputError, match="has no model"):
+        pe.recalibrate(overconfident().filter(g=1), pred="p", fit=fit, by="g")
+
+
 def test_a_group_with_a_null_fit_gets_nulls_and_a_warning():
     df = overconfident().with_columns(y=pl.col("y") & (pl.col("g") == 0))
     fit = pe.fit_calibration(df, **YP, by="g")

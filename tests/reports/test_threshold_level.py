@@ -105,10 +105,29 @@ def test_without_a_level_a_note_says_when_the_constraint_is_met_narrowly():
 
 def test_too_few_positives_promise_nothing():
     found = pe.best_threshold(scores(40), **YP, where=RECALL >= 0.9, level=0.95)
-    assert found.select("threshold", "note").row(0) == (
-        None,
-        "no threshold meets the constraint so surely",
+    assert found["threshold"].item() is None
+    assert "with a confidence of 0.95; use more rows" in found["note"].item()
+
+
+def test_the_note_advises_a_level_only_where_one_can_be_had():
+    def note(where):
+        return pe.best_threshold(scores(), **YP, where=where, maximize="precision")["note"].item()
+
+    assert note(RECALL.is_between(0.9, 1)).endswith("pass level=0.95")
+    assert note(pl.all_horizontal(RECALL >= 0.9, FPR < 0.9)).endswith("pass level=0.95")
+    assert note((RECALL >= 0.9) & (pl.col("fp") < 500)).endswith("leave it more room")
+    assert note(RECALL >= 1).endswith("leave it more room")
+
+
+def test_a_precision_that_stays_just_short_of_its_limit_seldom_passes_without_a_note():
+    rng, trial = np.random.default_rng(0), np.repeat(np.arange(300), 1000)
+    df = pl.DataFrame(
+        {"trial": trial, "p": rng.random(len(trial)), "y": rng.random(len(trial)) < 0.795}
     )
+    asked = {"maximize": "recall", "where": PRECISION >= 0.8, "level": 0.95}
+    found = pe.best_threshold(df, **YP, by="trial", **asked).drop_nulls("threshold")
+    is_noted = found["note"].str.contains("perhaps by chance").fill_null(False)
+    assert (~is_noted).sum() <= 0.07 * 300 < is_noted.sum()
 
 
 @pytest.mark.parametrize(

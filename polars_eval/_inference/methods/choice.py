@@ -166,5 +166,5 @@ class RowMethods:
 
 def no_influence(name: str, needed_by: Words, *fixes: Words) -> InputError:
     """The error for a metric whose rows have no influence values, such as a median."""
-    cause = f"{name!r} is not a smooth function of its rows, as " + needed_by + " needs"
+    cause = f"{name!r} cannot be traced to single rows, as " + needed_by + " needs"
     return InputError(cause, *fixes)
