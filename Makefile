@@ -34,7 +34,7 @@ lint: $(VENV)/.dev
 
 docs: $(VENV)/.dev
 	$(BIN)/python docs/generate_metrics.py > docs/metrics.md
-	$(BIN)/python docs/generate_verbs.py > docs/verbs.md
+	$(BIN)/python docs/generate_reference.py
 	$(BIN)/python docs/generate_stubs.py > polars_eval/_metrics/__init__.pyi
 
 site: $(VENV)/.site

@@ -1,7 +1,7 @@
 """How often the curves' bands, and the calibration metrics' intervals, cover the true value.
 
 Run `python benchmarks/bands.py [--trials 1000] [bands] [metrics]`.
-It prints the tables of docs/calibration.md.
+It prints tables of docs/validation.md.
 """
 
 import argparse

@@ -1,7 +1,7 @@
 """Whether thresholds keep their promise, test sizes have their power, and `worst_rows` streams.
 
 Run `python benchmarks/decisions.py [--trials 1000] [PART ...]`, with any of the parts memory,
-thresholds and power. It prints figures for docs/thresholds.md and docs/uncertainty.md.
+thresholds and power. It prints figures for docs/validation.md.
 """
 
 import argparse

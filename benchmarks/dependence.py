@@ -1,7 +1,7 @@
 """Whether intervals and tests hold for large samples, dependent rows, arms and uneven groups.
 
 Run `python benchmarks/dependence.py [--trials 1000] [PART ...]`, with any of the parts delta, time,
-segments, disparity, arms, note and weights. It prints percentages for docs/uncertainty.md.
+segments, disparity, arms, note and weights. It prints percentages for docs/validation.md.
 """
 
 import argparse

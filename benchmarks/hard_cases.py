@@ -1,7 +1,7 @@
 """Coverage and width where intervals are hard to get right, beside the method that "auto" avoids.
 
 Run `python benchmarks/hard_cases.py [--trials 1000] [auc] [ece] [ks] [macro] [counts] [noted]`.
-It prints tables of docs/uncertainty.md.
+It prints tables of docs/validation.md.
 """
 
 import argparse

@@ -1,7 +1,7 @@
 """Whether cross-validation invents winners, with models that are really refitted in each fold.
 
 Run `python benchmarks/selection.py [--trials 1000] [compare] [leaderboard]`.
-It prints the tables of docs/model-selection.md.
+It prints tables of docs/validation.md.
 """
 
 import argparse

@@ -1,7 +1,7 @@
 """How often intervals cover the true value, and how often tests raise an alarm.
 
 Run `python benchmarks/simulation.py [--trials 1000] [intervals] [compare] [segments]`.
-It prints the tables of docs/uncertainty.md.
+It prints tables of docs/validation.md.
 """
 
 import argparse

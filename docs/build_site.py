@@ -27,7 +27,8 @@ def stage() -> None:
     """Copies the pages into one folder, with the examples that they link to as pages."""
     shutil.rmtree(SOURCE, ignore_errors=True)
     shutil.copytree(ROOT / "docs", SOURCE, ignore=shutil.ignore_patterns("*.py", "__pycache__"))
-    home = (ROOT / "README.md").read_text(encoding="utf-8").replace("](docs/", "](")
+    home = (ROOT / "README.md").read_text(encoding="utf-8")
+    home = home.replace("](docs/", "](").replace('src="docs/', 'src="')
     (SOURCE / "index.md").write_text(home, encoding="utf-8")
     for page in SOURCE.glob("*.md"):
         text = page.read_text(encoding="utf-8").replace("](../README.md", "](index.md")

@@ -1,27 +1,24 @@
-"""Two simple forecasts of eight weeks' made-up sales, over items of very different sizes."""
+"""Is the new forecast better, and when does it fail? The sales are synthetic.
 
-import numpy as np
+Run: python examples/demand_forecast.py
+"""
+
 import polars as pl
 
 import polars_eval as pe
 
-rng = np.random.default_rng(0)
-item, day = np.indices((60, 112)).reshape(2, -1)
-demand = rng.lognormal(3, 1, 60)[item] * np.where(day % 7 >= 5, 1.4, 1.0)
-sales = pl.DataFrame({"item": item, "day": day, "weekday": day % 7, "sold": rng.poisson(demand)})
-history, ahead = sales.filter(pl.col("day") < 56), sales.filter(pl.col("day") >= 56)
+demand = pe.datasets.demand()
+history, backtest = demand.filter(pl.col("new").is_null()), demand.drop_nulls("new")
 
-levels, sold = [0.1, 0.5, 0.9], pl.col("sold")
-forecasts = history.group_by("item", "weekday").agg(
-    last_seen=sold.last(),
-    weekday_mean=sold.mean(),
-    bands=pl.struct(sold.quantile(level).alias(f"q{level}") for level in levels),
-)
+# Scaled errors let items of very different sizes count alike.
 scales = pe.naive_scale(history, truth="sold", time="day", by="item", season=7)
-ahead = ahead.join(forecasts, on=["item", "weekday"]).join(scales, on="item", how="left")
+backtest = backtest.join(scales, on="item", how="left")
 
-given = {"truth": "sold", "per": "item"}
-rivals = {"pred": "weekday_mean", "reference": "last_seen"}
-points = pe.compare(ahead, **rivals, metrics=["mase", "rmsse"], time="day", **given)
-print(pe.table(points))
-print(pe.table(pe.report(ahead, pred="bands", quantiles=levels, metrics="quantile", **given)))
+scoring = {"truth": "sold", "per": "item"}
+rivals = {"pred": "new", "reference": "naive"}
+print(pe.table(pe.compare(backtest, **scoring, **rivals, metrics=["mase", "rmsse"], time="day")))
+
+bands = {"pred": {"new": pl.struct("q10", "q50", "q90")}, "quantiles": [0.1, 0.5, 0.9]}
+print(pe.table(pe.report(backtest, **scoring, **bands, metrics="quantile")))
+
+print(pe.table(pe.report(backtest, **scoring, pred="new", metrics="bias", by="promotion")))

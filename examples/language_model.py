@@ -1,6 +1,5 @@
-"""Exact match, perplexity and a pass@k leaderboard. The answers are made up."""
+"""Exact match, perplexity and a pass@k leaderboard. The answers are synthetic."""
 
-import numpy as np
 import polars as pl
 
 import polars_eval as pe
@@ -32,18 +31,7 @@ print(
 )
 print(answers.eval.report(truth="reference", pred="answer", metrics="exact_match", by="task"))
 
-# Ten samples of each of 100 coding questions, from each of three models.
-rng = np.random.default_rng(0)
-model, question, _ = np.indices((3, 100, 10)).reshape(3, -1)
-margin = np.array([-1.5, -0.1, 0.0])[model] - rng.normal(0, 2, 100)[question]
-samples = pl.DataFrame(
-    {
-        "model": np.array(["small", "medium", "large"])[model],
-        "question": question,
-        "passed": rng.logistic(margin) > 0,
-    }
-)
-pass_at_5 = pe.Metric("pass_at_k", k=5)
-print(
-    pe.table(pe.leaderboard(samples, pred="passed", by="model", per="question", metric=pass_at_5))
-)
+# Five samples of each of 120 questions, from each of three models.
+samples = pe.datasets.questions()
+board = pe.leaderboard(samples, pred="passed", by="model", per="question", metric="pass_at_k(k=3)")
+print(pe.table(board))

@@ -1,4 +1,4 @@
-"""Made-up taggers: one that scores six tags of an article, and two that mark named entities."""
+"""Synthetic taggers: one that scores six tags of an article, and two that mark named entities."""
 
 import numpy as np
 import polars as pl

@@ -1,5 +1,6 @@
 """The manual's code runs and prints what the manual says, and so do the examples."""
 
+import inspect
 import re
 import runpy
 from pathlib import Path
@@ -11,6 +12,7 @@ import polars_eval as pe
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+REFERENCE = ["verbs", "plots", "functions", "options"]
 CODE_AND_OUTPUT = re.compile(r"^```python\n(.*?)^```\n(?:\s*^```text\n(.*?)^```)?", re.M | re.S)
 
 
@@ -42,15 +44,26 @@ def test_an_example(script, capsys):
     ("script", "function", "stored"),
     [
         ("generate_metrics.py", "page", "docs/metrics.md"),
-        ("generate_verbs.py", "page", "docs/verbs.md"),
+        *(("generate_reference.py", name, f"docs/{name}.md") for name in REFERENCE),
         ("generate_stubs.py", "stubs", "polars_eval/_metrics/__init__.pyi"),
     ],
 )
 def test_a_generated_file_is_up_to_date(script, function, stored):
     generated = runpy.run_path(str(ROOT / "docs" / script))[function]()
-    assert (ROOT / stored).read_text(encoding="utf-8") == generated, (
-        f"python docs/{script} > {stored}"
-    )
+    assert (ROOT / stored).read_text(encoding="utf-8") == generated, "run `make docs`"
+
+
+def test_the_reference_has_every_public_name():
+    pages = [ROOT / "docs" / f"{name}.md" for name in ["metrics", *REFERENCE]]
+    text = "".join(page.read_text(encoding="utf-8") for page in pages)
+    called = {f"pe.{name}" for name in pe.__all__ if inspect.isfunction(getattr(pe, name))}
+    called -= {f"pe.{name}" for name in pe.catalog()["name"] if f"`{name}`" in text}
+    called |= {f"pe.plot.{name}" for name in pe.plot.__all__}
+    called |= {f"pe.datasets.{name}" for name in pe.datasets.__all__}
+    assert [name for name in called if f"```py\n{name}(" not in text] == []
+    classes = [name for name in pe.__all__ if inspect.isclass(getattr(pe, name))]
+    methods = [f"Summary.{name}" for name in dir(pe.Summary) if not name.startswith("_")]
+    assert [name for name in classes + methods if f"### {name}\n" not in text] == []
 
 
 def test_the_gallery_has_every_chart_and_the_site_every_page():

@@ -57,6 +57,12 @@ def fit_calibration(
     The keys; `slope` and `intercept`, or rows of `score` and `probability`, or `temperature`; and
     `note`, which says why they are null or should be doubted.
 
+    Notes
+    -----
+    With one class, or classes that the scores separate, a logistic fit is null. A probability of
+    exactly 0 or 1 that is wrong weighs heavily in it, and gets a note. An isotonic map is linear
+    between its rows, and flat beyond them. "temperature" serves one probability too.
+
     Examples
     --------
     >>> import polars as pl, polars_eval as pe

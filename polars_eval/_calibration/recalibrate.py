@@ -58,6 +58,10 @@ def recalibrate(
     method
         As for `fit_calibration`.
 
+    Notes
+    -----
+    The keys of a fit that was read from text, such as CSV, are cast to the frame's types.
+
     Examples
     --------
     >>> import polars as pl, polars_eval as pe

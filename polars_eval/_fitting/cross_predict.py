@@ -90,6 +90,42 @@ def cross_predict(
     RuntimeError
         If a model fails. It names the model and the fold, and has the model's error as its cause.
 
+    Notes
+    -----
+    If the positive class is known, a model's column holds:
+
+    - for a classifier, the probability of that class, even if it has a threshold of its own, in
+      which case a warning names the `threshold` to evaluate it with;
+    - for a binary classifier without `predict_proba`, its `decision_function`, signed so that
+      higher means positive; evaluate it with `threshold=0`;
+    - for any other classifier, 1.0 where `predict` gives that class, and otherwise 0.0;
+    - for an outlier detector, its `decision_function`, signed likewise. The outliers are the class
+      -1, or else the rarer one; if that has over 40% of the rows, a warning asks for -1 and 1. With
+      a -1/1 truth and no `positive`, the column holds `predict`.
+
+    Otherwise a classifier gives a Struct with a field for each class, named by the label as text. A
+    class that a fold's training rows lack has probability 0 there. Any other estimator gives
+    `predict`.
+
+    No feature may use the truth, and feature expressions are evaluated before the split. A text
+    vectorizer gets its one feature as a plain column. LightGBM ends the process on a Polars column
+    that is no plain number, so such features are refused. Pass categories with
+    `features_as="pandas"`, without which integer categories become plain numbers.
+
+    A function needs no scikit-learn. It returns a value for each test row, or a DataFrame with a
+    column for each class; for several labels or targets, it may return a list for each row, or a
+    matrix. An estimator takes such a truth only if it gives one prediction a row, as a survival
+    model does. `features`, `features_as`, `weight` and `positive` are for estimators, and each
+    draws a warning if no model can use it.
+
+    A number as `cv` is not stratified. In a fold column, null means "training only", and each fold
+    trains within its own repeat. Pairs may be row numbers or Boolean masks, and no row may be on
+    both sides. A splitter that would ignore `group` is refused, and a pair that parts a group draws
+    a warning.
+
+    Threads speed up models that release the GIL, as most compiled ones do, but not pure Python.
+    Keep `n_jobs=1` to reproduce a model that draws on a process-wide random state.
+
     Examples
     --------
     >>> import polars as pl

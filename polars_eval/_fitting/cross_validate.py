@@ -85,6 +85,11 @@ def cross_validate(
     A row for each `model`, `train_size`, `repeat`, `fold` and `metric`, with `n_train`, the
     scores `train` and `test`, `fit_seconds`, and a `note` that says why a score is null.
 
+    Notes
+    -----
+    On the same folds, the scores equal those of scikit-learn's `cross_validate` with
+    `return_train_score=True`. A training size that loses a class is refused before any fit.
+
     Examples
     --------
     >>> import polars as pl

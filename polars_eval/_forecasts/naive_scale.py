@@ -70,6 +70,23 @@ def naive_scale(
     the history is flat (but for rounding) or no longer than `season`; and `n`, the number of
     values.
 
+    Notes
+    -----
+    Times may be dates, datetimes, numbers, pandas periods, or periods such as `2024 Q1`, `2024-W09`
+    and the integer `202403`. Other text serves if it starts with the year, or counts up without a
+    gap, as `d_12` does. A null time is an error. A history is flat if it moves by at most 6e-14 of
+    its largest value, or 5e-7 in Float32.
+
+    A series' step is its median distance between rows, and a gap is a distance of about two steps
+    or more. These draw no warning:
+
+    - months, month ends and local days across daylight saving, which are within a quarter of the
+      step;
+    - weekends, nights or a weekly closing day, unless `season` counts the closed times, as 7 does
+      for five business days;
+    - holidays among business days, with `season=1`;
+    - irregular events, or a series that lacks rows at more than half of its steps.
+
     Examples
     --------
     >>> import polars as pl, polars_eval as pe

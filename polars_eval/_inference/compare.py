@@ -77,13 +77,24 @@ def compare(
     `upper` bound, the two-sided `p_value`, `p_adjusted` (Holm's, over the result's rows), `method`,
     `n` and `note`.
 
+    Notes
+    -----
+    Models that never differ get a p-value of 1. A verdict goes by its own interval; where it is
+    "better" but `p_adjusted` is not under 1 − `level`, a note says so.
+
+    With `paired=False`, the interval combines the arms' own two, which for a proportion gives
+    Newcombe's. With `cluster` or `time`, arms that share their clusters or times get the delta
+    method over both, so that what they share cancels. Arms that share few times, as before and
+    after a release, are taken to be independent. Counts and sums are refused, since the arms differ
+    in size.
+
     Examples
     --------
     >>> import polars as pl, polars_eval as pe
-    >>> df = pl.DataFrame({"y": [1] * 10, "old": [1] * 4 + [0] * 6, "new": [1] * 10})
-    >>> found = df.eval.compare(truth="y", pred="new", reference="old", metrics="accuracy")
-    >>> found.select("model", "diff", pl.col("p_value").round(5), "method").row(0)
-    ('new', 0.6, 0.03125, 'mcnemar')
+    >>> payments = pe.datasets.payments()  # synthetic
+    >>> found = payments.eval.compare(truth="fraud", pred="new", reference="old", metrics="roc_auc")
+    >>> found.select(pl.col("diff", "lower", "upper").round(3)).row(0)
+    (0.045, 0.036, 0.053)
     """
     given = Request(frame, pred=shared["pred"], by=shared.get("by"))
     _check_pairing(given, flag("paired", paired), method, shared.get("per"))

@@ -62,13 +62,23 @@ def disparity(
     `max_group` (values of `across`; structs, if it names several columns) and `note`. With `level`,
     `lower` and `upper` follow `diff`, and `p_value` stands before `note`.
 
+    Notes
+    -----
+    Several columns in `across` give their combinations. The bounds hold for all pairs of groups at
+    once, by Šidák's rule, and `p_value` is Cochran's χ² test. Both take the groups to be
+    independent. Without `level`, a metric that holds its rows, such as a median, gets no note on
+    chance.
+
+    The three criteria equal fairlearn's `demographic_parity_difference` (or, as `ratio`,
+    `demographic_parity_ratio`), `equal_opportunity_difference` and `equalized_odds_difference`.
+
     Examples
     --------
     >>> import polars as pl, polars_eval as pe
-    >>> df = pl.DataFrame({"sex": list("ffmm"), "y": [1, 1, 1, 1], "p": [1, 0, 1, 1]})
-    >>> found = df.eval.disparity(truth="y", pred="p", metrics="recall", across="sex")
-    >>> found.select("diff", "ratio", "min_group").row(0)
-    (0.5, 0.5, 'f')
+    >>> payments = pe.datasets.payments()  # synthetic
+    >>> gap = payments.eval.disparity(truth="fraud", pred="new", metrics="recall", across="country")
+    >>> gap.select("min_group", pl.col("diff").round(3)).row(0)
+    ('BR', 0.459)
     """
     level = checked("level", level, Fraction | None)
     if cluster is not None and level is None:

@@ -66,10 +66,10 @@ def intervals(
     Examples
     --------
     >>> import polars as pl, polars_eval as pe
-    >>> df = pl.DataFrame({"y": [1] * 263, "p": [1] * 81 + [0] * 182})
-    >>> found = df.eval.intervals(truth="y", pred="p", metrics="recall")
-    >>> found.select(pl.col("value", "lower", "upper").round(4), "method").row(0)
-    (0.308, 0.2553, 0.3662, 'wilson')
+    >>> payments = pe.datasets.payments()  # synthetic
+    >>> found = payments.eval.intervals(truth="fraud", pred="new", metrics="recall")
+    >>> found.select(pl.col("value", "lower", "upper").round(3), "method").row(0)
+    (0.459, 0.437, 0.481, 'wilson')
     """
     design = Design(frame, shared, metrics, approx_bins)
     cards = design.evaluation.scorecards()

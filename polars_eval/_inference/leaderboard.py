@@ -82,13 +82,18 @@ def leaderboard(
     `could_be_best` as often as `level` says. `after_selection`, on the first row, is the winner's
     value, corrected for having been picked as the best: the number to quote.
 
+    Notes
+    -----
+    In long form, the column of models must be named `model`. Under another name each model is alone
+    in its group, and a note says so.
+
     Examples
     --------
-    >>> import polars as pl, polars_eval as pe
-    >>> df = pl.DataFrame({"y": 1, "a": [1, 1, 0] * 20, "b": [0, 1, 1] * 19 + [0] * 3, "c": 0})
-    >>> found = df.eval.leaderboard(truth="y", pred=["c", "b", "a"], metric="accuracy")
-    >>> found.select("model", "rank", "could_be_best").rows()
-    [('a', 1, True), ('b', 2, True), ('c', 3, False)]
+    >>> import polars_eval as pe
+    >>> samples = pe.datasets.questions()  # synthetic
+    >>> board = samples.eval.leaderboard(pred="passed", by="model", per="question", metric="mean")
+    >>> board.select("model", "could_be_best").rows()
+    [('large', True), ('medium', True), ('small', False)]
     """
     design = Design(frame, shared, metric)
     request, evaluation = design.request, design.evaluation

@@ -87,14 +87,18 @@ def power_analysis(
     with that power at this size), `n_needed` (the whole size that finds `diff`) and `note`. The
     sizes count rows, or with `per` its units.
 
+    Notes
+    -----
+    The variance is read from the pilot's own interval, so it allows for pairing, weights, `cluster`
+    and `folds`.
+
     Examples
     --------
-    >>> import polars as pl, polars_eval as pe
-    >>> df = pl.DataFrame({"y": 1, "old": [0, 1, 1, 1, 1] * 20, "new": [1, 0, 1, 1, 1] * 20})
-    >>> asked = {"truth": "y", "pred": "new", "reference": "old", "metrics": "accuracy"}
-    >>> found = df.eval.power_analysis(**asked, diff=0.05)
-    >>> found.select("n", pl.col("detectable").round(2), "n_needed").row(0)
-    (100, 0.18, 1295)
+    >>> import polars_eval as pe
+    >>> pilot = pe.datasets.payments().head(2000)  # synthetic
+    >>> rivals = {"truth": "fraud", "pred": "new", "reference": "old"}
+    >>> pilot.eval.power_analysis(**rivals, metrics="roc_auc", diff=0.01)["n_needed"].item()
+    21301
     """
     shared["pred"] = with_reference(frame, shared, reference)
     design = Design(frame, shared, metrics)

@@ -81,13 +81,40 @@ def weak_segments(
     `upper` bound, `p_adjusted` (one-sided; Benjamini and Hochberg's, per group and model), `n`
     and `note`.
 
+    Notes
+    -----
+    Each value is a level in a column of text or Booleans, or of at most 10 numbers. Other numbers
+    and durations are cut at their quintiles, and times of day into hours. Dates take the shortest
+    of hour, day, week, month, quarter and year that gives at most 24 periods, with most rows in
+    periods of `min_rows` or more. Null and NaN are a level each. Untested segments come last.
+
+    The test depends on the metric:
+
+    - A proportion gets Fisher's exact test, with weights on the effective counts.
+    - A mean of row losses takes the variance of all rows, with a lognormal tail for their skew.
+    - Any other gets a t test, with the larger of the segment's own variance and that of random
+      segments of its size, less the difference that size alone causes.
+
+    With `cluster`, each variance is multiplied by its design effect, which needs a metric with
+    influence values. The bounds are not adjusted for having picked the worst, and except for
+    proportions they err on the wide side.
+
+    Values over different classes are not comparable. So a segment whose truth lacks a class of the
+    rest is not tested for a macro average or balanced_accuracy. For a weighted average, mcc and
+    cohen_kappa, that holds when the classes that it lacks make up over 10% of the rest. Merge rare
+    classes, or use accuracy.
+
+    Metrics that depend on the number of rows are refused: counts, sums, max_error, ndcg, a `k` that
+    counts rows, and a formula of your own that changes when all four counts double.
+
     Examples
     --------
     >>> import polars as pl, polars_eval as pe
-    >>> df = pl.DataFrame({"os": ["ios", "web"] * 40, "y": 1, "p": [1, 1, 0, 1] * 20})
-    >>> found = df.eval.weak_segments(truth="y", pred="p", metric="accuracy", over="os")
-    >>> found.filter(pl.col("p_adjusted") < 0.05).select("segment", "value", "rest_value").rows()
-    [('os = ios', 0.5, 1.0)]
+    >>> payments = pe.datasets.payments()  # synthetic
+    >>> over = ["country", "device"]
+    >>> found = payments.eval.weak_segments(truth="fraud", pred="new", metric="recall", over=over)
+    >>> found.filter(pl.col("p_adjusted") < 0.05)["segment"].to_list()
+    ['country = BR']
     """
     design = Design(
         frame, {**shared, "counts": counts, "cluster": cluster}, metric, takes_repeats=False

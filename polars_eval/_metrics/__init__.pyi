@@ -231,6 +231,8 @@ def brier_discrimination(pred: str | Expr, *, truth: str | Expr, weight: str | E
 
     brier = brier_miscalibration − brier_discrimination + the baseline's brier.
 
+    It holds every row in memory.
+
     Parameters
     ----------
     pred
@@ -259,6 +261,9 @@ def brier_miscalibration(pred: str | Expr, *, truth: str | Expr, weight: str | E
     This is the miscalibration term of the CORP decomposition (Dimitriadis, Gneiting and Jordan).
     The fit also follows noise, so even a calibrated model scores above 0.
 
+    Class probabilities are fitted each against the rest, and add up as in brier. It holds every row
+    in memory.
+
     Parameters
     ----------
     pred
@@ -285,6 +290,8 @@ def calibration_intercept(pred: str | Expr, *, truth: str | Expr, weight: str | 
     """The shift of logit(p) that best fits the truth; below 0, predictions are too high.
 
     The slope is held at 1. Probabilities are clipped to [`eps`, 1 − `eps`].
+
+    As for calibration_slope, class probabilities need `positive`, and it holds every row in memory.
 
     Parameters
     ----------
@@ -315,6 +322,9 @@ def calibration_slope(pred: str | Expr, *, truth: str | Expr, weight: str | Expr
     """Slope of the logistic fit of the truth on logit(p); below 1, predictions are too extreme.
 
     Probabilities are clipped to [`eps`, 1 − `eps`].
+
+    A clipped probability that is wrong weighs heavily; raise `eps` to see how much. Class
+    probabilities need `positive`. It holds every row in memory.
 
     Parameters
     ----------

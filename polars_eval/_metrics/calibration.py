@@ -51,6 +51,9 @@ def calibration_slope(rows: Probabilities, *, eps: Epsilon = EPS) -> pl.Expr:
     """Slope of the logistic fit of the truth on logit(p); below 1, predictions are too extreme.
 
     Probabilities are clipped to [`eps`, 1 − `eps`].
+
+    A clipped probability that is wrong weighs heavily; raise `eps` to see how much. Class
+    probabilities need `positive`. It holds every row in memory.
     """
     return _logistic(rows, fit_slope, "slope", eps)
 
@@ -65,6 +68,8 @@ def calibration_intercept(rows: Probabilities, *, eps: Epsilon = EPS) -> pl.Expr
     """The shift of logit(p) that best fits the truth; below 0, predictions are too high.
 
     The slope is held at 1. Probabilities are clipped to [`eps`, 1 − `eps`].
+
+    As for calibration_slope, class probabilities need `positive`, and it holds every row in memory.
     """
     return _logistic(rows, fit_intercept, "intercept", eps)
 
@@ -75,6 +80,9 @@ def brier_miscalibration(rows: Probabilities) -> pl.Expr:
 
     This is the miscalibration term of the CORP decomposition (Dimitriadis, Gneiting and Jordan).
     The fit also follows noise, so even a calibrated model scores above 0.
+
+    Class probabilities are fitted each against the rest, and add up as in brier. It holds every row
+    in memory.
     """
     value = brier_score(rows) - _isotonic(rows, "within")
     if rows.explains:
@@ -90,6 +98,8 @@ def brier_discrimination(rows: Probabilities) -> pl.Expr:
     """How far the Brier score, after an isotonic recalibration, lies below the baseline's.
 
     brier = brier_miscalibration − brier_discrimination + the baseline's brier.
+
+    It holds every row in memory.
     """
     return _isotonic(rows, "between")
 

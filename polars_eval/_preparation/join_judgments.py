@@ -74,6 +74,33 @@ def join_judgments(
     -------
     The run's columns, and then the judgments' others. No other name may be in both frames.
 
+    Notes
+    -----
+    Both frames are held in memory, even if they are lazy.
+
+    - A judged query that the run lacks is kept, with nothing retrieved. The run's columns are null
+      there, so keep segments in the judgments if this can happen. An empty or null ranking also
+      means that nothing was retrieved.
+    - A query with no judgment, or a null List of them, is dropped, as in trec_eval.
+    - An empty List of relevant ids is a judged query with nothing relevant. If nothing was
+      retrieved either, it has one row with a null document.
+    - A retrieved document with no judgment has a null grade, or 0 if the judgments only list the
+      relevant ones.
+    - A null id is an error. If the frames have no query in common, or no document in 20 queries or
+      more, a warning says that the ids may be spelt differently.
+
+    A score or a grade can have one value in every query too, as in a run of one result each, and
+    filling it would turn misses into hits. So these columns are never filled, with Booleans
+    counting as numbers:
+
+    - In the run, `score` and `rank`. If no number varies within a query, also floats, and numbers
+      with one value in all; and every number, if there is no float, `score` or `rank`.
+    - In the judgments, numbers with one value in all. If no number varies within a query, every
+      number; and if there is none, that rule applies to the other columns.
+
+    If a segment might be among the columns that stay unfilled, a warning says to move it to the
+    other frame.
+
     Examples
     --------
     >>> import polars as pl, polars_eval as pe

@@ -50,6 +50,13 @@ def spans(frame: Frame, *, truth: IntoColumn, pred: Columns) -> pl.LazyFrame | p
     tokens from 0; under the name of the truth and of each model, whether it has the span, or null
     where its List is null; and the frame's other columns.
 
+    Notes
+    -----
+    A tag with no type, such as "B", gives a span whose type is empty. Lists of unequal length, a
+    null tag and any other tag are errors that name the row, and a column with a name that the
+    result needs is an error too. Each span repeats the frame's other columns, so first drop wide
+    ones that you do not need.
+
     Examples
     --------
     >>> import polars as pl, polars_eval as pe

@@ -73,14 +73,28 @@ def best_threshold(
         The column that numbers the repeats of a cross-validation. One threshold is chosen for all,
         and the counts, the cost and `held_out` are means over them.
 
+    Notes
+    -----
+    Without `level`, a note appears when the constraint could slip on new data by over a twentieth
+    of the room between its limit and 0 or 1.
+
+    With `level`, each proportion must meet its limit at Clopper and Pearson's one-sided bound, and
+    several share 1 − `level` equally. Weights are sampling weights, and the bound allows for a
+    heavy row that has not turned up yet. A precision can stay just short of its limit over many
+    thresholds, of which one may then pass by chance. So a note says when no threshold also passes a
+    test that is ten times as strict.
+
+    Rows with a null fold count in the best row, but not in `held_out`. With `repeats`, each repeat
+    holds out its folds by itself.
+
     Examples
     --------
     >>> import polars as pl, polars_eval as pe
-    >>> df = pl.DataFrame({"y": [0, 1, 0, 1], "p": [0.1, 0.25, 0.5, 1.0]})
-    >>> sure = pl.col("precision") >= 0.9
-    >>> best = df.eval.best_threshold(truth="y", pred="p", maximize="recall", where=sure)
-    >>> best.select("threshold", "precision", "recall").row(0)
-    (0.75, 1.0, 0.5)
+    >>> payments = pe.datasets.payments()  # synthetic
+    >>> goal = {"maximize": "precision", "where": pl.col("recall") >= 0.8, "level": 0.95}
+    >>> best = payments.eval.best_threshold(truth="fraud", pred="new", **goal)
+    >>> best.select(pl.col("threshold", "recall", "precision").round(3)).row(0)
+    (0.106, 0.815, 0.372)
     """
     if maximize is not None and minimize is not None:
         raise InputError(

@@ -53,6 +53,12 @@ def calibration_curve(
     counts
         How many independent rows each row stands for, in place of `weight`. `n` counts those.
 
+    Notes
+    -----
+    A bin's `n` leaves out rows of weight 0. The band of an isotonic block is also bounded by those
+    of its neighbours. The metric `ece` has uniform bins by default, as is usual and so that it
+    streams.
+
     Examples
     --------
     >>> import polars as pl, polars_eval as pe

@@ -41,6 +41,15 @@ def roc_curve(
     counts
         How many independent rows each row stands for, in place of `weight`.
 
+    Notes
+    -----
+    Tied scores are one step.
+
+    The band bounds `tpr` at the row's `fpr`. It is Wilson's interval for `tpr` and how far the
+    curve moves within the margin of `fpr`, added in squares. So it is wider than the interval at a
+    fixed threshold, which `intervals` gives. Nothing is resampled, and it works with `approx_bins`
+    and on Dask too. Weights are sampling weights, and those that look like counts draw a warning.
+
     Examples
     --------
     >>> import polars as pl, polars_eval as pe
@@ -66,6 +75,11 @@ def pr_curve(
 
     At +inf nothing is flagged, so precision is null. With `level`, `lower` and `upper` bound
     `precision` at each row's `recall`. See `roc_curve`.
+
+    Notes
+    -----
+    The band is made as that of `roc_curve` is, for the false positives per positive. It is never
+    narrower than Wilson's interval for `precision`.
     """
     request = Request(frame, **counts_as_weight(shared, counts), approx_bins=approx_bins)
     axes = {"recall": _metric("recall"), "precision": _metric("precision")}

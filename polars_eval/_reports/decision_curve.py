@@ -41,6 +41,11 @@ def decision_curve(
     harm
         What it costs to use the model on one row, in true positives.
 
+    Notes
+    -----
+    The package dcurves also flags a probability that equals the threshold, so the two differ at
+    such a threshold. To judge a yes-or-no test, cast it to 0 and 1.
+
     Examples
     --------
     >>> import polars as pl, polars_eval as pe

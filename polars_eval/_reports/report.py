@@ -64,6 +64,34 @@ def report(
     The keys, `n`, `n_missing`, `n_positive` (if a metric needs a positive class), a column per
     metric, and `note`, which says why a value is null.
 
+    Notes
+    -----
+    A list may mix presets and metrics. A metric's column has its name, unless the list has that
+    metric more than once: then each column is named as you wrote it. The presets are:
+
+    - "regression": mae, rmse and r2.
+    - "binary": roc_auc, average_precision, log_loss, brier, accuracy, precision, recall,
+      specificity and f1.
+    - "multiclass": accuracy, balanced_accuracy, macro f1 and mcc.
+    - "retrieval": ndcg at 10, average_precision, reciprocal_rank and recall_at_k at 100, all by the
+      rules of `retrieval=True`.
+    - "quantile": crps, coverage, interval_width, interval_score and mae.
+
+    The baseline is fitted on all of a group's rows that have a truth and a weight. It predicts:
+
+    - for decisions, the majority class whatever the threshold, or in a tie the negative or lowest;
+    - for probabilities and ranking, the class shares;
+    - for mae, wape, mape and pinball, the matching quantile, for mape weighted by 1 / |truth|;
+    - for forecasts of quantiles, the truth's own quantiles;
+    - for max_error the middle of the range, and for rmsle the mean on the log scale;
+    - for other regression metrics, the mean.
+
+    Another constant may beat that for median_ae, smape, huber, f1, fbeta, jaccard and your own
+    metrics, and the note says so where you name them. A constant that a metric cannot take, such as
+    0 for poisson_deviance, gives null in that group alone.
+
+    A group with no usable rows has a row of nulls here, and no rows in a curve.
+
     Examples
     --------
     >>> import polars as pl, polars_eval as pe

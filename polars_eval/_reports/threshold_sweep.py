@@ -45,6 +45,11 @@ def threshold_sweep(
     The keys, `threshold`, `tp`, `fp`, `fn`, `tn`, `flag_rate`, a column per metric, and the
     weighted total `cost` if asked.
 
+    Notes
+    -----
+    Each row equals the metrics at that row's threshold. A gain is a negative cost, and a column of
+    costs may be null only in rows that cannot incur it.
+
     Examples
     --------
     >>> import polars as pl, polars_eval as pe

@@ -36,6 +36,15 @@ def score(
     The value, or None if it is undefined. What a report would note about a value is a warning.
     Several targets give the mean of their values, which is undefined if any of those is.
 
+    Notes
+    -----
+    A frame's columns are matched to classes by name.
+
+    Several targets are averaged as with scikit-learn's `multioutput="uniform_average"`. Two frames
+    of them are matched by name if they have the same names, and otherwise by position. A missing
+    value leaves its row out for that target only, and `scale` may be a matrix like the truth.
+    max_error, sse and forecasts of quantiles take one target at a time.
+
     Examples
     --------
     >>> import polars_eval as pe

@@ -66,6 +66,25 @@ def scorer(metric: IntoMetric, **options: Any) -> Scorer:
     **options
         The metric's options, such as `positive` or `threshold`.
 
+    Notes
+    -----
+    A scorer and `cross_validate` ask an estimator in the same way. A regressor is always asked for
+    `predict`, and a classifier is asked:
+
+    - by a regression metric, for `predict`;
+    - by a decision metric, for `predict`; with `threshold`, for `predict_proba`, or else
+      `decision_function`;
+    - by a ranking metric, for `decision_function`, or else `predict_proba`, which comes first for
+      three or more classes and with `average`;
+    - by a probability metric, for `predict_proba`.
+
+    If a classifier has no scores at all, its labels stand in for them, with a warning. roc_auc and
+    ks of two classes need no `positive`, whatever the labels. Metadata routing works.
+
+    To an outlier detector, the outliers are the class -1, or else the rarer of two. A scorer sees
+    only the rows that it scores, so code the truth as -1 and 1 if outliers may be the majority
+    there. It warns if 0 or False is taken for the outliers while the detector flags the others.
+
     Examples
     --------
     >>> import polars_eval as pe

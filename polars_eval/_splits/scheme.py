@@ -70,6 +70,11 @@ class Scheme(ABC):
             The values of the `stratify` column, if `X` lacks it.
         groups
             The values of the `group` column, if `X` lacks it or the scheme names none.
+
+        Notes
+        -----
+        Missing groups are one group. If `X` has the `group` column, a fold that parts the `groups`
+        draws a warning. Metadata routing and `lightgbm.cv` work too.
         """
         repeats = self._repeats_of_arrays(X, y, groups)
         return (folds.rows(fold) for folds in repeats for fold in range(len(folds)))

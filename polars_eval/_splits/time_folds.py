@@ -38,6 +38,11 @@ class TimeFolds(Scheme):
         The length of the training period, which is unlimited by default. A block that begins at
         `start` trains on `start - gap - window <= time < start - gap`.
 
+    Notes
+    -----
+    Dates count as whole days, so `test_size="1mo"` gives calendar months when the data ends on a
+    month's last day.
+
     Examples
     --------
     >>> import polars as pl

@@ -80,6 +80,20 @@ def train_test_split(
     -------
     train, test
 
+    Notes
+    -----
+    With several `stratify` columns, a class is a combination of their values, and null is a value.
+    A numeric or temporal column with more than 10 distinct values is binned into deciles, unless it
+    looks like class ids: at most 1,000 whole numbers, of which three quarters or more repeat. To
+    decide for yourself, cast it to String or pass your own bins.
+
+    The nulls of `group` are one group. Splits by group take at most 2,000 strata, and are slowest
+    when a tiny test set is drawn from very many groups. A `seed` beside `time` draws a warning.
+
+    A pandas frame or an Arrow table gives Polars frames with all its columns. Values that Polars
+    has no type for are kept as Python objects. Repeated names are numbered and a named index is
+    dropped, each with a warning; call `reset_index()` first to keep it.
+
     Examples
     --------
     >>> import polars as pl
@@ -136,6 +150,11 @@ def with_folds(
         them as its `groups`.
     name
         The new column's name.
+
+    Notes
+    -----
+    A fold column means "train on all the other folds". So `TimeFolds` is refused, and a splitter or
+    pairs must train on all other rows, and need an eager frame.
 
     Examples
     --------

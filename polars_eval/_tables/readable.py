@@ -62,6 +62,12 @@ def table(result: Frame, digits: int = 3) -> ReadableTable:
     A table to print or to show in a notebook, with `.to_markdown()` and `.to_latex()`.
     `save_html` takes it too.
 
+    Notes
+    -----
+    In a terminal, long notes go under the table, and columns that do not fit go on below, beside
+    their keys. Null is a dash. Labels and notes are escaped for each format, and LaTeX needs the
+    package booktabs.
+
     Examples
     --------
     >>> import polars as pl, polars_eval as pe

@@ -1,4 +1,4 @@
-"""What docs/uncertainty.md promises of corrections, and of where a note or a verdict begins."""
+"""What the manual promises of corrections, and of where a note or a verdict begins."""
 
 import numpy as np
 import polars as pl

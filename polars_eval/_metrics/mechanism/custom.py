@@ -66,6 +66,19 @@ def define_metric(
     bounds
         The lowest and highest value that the metric can take; intervals stay within them.
 
+    Notes
+    -----
+    Numbers are checked for NaN and infinity, and text arrives as String. The truth may be a Struct
+    of several columns. A row where a further column is null is missing, for every metric of that
+    call. If a row's value is null, NaN or infinite, the metric is null with a note. Values are
+    clipped to `bounds`, so give them only if they hold.
+
+    The function is called anew for each query, so it sees the current value of any variable that it
+    reads. A saved summary that was made with another definition is refused.
+
+    Your metric may take the name of one that was added after version 0.1. It then wins in `.eval`
+    and in `metrics`, while presets keep the built-in one.
+
     Examples
     --------
     >>> import polars as pl, polars_eval as pe
