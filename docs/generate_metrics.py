@@ -34,18 +34,25 @@ def shown(option: Parameter) -> str:
 
 
 def paragraph(text: str) -> str:
-    """A docstring's paragraph as text for a table cell. An indented one is a formula."""
-    line = one_line(text).replace("|", "\\|")
-    return f"`{line}`" if text.startswith(" ") else line
+    """A docstring's paragraph as one line of Markdown. An indented one is a formula."""
+    return f"`{one_line(text)}`" if text.startswith(" ") else one_line(text)
 
 
-def row(declared: Declaration) -> str:
-    names = [name for name, other in DECLARED.items() if other is declared]
-    text = " ".join(map(paragraph, Docstring.parse(declared.doc).description.split("\n\n")))
-    options = map(shown, declared.options.values())
-    cells = [", ".join(f"`{name}`" for name in names), text, ", ".join(options)]
-    cells += [declared.better, span(declared), declared.undefined]
-    return f"| {' | '.join(cells)} |"
+def section(declared: Declaration) -> str:
+    aliases = [
+        f"It is also called `{name}`."
+        for name, other in DECLARED.items()
+        if other is declared and name != declared.name
+    ]
+    doc = Docstring.parse(getattr(pe, declared.name).__doc__)
+    better = {"zero": "nearer to 0", "one": "nearer to 1"}.get(declared.better, declared.better)
+    facts = [*aliases, f"It runs from {span(declared)}, and {better} is better."]
+    if declared.undefined:
+        facts.append(f"It is null where undefined ({declared.undefined}).")
+    if declared.options:
+        facts.append(f"It takes {', '.join(map(shown, declared.options.values()))}.")
+    paragraphs = map(paragraph, doc.description.split("\n\n"))
+    return "\n\n".join([f"### {declared.name}", *paragraphs, " ".join(facts)]) + "\n"
 
 
 def option_rows(metrics: list[Declaration]) -> list[str]:
@@ -69,11 +76,7 @@ def page() -> str:
     metrics.sort(key=lambda d: (list(headings).index(d.family.task), d.name))
     lines = [INTRO]
     for task, group in groupby(metrics, key=lambda d: d.family.task):
-        lines += [
-            f"## {headings[task]}\n",
-            "| Metric | What | Options | Better | Range | Null if |",
-        ]
-        lines += ["|---|---|---|---|---|---|", *map(row, group), ""]
+        lines += [f"## {headings[task]}\n", *map(section, group)]
     lines += ["## Options\n", "| Option | Metrics | Meaning |", "|---|---|---|"]
     return "\n".join([*lines, *option_rows(metrics), ""])
 

@@ -57,7 +57,10 @@ def test_the_reference_has_every_public_name():
     pages = [ROOT / "docs" / f"{name}.md" for name in ["metrics", *REFERENCE]]
     text = "".join(page.read_text(encoding="utf-8") for page in pages)
     called = {f"pe.{name}" for name in pe.__all__ if inspect.isfunction(getattr(pe, name))}
-    called -= {f"pe.{name}" for name in pe.catalog()["name"] if f"`{name}`" in text}
+    metrics = re.findall(
+        r"(?:^### |also called `)(\w+)", pages[0].read_text(encoding="utf-8"), re.M
+    )
+    called -= {f"pe.{name}" for name in metrics}
     called |= {f"pe.plot.{name}" for name in pe.plot.__all__}
     called |= {f"pe.datasets.{name}" for name in pe.datasets.__all__}
     assert [name for name in called if f"```py\n{name}(" not in text] == []
