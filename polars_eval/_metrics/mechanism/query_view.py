@@ -33,7 +33,8 @@ class Query(Totals):
                 n_judged = self.n(truth.values.is_not_null(), "judged")
                 self.explain((n_judged == 0) & (self.total > 0), _UNJUDGED)
             return self.rows.masked(grade.fill_null(0.0).clip(lower_bound=0.0))
-        truth.forbid(grade < 0, "but relevance must be 0 or more", "shift it")
+        as_zero = "for a search, pass " + kwarg("retrieval", True) + ", which counts it as 0"
+        truth.forbid(grade < 0, "but relevance must be 0 or more", "shift it", as_zero)
         return grade
 
     @property
