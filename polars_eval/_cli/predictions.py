@@ -1,5 +1,6 @@
 """Turns the options of `add_predictions` into a frame and the arguments that all verbs share."""
 
+import re
 import shlex
 import unicodedata
 from argparse import Namespace
@@ -48,12 +49,14 @@ def read_predictions(
     if_present: Sequence[str] = (),
     metrics: Sequence[Asked] = (),
     suspects: bool = False,
+    may_be_blank: bool = False,
 ) -> Iterator[Predictions]:
     """Reads the files that the options name. Run the verb inside the `with` block.
 
     A command may ask for more columns. `models` are read like those of `--pred`, `keys` like those
     of `--by`, and `if_present` only from files that have them. The columns that `metrics` name in
     their options are read too, and with `suspects` any by which rows may depend on each other.
+    With `may_be_blank`, a column may have no value at all.
     """
     classes = dict(options.class_probability)
     _refuse_twice(options.pred, "--pred {} is given twice; name each model once.")
@@ -72,6 +75,7 @@ def read_predictions(
         if_present=if_present,
         unit_names=[*unit_names(chosen.metrics), *[ID_NAMES, TIME_NAMES] * suspects],
         dates=suspects,
+        may_be_blank=may_be_blank,
         text=options.text,
         decimal=options.decimal,
         encoding=options.encoding,
@@ -93,11 +97,16 @@ def read_predictions(
             pred = [pl.struct(fields).alias(_PROBABILITIES)]
         else:
             _check_not_classes(frame, options.truth, pred, context)
-        positive = _positive(options, frame.collect_schema()[options.truth])
+        schema = frame.collect_schema()
+        positive = _positive(options, _label_type(schema, options))
         asked = options.metrics
         if not asked:
-            task = infer_task(frame, options.truth, pred, positive, options.threshold)
-            context.note(f"using the {task} preset; choose other metrics with --metrics.")
+            typed = [name for name in options.pred if schema[name] != pl.Null] or pred
+            task = infer_task(frame, options.truth, typed, positive, options.threshold)
+            if pl.Null in (schema[name] for name in (options.truth, *options.pred)):
+                context.note("without --metrics, this day takes the preset of the other days.")
+            else:
+                context.note(f"using the {task} preset; choose other metrics with --metrics.")
             asked = [Asked(task)]
         shared = {
             "truth": options.truth,
@@ -144,6 +153,15 @@ def _check_not_classes(frame: pl.LazyFrame, truth: str, pred: list[str], context
     if len(columns) > 2:
         raise InputError(message)
     context.note(message)  # each of two is a sound score, for its own class
+
+
+def _label_type(schema: pl.Schema, options: Namespace) -> pl.DataType:
+    """Returns the type of the truth or, if that is blank, of a prediction of the same labels."""
+    types = [schema[name] for name in options.pred]
+    is_number = re.fullmatch(r"[+-]?\d+", options.positive or "")
+    labels = (dtype for dtype in types if dtype == pl.Boolean or (is_number and dtype.is_integer()))
+    truth = schema[options.truth]
+    return next(labels, truth) if truth == pl.Null else truth
 
 
 def _positive(options: Namespace, truth_type: pl.DataType) -> Label | None:

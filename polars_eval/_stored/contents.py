@@ -12,6 +12,7 @@ import polars as pl
 from polars_eval._inference.streaming.buckets import Buckets
 from polars_eval._inference.streaming.one_pass import OnePass, method_from_sums
 from polars_eval._inputs.columns import Column
+from polars_eval._inputs.predictions import LABEL
 from polars_eval._inputs.rows import Rows
 from polars_eval._jobs.counts import hint_at_counts
 from polars_eval._jobs.evaluation import Evaluation
@@ -23,7 +24,7 @@ from polars_eval._statistics.names import Asker, StatisticName
 from polars_eval._statistics.plan import Plan
 from polars_eval._statistics.tables import Table, Tally
 from polars_eval._statistics.totals import count
-from polars_eval._stored.format_1 import stored_name
+from polars_eval._stored.format_1 import AS_SCORES, stored_name
 from polars_eval._stored.recipe import Recipe
 
 # A key with a bit for each model that can use the row, in order of their names. The rows that two
@@ -32,6 +33,7 @@ PRESENT = "_present"
 HAS_UNFIT = "_has_unfit"  # true in the rows of a run whose predictions some metric could not use
 # Limits of our choosing on what is kept for drift: a Struct's fields, and a group's grid cells.
 _MOST_FIELDS, _DRIFT_CELLS = 20, 1024
+ALIKE_AS_SCORES = "alike"  # the number of rows that integer predictions decide as scores would
 
 
 @dataclass(frozen=True)
@@ -56,6 +58,8 @@ class Contents:
         The request whose plan lists the statistics.
     distributions
         What is kept for drift, for each prediction or field of a prediction.
+    label_models
+        The models whose predictions some metric reads as labels.
     prepare
         Adds the summary's own keys to the selected rows.
     names
@@ -86,6 +90,13 @@ class Contents:
                 # Any other pair needs only the statistics that each of its models already has.
                 if method_from_sums(metrics) or method_from_sums(metrics[:1]):
                     one_pass.expect(name, metrics)
+        self.label_models = [
+            model
+            for model, card in cards.items()
+            if any(bound.rows.kind is LABEL for bound in card.bound.values())
+        ]
+        for model in self.label_models:
+            _plan_labels_as_scores(model, cards[model].view.rows, request.plan)
         hide_scores(request.plan)
 
         in_order = [cards[model].view.rows.inputs for model in sorted(cards, key=str)]
@@ -129,6 +140,40 @@ def hide_scores(plan: Plan) -> None:
         for name, table in plan.tables.items()
         if name in plan.readings or BUCKET in table.fields
     }
+
+
+def as_scores(what: str, model: str | None) -> StatisticName:
+    """Names the copy of a statistic, such as "tp", that reads integer predictions as scores."""
+    return StatisticName(what, Asker(model, call=AS_SCORES))
+
+
+def _plan_labels_as_scores(model: str | None, rows: Rows, plan: Plan) -> None:
+    """Adds the counts that integer predictions would give if they were scores of 0 and 1.
+
+    One day cannot tell labels from the scores of a model that is stuck at 0. With these counts, it
+    merges with days of either kind.
+    """
+    truth, positive = rows.inputs.truth, rows.inputs.positive
+    if not (truth and (truth.is_number or truth.is_boolean) and rows.pred.dtype.is_integer()):
+        return
+    pred, actual = rows.pred.values, rows.is_positive_unmasked()
+    flagged = pred == 1
+    is_alike = (pred == 0) | flagged
+    if positive is not None:
+        is_alike &= (pred == positive) == flagged
+    elif truth.is_number:
+        is_alike &= (truth.values == 0) | (truth.values == 1)
+    totals = {
+        "tp": count(actual & flagged, rows.weight),
+        "fp": count(~actual & flagged, rows.weight),
+        "fn": count(actual & ~flagged, rows.weight),
+        "tn": count(~actual & ~flagged, rows.weight),
+        "n_positive": count(rows.used & actual),
+        "positives": count(rows.counted & actual),
+        ALIKE_AS_SCORES: count(rows.used & (~rows.counted | is_alike)),
+    }
+    for what, total in totals.items():
+        plan.add_total(total, as_scores(what, model))
 
 
 def _drift_columns(name: str, pred: Column) -> dict[str, Column]:

@@ -21,7 +21,7 @@ from polars_eval._statistics.cell_tables import BITS_PER_DOUBLING
 from polars_eval._statistics.entries import GROUP, WEIGHT, Entries
 from polars_eval._stored.contents import Distribution
 from polars_eval._stored.file import Stored
-from polars_eval._stored.merging import contents_of
+from polars_eval._stored.conforming import contents_of
 
 # Values are crowded if so few cells hold these shares of them. The numbers are choices of ours.
 _FEW_CELLS = 4

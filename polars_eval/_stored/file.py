@@ -54,16 +54,18 @@ class Stored:
     runs: Sequence[str]
     origin: str = ""
 
-    def statistic(self, name: StatisticName) -> pl.Series | None:
+    def statistic(self, name: StatisticName, *, strict: bool = False) -> pl.Series | None:
         """Returns the column of a statistic.
 
-        If the file lacks it, the result is a column of nulls for an optional statistic, and None
-        for any other.
+        If the file lacks it, the result is None; or, unless `strict`, a column of nulls for an
+        optional statistic.
         """
         column = self.columns.get(stored_name(name), "")
         if column in self.frame:
             return self.frame[column]
-        return pl.repeat(None, self.frame.height, eager=True) if is_optional(name) else None
+        if strict or not is_optional(name):
+            return None
+        return pl.repeat(None, self.frame.height, eager=True)
 
     def write(self, path: str | os.PathLike[str]) -> None:
         if (target := Path(path).expanduser()).is_dir():

@@ -88,6 +88,8 @@ _OPTIONAL = {
     "lightest negative",
     "heaviest negative",
 }
+# This stands in a metric's place in the names of some counts that only a merge reads.
+AS_SCORES = "as scores"
 
 
 def stored_asker(asker: Asker) -> str:
@@ -113,4 +115,4 @@ def stored_name(name: StatisticName) -> str:
 
 def is_optional(name: StatisticName) -> bool:
     """Whether a file may lack this statistic."""
-    return name.what in _OPTIONAL
+    return name.what in _OPTIONAL or name.asker.call == AS_SCORES

@@ -7,45 +7,35 @@ from dataclasses import replace
 import polars as pl
 
 from polars_eval._inputs.errors import InputError
-from polars_eval._messages import CAST, kwarg, shell
+from polars_eval._messages import kwarg, shell
 from polars_eval._statistics.entries import BUCKET
-from polars_eval._statistics.gather import summarise_batch
 from polars_eval._statistics.summary import GroupSummary
-from polars_eval._stored.contents import Contents
+from polars_eval._stored.conforming import CommonSchema
 from polars_eval._stored.file import Stored
-from polars_eval._stored.recipe import Recipe
 
 _BYTES_AT_ONCE = 1 << 24
-
-
-def contents_of(recipe: Recipe) -> Contents:
-    """Plans, on no rows, the statistics that a summary with this recipe holds."""
-    keys = {f"_key {name}": dtype for name, dtype in recipe.keys.items()}
-    return Contents(recipe, pl.LazyFrame(schema=keys | recipe.input_types()))
 
 
 def merged(summaries: Iterable[Stored], overlap: bool) -> Stored:
     """Merges summaries that were made with the same arguments.
 
-    They are taken one at a time, so that files can be read as they are needed. A run that comes
-    twice is an error. So are equal keys in two summaries, unless `overlap` allows them.
+    A run that comes twice is an error. So are equal keys in two summaries, unless `overlap` allows
+    them.
     """
-    parts: list[Stored] = []
+    parts = list(summaries)
+    if not parts:
+        raise InputError("There are no summaries to merge", "pass at least one")
+    by_recipe: dict[str, Stored] = {}
+    for part in parts:
+        by_recipe.setdefault(json.dumps(part.recipe.data), part)
+    distinct = by_recipe.values()
+    # The summary whose types say most gives the recipe, and the others fill in its blanks.
+    first = min(distinct, key=lambda part: part.recipe.vagueness)
+    first = replace(first, recipe=first.recipe.completed_by(part.recipe for part in distinct))
+    for part in distinct:
+        _check_alike(first, part)
     made_by: dict[str, str] = {}
-    alike: set[str] = set()
-    for part in summaries:
-        first = parts[0] if parts else part
-        if (text := json.dumps(part.recipe.data)) not in alike:
-            _check_alike(first, part)
-            alike.add(text)
-        if not parts:
-            contents, schema = _contents_and_schema(first)
-        elif typed := {n: t for n, t in part.recipe.keys.items() if schema[n] == pl.Null != t}:
-            # A key that was blank so far takes its type from the first day that has it.
-            recipe = first.recipe.with_key_types(first.recipe.keys | typed)
-            parts = [replace(p, recipe=recipe, frame=p.frame.cast(pl.Schema(typed))) for p in parts]
-            first, alike = parts[0], set()
-            contents, schema = _contents_and_schema(first)
+    for part in parts:
         for run in part.runs:
             if run in made_by:
                 raise InputError(
@@ -54,9 +44,10 @@ def merged(summaries: Iterable[Stored], overlap: bool) -> Stored:
                     "leave one out",
                 )
             made_by[run] = part.origin
-        parts.append(replace(part, frame=_conformed_frame(contents, schema, part, first)))
-    if not parts:
-        raise InputError("There are no summaries to merge", "pass at least one")
+    schema = CommonSchema(first.recipe, first.origin)
+    contents = schema.contents
+    for at, part in enumerate(parts):
+        parts[at] = replace(part, frame=schema.conformed(part))
 
     frame = pl.concat([part.frame for part in parts], rechunk=False)
     if len(parts) > 1 and (error := _overlap_error(parts)):
@@ -111,48 +102,6 @@ def _keys_text_in_one(*parts: Stored) -> list[str]:
         for key in ours
         if key in theirs and (ours[key] == pl.String) != (theirs[key] == pl.String)
     ]
-
-
-def _contents_and_schema(first: Stored) -> tuple[Contents, pl.Schema]:
-    """Returns the contents of this summary's recipe, and the schema that its frame should have."""
-    contents = contents_of(first.recipe)
-    request = contents.request
-    no_rows = contents.prepare(request.select(request.source), 0).collect()
-    frame = summarise_batch(request.plan, no_rows, contents.keys).checked().frame
-    return contents, frame.rename(contents.names).schema
-
-
-def _conformed_frame(
-    contents: Contents, schema: pl.Schema, part: Stored, first: Stored
-) -> pl.DataFrame:
-    """Returns the frame of `part` with the column names and types of `schema`.
-
-    Statistics are looked up by their names, since the order of the metrics decided what a file
-    calls their columns. `first` is the summary that `schema` came from, and is named in errors.
-    """
-    statistics = {contents.names[at]: name for at, name in contents.request.plan.names.items()}
-    columns = []
-    for name, dtype in schema.items():
-        is_statistic = name in statistics
-        found = (
-            part.statistic(statistics[name])
-            if is_statistic
-            else part.frame.get_column(name, default=None)
-        )
-        if found is None or found.dtype not in (dtype, pl.Null):
-            types = {k: v["type"] for k, v in part.recipe.data["inputs"].items()}
-            wanted = {k: v["type"] for k, v in first.recipe.data["inputs"].items()}
-            for role in (role for role in types if types[role] != wanted[role]):
-                raise InputError(
-                    f"{first.origin} and {part.origin} cannot be merged: {role} is "
-                    f"{wanted[role]} in the first and {types[role]} in the second",
-                    CAST + " it, and summarise again",
-                )
-            raise InputError(
-                f"{part.origin} is damaged: it lacks {name!r}", "summarise those rows again"
-            )
-        columns.append(found.cast(dtype).alias(name))
-    return pl.DataFrame(columns)
 
 
 def _overlap_error(parts: list[Stored]) -> InputError | None:

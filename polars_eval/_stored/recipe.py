@@ -1,8 +1,9 @@
 """The arguments of a summary as plain data, from which any verb's plan can be built again."""
 
 import json
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Self
 
 import polars as pl
@@ -117,7 +118,7 @@ class Recipe:
 
         `picked` is the verb's `metrics` argument, if it was given.
         """
-        types = {f"_{role}": read_type(each["type"]) for role, each in self.data["inputs"].items()}
+        types = {f"_{role}": dtype for role, dtype in self.types.items()}
         if picked is not None and {m["preset"] for m in self.data["metrics"].values()} == {
             "multiclass"
         }:
@@ -176,21 +177,62 @@ class Recipe:
                 found[name] = same[0]
         return found
 
-    def with_key_types(self, types: Mapping[str, pl.DataType]) -> Self:
-        keys = {name: write_type(types[name], name) for name in self.data["keys"]}
-        return type(self)({**self.data, "keys": keys})
+    @cached_property
+    def types(self) -> dict[str, pl.DataType]:
+        """The type of each input column, by its role."""
+        return {role: read_type(each["type"]) for role, each in self.data["inputs"].items()}
+
+    @property
+    def blank_models(self) -> list[str]:
+        """The models whose column has no value, and so no type."""
+        return [model for model in self.models if self.types[f"pred {model}"] == pl.Null]
+
+    @property
+    def has_no_usable_row(self) -> bool:
+        """Whether the truth is blank, or all models are, so that no metric has counted a row."""
+        return self.types.get("truth") == pl.Null or self.blank_models == self.models
+
+    @property
+    def vagueness(self) -> tuple[bool, int]:
+        """Sorts recipes by how little their types tell: blanks tell least, and then integers."""
+        preds = [self.types[f"pred {model}"] for model in self.models]
+        return self.has_no_usable_row, sum(dtype.is_integer() for dtype in preds)
+
+    def completed_by(self, others: Iterable[Self]) -> Self:
+        """Takes the others' types for blank columns, and their floats for integer predictions."""
+        keys, inputs = dict(self.data["keys"]), dict(self.data["inputs"])
+        for other in others:
+            keys |= {n: t for n, t in other.data["keys"].items() if keys.get(n) == "Null"}
+            for role in inputs.keys() & other.types.keys():
+                ours, theirs = read_type(inputs[role]["type"]), other.types[role]
+                widens = role.startswith("pred ") and ours.is_integer() and theirs.is_float()
+                if ours == pl.Null or widens:
+                    inputs[role] = {**inputs[role], "type": other.data["inputs"][role]["type"]}
+        return type(self)({**self.data, "keys": keys, "inputs": inputs})
 
     def difference(self, other: Self) -> str | None:
-        """Says why the summaries of two recipes cannot be merged, or returns None if they can."""
-        others = other._compared_properties()
+        """Says why the summaries of `other` cannot be merged into ours, or None if they can."""
+        others = self._as_applied_to(other)._compared_properties()
         for what, ours in self._compared_properties().items():
             theirs = others[what]
             for name in {**ours, **theirs}:
                 a, b = ours.get(name, "absent"), theirs.get(name, "absent")
-                is_blank_key = what == "the key" and pl.Null in (a, b) and "absent" not in (a, b)
-                if a != b and not is_blank_key:
+                if a != b:
                     return f"{what} {name!r} is {a} in the first and {b} in the second"
         return None
+
+    def _as_applied_to(self, other: Self) -> Self:
+        """Returns `other` with our choices where its blank columns left something open.
+
+        Without a usable row, neither a preset nor the type of `positive` could be inferred.
+        """
+        data = dict(other.completed_by([self]).data)
+        if other.has_no_usable_row:
+            if all(m["preset"] for each in (self, other) for m in each.data["metrics"].values()):
+                data["metrics"] = self.data["metrics"]
+            if "positive" in data["options"].keys() & self.data["options"].keys():
+                data["options"] = {**data["options"], "positive": self.data["options"]["positive"]}
+        return type(self)(data)
 
     def _compared_properties(self) -> dict[str, dict[str, Any]]:
         """Returns all that must agree in a merge, under the words that an error uses for each."""

@@ -28,8 +28,9 @@ def _add_options(parser: ArgumentParser) -> None:
 def _run(options: Namespace, context: Context) -> CommandResult:
     _check_replaceable(options.out)
     keys = [] if options.cluster is None else [options.cluster]
-    with read_predictions(options, context, keys=keys) as read:
+    with read_predictions(options, context, keys=keys, may_be_blank=True) as read:
         frame = _with_dates(read.frame, [name for name in options.by if name not in options.text])
+        frame = _with_scores(frame, options.pred, read.shared["positive"])
         metrics = MetricColumns(read.metrics, average=options.average).metrics
         summary = summarize(frame, metrics=metrics, cluster=options.cluster, **read.shared)
         note_pooled_units(frame, metrics, options.by, context.note)
@@ -54,6 +55,14 @@ def _check_replaceable(path: Path) -> None:
         raise InputError(
             f"{path} exists and cannot be read as a summary", "remove it", "give --out a new name"
         ) from error
+
+
+def _with_scores(frame: pl.LazyFrame, pred: list[str], positive: object) -> pl.LazyFrame:
+    """Reads integer predictions as scores if the positive class is a word, which none can match."""
+    if not isinstance(positive, str) or positive.lstrip("+-").isdigit():
+        return frame
+    schema = frame.collect_schema()
+    return frame.with_columns(exactly(n).cast(pl.Float64) for n in pred if schema[n].is_integer())
 
 
 def _with_dates(frame: pl.LazyFrame, keys: list[str]) -> pl.LazyFrame:

@@ -52,10 +52,13 @@ def read_files(
             if stacked.head(1).collect().is_empty():
                 raise InputError(f"There are no data rows in {listing(frames)}.")
             schema = stacked.collect_schema()
-            for column in request.values:
-                if schema[column] == pl.Null:
-                    raise InputError(f"Column {column!r} has no values in {listing(frames)}.")
-            yield stacked
+            blank = [column for column in request.values if schema[column] == pl.Null]
+            if blank and not request.may_be_blank:
+                raise InputError(f"Column {blank[0]!r} has no values in {listing(frames)}.")
+            for column in blank:
+                note(f"column {column!r} has no values in {listing(frames)}.")
+            numbers = [column for column in blank if column in (request.weight, *request.numbers)]
+            yield stacked.with_columns(exactly(column).cast(pl.Float64) for column in numbers)
 
 
 @contextmanager

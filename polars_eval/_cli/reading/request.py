@@ -19,7 +19,8 @@ class ReadRequest:
 
     The columns in `if_present` come as text, and only from files that have them. So do columns of
     text or integers whose names, in lower case, match one of the patterns in `unit_names`; and
-    with `dates`, columns of a date type.
+    with `dates`, columns of a date type. With `may_be_blank`, the truth and the predictions may
+    have no value at all.
     """
 
     truth: str
@@ -30,6 +31,7 @@ class ReadRequest:
     if_present: Sequence[str] = ()
     unit_names: Sequence[str] = ()
     dates: bool = False
+    may_be_blank: bool = False
     text: Sequence[str] = ()
     decimal: str | None = None
     encoding: str | None = None
