@@ -105,8 +105,8 @@ def test_the_version_is_the_projects():
 
 LAYERS = """
 _progress _files _messages _formulas _formatting _inputs _periods _statistics _metrics _jobs
-_reports _inference _forecasts _monitoring _stored _splits _fitting _scoring _tables _page plot
-_dashboard _help _namespace distributed _cli
+_reports _inference _forecasts _monitoring _splits _fitting _scoring _tables _page plot
+_dashboard _stored _help _namespace distributed _cli
 """
 
 

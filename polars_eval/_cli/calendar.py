@@ -16,15 +16,10 @@ from polars_eval._periods import as_times
 
 @dataclass(frozen=True)
 class Calendar:
-    """The arguments `period` and `reference_rows` of `monitor`, and the span of the reference.
-
-    `start` is the reference's first period. The reference stops just before `end`.
-    """
+    """The arguments `period` and `reference_rows` of `monitor`."""
 
     period: pl.Expr
     reference_rows: pl.Expr
-    start: object
-    end: object
 
 
 def add_calendar(parser: ArgumentParser) -> None:
@@ -86,7 +81,7 @@ def read_calendar(keys: pl.DataFrame, options: Namespace, note: Callable[[str], 
             "Add later summaries, or give an earlier --reference-until."
         )
     period = exactly(options.time).replace_strict(values, periods)
-    return Calendar(period, period < pl.lit(end).first(), before.min(), end[0])
+    return Calendar(period, period < pl.lit(end).first())
 
 
 def shown(period: object) -> str:

@@ -31,12 +31,14 @@ class Failure:
 class CommandResult:
     """The rows that a command prints, if any, and the outcome of its gate.
 
-    `checked` says what the gate tested, and is printed if there are no `failures`.
+    `checked` says what the gate tested, and is printed if there are no `failures`. `unjudged`
+    lists what it could not test, and why.
     """
 
     rows: pl.DataFrame | None = None
     failures: Sequence[Failure] = ()
     checked: str | None = None
+    unjudged: Sequence[Failure] = ()
 
 
 @dataclass(frozen=True)

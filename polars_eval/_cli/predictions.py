@@ -101,9 +101,9 @@ def read_predictions(
         positive = _positive(options, _label_type(schema, options))
         asked = options.metrics
         if not asked:
-            typed = [name for name in options.pred if schema[name] != pl.Null] or pred
-            task = infer_task(frame, options.truth, typed, positive, options.threshold)
-            if pl.Null in (schema[name] for name in (options.truth, *options.pred)):
+            typed = [name for name in options.pred if schema[name] != pl.Null]
+            task = infer_task(frame, options.truth, typed or pred, positive, options.threshold)
+            if schema[options.truth] == pl.Null or not (typed or classes):
                 context.note("without --metrics, this day takes the preset of the other days.")
             else:
                 context.note(f"using the {task} preset; choose other metrics with --metrics.")

@@ -69,6 +69,7 @@ def _run(argv: Sequence[str] | None) -> Exit:
     if outcome.rows is not None:
         print_result(FORMATS[options.format](outcome.rows))
     tell(f"failed: {failure.subject}: {failure.reason}" for failure in outcome.failures)
+    tell(f"not judged: {each.subject}: {each.reason}" for each in outcome.unjudged)
     if outcome.checked and not outcome.failures:
         tell([f"passed: {outcome.checked}"])
     return Exit.GATE_FAILED if outcome.failures else Exit.OK

@@ -29,7 +29,7 @@ def t_quantile(level: float, degrees: ArrayLike) -> Any:
     return t_critical_value((1 - level) / 2, degrees)
 
 
-def t_critical_value(chance: float, degrees: ArrayLike) -> Any:
+def t_critical_value(chance: Floats | float, degrees: ArrayLike) -> Any:
     """The value that Student's t exceeds with this chance."""
     from scipy.special import stdtrit
 

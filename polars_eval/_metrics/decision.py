@@ -146,7 +146,7 @@ def fnr(c: Counts) -> pl.Expr:
     return c.fn / c.positives
 
 
-@metric(COUNTS, "lower", UNIT, form="proportion")
+@metric(COUNTS, "lower", UNIT, form="proportion", should_stay=True)
 def flag_rate(c: Counts) -> pl.Expr:
     """Share of all rows that are flagged: the workload."""
     return c.flagged / c.total

@@ -13,6 +13,7 @@ _EMPTY_BIN = 0.5  # the count given to an empty bin, which keeps its logarithm f
 _FLOAT32_ROUNDING, _FLOAT64_ROUNDING = 5e-7, 1e-14  # relative, after a few steps of arithmetic
 _LARGEST_ROUNDING = 0.005  # so that whole numbers, and cents, stay apart
 _COMMON_SHARE, _MOST_VARIANTS, _SAMPLE_SIZE = 0.001, 4, 100_000
+_PSI_LEVEL = 0.01  # of the test of one PSI
 
 
 @dataclass(frozen=True)
@@ -125,6 +126,26 @@ def psi(reference: Floats, period: Floats) -> tuple[float, float]:
     q, p = (np.maximum(c[is_used], _EMPTY_BIN) / c.sum() for c in (reference, period))
     null_mean = (is_used.sum() - 1) * (1 / reference.sum() + 1 / period.sum())
     return float(((p - q) * np.log(p / q)).sum()), float(null_mean)
+
+
+def is_psi_above(reference: Floats, period: Floats, limit: float) -> bool:
+    """Tests whether the true PSI exceeds `limit`, from two samples' counts per bin.
+
+    If it equals `limit`, the samples' PSI is asymptotically s × a noncentral χ² with B − 1 degrees
+    of freedom and the noncentrality `limit` / s, where s = 1 / n + 1 / m. That fails for nearly
+    empty bins, so those in which the smaller sample expects less than a row are pooled first.
+    benchmarks/monitoring.py measures the level and the power.
+    """
+    from scipy.special import chndtr
+
+    counts = np.stack([reference, period])
+    sizes = counts.sum(axis=1)
+    is_rare = counts.sum(axis=0) * sizes.min() / sizes.sum() < 1
+    pooled = np.column_stack([counts[:, ~is_rare], counts[:, is_rare].sum(axis=1)])
+    (value, null_mean), scale = psi(*pooled), (1 / sizes).sum()
+    if min(value, psi(reference, period)[0]) <= limit:
+        return False
+    return bool(chndtr(value / scale, null_mean / scale, limit / scale) > 1 - _PSI_LEVEL)
 
 
 def ks(reference: ValueCounts, period: ValueCounts) -> float | None:

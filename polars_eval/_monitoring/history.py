@@ -4,20 +4,35 @@ A row counts as tested if its `alert` is not null.
 """
 
 from dataclasses import dataclass
-from operator import attrgetter
 from typing import Any, Self
 
+import numpy as np
 import polars as pl
+
+from polars_eval._periods import sorted_by_period
+
+_SHORT_GAP = 3  # periods; a choice of ours
 
 
 def alerting_since(series: pl.DataFrame) -> object | None:
     """Returns the first period of the run of alerts that ends a series, or None if none does.
 
-    Periods that were not tested do not break a run.
+    Periods that were not tested do not break a run. Nor does a short gap without alerts, or a
+    longer one in which the value stayed at least half as far from the reference as in the run.
     """
     tested = series.filter(pl.col("alert").is_not_null())
-    run = tested["alert"].cast(pl.Int8).reverse().cum_min().sum()
-    return tested["period"][-int(run)] if run else None
+    alerts = np.flatnonzero(tested["alert"].to_numpy())
+    if not len(alerts) or alerts[-1] < tested.height - 1:
+        return None
+    diff = (tested["value"] - tested["reference_value"]).fill_null(0).to_numpy()
+    start = alerts[-1]
+    for earlier in alerts[-2::-1]:
+        gap, usual = diff[earlier + 1 : start], diff[start:].mean()
+        if len(gap) > _SHORT_GAP and gap.mean() * np.sign(usual) <= abs(usual) / 2:
+            break
+        start = earlier
+    since: object = tested["period"][int(start)]
+    return since
 
 
 @dataclass(frozen=True)
@@ -51,7 +66,7 @@ class AlertHistory:
     """The result of `monitor`, split into its series.
 
     `keys` names the columns of the segments and the model. `latest` is the last period in which any
-    series was tested.
+    series was tested, or None if none was.
     """
 
     rows: pl.DataFrame
@@ -63,7 +78,8 @@ class AlertHistory:
     def of(cls, rows: pl.DataFrame) -> Self:
         keys = rows.columns[: rows.columns.index("period")]
         is_tested = pl.col("alert").is_not_null()
-        latest = rows.filter(is_tested)["period"].max()
+        periods = sorted_by_period(rows.select("period", "alert"), []).filter(is_tested)["period"]
+        latest = periods.last()
         series = []
         for own in rows.partition_by(pl.selectors.by_name(*keys, "metric")):
             tested = own.filter(is_tested)
@@ -75,7 +91,13 @@ class AlertHistory:
         return cls(rows, keys, latest, series)
 
     @property
+    def why_untested(self) -> str:
+        """The reason to give if no row was tested."""
+        return str(self.rows["note"].drop_nulls().last())
+
+    @property
     def alerting(self) -> list[SeriesStatus]:
         """The series that alert in the latest period, with the longest-running alert first."""
         found = [series for series in self.series if series.is_alerting]
-        return sorted(found, key=attrgetter("since"))
+        periods = sorted_by_period(self.rows.select("period").unique(), [])["period"].to_list()
+        return sorted(found, key=lambda series: periods.index(series.since))

@@ -24,7 +24,7 @@ from polars_eval._jobs.metric_set import Metrics
 from polars_eval._jobs.notes import join_notes, note
 from polars_eval._jobs.request import Columns, ForMetrics, Request
 from polars_eval._messages import Message, arg, kwarg
-from polars_eval._monitoring.alerts import AlertRule, scale_for
+from polars_eval._monitoring.alerts import FEW_PERIODS, AlertRule
 from polars_eval._monitoring.reference import check_periods
 from polars_eval._monitoring.series import SEGMENT, STEP, Grid, MetricSeries, windows
 from polars_eval._periods import in_order
@@ -33,12 +33,19 @@ from polars_eval._statistics.entries import BUCKET, GROUP
 from polars_eval._statistics.summary import GroupSummary
 
 # These limits are choices of ours. They decide only when a row gets a note.
-_FEW_PERIODS, _FEW_ROWS, _FEW_BUCKETS = 6, 100, 20
+_FEW_ROWS, _FEW_BUCKETS = 100, 20
 _MORE_MISSING = 0.1  # a period's share of missing rows, less the reference's
 _UNORDERED = Message(
     "the periods are names with no known order, so each is tested only alone", "use dates"
 )
+_CORRELATED = Message(
+    "neighbouring periods of the reference are alike, as in a trend or a season, so false alerts "
+    "are more likely",
+    "use longer periods",
+    "set a " + arg("margin") + " that covers such swings",
+)
 _NUMBERS = ("value", "reference_value", "diff", "lower", "upper")
+_FINDINGS = ("alone", "together", "is_small", "is_correlated")
 
 
 @verb
@@ -85,7 +92,8 @@ def monitor(
     -------
     The keys, `period`, `metric`, `value`, `reference_value`, their `diff` with its `lower` and
     `upper` bound, `alert`, `n`, `n_missing` and `note`. `alert` is true if the period, or it and
-    the three before it together, is worse by more than `margin`.
+    the three before it together, is worse by more than `margin`. For `flag_rate`, a change either
+    way counts as worse.
 
     Examples
     --------
@@ -127,8 +135,7 @@ def monitor(
         for model, card in cards.items()
         for name, bound in card.bound.items()
     }
-    # Bonferroni's correction for two tests in each period. `finish` also divides by the series.
-    alpha = (1 - checked("level", level, Fraction)) / (2 * checked("horizon", horizon, Count))
+    alpha = level_of_one_test(level, horizon)
 
     def finish(summary: GroupSummary) -> pl.DataFrame:
         grids = _PeriodGrids(summary, request, periods, reference, one_pass)
@@ -140,9 +147,7 @@ def monitor(
                 estimand = estimands.get((model, name))
                 if estimand and estimand.metrics[0].view.asker not in (summary.unfit or {}):
                     declared = estimand.metrics[0].declared
-                    rule = AlertRule(
-                        scale_for(declared), declared.better, allowed[name], alpha / n_series
-                    )
+                    rule = AlertRule.of(declared, allowed[name], alpha / n_series)
                     rows = grids.tested(rows, estimand, rule)
                 parts.append((model, _result_rows(rows, name)))
         rows = request.assemble(grids.segments, parts)
@@ -157,6 +162,12 @@ def monitor(
     if all(estimand.method != "streaming" for estimand in estimands.values()):
         return Job(request, columns, finish, [periods.key, reference.key])
     return Job(request, columns, finish, [periods.key, reference.key, BUCKET], buckets)
+
+
+def level_of_one_test(level: float, horizon: int) -> float:
+    """Applies Bonferroni's correction for two tests a period. Divide by the number of series."""
+    chance: float = 1 - checked("level", level, Fraction)
+    return chance / (2 * int(checked("horizon", horizon, Count)))
 
 
 class _PeriodGrids:
@@ -213,7 +224,7 @@ class _PeriodGrids:
             pl.col(SEGMENT).cast(pl.UInt32).alias(GROUP),
             period=pl.lit(self._periods).gather(pl.col(STEP)),
             **dict.fromkeys(("lower", "upper"), pl.lit(None, pl.Float64)),
-            **dict.fromkeys(("alone", "together", "is_small"), pl.lit(None, pl.Boolean)),
+            **dict.fromkeys(_FINDINGS, pl.lit(None, pl.Boolean)),
             n_periods=pl.lit(None, pl.Int64),
             order_note=pl.lit(self._order_note, pl.String),
         )
@@ -233,6 +244,7 @@ class _PeriodGrids:
             **vars(tests),
             "is_small": is_small,
             "together": tests.together & self._has_order,
+            "is_correlated": tests.is_correlated & self._has_order,
         }
         at = rows[SEGMENT].to_numpy(), rows[STEP].to_numpy()
         rows = rows.with_columns(pl.Series(n, v[at], nan_to_null=True) for n, v in found.items())
@@ -302,12 +314,13 @@ def _result_rows(rows: pl.DataFrame, name: str) -> pl.DataFrame:
         pl.when(has_bounds & pl.col("is_small")).then(
             pl.lit("few rows or clusters, so the test is rough")
         ),
-        pl.when(has_bounds & (n_periods < _FEW_PERIODS)).then(
+        pl.when(has_bounds & (n_periods < FEW_PERIODS)).then(
             pl.format(
                 "the reference has few periods ({}), so their usual variation is poorly known",
                 n_periods,
             )
         ),
+        pl.when(has_bounds & pl.col("is_correlated")).then(pl.lit(str(_CORRELATED))),
         pl.when(diff.is_not_null()).then(pl.col("caveat")),
         pl.col("order_note"),
     ]

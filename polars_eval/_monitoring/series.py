@@ -154,6 +154,8 @@ class AlertTests:
         Whether the window that ends with the period alerts. It is false until a window is full.
     n_periods
         The number of reference periods from which the variance between periods was estimated.
+    is_correlated
+        Whether those periods are clearly not independent.
     """
 
     lower: Floats
@@ -161,6 +163,7 @@ class AlertTests:
     alone: Bools
     together: Bools
     n_periods: Floats
+    is_correlated: Bools
 
 
 @dataclass(frozen=True)
@@ -191,15 +194,16 @@ class MetricSeries:
         error, and 0 for any other metric.
         """
         scale, pooled = rule.scale, self.reference
-        between, n_periods = rule.period_variance(self.reference_periods.on_scale(scale), models)
-        between_of_reference = between / np.fmax(n_periods, 1)
+        between = rule.period_variance(self.reference_periods.on_scale(scale), models)
         reference = pooled.on_scale(scale)
         periods = self.periods.on_scale(scale, pooled, bins)
-        lower, upper, alone = rule.test(periods, reference, between + between_of_reference)
+        lower, upper, alone = rule.test(periods, reference, between, 1)
         windowed = self.periods.over_windows(self.window_values).on_scale(scale, pooled, bins)
-        *_, together = rule.test(windowed, reference, between / WINDOW + between_of_reference)
+        *_, together = rule.test(windowed, reference, between, WINDOW)
         together[:, : WINDOW - 1] = False
-        return AlertTests(lower, upper, alone, together, np.broadcast_to(n_periods, alone.shape))
+        n_periods = np.broadcast_to(between.n_periods, alone.shape)
+        is_correlated = np.broadcast_to(between.is_correlated, alone.shape)
+        return AlertTests(lower, upper, alone, together, n_periods, is_correlated)
 
 
 def windows(summary: GroupSummary, n_steps: int) -> GroupSummary:

@@ -41,8 +41,10 @@ class Distribution:
     """Where a summary keeps a prediction's values for drift, from rows with or without a truth.
 
     `table` and `nulls` name the plan's columns for the table of values and the count of nulls.
+    `model` is the recipe's name for the prediction.
     """
 
+    model: str
     table: str
     nulls: str
     is_number: bool
@@ -82,8 +84,9 @@ class Contents:
             request.plan.total(count(card.inputs.pred.values.is_not_null()), "predictions", model)
             for name, bound in card.bound.items():
                 one_pass.expect(name, [bound])
-            for name, column in _drift_columns(model or recipe.models[0], card.inputs.pred).items():
-                self.distributions[name] = _plan_distribution(name, column, request.plan)
+            own = model or recipe.models[0]
+            for name, column in _drift_columns(own, card.inputs.pred).items():
+                self.distributions[name] = _plan_distribution(own, name, column, request.plan)
         for pair in permutations(cards.values(), 2):
             for name in pair[0].bound.keys() & pair[1].bound.keys():
                 metrics = [card.bound[name] for card in pair]
@@ -188,7 +191,7 @@ def _drift_columns(name: str, pred: Column) -> dict[str, Column]:
     }
 
 
-def _plan_distribution(name: str, column: Column, plan: Plan) -> Distribution:
+def _plan_distribution(model: str, name: str, column: Column, plan: Plan) -> Distribution:
     """Adds a column's distribution to the plan: grid cells for numbers, or else a tally."""
     assert plan.approx_bins is not None
     table: Table[Any]
@@ -201,4 +204,4 @@ def _plan_distribution(name: str, column: Column, plan: Plan) -> Distribution:
         table = Tally({"value": values}, None, pl.DataFrame.clone, ("value",))
     nulls = plan.add_total(count(values.is_null()), StatisticName("nulls", Asker(name)))
     entries = plan.add_table(table, StatisticName("distribution", Asker(name)))
-    return Distribution(entries, nulls, column.is_number, column.dtype.is_integer())
+    return Distribution(model, entries, nulls, column.is_number, column.dtype.is_integer())

@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
-from itertools import product
 
 import numpy as np
 import polars as pl
@@ -15,13 +14,14 @@ from polars_eval._jobs.request import MODEL
 from polars_eval._messages import Message, arg, python
 from polars_eval._monitoring.distances import ValueCounts
 from polars_eval._monitoring.drift import Caveat, drift_of_counts, drift_schema, note_on_bins
+from polars_eval._monitoring.reference import check_periods
 from polars_eval._periods import sorted_by_period
 from polars_eval._statistics.binned_ranking import grid_position
 from polars_eval._statistics.cell_tables import BITS_PER_DOUBLING
 from polars_eval._statistics.entries import GROUP, WEIGHT, Entries
+from polars_eval._stored.conforming import contents_of
 from polars_eval._stored.contents import Distribution
 from polars_eval._stored.file import Stored
-from polars_eval._stored.conforming import contents_of
 
 # Values are crowded if so few cells hold these shares of them. The numbers are choices of ours.
 _FEW_CELLS = 4
@@ -40,6 +40,7 @@ def drift_of_stored(
     period: pl.Series,
     is_reference: pl.Series,
     bins: int,
+    max_psi: float | None,
 ) -> pl.DataFrame:
     """Computes `Summary.drift`. Each Series has a value for every row of the stored frame."""
     if is_reference.dtype != pl.Boolean:
@@ -52,40 +53,47 @@ def drift_of_stored(
         raise InputError(
             "A summary keeps no drift of a List, an Array or a wide Struct", python("use pe.drift")
         )
-    by = {
-        name: values
-        for name, values in by.items()
-        if not (name == MODEL and stored.recipe.is_long_form)
-    }
-    schema = drift_schema({name: values.dtype for name, values in by.items()}, period.dtype)
+    schema = drift_schema({name: each.dtype for name, each in by.items()}, period.dtype, max_psi)
     # The keys get private names, since one may be called "value".
     private = {f"_{at}": values for at, values in enumerate(by.values())}
     keys = pl.DataFrame({**private, "period": period, "is_reference": is_reference})
-    models: dict[str | None, pl.Series] = {None: pl.repeat(True, keys.height, eager=True)}
-    if stored.recipe.is_long_form:
-        names = stored.frame[MODEL].cast(pl.String)
-        models = {model: names == model for model in names.drop_nulls().unique().sort()}
+    check_periods(keys)
+    periods = keys.select("period", "is_reference").unique()  # also those that a model lacks
     bins, parts = checked("bins", bins, Count), []
     on_bins = note_on_bins(bins, has_numbers=any(d.is_number for d in distributions.values()))
-    for (model, rows), (name, distribution) in product(models.items(), distributions.items()):
-        counts, shift = _counts(frame.filter(rows), keys.filter(rows), distribution)
-        caveat: Caveat = partial(_too_coarse, shift, distribution.is_integer)
-        column = name if model is None else model + name.removeprefix(stored.recipe.models[0])
-        parts.append(
-            drift_of_counts(
-                counts,
-                list(private),
-                column,
-                bins,
-                is_number=distribution.is_number,
-                caveat=caveat if distribution.is_number else lambda *_: on_bins,
+    for model, (column, rows) in rows_of_models(stored).items():
+        for name, distribution in distributions.items():
+            if distribution.model != column:
+                continue
+            counts, shift = counts_of_values(frame.filter(rows), keys.filter(rows), distribution)
+            caveat: Caveat = partial(_too_coarse, shift, distribution.is_integer)
+            parts.append(
+                drift_of_counts(
+                    pl.concat([counts, periods], how="diagonal"),
+                    list(private),
+                    model + name.removeprefix(column),
+                    bins,
+                    max_psi=max_psi,
+                    is_number=distribution.is_number,
+                    caveat=caveat if distribution.is_number else lambda *_: on_bins,
+                )
             )
-        )
     result = sorted_by_period(pl.concat(parts), list(private))
     return result.rename(dict(zip(result.columns, schema, strict=True)))
 
 
-def _counts(
+def rows_of_models(stored: Stored) -> dict[str, tuple[str, pl.Series]]:
+    """Returns, for each model, the recipe's name for its prediction and its rows of the frame."""
+    if not stored.recipe.is_long_form:
+        every = pl.repeat(True, stored.frame.height, eager=True)
+        return {model: (model, every) for model in stored.recipe.models}
+    [column], names = stored.recipe.models, stored.frame[MODEL].cast(pl.String)
+    return {
+        model: (column, names.eq_missing(model)) for model in names.drop_nulls().unique().sort()
+    }
+
+
+def counts_of_values(
     frame: pl.DataFrame, keys: pl.DataFrame, distribution: Distribution
 ) -> tuple[pl.DataFrame, int]:
     """Returns the count of each value beside its keys, and the shift of the grid.

@@ -7,6 +7,7 @@ from typing import Any
 
 import polars as pl
 
+from polars_eval._dashboard.monitoring.facts import Facts
 from polars_eval._inference.compare import compare
 from polars_eval._inference.intervals import intervals
 from polars_eval._inference.verdict import Margin
@@ -19,7 +20,9 @@ from polars_eval._jobs.metric_set import Metrics, metric_set
 from polars_eval._jobs.request import MODEL, Columns, Request
 from polars_eval._messages import Message, arg, kwarg, python
 from polars_eval._monitoring.drift import DEFAULT_BINS
-from polars_eval._monitoring.monitor import monitor
+from polars_eval._monitoring.history import AlertHistory
+from polars_eval._monitoring.monitor import level_of_one_test, monitor
+from polars_eval._page import Page
 from polars_eval._reports.report import report
 from polars_eval._statistics.entries import BUCKET
 from polars_eval._statistics.summary import GroupSummary
@@ -28,6 +31,7 @@ from polars_eval._stored.drift import drift_of_stored
 from polars_eval._stored.file import Stored
 from polars_eval._stored.format_1 import stored_asker
 from polars_eval._stored.merging import merged, rolled_up
+from polars_eval._stored.traffic import traffic_of
 
 
 class Summary:
@@ -136,11 +140,74 @@ class Summary:
         reference_rows: IntoColumn,
         by: Columns | None = None,
         bins: int = DEFAULT_BINS,
+        max_psi: float | None = None,
     ) -> pl.DataFrame:
         """Measures the drift of predictions as `pe.drift` does, including rows with no truth."""
+        keys = self._watched(by, period, reference_rows)
+        return drift_of_stored(self._stored, *keys, bins, max_psi)
+
+    def dashboard(
+        self,
+        *,
+        period: IntoColumn,
+        reference_rows: IntoColumn,
+        metrics: Metrics | None = None,
+        by: Columns | None = None,
+        margin: Margin = 0,
+        horizon: int = 52,
+        level: float = 0.95,
+        max_psi: float | None = None,
+        title: str | None = None,
+    ) -> Page:
+        """Makes the page of `polars-eval monitor --html`, with `.save(path)` and `.to_html()`.
+
+        It shows the alerts of `monitor`, which takes the same arguments, and with `max_psi` those
+        of `drift`. It also alerts if the last period's predictions are missing or all the same,
+        and names the segments that have stopped sending rows or labels.
+        """
+        from polars_eval._dashboard.monitoring.sections import monitoring_page  # Altair is slow
+
+        facts = self._facts(period, reference_rows, metrics, by, margin, horizon, level, max_psi)
+        return monitoring_page(facts, title)
+
+    def _facts(
+        self,
+        period: IntoColumn,
+        reference_rows: IntoColumn,
+        metrics: Metrics | None,
+        by: Columns | None,
+        margin: Margin,
+        horizon: int,
+        level: float,
+        max_psi: float | None,
+    ) -> Facts:
+        """Gathers all that the monitoring page and the command report."""
+        shared: dict[str, Any] = {"period": period, "reference_rows": reference_rows, "by": by}
+        rows = self.monitor(**shared, metrics=metrics, margin=margin, horizon=horizon, level=level)
+        if rows.is_empty():
+            raise InputError(
+                "There is no period after the reference",
+                "add later summaries",
+                "let " + arg("reference_rows") + " end earlier",
+            )
+        return Facts(
+            AlertHistory.of(rows),
+            traffic_of(self._stored, *self._watched(by, period, reference_rows)),
+            lambda: self.drift(**shared, max_psi=max_psi),
+            level_of_one_test(level, horizon),
+            horizon,
+            max_psi,
+        )
+
+    def _watched(
+        self, by: Columns | None, period: IntoColumn, reference_rows: IntoColumn
+    ) -> tuple[dict[str, pl.Series], pl.Series, pl.Series]:
+        """Evaluates the segments, without the model, the period and the reference's condition."""
+        segments = self._evaluated(by, "by")
+        if self._stored.recipe.is_long_form:
+            segments.pop(MODEL, None)
         periods = self._one_evaluated(period, "period")
-        reference = self._one_evaluated(reference_rows, "reference_rows")
-        return drift_of_stored(self._stored, self._evaluated(by, "by"), periods, reference, bins)
+        return segments, periods, self._one_evaluated(reference_rows, "reference_rows")
 
     def _keys(self) -> pl.DataFrame:
         """Returns the user's keys, for each row of the stored frame."""

@@ -92,6 +92,8 @@ def drift(
 ) -> Chart:
     """Each column's population stability index (PSI) over time, with guides at 0.1 and 0.25.
 
+    The alerts that `max_psi` gives are marked.
+
     Parameters
     ----------
     distances
@@ -116,6 +118,10 @@ def drift(
 
     once = dashed().transform_aggregate(rows="count()")
     guides = [once.transform_calculate(psi=str(at)).encode(y=_y("psi", "PSI")) for at in PSI_GUIDES]
+    key = "Dashed: 0.1 and 0.25, commonly read as a shift and a large shift"
+    if "alert" in result.rows:
+        guides.append(_rings(periods, _y("psi", "PSI")))
+        key += " · red ring: alert"
     chart = line_chart(
         [Line(_points(curve, periods, "psi", ["ks", "null_share"])) for curve in curves],
         layout,
@@ -128,7 +134,6 @@ def drift(
         aspect=ASPECT,
         own_scale="y",
     )
-    key = "Dashed: 0.1 and 0.25, commonly read as a shift and a large shift"
     return chart.properties(title=style.heading(title, layout.context, key, periods.remark))
 
 
@@ -216,6 +221,7 @@ def _points(
         {"at": at, "period": label(row["period"]), drawn: value, "details": _details(row)}
         | {name: number(row.get(name)) for name in as_text}
         | ({"alone": True} if alone else {})
+        | ({"alert": bool(row["alert"])} if "alert" in row else {})
         for row, at, value, alone in zip(curve.to_dicts(), places, values, is_alone, strict=True)
     ]
 
@@ -236,13 +242,19 @@ def _monitor_guides(periods: _Periods) -> list[alt.Chart]:
     band = marks.encode(x=periods.x, y=_y("low", None), y2="high:Q", detail="line:N")
     alone = band.transform_filter("datum.alone").encode(stroke=stroke)
     reference = marks.transform_filter(FIRST_POINT).encode(y=_y("reference", None), stroke=stroke)
-    alerts = marks.transform_filter("datum.alert").encode(x=periods.x, y=_y("value", None))
     return [
         band.encode(fill=fill).mark_area(opacity=0.15, aria=False),
         alone.mark_rule(opacity=0.3, strokeWidth=5, aria=False),
         reference.mark_rule(strokeDash=[4, 4], aria=False),
-        alerts.mark_point(color=ALERT, size=ALERT_AREA, opacity=1, strokeWidth=1.5),
+        _rings(periods, _y("value", None)),
     ]
+
+
+def _rings(periods: _Periods, y: alt.Y) -> alt.Chart:
+    """The layer that marks each alert with a ring."""
+    alerts = alt.Chart().transform_filter("datum.alert").encode(x=periods.x, y=y)
+    rings: alt.Chart = alerts.mark_point(color=ALERT, size=ALERT_AREA, opacity=1, strokeWidth=1.5)
+    return rings
 
 
 def _monitor_line(curve: pl.DataFrame, periods: _Periods) -> Line:
@@ -258,7 +270,7 @@ def _monitor_line(curve: pl.DataFrame, periods: _Periods) -> Line:
     )
     for point, row, low, high in zip(points, curve.to_dicts(), *map(_drawable, band), strict=True):
         bounds = ", ".join(number(row[bound], signed=True) for bound in ("lower", "upper"))
-        point |= {"low": low, "high": high, "alert": bool(row["alert"])}
+        point |= {"low": low, "high": high}
         point["difference"] = f"{number(row.get('diff'), signed=True)} [{bounds}]"
     references = _drawable(curve["reference_value"]).drop_nulls()
     if references.is_empty():

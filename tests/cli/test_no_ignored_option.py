@@ -52,6 +52,7 @@ VALUES = {
     "--reference-until": "2024-03-08",
     "--horizon": "5",
     "--level": "0.5",
+    "--max-psi": "0.01",
 }
 
 
@@ -87,7 +88,9 @@ def outcome(folder, monkeypatch, capsys):
     monkeypatch.chdir(folder)
     page = argparse.Namespace(save=Path.touch)
     monkeypatch.setattr("polars_eval.dashboard", lambda *_, **__: page)
-    monkeypatch.setattr("polars_eval._cli.monitor_page.monitor_page", lambda *_: page)
+    monkeypatch.setattr(
+        "polars_eval._dashboard.monitoring.sections.monitoring_page", lambda *_, **__: page
+    )
 
     def outcome(command, words):
         out = Path("out")

@@ -4,18 +4,19 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 from typing import Any
 
-import polars as pl
-
-from polars_eval._cli.calendar import Calendar, add_calendar, read_calendar, shown
+from polars_eval._cli.calendar import add_calendar, read_calendar, shown
 from polars_eval._cli.command import Command, CommandResult, Context, Failure
 from polars_eval._cli.gate import row_name, with_note
 from polars_eval._cli.margins import add_margin, margin_argument
 from polars_eval._cli.metrics import MetricColumns, parse_metrics
 from polars_eval._cli.options import add_output, number
+from polars_eval._dashboard.monitoring.facts import Facts
+from polars_eval._formatting import percent
 from polars_eval._inputs.errors import InputError
 from polars_eval._monitoring.history import AlertHistory
+from polars_eval._monitoring.outages import Outage
+from polars_eval._monitoring.silences import Silence
 from polars_eval._stored.summarize import read_summary
-from polars_eval._stored.summary import Summary
 
 
 def _add_options(parser: ArgumentParser) -> None:
@@ -43,6 +44,12 @@ def _add_options(parser: ArgumentParser) -> None:
         default=0.95,
         help="how often a stable model has no alert in all that time (default: 0.95)",
     )
+    add(
+        "--max-psi",
+        metavar="X",
+        type=number,
+        help="also fail if the last period's predictions have clearly drifted beyond this, as 0.25",
+    )
     add_output(parser, page="the alerts, metrics and drift")
 
 
@@ -53,7 +60,7 @@ def _run(options: Namespace, context: Context) -> CommandResult:
     calendar = read_calendar(summary._keys(), options, context.note)
     if options.time in options.by:
         raise InputError(f"{options.time!r} is the --time, so it cannot be a segment of --by too.")
-    rows = summary.monitor(
+    facts = summary._facts(
         period=calendar.period,
         reference_rows=calendar.reference_rows,
         by=options.by or None,
@@ -61,34 +68,42 @@ def _run(options: Namespace, context: Context) -> CommandResult:
         margin=margin_argument(options.margin, MetricColumns([])),
         horizon=options.horizon,
         level=options.level,
+        max_psi=options.max_psi,
     )
-    if rows["alert"].is_null().all():
-        why = rows["note"].drop_nulls().last() or "it has no rows"
-        raise InputError(f"No period after the reference could be judged ({why!s}).")
-    history = AlertHistory.of(rows)
-    cautions = _cautions(history, options.horizon)
-    for caution in cautions:
+    history = facts.history
+    if options.html is not None:  # whatever the verdict, lest an earlier page pass for today's
+        from polars_eval._dashboard.monitoring.sections import monitoring_page  # Altair is slow
+
+        monitoring_page(facts, title=None).save(options.html)
+    if facts.verdict == "unjudged":
+        raise InputError(f"No period after the reference could be judged ({history.why_untested}).")
+    for caution in _cautions(facts):
         context.note(caution)
-    stopped = _stopped_models(summary, calendar, history)
-    cautions += [f"{failure.subject}: {failure.reason}." for failure in stopped]
-    if options.html is not None:
-        from polars_eval._cli.monitor_page import monitor_page  # Altair is slow to load
+    failures = [
+        *(_outage(facts, outage) for outage in facts.outages),
+        *_metric_failures(history),
+        *(_drift_failure(facts, row) for row in facts.drift_alerts),
+    ]
+    checked = [f"no alert in the period {shown(history.latest)}"] * (history.latest is not None)
+    if facts.max_psi is not None:
+        checked.append(
+            f"no drift beyond {facts.max_psi:g} in the period {shown(facts.last_period)}"
+        )
+    unjudged = [_silence(facts, silence) for silence in facts.silences]
+    return CommandResult(history.rows, failures, ", and ".join(checked), unjudged)
 
-        monitor_page(history, cautions, summary, calendar, options.by).save(options.html)
-    failures = [*_failures(history), *stopped]
-    return CommandResult(rows, failures, f"no alert in the period {shown(history.latest)}")
 
-
-def _cautions(history: AlertHistory, horizon: int) -> list[str]:
+def _cautions(facts: Facts) -> list[str]:
     """Lists what a pass does not cover: untested periods and series, and an exceeded horizon."""
-    latest, periods = shown(history.latest), history.rows["period"]
-    found = []
-    if periods.max() != history.latest:
+    history, unjudged, found = facts.history, facts.unjudged, []
+    if history.latest is None:
+        return [f"no metric could be judged after the reference ({history.why_untested})."]
+    latest = shown(history.latest)
+    if facts.last_period != history.latest:
         found.append(
             f"nothing after the period {latest} could be judged, perhaps for lack of labels, "
-            "so that period counts as the latest."
+            "so that period counts as the latest for the metrics."
         )
-    unjudged = [series for series in history.series if series.current is None]
     for series in (series for series in unjudged if series.since is not None):
         found.append(
             f"{_subject(series.last, history)} had an alert when it was last judged, in the period "
@@ -99,29 +114,47 @@ def _cautions(history: AlertHistory, horizon: int) -> list[str]:
             f"{len(unjudged)} of {len(history.series)} series could not be judged in the period "
             f"{latest}, such as {_subject(unjudged[0].last, history)}."
         )
-    if (count := periods.n_unique()) > horizon:
+    if facts.n_periods > facts.horizon:
         found.append(
-            f"{count} periods follow the reference, but false alerts are limited over {horizon}; "
-            "raise --horizon."
+            f"{facts.n_periods} periods follow the reference, but false alerts are limited over "
+            f"{facts.horizon}; raise --horizon."
         )
     return found
 
 
-def _stopped_models(summary: Summary, calendar: Calendar, history: AlertHistory) -> list[Failure]:
-    """Returns a failure for each model with predictions in the reference, but none at the end.
+def _outage(facts: Facts, outage: Outage) -> Failure:
+    period, since = shown(facts.last_period), shown(facts.traffic.periods[outage.since])
+    if outage.kind == "constant":
+        reason = f"all {outage.n_predicted:,} predictions in the period {period} are the same"
+    elif outage.n_predicted:
+        reason = (
+            f"only {outage.n_predicted:,} of {outage.n_rows:,} rows in the period {period} have a "
+            f"prediction, against {percent(outage.reference_share)} in the reference"
+        )
+    else:
+        reason = f"every prediction in the period {period} is missing"
+    subject = _column_name(outage.model, facts.traffic.keys(outage.segment))
+    return Failure(subject, f"{reason}, with an alert since {since}")
 
-    Labels may be late, but a model that has stopped predicting must not pass.
-    """
-    last = history.rows["period"].max()
-    if history.rows.filter(period=pl.lit(last))["alert"].null_count() == 0:
-        return []
-    try:
-        moved = summary.drift(period=calendar.period, reference_rows=calendar.reference_rows)
-    except InputError:  # the summary keeps no drift of such predictions
-        return []
-    stopped = moved.filter(pl.col("reference_null_share") < 1, period=pl.lit(last), null_share=1)
-    reason = f"every prediction in the period {shown(last)} is missing"
-    return [Failure(f"column {column!r}", reason) for column in stopped["column"]]
+
+def _drift_failure(facts: Facts, row: dict[str, Any]) -> Failure:
+    subject = _column_name(row["column"], {key: row[key] for key in facts.traffic.keys(0)})
+    period = shown(row["period"])
+    if not row["n"]:
+        return Failure(subject, f"no rows in the period {period}")
+    reason = f"a PSI of {row['psi']:.3g} in the period {period}, clearly above {facts.max_psi:g}"
+    return Failure(subject, with_note(reason, row))
+
+
+def _silence(facts: Facts, silence: Silence) -> Failure:
+    keys = facts.traffic.keys(silence.segment) | ({"model": silence.model} if silence.model else {})
+    since = shown(facts.traffic.periods[silence.since])
+    return Failure(row_name(keys, list(keys)) or "all rows", f"no {silence.lacks} since {since}")
+
+
+def _column_name(column: str, keys: dict[str, Any]) -> str:
+    """Names a model's predictions, in the segment with these keys if there are any."""
+    return f"column {column!r}" + f" for {row_name(keys, list(keys))}" * bool(keys)
 
 
 def _subject(row: dict[str, Any], history: AlertHistory) -> str:
@@ -129,7 +162,7 @@ def _subject(row: dict[str, Any], history: AlertHistory) -> str:
     return f"{row['metric']} for {row_name(row, history.keys)}"
 
 
-def _failures(history: AlertHistory) -> list[Failure]:
+def _metric_failures(history: AlertHistory) -> list[Failure]:
     """Returns a failure for each series that alerts in the latest period."""
 
     def reason(row: dict[str, Any], since: object) -> str:
@@ -148,5 +181,5 @@ MONITOR = Command(
     "Compare each period of saved summaries with a reference, and fail if the latest is worse.",
     _add_options,
     _run,
-    fails_when="the latest period has an alert",
+    fails_when="the latest period has an alert, or its predictions are missing or all the same",
 )

@@ -79,6 +79,8 @@ class Declaration:
         Whether the value depends on the number of rows, other than through `form` or `top_rows`.
     fits_noise
         Whether the value is the in-sample gain of a flexible fit, which overfitting inflates.
+    should_stay
+        Whether a change over time is a fault in either direction, whichever values are `better`.
     for_many_classes
         The options that make no difference if there are just a positive and a negative class.
     best_constant
@@ -114,6 +116,7 @@ class Declaration:
     top_rows: int | None = None
     grows_with_rows: bool = False
     fits_noise: bool = False
+    should_stay: bool = False
     for_many_classes: tuple[str, ...] = ()
     best_constant: pl.Expr | Literal["usual", "unknown"] = "usual"
     with_options: Callable[[Mapping[str, Any]], Mapping[str, Any]] = lambda _: {}
