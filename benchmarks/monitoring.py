@@ -1,6 +1,7 @@
 """How often `monitor` raises a false alarm or misses a drop, and what summaries cost.
 
-Run: python benchmarks/monitoring.py [--trials 1000] [alerts] [size] [summarize] [year]
+Run: python benchmarks/monitoring.py [--trials 1000] [alerts] [series] [small] [drift]
+     [size] [summarize] [year]
 The last two run each case in its own process, to watch its memory. Linux only.
 """
 
@@ -12,19 +13,22 @@ import time
 from collections import defaultdict
 from datetime import date, timedelta
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 import polars as pl
 from memory import heap_mb
 from scipy.optimize import brentq
-from scipy.special import expit, logit, ndtr
+from scipy.special import expit, logit, ndtr, ndtri
 
 import polars_eval as pe
-from polars_eval._monitoring.alerts import WINDOW, AlertRule, scale_for
+from polars_eval._monitoring.alerts import WINDOW, AlertRule
+from polars_eval._monitoring.outages import chance_of_one_cell, chance_of_so_few
 from polars_eval._monitoring.series import AlertTests, MetricSeries, SampleEstimate
 from polars_eval._statistics.entries import N_BUCKETS
 
 SEGMENTS, HORIZON, ROWS = 10, 52, 1200
+ALPHA = 0.05 / (2 * HORIZON)  # of one test of one series
 REFERENCES = (8, 13)  # periods
 POSITIVES, SEPARATION = 0.3, 2.0  # the latter between the classes, in standard deviations
 MARGINS = {"accuracy": 0.02, "log_loss": 0.04, "roc_auc": 0.02}
@@ -122,8 +126,7 @@ def courses(counts: np.ndarray, metric: str) -> dict[int, MetricSeries]:
 
 
 def judged(course: MetricSeries, metric: str, margin: float) -> AlertTests:
-    declared = pe.Metric(metric)._declared
-    rule = AlertRule(scale_for(declared), declared.better, margin, 0.05 / (2 * HORIZON * SEGMENTS))
+    rule = AlertRule.of(pe.Metric(metric)._declared, margin, ALPHA / SEGMENTS)
     return course.test(rule, np.zeros(SEGMENTS, dtype=np.int64))
 
 
@@ -189,6 +192,136 @@ def alerts(trials: int) -> None:
         print_row(f"Decay caught within four periods, {name}", found, True)
 
 
+def share_alerting(
+    trials: int, rows: int, length: int, wobble: float, drop: float = 0.0, margin: float = 0.0
+) -> float:
+    """The share of single series of accuracy that alert in the horizon, or soon after a drop."""
+    rng, periods = np.random.default_rng(0), WINDOW if drop else HORIZON
+    truth = rng.normal(accuracy(SEPARATION), wobble, (trials, length + periods))
+    truth[:, length:] -= drop
+    right = rng.binomial(rows, truth)
+    before, later = right[:, :length], right[:, length:]
+    running = later.cumsum(axis=1)
+    running[:, WINDOW:] -= running[:, :-WINDOW].copy()
+
+    def estimate(hits: np.ndarray, n: int) -> SampleEstimate:
+        return SampleEstimate(hits / n, np.full(hits.shape, float(n)))
+
+    pooled = estimate(before.sum(axis=1, keepdims=True), rows * length)
+    course = MetricSeries(
+        pooled, estimate(before, rows), estimate(later, rows), running / (WINDOW * rows)
+    )
+    rule = AlertRule.of(pe.Metric("accuracy")._declared, margin, ALPHA)
+    with np.errstate(all="ignore"):
+        found = course.test(rule, np.arange(trials))
+    return (found.alone | found.together).any(axis=1).mean()
+
+
+def series(trials: int) -> None:
+    cases = {
+        f"Any false alarm, {rows:,} rows, {name}": {"rows": rows, "wobble": wobble}
+        for rows, name, wobble in [
+            (1000, "steady", 0.0),
+            (1000, "varying", WOBBLE),
+            (10_000, "varying", WOBBLE),
+        ]
+    }
+    for rows, margin in [(10_000, 0), (1000, 0), (1000, 0.01), (1000, 0.02)]:
+        name = f"Drop of 0.05 caught, {rows:,} rows, varying, margin {margin}"
+        cases[name] = {"rows": rows, "wobble": WOBBLE, "drop": 0.05, "margin": margin}
+
+    def cell(case: dict) -> str:
+        shares = (share_alerting(5 * trials, length=length, **case) for length in REFERENCES)
+        return " / ".join(f"{share:.1%}" for share in shares)
+
+    print(f"| {5 * trials} series | The rule | Without the cautious test |\n|---|--:|--:|")
+    for name, case in cases.items():
+        with patch("polars_eval._monitoring.alerts.FEW_PERIODS", np.inf):
+            plain = cell(case)
+        print(f"| {name} | {cell(case)} | {plain} |", flush=True)
+
+
+def has_outage(flags: np.ndarray, predicted: np.ndarray, rows: int, length: int) -> bool:
+    """Whether either rule for outages would fail any later period of one series of flags."""
+    reference = np.column_stack([predicted - flags, flags])[:length].astype(np.float64)
+    share = predicted[:length].mean() / rows
+    for n_flags, n in zip(flags[length:], predicted[length:], strict=True):
+        if n_flags in (0, n) and chance_of_one_cell(reference, int(n_flags > 0), n) <= ALPHA:
+            return True
+        if n < share / 2 * rows and chance_of_so_few(n, rows, share, rows * length) <= ALPHA:
+            return True
+    return False
+
+
+def small(trials: int) -> None:
+    """Runs the verb itself on periods with few positives, and adds the rules for outages."""
+    metrics, length = ["recall", "precision", "f1", "flag_rate", "roc_auc", "log_loss"], 8
+    print(f"| Any false alarm in {trials} series | {' | '.join(metrics)} | Outage alone |")
+    print("|---|" + "--:|" * (len(metrics) + 1))
+    rng = np.random.default_rng(0)
+    for rows, positives, recall in [(100, 20, 0.2), (100, 10, 0.5), (40, 10, 0.7)]:
+        shape = (trials, length + HORIZON, rows)
+        y = rng.random(shape) < positives / rows / 0.9
+        p = expit(rng.standard_normal(shape) + SEPARATION * (y - 1) + ndtri(recall))
+        p[rng.random(shape) < 0.1] = np.nan
+        counts = zip((p > 0.5).sum(axis=2), (~np.isnan(p)).sum(axis=2), strict=True)
+        outages = np.array([has_outage(*each, rows, length) for each in counts])
+        trial, period, _ = np.indices(shape, np.int16).reshape(3, -1)
+        frame = pl.DataFrame({"model": trial, "period": period, "y": y.ravel(), "p": p.ravel()})
+        cells = []
+        for metric in metrics:
+            alarms = [
+                # Trials stand as models, which share nothing, at the level of a single series.
+                some.fill_nan(None)
+                .eval.monitor(
+                    truth="y",
+                    pred="p",
+                    metrics=metric,
+                    by="model",
+                    period="period",
+                    reference_rows=pl.col("period") < length,
+                    horizon=1,
+                    level=1 - 2 * ALPHA * some["model"].n_unique(),
+                )
+                .group_by("model", maintain_order=True)
+                .agg(pl.any("alert"))["alert"]
+                for some in frame.iter_slices(100 * rows * shape[1])
+            ]
+            cells.append(f"{(pl.concat(alarms).to_numpy() | outages).mean():.1%}")
+        name = f"{positives} positives in {rows} rows, recall {recall}"
+        print(f"| {name} | {' | '.join(cells)} | {outages.mean():.1%} |", flush=True)
+
+
+def drift(trials: int) -> None:
+    """Runs `drift(max_psi=0.25)` on 8 reference periods and 20 later ones, many times over."""
+    rng, edges = np.random.default_rng(0), ndtri(np.linspace(0, 1, 11))
+
+    def shift_for(psi: float) -> float:
+        def true_psi(shift: float) -> float:
+            shares = np.diff(ndtr(edges - shift))
+            return ((shares - 0.1) * np.log(shares / 0.1)).sum()
+
+        return brentq(lambda shift: true_psi(shift) - psi, 0, 3)
+
+    def share(rows: int, psi: float | None) -> str:
+        found = []
+        for _ in range(trials // 20 * (1 if rows > 1000 else 5)):
+            period = np.arange(28).repeat(rows)
+            if psi is None:
+                x = pl.Series(rng.zipf(1.3, len(period)) % 1000).cast(pl.String)
+            else:
+                x = rng.standard_normal(len(period)) + (period >= 8) * (psi and shift_for(psi))
+            frame, before = pl.DataFrame({"period": period, "x": x}), pl.col("period") < 8
+            found.append(pe.drift(frame, "x", period="period", reference_rows=before, max_psi=0.25))
+        return f"{pl.concat(found)['alert'].mean():.1%}"
+
+    sizes = (50, 1000, 50_000)
+    print(f"| Periods that alert | {' | '.join(f'{n:,} rows' for n in sizes)} |\n|---|--:|--:|--:|")
+    cases = {"Stable numbers": 0, "Stable text, with a long tail of 1,000 categories": None}
+    for name, psi in (cases | {"A true PSI of 0.25": 0.25, "A true PSI of 0.5": 0.5}).items():
+        print(f"| {name} | {' | '.join(share(rows, psi) for rows in sizes)} |", flush=True)
+
+
 def log(rows: int, day: int) -> pl.DataFrame:
     rng = np.random.default_rng(day)
     y, odds = log_odds(np.full(rows, SEPARATION), rng)
@@ -244,14 +377,15 @@ def run_case(case: str, files: str) -> None:
 
 
 def main() -> None:
+    simulations = {part.__name__: part for part in (alerts, series, small, drift)}
     costs = {part.__name__: part for part in (size, summarize, year)}
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", default=["alerts", *costs])
+    parser.add_argument("parts", nargs="*", default=[*simulations, *costs])
     parser.add_argument("--trials", type=int, default=1000)
     options = parser.parse_args()
     for part in options.parts:
-        if part == "alerts":
-            alerts(options.trials)
+        if part in simulations:
+            simulations[part](options.trials)
         else:
             with tempfile.TemporaryDirectory() as folder:
                 costs[part](Path(folder))

@@ -18,7 +18,7 @@ def alerting_since(series: pl.DataFrame) -> object | None:
     """Returns the first period of the run of alerts that ends a series, or None if none does.
 
     Periods that were not tested do not break a run. Nor does a short gap without alerts, or a
-    longer one in which the value stayed at least half as far from the reference as in the run.
+    longer one in which the value stayed over a third as far from the reference as in the run.
     """
     tested = series.filter(pl.col("alert").is_not_null())
     alerts = np.flatnonzero(tested["alert"].to_numpy())
@@ -28,7 +28,7 @@ def alerting_since(series: pl.DataFrame) -> object | None:
     start = alerts[-1]
     for earlier in alerts[-2::-1]:
         gap, usual = diff[earlier + 1 : start], diff[start:].mean()
-        if len(gap) > _SHORT_GAP and gap.mean() * np.sign(usual) <= abs(usual) / 2:
+        if len(gap) > _SHORT_GAP and gap.mean() * np.sign(usual) <= abs(usual) / 3:
             break
         start = earlier
     since: object = tested["period"][int(start)]

@@ -79,7 +79,7 @@ def monitor(
         aspect=ASPECT,
         own_scale="y",
     )
-    key = "Band: adjusted bounds · dashed: reference · red ring: alert"
+    key = "Band: allowance for chance · dashed: reference · red ring: alert"
     return chart.properties(title=style.heading(title, layout.context, key, periods.remark))
 
 

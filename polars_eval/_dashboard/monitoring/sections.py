@@ -44,15 +44,20 @@ class _Alert:
 
 
 def monitoring_page(facts: Facts, title: str | None) -> Page:
-    """Builds the page: the verdict and what it leaves out, then each metric, then drift."""
+    """Builds the page: the verdict and what it leaves out, then the metrics and drift."""
+    metrics, drift = (
+        metric_sections(facts),
+        [Section("Drift of the predictions", drift_blocks(facts))],
+    )
+    # Calm metrics at the top would seem to deny an alert that only the predictions show.
+    leads_with_drift = facts.verdict == "failed" and not facts.history.alerting
     sections = [
         Section(None, _overview(facts)),
-        *metric_sections(facts),
-        Section("Drift of the predictions", drift_blocks(facts)),
+        *(drift + metrics if leads_with_drift else metrics + drift),
     ]
     reference = facts.traffic.reference
     span = " to ".join(dict.fromkeys(one_line(reference[at]) for at in (0, -1)))
-    subtitle = f"Compared with a reference of {_counted(len(reference), 'period')}: {span}"
+    subtitle = f"Reference: {_counted(len(reference), 'period')}, {span}"
     return Page(sections, "Model monitoring" if title is None else title, subtitle)
 
 
@@ -127,9 +132,9 @@ def _metric_alert(facts: Facts, series: SeriesStatus) -> _Alert:
     value, reference = (
         MISSING if row[n] is None else number(row[n]) for n in ("value", "reference_value")
     )
-    change = "worse" if row["diff"] is None else "higher" if row["diff"] > 0 else "lower"
+    figures = "" if row["value"] is None else f", and is now {value} against {reference}"
     return _Alert(
-        f"{row['metric']} ({name}) has been clearly {change} than it should be {when}",
+        f"{row['metric']} ({name}) has been clearly worse {when}{figures}",
         (row["metric"], name),
         (when, f"in {alerts.sum()} of {alerts.count()} periods"),
         (value, f"reference {reference}"),
@@ -182,7 +187,7 @@ def _cautions(facts: Facts) -> list[str]:
     if history.latest != facts.last_period:
         found.append(
             f"The metrics end with the period {one_line(history.latest)}, since later periods "
-            "lack labels or predictions."
+            "have too few labels or predictions."
         )
     silent = [facts.traffic.keys(silence.segment) for silence in facts.silences]
     silent += [facts.traffic.keys(e.segment) for e in facts.outages if not e.n_predicted]
