@@ -164,10 +164,11 @@ class AlertRule:
         model's series with k > 1 and v > 0, and only those are raised. That floor is a choice of
         ours.
 
-        The cautious value is max(0, s² × (t / z)² − v), where t and z are critical values of
+        The cautious value is max(τ², s² × (t / z)² − v), where t and z are critical values of
         Student's t with k − 1 degrees of freedom and of the normal distribution. For periods of one
         size, that makes the test a t test against s², unless sampling alone gives a wider margin.
-        Segments that vary alike lend each other degrees of freedom.
+        Segments that vary alike lend each other degrees of freedom. Here s² and v are both lowered
+        by what v exceeds the median sampling variance, so that one outlier does not hide a change.
         """
         scaled = self.scale.to(periods.value)
         is_known = ~np.isnan(scaled) & np.isfinite(periods.variance)
@@ -194,8 +195,10 @@ class AlertRule:
                 between[peers] = np.maximum(own, typical)
                 degrees[peers] += _lent_degrees(observed[peers] / within, degrees[peers])
         t = t_critical_value(np.minimum((1 + _SHARED_ERROR / degrees) * self._tail, 0.5), degrees)
-        total = np.where(between > 0, between + sampling, observed)
-        widened = total * (t / t_critical_value(self._tail, _KNOWN)) ** 2 - sampling
+        excess = np.where(between > 0, between, observed - sampling)
+        usual = np.ma.median(np.ma.array(variance, mask=~is_known), axis=1, keepdims=True)
+        usual = np.fmin(usual.filled(np.nan), sampling)
+        widened = (excess + usual) * (t / t_critical_value(self._tail, _KNOWN)) ** 2 - usual
         cautious = np.where(n < FEW_PERIODS, between, np.fmax(widened, between))
         steps = np.nansum(np.diff(np.where(is_known, scaled, np.nan)) ** 2, axis=1, keepdims=True)
         is_gapless = (is_known[:, 1:] & is_known[:, :-1]).sum(axis=1, keepdims=True) == n - 1

@@ -234,7 +234,7 @@ def drift_of_counts(
     column: str,
     bins: int,
     *,
-    max_psi: float | None,
+    max_psi: float | None = None,
     is_number: bool,
     caveat: Caveat = lambda *_: None,
 ) -> pl.DataFrame:

@@ -19,6 +19,7 @@ def alerting_since(series: pl.DataFrame) -> object | None:
 
     Periods that were not tested do not break a run. Nor does a short gap without alerts, or a
     longer one in which the value stayed over a third as far from the reference as in the run.
+    The alert before a gap must lie on the same side of the reference as the run.
     """
     tested = series.filter(pl.col("alert").is_not_null())
     alerts = np.flatnonzero(tested["alert"].to_numpy())
@@ -30,7 +31,8 @@ def alerting_since(series: pl.DataFrame) -> object | None:
         gap, usual = diff[earlier + 1 : start], diff[start:].mean()
         if len(gap) > _SHORT_GAP and gap.mean() * np.sign(usual) <= abs(usual) / 3:
             break
-        start = earlier
+        if not len(gap) or diff[earlier] * usual > 0:
+            start = earlier
     since: object = tested["period"][int(start)]
     return since
 

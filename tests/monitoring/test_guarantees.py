@@ -25,12 +25,16 @@ def monitor(df, **more):
     return pe.monitor(df, period="week", reference_rows=pl.col("week") < 8, **shared | more)
 
 
-def most_hits_that_alert(reference, *, n_tests, n_weeks=1):
-    """In `n_weeks` together, by a one-sided z-test of arcsin √p at 5% over `n_tests`."""
-    shares = np.array(reference) / SIZE
-    of_a_week = max(np.arcsin(np.sqrt(shares)).var(ddof=1), 1 / (4 * SIZE))
-    error = math.sqrt(of_a_week / n_weeks + of_a_week / len(reference))
-    limit = math.asin(math.sqrt(shares.mean())) - stats.norm.isf(0.05 / n_tests) * error
+def most_hits_that_alert(reference, *, n_tests, n_weeks=1, margin=0):
+    """In `n_weeks` together, by one-sided tests of arcsin √p at 5% over `n_tests`.
+
+    Without a margin, a t test against the spread of the reference's weeks must agree.
+    """
+    shares, k = np.array(reference) / SIZE, len(reference)
+    spread, z = np.arcsin(np.sqrt(shares)).std(ddof=1), stats.norm.isf(0.05 / n_tests)
+    t = z if margin else stats.t.isf(0.05 / n_tests * (1 + 20 / (k - 1)), k - 1)
+    reach = max(t * spread, z / math.sqrt(4 * SIZE)) * math.sqrt(1 / n_weeks + 1 / k)
+    limit = math.asin(math.sqrt(shares.mean() - margin)) - reach
     return math.floor(math.sin(limit) ** 2 * SIZE * n_weeks)
 
 
@@ -56,6 +60,13 @@ def test_all_series_share_the_chance_of_a_false_alarm(segments, models, metrics)
 def test_a_week_and_the_mean_of_the_reference_both_vary_as_the_references_weeks_do():
     edge = most_hits_that_alert(VARYING, n_tests=2 * 52)
     assert monitor(weeks([*VARYING, edge + 1, edge]))["alert"].to_list() == [False, True]
+
+
+def test_a_wide_margin_takes_the_place_of_the_t_test():
+    edge = most_hits_that_alert(VARYING, n_tests=2 * 52, margin=0.05)
+    found = monitor(weeks([*VARYING, edge + 5, edge - 5]), margin=0.05)  # the scale bends a little
+    assert found["alert"].to_list() == [False, True]
+    assert (found["upper"] < -0.05).to_list() == [False, True]
 
 
 @pytest.mark.parametrize(("spare", "alerts"), [(0, True), (1, False)])

@@ -7,6 +7,7 @@ from scipy.special import expit
 from statsmodels.stats.proportion import confint_proportions_2indep
 
 import polars_eval as pe
+from polars_eval._monitoring.history import alerting_since
 
 WATCH = {"period": "week", "reference_rows": pl.col("week") < 8}
 METRICS = ["accuracy", "log_loss", "roc_auc"]
@@ -225,3 +226,44 @@ def test_week_numbers_that_start_again_are_not_lost_in_silence():
     assert "the periods 1 sort before the end of the reference" in found["note"].item()
     with pytest.raises(pe.InputError, match=r"no period after the reference.*use dates"):
         monitor(df, metrics="accuracy", period=(pl.col("week") + 44) % 52 + 1)
+
+
+@pytest.mark.parametrize(("share", "alerts"), [(0.0, True), (0.3, True), (0.4, False), (0.6, True)])
+def test_a_flag_rate_alerts_either_way(share, alerts):
+    assert monitor(with_accuracy(*[0.41] * 8, share), metrics="flag_rate")["alert"].item() == alerts
+
+
+@pytest.mark.parametrize(("hits", "n"), [(4, 20), (9, 10)])
+def test_few_positives_alert_only_where_the_beta_binomial_tail_would(hits, n):
+    df = with_accuracy(*[hits / n] * 8, *np.arange(hits)[::-1] / n, n=n)
+    # One period at a time, so that no window alerts.
+    for week, count in enumerate(range(hits)[::-1], 8):
+        own = df.filter((pl.col("week") < 8) | (pl.col("week") == week))
+        tail = stats.betabinom.cdf(count, n, 8 * hits + 0.5, 8 * (n - hits) + 0.5)
+        if not 1e-5 < tail < 1e-3:  # near the level of 0.05 / 104, the two may differ
+            assert monitor(own, metrics="recall")["alert"].item() == (tail < 1e-5)
+
+
+@pytest.mark.parametrize(
+    ("order", "is_noted"), [(range(8), True), ([3, 6, 0, 5, 2, 7, 1, 4], False)]
+)
+def test_a_reference_that_trends_gets_a_note(order, is_noted):
+    df = with_accuracy(*(0.7 + 0.02 * np.array(order)), 0.8)
+    assert (
+        "neighbouring periods" in (monitor(df, metrics="accuracy")["note"][0] or "")
+    ) == is_noted
+
+
+@pytest.mark.parametrize(
+    ("alerts", "in_gap", "since"),
+    [
+        ("..AA.AAA...AA", 0.8, 2),
+        ("..AA.....AAAA", 0.8, 9),
+        ("..AA.....AAAA", 0.75, 2),  # no alert, but no recovery either
+        ("..AAAAAAAAAA.", 0.8, None),
+    ],
+)
+def test_a_run_of_alerts_bridges_gaps(alerts, in_gap, since):
+    series = pl.DataFrame({"alert": [mark == "A" for mark in alerts]}).with_row_index("period")
+    value = pl.when("alert").then(0.7).otherwise(in_gap)
+    assert alerting_since(series.with_columns(value=value, reference_value=0.8)) == since
