@@ -42,8 +42,5 @@ alerts = half_year.monitor(**watch, margin=0.01)
 first = alerts.filter("alert").group_by("country", "metric", maintain_order=True).first()
 print(first.select("country", "metric", "period", "value", "reference_value"))
 
-pe.save_html(
-    {"Metrics": pe.plot.monitor(alerts), "Drift": pe.plot.drift(half_year.drift(**watch))},
-    "monitoring.html",
-    title="Fraud model (synthetic data)",
-)
+page = half_year.dashboard(**watch, margin=0.01, max_psi=0.25, title="Fraud model (synthetic data)")
+page.save("monitoring.html")

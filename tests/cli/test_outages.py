@@ -211,6 +211,7 @@ SHIFTED, UNLABELLED = unless(WEEK == 11, "p", pl.col("p") / 3), unless(WEEK >= 8
         ([UNLABELLED, SHIFTED], "", 2, "No period after the reference could be judged"),
         ([UNLABELLED, SHIFTED], "--max-psi 0.25", 1, "Needs attention: the predictions (model p)"),
         ([UNLABELLED], "--max-psi 0.25", 0, "No alert on drift"),
+        ([unless(WEEK >= 0, "p")], "--max-psi 0.25", 2, "No period after the reference could"),
     ],
 )
 def test_the_first_sentence_agrees_with_the_exit_code(log, monitor, changes, options, code, start):

@@ -41,7 +41,8 @@ class Facts:
         """Whether anything alerts; or else whether a metric, or drift, could be judged at all."""
         if self.outages or self.history.alerting or self.drift_alerts:
             return "failed"
-        judges_drift = self.max_psi is not None and self.last_drift["alert"].count() > 0
+        is_tested = pl.col("alert").is_not_null() & (pl.col("null_share") < 1)
+        judges_drift = self.max_psi is not None and self.last_drift.filter(is_tested).height > 0
         return "passed" if self.history.latest is not None or judges_drift else "unjudged"
 
     @property
