@@ -196,8 +196,8 @@ class AlertRule:
                 degrees[peers] += _lent_degrees(observed[peers] / within, degrees[peers])
         t = t_critical_value(np.minimum((1 + _SHARED_ERROR / degrees) * self._tail, 0.5), degrees)
         excess = np.where(between > 0, between, observed - sampling)
-        usual = np.ma.median(np.ma.array(variance, mask=~is_known), axis=1, keepdims=True)
-        usual = np.fmin(usual.filled(np.nan), sampling)
+        known = np.where(is_known | (n == 0), np.nan_to_num(variance), np.nan)
+        usual = np.fmin(np.nanmedian(known, axis=1, keepdims=True), sampling)
         widened = (excess + usual) * (t / t_critical_value(self._tail, _KNOWN)) ** 2 - usual
         cautious = np.where(n < FEW_PERIODS, between, np.fmax(widened, between))
         steps = np.nansum(np.diff(np.where(is_known, scaled, np.nan)) ** 2, axis=1, keepdims=True)

@@ -40,9 +40,18 @@ def test_no_fact_goes_untested():
         "predicted_class",
     }
     tested |= {"top_rows", "grows_with_rows", "fits_noise", "best_constant"}
-    tested |= {"narrower_bounds", "may_be_infinite", "for_many_classes"}
+    tested |= {"narrower_bounds", "may_be_infinite", "for_many_classes", "should_stay"}
     no_facts = {"name", "family", "formula", "with_options", "with_inputs", "doc", "definition"}
     assert {field.name for field in dataclasses.fields(Declaration)} == tested | no_facts
+
+
+@where(lambda case, declared: declared.should_stay and is_plain(case))
+def test_a_metric_that_should_stay_alerts_either_way(case):
+    week, at = np.indices((3, 200)).reshape(2, -1)
+    df = pl.DataFrame({"week": week, "y": at % 2, "p": (at < np.array([100, 0, 200])[week]) * 1.0})
+    periods = {"period": "week", "reference_rows": pl.col("week") == 0}
+    found = pe.monitor(df, truth="y", pred="p", metrics=case.declared.name, **periods)
+    assert found["alert"].to_list() == [True, True]
 
 
 @where(lambda case, declared: declared.form)
