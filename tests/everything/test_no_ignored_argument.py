@@ -70,6 +70,7 @@ ARGUMENTS = {
         {"margin": 10.0, "reference": "q"},
         {"margin": 100.0, "horizon": 1, "pred": _DECAYING},
     ],
+    "max_psi": [{"max_psi": 0.25}],
     "maximize": [{"maximize": "specificity"}],
     "metric": [{"metric": "bias"}],
     "metrics": [{"metrics": "mcc"}, {"metrics": "regression"}],
@@ -81,6 +82,9 @@ ARGUMENTS = {
     "period": [{"period": pl.col("day") // 2}],
     "pred": [{"pred": {"r": "p", "q": "q"}}],
     "reference": [{"reference": "p"}],
+    "reference_frame": [
+        {"reference_frame": pl.DataFrame({"p": [0.5], "g": 0}), "reference_rows": None}
+    ],
     "reference_rows": [{"reference_rows": pl.col("day") < 4}],
     "repeats": [{"repeats": "site"}],
     "resamples": [{"resamples": 21, "method": m} for m in ("bootstrap", "streaming", "wilson")],
