@@ -175,7 +175,10 @@ TARGETS, GUESSES = np.random.default_rng(0).integers(1, 50, (2, 5, 3)) * [1, 10,
 def test_several_targets_give_their_mean(name, theirs, container):
     for weight in (None, W):
         found = pe.score(name, truth=container(TARGETS), pred=container(GUESSES), weight=weight)
-        assert found == pytest.approx(theirs(TARGETS, GUESSES, sample_weight=weight))
+        repeated = (
+            np.repeat(each, 1 if weight is None else weight, 0) for each in (TARGETS, GUESSES)
+        )
+        assert found == pytest.approx(theirs(*repeated))
 
 
 def test_several_targets_are_matched_by_name_and_miss_values_each_on_its_own():

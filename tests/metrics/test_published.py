@@ -44,7 +44,7 @@ def test_digits():
         "f1": sk.f1_score(y, guess, average="macro"),
         "mcc": sk.matthews_corrcoef(y, guess),
         "log_loss": sk.log_loss(y, chances),
-        "brier": sk.brier_score_loss(y, chances),
+        "brier": ((chances - np.eye(10)[y]) ** 2).sum(axis=1).mean(),
         "roc_auc": sk.roc_auc_score(y, chances, multi_class="ovr"),
         "top_k_accuracy": sk.top_k_accuracy_score(y, chances),
     }

@@ -74,7 +74,7 @@ def test_the_explorer_keeps_the_ends_and_starts_at_the_best_f1():
 def test_without_a_script_the_explorers_menu_leads_from_best_to_best():
     sweep = pl.concat(frames.sweep(*frames.sample(n, seed=n), model=str(n)) for n in (30, 3000))
     chart = plot.threshold_explorer(sweep)
-    step = chart.params[0].value
+    step = chart.to_dict()["params"][0]["value"]
     shown = [row["figures"][-1] for row in rows_of(chart) if row["step"] <= step < row["until"]]
     assert shown == [f"{sweep.filter(model=name)['f1'].max():.3f}" for name in ("30", "3000")]
 

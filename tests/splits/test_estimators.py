@@ -130,8 +130,10 @@ def wrapped(kind, routed):
     calibrated = CalibratedClassifierCV(pipeline, cv=2)
     if routed:
         calibrated.set_fit_request(sample_weight=True)
+    # The default score, by name, since scikit-learn 1.6 cannot route weights to it otherwise.
+    accuracy = get_scorer("accuracy").set_score_request(sample_weight=True) if routed else None
     return {
-        "search": ms.GridSearchCV(pipeline, grid, cv=2),
+        "search": ms.GridSearchCV(pipeline, grid, cv=2, scoring=accuracy),
         "scored search": ms.GridSearchCV(pipeline, grid, cv=2, scoring=scoring),
         "calibrated": calibrated,
         "voting": VotingClassifier([("a", pipeline)], voting="soft"),
@@ -208,7 +210,7 @@ def test_a_scheme_gets_groups_under_metadata_routing():
         result = ms.cross_validate(
             Ridge(), X[:, None], Y, cv=pe.KFold(3), params={"groups": CODE}, return_indices=True
         )
-        assert len(ms.cross_val_score(Ridge(), X[:, None], Y, cv=pe.KFold(3))) == 3
+        assert len(ms.cross_val_score(Ridge(), X[:, None], Y, cv=pe.KFold(3), params={})) == 3
     assert [len(set(CODE[test])) for test in result["indices"]["test"]] == [2, 2, 2]
 
 
