@@ -8,8 +8,10 @@ from typing import Any
 
 from polars_eval._inputs.arguments import FurtherColumn
 from polars_eval._inputs.errors import InputError, listing
-from polars_eval._jobs.metric_set import PRESETS, Metrics, as_metric, is_preset
+from polars_eval._inputs.predictions import RETRIEVED
+from polars_eval._jobs.metric_set import PRESETS, Metrics, as_metric, is_preset, metric_set
 from polars_eval._metrics.mechanism.declaration import DECLARED, Metric
+from polars_eval._metrics.mechanism.families import Family
 from polars_eval._metrics.mechanism.spelling import RULE, parse_metric
 
 # Matches a name, with or without options in parentheses.
@@ -105,6 +107,16 @@ class MetricColumns:
     def ignores_average(self) -> bool:
         """Whether `--average` was given, but no metric is left to take it."""
         return self._average is not None and not any(map(_takes_average, self._chosen))
+
+    @property
+    def is_retrieval(self) -> bool:
+        """Whether a null score means that a row was not retrieved, and not that it is missing."""
+        return any(RETRIEVED in family.kinds for family in self.families)
+
+    @property
+    def families(self) -> list[Family]:
+        """The family of each metric, which says what it reads."""
+        return [each.metric._declared.family for each in metric_set(self.metrics).values()]
 
     def column(self, wanted: Asked) -> str:
         """Returns the name of a metric's column. A bare name will do if it has only one variant."""

@@ -5,6 +5,7 @@ import math
 import re
 import unicodedata
 from argparse import ArgumentParser, ArgumentTypeError
+from contextlib import suppress
 from pathlib import Path
 
 from polars_eval._cli.metrics import parse_metrics
@@ -12,8 +13,8 @@ from polars_eval._cli.output import FORMATS
 from polars_eval._jobs.metric_set import PRESETS
 
 
-def add_predictions(parser: ArgumentParser) -> None:
-    """Adds the options that `read_predictions` reads."""
+def add_predictions(parser: ArgumentParser, *, per: bool = False) -> None:
+    """Adds the options that `read_predictions` reads, and `--per` if the command takes it."""
     parser.add_argument(
         "files",
         nargs="+",
@@ -22,7 +23,9 @@ def add_predictions(parser: ArgumentParser) -> None:
     )
 
     columns = parser.add_argument_group("columns")
-    columns.add_argument("--truth", metavar="COLUMN", required=True, help="the true values")
+    columns.add_argument(
+        "--truth", metavar="COLUMN", help="the true values, if a metric needs them"
+    )
     add = columns.add_mutually_exclusive_group(required=True).add_argument
     add("--pred", metavar="COLUMN", action="append", default=[], help="a model; repeatable")
     add(
@@ -33,8 +36,24 @@ def add_predictions(parser: ArgumentParser) -> None:
         default=[],
         help="one model with a column per class; repeat it for each class",
     )
+    add(
+        "--quantile",
+        metavar="LEVEL=COLUMN",
+        type=_level_and_column,
+        action="append",
+        default=[],
+        help="one model with a column per quantile, as in 0.9=q90; repeat it for each level",
+    )
     add = columns.add_argument
     add("--by", metavar="COLUMN", action="append", default=[], help="a row per value; repeatable")
+    if per:
+        add(
+            "--per",
+            metavar="COLUMN",
+            action="append",
+            default=[],
+            help="take each metric in each query, question or series, then the mean; repeatable",
+        )
     add("--weight", metavar="COLUMN", help="the weight of each row")
 
     add = parser.add_argument_group("metrics").add_argument
@@ -48,7 +67,14 @@ def add_predictions(parser: ArgumentParser) -> None:
         "(default: the preset that fits the data)",
     )
     add("--positive", metavar="LABEL", help="the positive class, unless it is 1 or true")
-    add("--threshold", metavar="T", type=number, help="positive when score > T (default: 0.5)")
+    add(
+        "--threshold",
+        metavar="[MODEL=]T",
+        type=_model_and_threshold,
+        action="append",
+        default=[],
+        help="positive when score > T (default: 0.5); repeat MODEL=T to give each model its own",
+    )
     add("--average", metavar="HOW", help="over classes: macro, micro or weighted")
 
     add = parser.add_argument_group("reading text files").add_argument
@@ -87,6 +113,22 @@ def _class_and_column(text: str) -> tuple[str, str]:
     if match is None:
         raise ArgumentTypeError(f"expected a label and its column, as in cat=p_cat, got {text!r}")
     return unicodedata.normalize("NFC", match[1]), match[2]
+
+
+def _level_and_column(text: str) -> tuple[float, str]:
+    level, _, column = text.partition("=")
+    with suppress(ValueError):
+        if column and 0 < float(level) < 1:
+            return float(level), column
+    raise ArgumentTypeError(
+        f"expected a level between 0 and 1 and its column, as in 0.9=q90, got {text!r}"
+    )
+
+
+def _model_and_threshold(text: str) -> tuple[str | None, float]:
+    """Parses `new=0.3`, or a number alone, which names no model."""
+    model, _, threshold = text.rpartition("=")
+    return model or None, number(threshold)
 
 
 def _page_path(text: str) -> Path:

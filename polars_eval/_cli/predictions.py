@@ -15,14 +15,15 @@ from polars_eval._cli.command import Context
 from polars_eval._cli.metrics import Asked, MetricColumns
 from polars_eval._cli.reading import ReadRequest, read_files
 from polars_eval._cli.reading.values import BOOLEANS
-from polars_eval._cli.units import unit_names
+from polars_eval._cli.units import note_pooled_models, unit_names
 from polars_eval._inference.undeclared import ID_NAMES, TIME_NAMES
 from polars_eval._inputs.columns import exactly
 from polars_eval._inputs.errors import InputError, did_you_mean, listing
 from polars_eval._inputs.labels import Label
 from polars_eval._inputs.task import infer_task
+from polars_eval._jobs.request import MODEL, Threshold
 
-_PROBABILITIES = "probabilities"  # the model that --class-probability makes
+_MAY_BE_A_VALUE = "If it is a value of a column named model, add --by model."
 _SUM_SLACK = 0.02  # our allowance for probabilities that were rounded
 _ROWS_TRIED_FIRST = 100  # these usually settle the check, and save a full pass
 
@@ -31,12 +32,20 @@ _ROWS_TRIED_FIRST = 100  # these usually settle the check, and save a full pass
 class Predictions:
     """The rows that were read, the verbs' shared keyword arguments, and the metrics to compute.
 
-    `metrics` are those of `--metrics`, or else the preset that fits the data.
+    `metrics` are those of `--metrics`, or else the preset that fits the data. `columns` are those
+    that hold the predictions.
     """
 
     frame: pl.LazyFrame
     shared: dict[str, Any]
     metrics: list[Asked]
+    columns: list[str]
+
+    @property
+    def with_truth(self) -> pl.LazyFrame:
+        """The rows that have a truth, or all rows if the call names none."""
+        truth = self.shared["truth"]
+        return self.frame if truth is None else self.frame.filter(exactly(truth).is_not_null())
 
 
 @contextmanager
@@ -45,6 +54,7 @@ def read_predictions(
     context: Context,
     *,
     models: Sequence[str] = (),
+    per: Sequence[str] = (),
     keys: Sequence[str] = (),
     if_present: Sequence[str] = (),
     metrics: Sequence[Asked] = (),
@@ -53,27 +63,35 @@ def read_predictions(
 ) -> Iterator[Predictions]:
     """Reads the files that the options name. Run the verb inside the `with` block.
 
-    A command may ask for more columns. `models` are read like those of `--pred`, `keys` like those
-    of `--by`, and `if_present` only from files that have them. The columns that `metrics` name in
-    their options are read too, and with `suspects` any by which rows may depend on each other.
-    With `may_be_blank`, a column may have no value at all.
+    A command may ask for more columns. `models` are read like those of `--pred`, `per` and `keys`
+    like those of `--by`, and `if_present` only from files that have them. The columns that
+    `metrics` name in their options are read too, and with `suspects` any by which rows may depend
+    on each other. With `may_be_blank`, a column may have no value at all.
     """
-    classes = dict(options.class_probability)
     _refuse_twice(options.pred, "--pred {} is given twice; name each model once.")
-    for part in zip(*options.class_probability, strict=True):
-        _refuse_twice(part, "--class-probability has {} twice; give each class its own column.")
-    if len(classes) == 1:
-        raise InputError("Give --class-probability for every class", "for one score, use --pred")
+    fields, threshold = _fields(options), _threshold(options.threshold)
+    if options.truth is None and not options.metrics:
+        raise InputError(
+            "There is no --truth",
+            "name the column of true values",
+            "choose --metrics that need none, such as mean or pass_at_k",
+        )
     further = [column for each in [*options.metrics, *metrics] for column in each.further_columns]
     chosen = MetricColumns(options.metrics, metrics, options.average)
+    may_pool_models = bool(per) and len(options.pred) <= 1 and MODEL not in options.by
     request = ReadRequest(
         options.truth,
         [*options.pred, *models],
-        by=[*options.by, *keys],
+        by=[*options.by, *per, *keys],
         weight=options.weight,
-        numbers=[*classes.values(), *further],
+        numbers=[*fields.values(), *further],
         if_present=if_present,
-        unit_names=[*unit_names(chosen.metrics), *[ID_NAMES, TIME_NAMES] * suspects],
+        unit_names=[
+            *unit_names(chosen.metrics),
+            *[ID_NAMES, TIME_NAMES] * suspects,
+            *[MODEL] * may_pool_models,
+        ],
+        hints=dict.fromkeys(models, _MAY_BE_A_VALUE) if may_pool_models else {},
         dates=suspects,
         may_be_blank=may_be_blank,
         text=options.text,
@@ -92,34 +110,67 @@ def read_predictions(
 
     with read_files(options.files, request, context.scratch, context.note) as frame:
         pred = options.pred
-        if classes:
-            fields = (exactly(column).alias(label) for label, column in classes.items())
-            pred = [pl.struct(fields).alias(_PROBABILITIES)]
-        else:
+        if fields:
+            packed = pl.struct(exactly(column).alias(field) for field, column in fields.items())
+            pred = [packed.alias("quantiles" if options.quantile else "probabilities")]
+        elif options.truth is not None:
             _check_not_classes(frame, options.truth, pred, context)
-        schema = frame.collect_schema()
-        positive = _positive(options, _label_type(schema, options))
-        asked = options.metrics
-        if not asked:
-            typed = [name for name in options.pred if schema[name] != pl.Null]
-            task = infer_task(frame, options.truth, typed or pred, positive, options.threshold)
-            if schema[options.truth] == pl.Null or not (typed or classes):
-                context.note("without --metrics, this day takes the preset of the other days.")
-            else:
-                context.note(f"using the {task} preset; choose other metrics with --metrics.")
-            asked = [Asked(task)]
+        if may_pool_models:
+            note_pooled_models(frame, [*options.by, *per], context.note)
         shared = {
             "truth": options.truth,
             "pred": pred,
             "by": options.by or None,
             "weight": options.weight,
-            "positive": positive,
-            "threshold": options.threshold,
-        }
-        yield Predictions(frame, shared, asked)
+            "positive": _positive(options, _label_type(frame.collect_schema(), options)),
+            "threshold": threshold,
+            "quantiles": [level for level, _ in options.quantile] or None,
+        } | ({"per": per} if per else {})
+        asked = options.metrics or [Asked(_preset(frame, options.pred, shared, context))]
+        yield Predictions(frame, shared, asked, [*options.pred, *fields.values()])
 
 
-def _refuse_twice(names: Sequence[str], message: str) -> None:
+def _fields(options: Namespace) -> dict[str, str]:
+    """Maps each class or quantile level to its column, if one model has several columns."""
+    for part in zip(*options.class_probability, strict=True):
+        _refuse_twice(part, "--class-probability has {} twice; give each class its own column.")
+    for part in zip(*options.quantile, strict=True):
+        _refuse_twice(part, "--quantile has {} twice; give each level its own column.")
+    if len(options.class_probability) == 1:
+        raise InputError("Give --class-probability for every class", "for one score, use --pred")
+    return {str(field): column for field, column in [*options.class_probability, *options.quantile]}
+
+
+def _threshold(given: Sequence[tuple[str | None, float]]) -> Threshold | None:
+    """Returns the value to pass as a verb's `threshold`: one number, or one for each model."""
+    named = {model: threshold for model, threshold in given if model}
+    if len(given) == 1 and not named:
+        return given[0][1]
+    if len(named) < len(given):
+        raise InputError("Give --threshold one number, or one for each model, as in new=0.3.")
+    return named or None
+
+
+def _preset(
+    frame: pl.LazyFrame, models: list[str], shared: dict[str, Any], context: Context
+) -> str:
+    """Returns the preset that fits the data, and says in a note which that is."""
+    schema, truth = frame.collect_schema(), shared["truth"]
+    typed = [name for name in models if schema[name] != pl.Null]
+    pred = typed or shared["pred"]
+    preset = (
+        "quantile"
+        if shared["quantiles"]
+        else infer_task(frame, truth, pred, shared["positive"], shared["threshold"])
+    )
+    if not shared["quantiles"] and (schema[truth] == pl.Null or (models and not typed)):
+        context.note("without --metrics, this day takes the preset of the other days.")
+    else:
+        context.note(f"using the {preset} preset; choose other metrics with --metrics.")
+    return preset
+
+
+def _refuse_twice(names: Sequence[object], message: str) -> None:
     for name in names:
         if names.count(name) > 1:
             raise InputError(message.format(repr(name)))
@@ -160,7 +211,7 @@ def _label_type(schema: pl.Schema, options: Namespace) -> pl.DataType:
     types = [schema[name] for name in options.pred]
     is_number = re.fullmatch(r"[+-]?\d+", options.positive or "")
     labels = (dtype for dtype in types if dtype == pl.Boolean or (is_number and dtype.is_integer()))
-    truth = schema[options.truth]
+    truth = schema.get(options.truth, pl.Null())
     return next(labels, truth) if truth == pl.Null else truth
 
 

@@ -11,6 +11,7 @@ import polars as pl
 from polars_eval._inputs.columns import exactly
 from polars_eval._jobs.evaluation import UNIT_NAMES, unit_columns_in
 from polars_eval._jobs.metric_set import Metrics, metric_set
+from polars_eval._jobs.request import MODEL
 
 
 def unit_names(metrics: Metrics) -> list[str]:
@@ -33,6 +34,18 @@ def note_pooled_units(
                     f"for a value per {unit}, pass --by {shlex.quote(name)}."
                 )
                 break
+
+
+def note_pooled_models(
+    rows: pl.LazyFrame, keys: Sequence[str], note: Callable[[str], None]
+) -> None:
+    """Notes a column `model` that has several values in a unit, whose columns are `keys`."""
+    for name in rows.collect_schema():
+        if name.lower() == MODEL and name not in keys and _varies(rows, name, keys):
+            note(
+                f"column {name!r} has several values in a unit, and their rows are pooled; "
+                "if it names the models, pass --by model."
+            )
 
 
 def _units(metrics: Metrics) -> dict[str, str]:

@@ -121,8 +121,10 @@ def require_columns(wanted: Iterable[str], known: Collection[str], argument: str
             raise no_such_column(name, known, argument) from None
 
 
-def no_such_column(name: str, known: Collection[str], argument: str = "") -> InputError:
+def no_such_column(
+    name: str, known: Collection[str], argument: str = "", *, hint: str = ""
+) -> InputError:
     """Builds the error for an unknown column, with the closest name and the known columns."""
     start = arg(argument) + ": there" if argument else "There"
     hints = did_you_mean(name, known), f"The columns are {listing(known)}." if known else ""
-    return InputError(start + f" is no column {name!r}.", hints=hints)
+    return InputError(start + f" is no column {name!r}.", hints=[*hints, hint])

@@ -12,7 +12,11 @@ from polars_eval._inputs.class_probabilities import as_array
 from polars_eval._inputs.columns import Column
 from polars_eval._inputs.errors import InputError, UnfitPrediction, listing
 from polars_eval._inputs.numbers import check_finite
-from polars_eval._messages import kwarg, python
+from polars_eval._messages import kwarg, python, shell
+
+# In a shell, --quantile joins plain columns, and the levels of a list are an option of a metric.
+GIVE_COLUMNS = shell("give each level's column with --quantile, as in --quantile 0.9=q90")
+LEVELS_OF_LIST = 'their levels in each metric, as in "mae(quantiles=[0.1,0.5,0.9])"'
 
 _ENDS_IN_NUMBER = re.compile(r"(?:.*?[^\d.])?(\d*\.?\d+)%?")
 _PERCENTILE = re.compile(
@@ -69,11 +73,13 @@ def read(
 def not_packed(pred: Column, kind: type[InputError] = InputError) -> InputError:
     """Builds the error for a prediction that has one number a row instead of several quantiles."""
     return pred.error(
-        "holds one number a row, not the quantiles that " + kwarg("quantiles") + " names",
+        "holds one number a row, not "
+        + python("the quantiles that quantiles= names", shell="several quantiles"),
         python(
             "put a model's columns together, as in pred=pl.struct('q10', 'q50', 'q90')",
             arrays="predict a matrix",
         ),
+        GIVE_COLUMNS,
         kind=kind,
     )
 

@@ -11,7 +11,7 @@ from polars_eval._inputs.class_probabilities import ClassProbabilities
 from polars_eval._inputs.columns import Check, Column
 from polars_eval._inputs.errors import InputError
 from polars_eval._inputs.predictions import CLASS_PROBABILITIES, LABEL, SCORE, Inputs
-from polars_eval._messages import arg, kwarg, python
+from polars_eval._messages import arg, kwarg, python, shell
 
 DEFAULT_THRESHOLD = 0.5
 
@@ -72,9 +72,11 @@ class Rows:
         if self.inputs.quantiles is None:
             raise pred.error(
                 "must be declared to hold quantiles",
-                python("pass a Struct, List or Array of them", shell="give them as a list column")
-                + ", with their levels as "
+                python("pass a Struct, List or Array of them, with their levels as ")
                 + kwarg("quantiles", [0.1, 0.5, 0.9]),
+                shell(f"name {quantiles.LEVELS_OF_LIST}")
+                if pred.is_nested
+                else quantiles.GIVE_COLUMNS,
             )
         return quantiles.read(pred, self.inputs.quantiles, self.counted, self.stage)
 

@@ -197,10 +197,7 @@ def _note_ignored_arguments(metrics: Sequence[Metric], request: Request) -> None
     families = [metric._declared.family for metric in metrics]
     if request.plan.approx_bins and not any(family.bins_scores for family in families):
         request.ignore("approx_bins", "none of these metrics ranks scores in bins")
-    # The command line requires a truth, so a prediction given in its place draws no note.
-    truth = next(iter(models)).truth
-    is_distinct = truth and all(truth.name != inputs.pred.name for inputs in models)
-    if is_distinct and not any(family.has_truth for family in families):
+    if next(iter(models)).truth and not any(family.has_truth for family in families):
         request.notes["truth"] = TRUTH_IS_NOT_READ
 
 

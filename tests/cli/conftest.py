@@ -46,5 +46,12 @@ def run(tmp_path, monkeypatch, capsys):
 
 
 @pytest.fixture
+def cli(tmp_path, monkeypatch, capsys):
+    """Run a whole command line in an empty folder."""
+    monkeypatch.chdir(tmp_path)
+    return lambda line: Result(main(shlex.split(line)), *capsys.readouterr())
+
+
+@pytest.fixture
 def report(run):
     return partial(run, "report")

@@ -14,6 +14,11 @@ CLASSES = "y,a,b\ncat,0.2,0.8\ndog,0.6,0.4\n"
     [
         ("--pred p --metrics roc_auc", "y,p\nspam,0.9\nham,0.2\n", "--positive"),
         ("--pred p --metrics f1", "y,p\n1,3.5\n0,-2.5\n", "--threshold"),
+        ("--pred p --metrics quantile", "y,p\n1,1.5\n", "--quantile 0.9=q90"),
+        ("--pred p --metrics 'crps(quantiles=[0.1,0.9])'", "y,p\n1,1.5\n", "--quantile 0.9=q90"),
+        ("--pred p --metrics crps", '{"y":1,"p":[0.5,1.5]}\n', "(quantiles=[0.1,0.5,0.9])"),
+        ("--pred p --metrics mae", '{"y":1,"p":[0.5,1.5]}\n', "(quantiles=[0.1,0.5,0.9])"),
+        ("--pred p --metrics ndcg", "y,p,query\n1,0.5,a\n1,0.4,b\n", "--per query"),
         ("--pred p --metrics nothing", "y,p\n1,1\n", "--help lists"),
         ("--pred p --metrics 'f1(weight=w)'", "y,p\n1,1\n", "--weight"),
         ("--pred p --by note --metrics mae", "y,p,note\n1,1,a\n", "rename it in the file"),

@@ -1,4 +1,3 @@
-import shlex
 from datetime import date, timedelta
 from pathlib import Path
 
@@ -8,7 +7,6 @@ import pytest
 from polars.testing import assert_frame_equal
 
 import polars_eval as pe
-from polars_eval._cli import main
 from tests.browser import open_in_browser
 from tests.cli.conftest import Result
 
@@ -32,12 +30,6 @@ def log():
             "p": np.where(y == is_right, 0.6, 0.1) + 0.3 * rng.random(len(y)),
         }
     )
-
-
-@pytest.fixture
-def cli(tmp_path, monkeypatch, capsys):
-    monkeypatch.chdir(tmp_path)
-    return lambda line: Result(main(shlex.split(line)), *capsys.readouterr())
 
 
 @pytest.fixture

@@ -13,6 +13,7 @@ import sysconfig
 import time
 from pathlib import Path
 
+import polars as pl
 import pytest
 
 MANUAL = Path(__file__).parents[2] / "docs" / "command-line.md"
@@ -29,6 +30,8 @@ def blocks(language):
 @posix_only
 def test_the_manuals_examples(tmp_path):
     (tmp_path / "scores.csv").write_text(blocks("csv"))
+    for day, rows in enumerate(pl.read_csv(tmp_path / "scores.csv").iter_slices(4), start=1):
+        rows.write_parquet(tmp_path / f"logs/day=2024-03-0{day}/part-0.parquet", mkdir=True)
     lines = blocks("console").splitlines()
     shell = subprocess.run(
         "\n".join(line.removeprefix("$ ") for line in lines if line.startswith("$ ")),

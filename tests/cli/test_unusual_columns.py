@@ -1,7 +1,6 @@
 """Columns that hold queries, that have a zone which Polars lacks, or that look like patterns."""
 
 import os
-import shlex
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -10,18 +9,14 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from polars_eval._cli import main
-from tests.cli.conftest import Result
-
 FORMATS = ["csv", "ndjson", "parquet"]
 SEARCHES = pl.DataFrame({"y": [1, 0, 0, 1], "p": [0.9, 0.8, 0.7, 0.6], "q": [0.1, 0.2, 0.4, 0.3]})
 RANK = "--truth y --pred p --metrics reciprocal_rank --format json"
 
 
 @pytest.fixture
-def run(tmp_path, monkeypatch, capsys):
-    monkeypatch.chdir(tmp_path)
-    return lambda line: Result(main(shlex.split(line)), *capsys.readouterr())
+def run(cli):
+    return cli
 
 
 def save(rows, form):
@@ -33,8 +28,11 @@ def test_pooled_queries_get_a_note_whose_advice_works(run, form):
     save(SEARCHES.with_columns(topic=pl.col("q"), QueryId=pl.Series([7, 7, 8, 8])), form)
     [row] = run(f"report rows {RANK}").rows
     assert row["note"] == (
-        "reciprocal_rank: takes all rows as one query; for a value per query, pass --by QueryId"
+        "reciprocal_rank: takes all rows as one query; for the mean over many, pass --per QueryId, "
+        "or for a value per query, pass --by QueryId"
     )
+    [mean] = run(f"report rows {RANK} --per QueryId").rows
+    assert (mean["reciprocal_rank"], mean["note"]) == (0.75, None)
     advised = run(f"report rows {RANK} --by QueryId").rows
     assert [(row["reciprocal_rank"], row["note"]) for row in advised] == [(1, None), (0.5, None)]
 
@@ -43,8 +41,10 @@ def test_pooled_queries_get_a_note_whose_advice_works(run, form):
 def test_every_command_notes_pooled_questions(run, command):
     rows = {"task_id": list("aabb"), "ok": [1, 0, 0, 0], "new": [1, 1, 0, 1]}
     save(pl.DataFrame(rows), "csv")
-    line = f"{command} rows --truth new --pred new --metrics 'pass_at_k(k=2)'"
-    assert "takes all rows as one question; for a value per question, pass --by" in run(line).err
+    line = f"{command} rows --pred new --metrics 'pass_at_k(k=2)'"
+    told = run(line).err
+    assert "for a value per question, pass --by task_id" in told
+    assert ("--per task_id" in told) == command.startswith("compare")
     assert "takes all rows" not in run(f"{line} --by task_id").err
 
 
@@ -77,6 +77,12 @@ def test_an_unused_column_may_have_any_offset(run, write):
     result = run("report a b --truth y --pred p --metrics accuracy --format csv")
     assert (result.out.splitlines()[1], result.err) == ("p,80,0,0.5,", "")
     assert "POLARS_IGNORE_TIMEZONE_PARSE_ERROR" not in os.environ
+
+
+def test_an_unused_column_may_hold_intervals(run):
+    waits = pa.array([pa.MonthDayNano([1, 2, 3])] * 2)
+    write_arrow(pa.ipc.new_file)(pa.table({"y": [1, 2], "p": [2, 5], "wait": waits}), "rows")
+    assert run("report rows --truth y --pred p --metrics mae --format json").rows[0]["mae"] == 2
 
 
 @pytest.mark.parametrize(

@@ -7,28 +7,33 @@ import polars as pl
 
 import polars_eval as pe
 from polars_eval._cli.command import Command, CommandResult, Context, Failure
+from polars_eval._cli.design import FOLD_COLUMNS, add_design, design_of, with_numeric_time
 from polars_eval._cli.gate import row_name, with_note
 from polars_eval._cli.margins import add_margin, margin_argument
 from polars_eval._cli.metrics import MetricColumns
 from polars_eval._cli.options import add_output, add_predictions
-from polars_eval._cli.predictions import read_predictions
+from polars_eval._cli.predictions import Predictions, read_predictions
 from polars_eval._inference.methods.closed_forms import CompareMethod
 from polars_eval._inputs.columns import exactly
-from polars_eval._jobs.request import reading_unnamed
+from polars_eval._inputs.errors import InputError
+from polars_eval._jobs.request import MODEL, reading_unnamed
+from polars_eval._metrics.mechanism.families import QUANTILES
 
 _PASSING = ("better", "not worse")
 
 
 def _add_options(parser: ArgumentParser) -> None:
-    add_predictions(parser)
+    add_predictions(parser, per=True)
     group = parser.add_argument_group("comparison")
     add = group.add_argument
-    add("--reference", metavar="COLUMN", required=True, help="the model to compare with")
+    add(
+        "--reference",
+        metavar="MODEL",
+        required=True,
+        help="the column to compare with; with --by model and --per, a value of that column",
+    )
     add_margin(group)
-    add("--folds", metavar="COLUMN", help="the fold, if the predictions are out-of-fold")
-    add("--repeats", metavar="COLUMN", help="the repeat, if cross-validation was repeated")
-    add("--cluster", metavar="COLUMN", help="what dependent rows share, such as a user")
-    add("--time", metavar="COLUMN", help="when each row happened, if near rows have like errors")
+    add_design(group)
     add(
         "--method",
         choices=get_args(CompareMethod),
@@ -38,34 +43,26 @@ def _add_options(parser: ArgumentParser) -> None:
     add_output(parser)
 
 
-def _with_numeric_time(frame: pl.LazyFrame, time: str | None) -> pl.LazyFrame:
-    """Reads a time such as 12.5 as a number, since a file's keys are read as integers or as text.
-
-    2024.10 may be a month, so it stays text.
-    """
-    if time is None or frame.collect_schema()[time] != pl.String:
-        return frame
-    text, number = exactly(time), exactly(time).cast(pl.Float64, strict=False)
-    is_number = (number.count() == text.count()) & ~text.str.contains(r"^\d{4}\.\d\d?$").all()
-    return frame.with_columns(number) if frame.select(is_number).collect().item() else frame
-
-
 def _run(options: Namespace, context: Context) -> CommandResult:
-    design = {name: getattr(options, name) for name in ("folds", "repeats", "cluster", "time")}
+    design = design_of(options)
+    is_long_form = MODEL in options.by and len(options.pred) <= 1
     with (
         read_predictions(
             options,
             context,
-            models=[options.reference],
-            keys=[column for column in design.values() if column is not None],
-            if_present=["fold", "repeat"],  # so that the verb can tell when an option was forgotten
+            models=[] if is_long_form else [options.reference],
+            per=options.per,
+            keys=[*design.values()],
+            if_present=FOLD_COLUMNS,
             suspects=True,
         ) as read,
         reading_unnamed(),
     ):
         chosen = MetricColumns(read.metrics, average=options.average)
+        if options.quantile and not is_long_form:
+            _check_point_reference(read.frame, options.reference, chosen)
         rows = pe.compare(
-            _with_numeric_time(read.frame, options.time),
+            with_numeric_time(read.frame, options.time),
             metrics=chosen.metrics,
             reference=options.reference,
             margin=margin_argument(options.margin, chosen),
@@ -73,7 +70,11 @@ def _run(options: Namespace, context: Context) -> CommandResult:
             **design,
             **read.shared,
         ).collect()
-        _note_missing_predictions(read.frame, options, context)
+        if not chosen.is_retrieval:
+            if is_long_form:
+                _note_missing_of_long_form(read, context)
+            else:
+                _note_missing_predictions(read, options.reference, context)
     failures = verdict_failures(rows, options.reference)
     if not failures:  # a failure's line has its note
         for caveat in rows["note"].drop_nulls().unique(maintain_order=True):
@@ -81,19 +82,38 @@ def _run(options: Namespace, context: Context) -> CommandResult:
     return CommandResult(rows, failures, f"not worse than {options.reference!r}")
 
 
-def _note_missing_predictions(frame: pl.LazyFrame, options: Namespace, context: Context) -> None:
+def _check_point_reference(frame: pl.LazyFrame, reference: str, chosen: MetricColumns) -> None:
+    """Refuses metrics of quantiles if the reference has none, since that gate could never pass."""
+    if QUANTILES in chosen.families and not frame.collect_schema()[reference].is_nested():
+        raise InputError(
+            f"--reference {reference!r} holds one number a row, not several quantiles",
+            "compare it with the median, as with --metrics mae",
+            "give each forecast rows of its own, and pass --by model and --per",
+        )
+
+
+def _note_missing_predictions(read: Predictions, reference: str, context: Context) -> None:
     """Notes each model that lacks predictions in rows that the reference predicts.
 
     A model that skips the hard rows would be compared on the easy ones alone.
     """
-    columns = [*options.pred, *(column for _, column in options.class_probability)]
-    answered = frame.drop_nulls(pl.selectors.by_name(options.truth, options.reference))
-    for count in answered.select(exactly(name).null_count() for name in columns).collect():
+    answered = read.with_truth.filter(exactly(reference).is_not_null())
+    for count in answered.select(exactly(name).null_count() for name in read.columns).collect():
         if count.item():
             context.note(
                 f"{count.name!r} is missing in {count.item():,} of the rows that "
-                f"{options.reference!r} predicts; they were left out of the comparison."
+                f"{reference!r} predicts; they were left out of the comparison."
             )
+
+
+def _note_missing_of_long_form(read: Predictions, context: Context) -> None:
+    """Notes each model that lacks predictions in some of its own rows, as when a sample failed."""
+    is_missing = pl.any_horizontal(exactly(name).is_null() for name in read.columns)
+    counts = read.with_truth.filter(is_missing).group_by(pl.col(MODEL).cast(pl.String)).len()
+    for model, count in counts.sort(MODEL).collect().iter_rows():
+        context.note(
+            f"{model!r} is missing in {count:,} of its rows; they were left out of the comparison."
+        )
 
 
 def verdict_failures(rows: pl.DataFrame, reference: str) -> list[Failure]:

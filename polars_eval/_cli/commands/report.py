@@ -2,10 +2,11 @@
 
 from argparse import ArgumentParser, Namespace
 from dataclasses import replace
-from typing import get_args
+from typing import Any, get_args
 
 import polars_eval as pe
 from polars_eval._cli.command import Command, CommandResult, Context
+from polars_eval._cli.design import FOLD_COLUMNS, add_design, design_of, with_numeric_time
 from polars_eval._cli.gate import Requirement, failures
 from polars_eval._cli.metrics import Asked, MetricColumns
 from polars_eval._cli.options import add_output, add_predictions
@@ -13,13 +14,14 @@ from polars_eval._cli.predictions import Predictions, read_predictions
 from polars_eval._inputs.errors import InputError
 from polars_eval._inputs.task import Task, infer_task
 from polars_eval._jobs.metric_set import is_preset
+from polars_eval._jobs.request import reading_unnamed
 from polars_eval._metrics.mechanism.declaration import DECLARED
 
-_COUNTS = [Asked(name) for name in ("n", "n_missing", "n_positive")]
+_COUNTS = [Asked(name) for name in ("n", "n_missing", "n_positive", "n_units")]
 
 
 def _add_options(parser: ArgumentParser) -> None:
-    add_predictions(parser)
+    add_predictions(parser, per=True)
     parser.add_argument_group("gate").add_argument(
         "--require",
         metavar="CONDITION",
@@ -29,34 +31,58 @@ def _add_options(parser: ArgumentParser) -> None:
         help='exit with 1 unless every row meets it, as in "roc_auc>=0.8"; repeatable',
     )
     add_output(parser, page="the dashboard")
-    add = parser.add_argument_group("for the page of --html").add_argument
-    add("--folds", metavar="COLUMN", help="the fold, if the predictions are out-of-fold")
-    add("--repeats", metavar="COLUMN", help="the repeat, if cross-validation was repeated")
+    add_design(parser.add_argument_group("for the page of --html"))
 
 
 def _run(options: Namespace, context: Context) -> CommandResult:
     tested = [each.metric for each in options.require if each.metric not in _COUNTS]
-    design = {"folds": options.folds, "repeats": options.repeats}
-    keys = [column for column in design.values() if column is not None]
-    if keys and options.html is None:
-        raise InputError("--folds and --repeats serve only the page", "add --html", "use compare")
-    forgotten = [] if options.html is None else ["fold", "repeat"]  # the page warns of these
+    design, has_page = design_of(options), options.html is not None
+    if design and not has_page:
+        raise InputError(
+            f"--{next(iter(design))} serves only the page", "add --html", "use compare"
+        )
     with read_predictions(
-        options, context, keys=keys, if_present=forgotten, metrics=tested
+        options,
+        context,
+        per=options.per,
+        keys=[*design.values()],
+        if_present=FOLD_COLUMNS if has_page else (),
+        metrics=tested,
+        suspects=has_page,
     ) as read:
         chosen = MetricColumns(read.metrics, tested, options.average)
         required = [replace(each, column=chosen.column(each.metric)) for each in options.require]
         report = pe.report(read.frame, metrics=chosen.metrics, **read.shared).collect()
-        if options.html is not None:
-            task = _implied_task(read) if options.metrics else None
-            pe.dashboard(read.frame, task=task, **design, **read.shared).save(options.html)
-    if keys:
+        if has_page:
+            content: dict[str, Any] = {}
+            if _needs_own_page(read, chosen):
+                content["metrics"] = chosen.metrics
+            elif options.metrics:
+                content["task"] = _implied_task(read)
+            frame = with_numeric_time(read.frame, options.time)
+            with reading_unnamed():
+                pe.dashboard(frame, **content, **design, **read.shared).save(options.html)
+    if options.folds or options.repeats:
         context.note("only the page allows for folds and repeats; the report pools their rows.")
-    if required and report["n_missing"].sum():
+    if required and report["n_missing"].sum() and not chosen.is_retrieval:
         context.note(
             'rows with a missing value were left out; forbid that with --require "n_missing==0".'
         )
     return CommandResult(report, failures(report, required), ", ".join(map(str, required)))
+
+
+def _needs_own_page(read: Predictions, chosen: MetricColumns) -> bool:
+    """Whether the usual metrics of a classifier or a regression would miss what was asked."""
+    schema, shared = read.frame.collect_schema(), read.shared
+    if shared["truth"] is None or shared["quantiles"] or "per" in shared:
+        return True
+    is_nested = any(schema[name].is_nested() for name in read.columns)
+    return (
+        schema[shared["truth"]].is_nested()
+        or any(each.further_columns for each in read.metrics)
+        or any(family.unit or not family.has_truth for family in chosen.families)
+        or (is_nested and any(family.task == "regression" for family in chosen.families))
+    )
 
 
 def _implied_task(read: Predictions) -> Task | None:

@@ -5,16 +5,19 @@ import re
 import zlib
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 
 import polars as pl
 
 from polars_eval._cli.reading.delimited import scan_delimited
+from polars_eval._cli.reading.folders import folder_columns
 from polars_eval._cli.reading.ndjson import scan_ndjson
 from polars_eval._cli.reading.request import ReadRequest
+from polars_eval._cli.reading.settings import allowing_unusual_types
 from polars_eval._cli.reading.source import Source
 from polars_eval._cli.reading.status import status_line
-from polars_eval._cli.reading.zones import any_time_zone, in_known_zones
+from polars_eval._cli.reading.zones import in_known_zones
 from polars_eval._inputs.columns import exactly, is_text
 from polars_eval._inputs.errors import InputError, listing
 
@@ -36,7 +39,7 @@ def read_files(
     `scratch`. What had to be assumed goes to `note`.
     """
     frames, heeded = {}, set[str]()
-    with any_time_zone():
+    with allowing_unusual_types():
         with status_line() as status:
             for name in _expand(patterns):
                 status.name = name
@@ -89,7 +92,7 @@ def _expand(patterns: Sequence[str]) -> list[str]:
         if not matches:
             raise InputError(f"No file matches {pattern!r}.")
         if not files:
-            example = str(Path(pattern) / "*.parquet")
+            example = str(Path(pattern) / "**" / "*.parquet")
             raise InputError(f"{pattern!r} is a folder. Name its files, as in {example!r}.")
         for name in files:
             names.setdefault(Path(name).resolve(), name)
@@ -104,8 +107,11 @@ def _about(name: str, note: Callable[[str], None]) -> Callable[[str], None]:
 def _read_file(name: str, source: Source, request: ReadRequest) -> pl.LazyFrame:
     """Scans one file, and puts its name in any error."""
     try:
+        given = {} if name == STDIN else folder_columns(source.path, request, source.note)
         source.unpack(is_stdin=name == STDIN)
-        return _scan(source, request)
+        frame = _scan(source, replace(request, optional=list(given)))
+        own = frame.collect_schema()
+        return frame.with_columns(value.alias(n) for n, value in given.items() if n not in own)
     except RecursionError as error:
         raise InputError(
             f"{name}: a value is nested more than 900 levels deep. Leave that field out."

@@ -39,7 +39,7 @@ def scan_ndjson(source: Source, encoding: str, request: ReadRequest) -> pl.LazyF
     frame = _scan(path, schema).select(
         pl.nth(wanted.index(field)).alias(name) for name, field in found.items()
     )
-    if any(schema[found[name]] == pl.String for name in request.values):
+    if any(schema[found[name]] == pl.String for name in request.values if name in found):
         source.heeded.add("decimal")
     # One "NA" among the numbers makes Polars read them all as text.
     cells = Cells(frame.with_row_index(LINE, offset=1), source.note, unit="record")

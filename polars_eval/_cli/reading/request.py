@@ -2,8 +2,8 @@
 
 import re
 import unicodedata
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 
 import polars as pl
 
@@ -20,10 +20,11 @@ class ReadRequest:
     The columns in `if_present` come as text, and only from files that have them. So do columns of
     text or integers whose names, in lower case, match one of the patterns in `unit_names`; and
     with `dates`, columns of a date type. With `may_be_blank`, the truth and the predictions may
-    have no value at all.
+    have no value at all. A file may lack the columns in `optional`. If it lacks one in `hints`, that
+    sentence ends the error.
     """
 
-    truth: str
+    truth: str | None
     pred: Sequence[str]
     by: Sequence[str] = ()
     weight: str | None = None
@@ -32,6 +33,8 @@ class ReadRequest:
     unit_names: Sequence[str] = ()
     dates: bool = False
     may_be_blank: bool = False
+    optional: Sequence[str] = ()
+    hints: Mapping[str, str] = field(default_factory=dict)
     text: Sequence[str] = ()
     decimal: str | None = None
     encoding: str | None = None
@@ -39,8 +42,8 @@ class ReadRequest:
     @property
     def values(self) -> list[str]:
         """The columns that metrics are computed from."""
-        weight = [] if self.weight is None else [self.weight]
-        return list(dict.fromkeys([self.truth, *self.pred, *weight, *self.numbers]))
+        names = dict.fromkeys([self.truth, *self.pred, self.weight, *self.numbers])
+        return [name for name in names if name is not None]
 
     @property
     def segments(self) -> list[str]:
@@ -79,18 +82,24 @@ class ReadRequest:
             if self.dates and types and types[at] in (pl.Date, pl.Datetime)
         }
         found = {name: header.index(name) for name in self.if_present if name in header}
-        return units | found | {name: _position(name, header) for name in self.columns}
+        present = {_folded(name) for name in header}
+        named = [n for n in self.columns if n not in self.optional or _folded(n) in present]
+        return (
+            units
+            | found
+            | {name: _position(name, header, self.hints.get(name, "")) for name in named}
+        )
 
     def _names_unit(self, name: str) -> bool:
         return any(re.fullmatch(pattern, _folded(name)) for pattern in self.unit_names)
 
 
-def _position(name: str, header: Sequence[str]) -> int:
+def _position(name: str, header: Sequence[str], hint: str) -> int:
     """Finds a column by its exact name, or else by its folded one. It must match just once."""
     exact = [i for i, found in enumerate(header) if found.strip() == name.strip()]
     matches = exact or [i for i, found in enumerate(header) if _folded(found) == _folded(name)]
     if not matches:
-        raise no_such_column(name, [shortened(found) for found in header])
+        raise no_such_column(name, [shortened(found) for found in header], hint=hint)
     if len(matches) > 1:
         candidates = " and ".join(f"column {i + 1} ({header[i]!r})" for i in matches)
         raise InputError(f"{name!r} could be {candidates}. Rename one of them.")

@@ -25,7 +25,7 @@ def with_types(cells: Cells, request: ReadRequest, separator: str | None) -> pl.
     cells cannot be keys.
     """
     schema = cells.frame.collect_schema()
-    text = [name for name in request.columns if schema[name] == pl.String]
+    text = [name for name in request.columns if schema.get(name) == pl.String]
     stays_text = [*request.text, *([] if separator else request.segments)]
     as_typed = [name for name in text if name in stays_text]
     values = [name for name in text if name in request.values and name not in as_typed]

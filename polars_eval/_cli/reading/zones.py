@@ -1,13 +1,10 @@
 """Handles times at a fixed offset that Polars refuses: one that is no whole hour, like +05:30."""
 
-import os
 import re
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 
 import polars as pl
 
-_SETTING = "POLARS_IGNORE_TIMEZONE_PARSE_ERROR"
 # Zones that keep their offset all year.
 _ZONE_AT = {
     "+04:30": "Asia/Kabul",
@@ -16,20 +13,6 @@ _ZONE_AT = {
     "+06:30": "Asia/Yangon",
     "+09:30": "Australia/Darwin",
 }
-
-
-@contextmanager
-def any_time_zone() -> Iterator[None]:
-    """Lets Polars open files with any time zone. It would panic, even for an unused column."""
-    before = os.environ.get(_SETTING)
-    os.environ[_SETTING] = "1"
-    try:
-        yield
-    finally:
-        if before is None:
-            del os.environ[_SETTING]
-        else:
-            os.environ[_SETTING] = before
 
 
 def in_known_zones(frame: pl.LazyFrame, note: Callable[[str], None]) -> pl.LazyFrame:

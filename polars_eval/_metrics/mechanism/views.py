@@ -13,9 +13,9 @@ import polars as pl
 from polars_eval._inputs import labels, numbers
 from polars_eval._inputs.errors import UnfitPrediction
 from polars_eval._inputs.predictions import QUANTILES, Inputs
-from polars_eval._inputs.quantiles import Quantiles
+from polars_eval._inputs.quantiles import LEVELS_OF_LIST, Quantiles
 from polars_eval._inputs.rows import Rows
-from polars_eval._messages import Message, Words, kwarg
+from polars_eval._messages import Message, Words, kwarg, python
 from polars_eval._statistics.class_table import Counts
 from polars_eval._statistics.names import Asker, StatisticName
 from polars_eval._statistics.plan import Plan
@@ -152,7 +152,9 @@ class Numbers(Totals):
         if self.rows.kind is QUANTILES:
             return self.quantiles.at(0.5, "a metric of one number", UnfitPrediction)
         if pred.is_nested and QUANTILES in self.rows.inputs.kinds:
-            advice = "if these are quantiles, name them with " + kwarg("quantiles")
+            advice = "if these are quantiles, name " + python(
+                "them with quantiles=", shell=LEVELS_OF_LIST
+            )
             if self.rows.inputs.is_multilabel:
                 per = kwarg("per")
                 advice = "give each output a row of its own, and name its column with " + per
