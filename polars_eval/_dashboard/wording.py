@@ -1,8 +1,7 @@
-"""Numbers and lists as they read in a sentence."""
+"""Names and lists as they read in a sentence."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 
-from polars_eval._formatting import number
 from polars_eval._page._cells import MAX_CELL_LENGTH
 from polars_eval.plot._text import one_line
 
@@ -18,26 +17,12 @@ def quoted(name: object) -> str:
     return f"“{text(name)}”"
 
 
-def running(title: str) -> str:
-    """A metric's title in mid-sentence: "log loss", but "ROC AUC"."""
-    is_plain_word = title[1:2].islower() and not title.startswith("Brier")
-    return title[0].lower() + title[1:] if is_plain_word else title
-
-
 def counted(count: int, noun: str, plural: str = "") -> str:
     return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
 
 
-def span(lower: float | None, upper: float | None) -> str:
-    return "" if lower is None or upper is None else f"{number(lower)} to {number(upper)}"
-
-
-def interval(
-    lower: float | None, upper: float | None, write: Callable[[float], str] = number
-) -> str:
-    return (
-        "" if lower is None or upper is None else f"95% interval {write(lower)} to {write(upper)}"
-    )
+def capitalised(words: str) -> str:
+    return words[:1].upper() + words[1:]
 
 
 def joined(items: Iterable[str], limit: int = 5) -> str:

@@ -26,11 +26,15 @@ class Tile:
 
 @dataclass(frozen=True)
 class Verdict:
-    """The page's conclusion, in a sentence and a few tiles. It opens the first section."""
+    """The page's conclusion, in a sentence and a few tiles. It opens the first section.
+
+    The `caption` goes under the tiles, to say what they measure.
+    """
 
     kind: ClassVar[str] = "verdict"
     text: str
     tiles: Sequence[Tile] = ()
+    caption: str = ""
 
 
 @dataclass(frozen=True)
@@ -51,10 +55,11 @@ class Points:
 
 @dataclass(frozen=True)
 class Notices:
-    """A highlighted list of things that the reader must not miss."""
+    """A highlighted list of things that the reader must not miss, with a `remark` under it."""
 
     kind: ClassVar[str] = "notices"
     items: Sequence[str]
+    remark: str = ""
 
 
 @dataclass(frozen=True)
@@ -116,10 +121,14 @@ Block: TypeAlias = Verdict | Paragraph | Points | Notices | Table | Chart
 
 @dataclass(frozen=True)
 class Section:
-    """A heading and its blocks. Neighbouring charts stand side by side where there is room."""
+    """A heading and its blocks. Neighbouring charts stand side by side where there is room.
+
+    A `folded` section shows only its heading until it is opened or printed.
+    """
 
     heading: str | None
     blocks: Sequence[Block]
+    folded: bool = False
 
 
 def _data_urls(spec: Any) -> Iterator[str]:

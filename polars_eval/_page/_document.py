@@ -3,7 +3,7 @@
 import html
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from typing import TYPE_CHECKING
 
@@ -40,7 +40,7 @@ class Page:
         def recolored(block: Block) -> Block:
             return Chart(inks.recolor(block.spec)) if isinstance(block, Chart) else block
 
-        sections = [Section(s.heading, [*map(recolored, s.blocks)]) for s in self.sections]
+        sections = [replace(s, blocks=[*map(recolored, s.blocks)]) for s in self.sections]
         has_charts = any(isinstance(block, Chart) for s in sections for block in s.blocks)
         vega = _vega_script() if has_charts else None
         return _template().render(page=self, sections=sections, vega=vega)

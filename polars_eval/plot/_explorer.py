@@ -11,7 +11,6 @@ import altair as alt
 import numpy as np
 import polars as pl
 
-from polars_eval._formatting import number
 from polars_eval._inputs.errors import InputError, listing
 from polars_eval._inputs.frames import Frame
 from polars_eval.plot import _explorer_views as views
@@ -20,7 +19,6 @@ from polars_eval.plot._layout import Levels
 from polars_eval.plot._results import Columns, as_numbers, read_result
 from polars_eval.plot._style import Row
 from polars_eval.plot._sweep import COUNTS, best_row
-from polars_eval.plot._text import label
 from polars_eval.plot._thinning import Indices, evenly_along
 from polars_eval.plot._thresholds import floats, threshold_labels
 
@@ -47,7 +45,7 @@ def threshold_explorer(
     title
         The chart's title.
     """
-    return explorer(sweep, color, title, {})
+    return explorer(sweep, color, title, {}, views.Wording())
 
 
 @dataclass(frozen=True)
@@ -59,7 +57,7 @@ class Known:
     write
         The function that formats a threshold as text.
     current, current_name
-        The threshold in use, which is one of the sweep's, and what to call it.
+        The threshold in use, which is one of the sweep's, and what to call it. The slider starts there.
     """
 
     write: Callable[[float], str]
@@ -68,7 +66,7 @@ class Known:
 
 
 def explorer(
-    sweep: Frame, color: Columns, title: str, known: Mapping[int, Known]
+    sweep: Frame, color: Columns, title: str, known: Mapping[int, Known], wording: views.Wording
 ) -> alt.HConcatChart:
     """Build the threshold explorer. `known` maps a sweep's position to extra facts about it."""
     result = read_result(sweep, "threshold_sweep", numbers=["threshold", *COUNTS], chosen=[color])
@@ -85,9 +83,11 @@ def explorer(
     marks = [_marks(curve, known.get(n)) for n, curve in enumerate(curves)]
     stops = [_stops(curve, limit, own) for curve, own in zip(curves, marks, strict=True)]
 
+    starts = [next(row for row, mark in own.items() if "start" in mark) for own in marks]
+
     # Sweeps differ in length, so each spreads its stops over the slider's whole range. All start
     # at the same step, so the menu goes from one sweep's optimum to another's without a script.
-    above = [int(np.searchsorted(stops[n], _starting_row(curve))) for n, curve in enumerate(curves)]
+    above = [int(np.searchsorted(rows, row)) for rows, row in zip(stops, starts, strict=True)]
     below = [len(rows) - 1 - count for rows, count in zip(stops, above, strict=True)]
     start, last_step = max(below), max(max(below) + max(above), 1)
     points = []
@@ -95,7 +95,7 @@ def explorer(
         upper = np.linspace(start, last_step, above[n] + 1)
         lower = np.linspace(0, start, below[n] + 1)[:-1]
         steps = np.r_[lower, upper if below[n] else np.r_[0, upper[1:]]][::-1].round().astype(int)
-        own = _points(curve, stops[n], steps, metrics, known.get(n))
+        own = _points(curve, stops[n], steps, metrics, known.get(n), wording)
         points += [
             {"sweep": n} | point | marks[n].get(row, {})
             for row, point in zip(stops[n], own, strict=True)
@@ -108,9 +108,9 @@ def explorer(
     return alt.HConcatChart(
         data=style.inline(points),
         hconcat=[
-            views.matrix(sweeps),
-            views.figures([label(name) for name in metrics]),
-            views.roc(),
+            views.matrix(sweeps, wording),
+            views.figures(metrics, wording),
+            views.roc(wording),
         ],
         spacing=30,
         title=style.heading(title),
@@ -137,12 +137,12 @@ def _starting_row(curve: pl.DataFrame) -> int:
 
 def _marks(curve: pl.DataFrame, known: Known | None) -> dict[int, Row]:
     """The extra fields of the starting, best and current rows of a sweep, by row number."""
-    marks: dict[int, Row] = {_starting_row(curve): {"start": True}}
-    for text, row in list(_optima(curve).items())[:1]:
-        marks[row]["best"] = text
+    marks: dict[int, Row] = {row: {"best": text} for text, row in list(_optima(curve).items())[:1]}
+    start = _starting_row(curve)
     if known and known.current is not None:
-        for row in (curve["threshold"] == known.current).arg_true():
-            marks.setdefault(row, {})["current"] = known.current_name
+        start = (curve["threshold"] == known.current).arg_true()[0]
+        marks.setdefault(start, {})["current"] = known.current_name
+    marks.setdefault(start, {})["start"] = True
     return marks
 
 
@@ -164,11 +164,11 @@ def _stops(curve: pl.DataFrame, limit: int, marked: Iterable[int]) -> Indices:
 
 
 def _points(
-    curve: pl.DataFrame, rows: Indices, steps: Indices, metrics: list[str], known: Known | None
+    curve: pl.DataFrame, rows: Indices, steps: Indices, metrics: list[str], known: Known | None, wording: views.Wording
 ) -> list[Row]:
     """The chart's data for each stop, which is selected while `step` <= the slider < `until`."""
     stops = curve[rows]
-    figures = [as_numbers(stops[name]).to_list() for name in metrics]
+    figures = [[*map(wording.figure(name)[1], as_numbers(stops[name]))] for name in metrics]
     labels = threshold_labels(floats(curve["threshold"]), rows)
     if known:
         labels = [
@@ -182,7 +182,7 @@ def _points(
             "until": int(steps[n - 1]) if n else 2 * STOPS_PER_SWEEP,
             "threshold": labels[n],
             **cells,
-            "figures": [number(column[n]) for column in figures],
+            "figures": [column[n] for column in figures],
         }
         for n, cells in enumerate(counts.to_dicts())
     ]

@@ -1,12 +1,15 @@
 """The three views of the threshold explorer. Each shows the row that the controls select."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 
 import altair as alt
 
+from polars_eval._formatting import number
 from polars_eval.plot import _style as style
 from polars_eval.plot._lines import diagonal
+from polars_eval.plot._text import label
 
 SIDE = 240
 CHOSEN_SWEEP = "datum.sweep == sweep"
@@ -20,9 +23,34 @@ CELL_NAMES = {
 NO_FRAME = alt.ViewBackground(stroke=None)
 
 
-def matrix(sweeps: Sequence[str]) -> alt.LayerChart:
+@dataclass(frozen=True)
+class Wording:
+    """What the explorer calls things. By default it uses the field's terms.
+
+    Attributes
+    ----------
+    classes, decisions
+        The labels of the matrix's rows and columns, the negative first.
+    axes
+        The titles of the ROC curve's x and y.
+    figures
+        For a column of the sweep, its label and the function that formats its values.
+    """
+
+    classes: Sequence[str] = ("negative", "positive")
+    decisions: Sequence[str] = ("negative", "positive")
+    cells: Mapping[str, str] = field(default_factory=CELL_NAMES.copy)
+    axes: tuple[str, str] = ("False positive rate", "True positive rate")
+    figures: Mapping[str, tuple[str, Callable[[float | None], str]]] = field(default_factory=dict)
+    threshold: str = "threshold"
+
+    def figure(self, column: str) -> tuple[str, Callable[[float | None], str]]:
+        name, write = self.figures.get(column, (column, number))
+        return label(name), write
+
+
+def matrix(sweeps: Sequence[str], wording: Wording) -> alt.LayerChart:
     """The four counts of the confusion matrix, each shaded by its share of the actual class."""
-    classes = ["negative", "positive"]
     cells = (
         alt.Chart()
         .transform_fold(list(CELL_NAMES), as_=["cell", "count"])
@@ -30,14 +58,14 @@ def matrix(sweeps: Sequence[str]) -> alt.LayerChart:
             actual="datum.cell == 'tp' || datum.cell == 'fn' ? 1 : 0",
             predicted="datum.cell == 'tp' || datum.cell == 'fp' ? 1 : 0",
             share="datum.count / (datum.actual ? datum.tp + datum.fn : datum.tn + datum.fp) || 0",
-            text="format(datum.count, datum.count && datum.count < 10 ? '.3~r' : ',.2~f')",
-            name=f"{json.dumps(CELL_NAMES)}[datum.cell]",
+            text="format(datum.count, datum.count && datum.count < 10 ? '.3~r' : ',.0f')",
+            name=f"{json.dumps(wording.cells)}[datum.cell]",
         )
         .encode(
             x=alt.X(
-                "predicted:O", title="Predicted", axis=style.category_axis(classes, labelAngle=0)
+                "predicted:O", title="Predicted", axis=style.category_axis(wording.decisions, labelAngle=0)
             ),
-            y=alt.Y("actual:O", title="Actual", axis=style.category_axis(classes)),
+            y=alt.Y("actual:O", title="Actual", axis=style.category_axis(wording.classes)),
         )
     )
     shade = alt.Color("share:Q", scale=style.shades(), legend=None)
@@ -57,9 +85,9 @@ def matrix(sweeps: Sequence[str]) -> alt.LayerChart:
     ).transform_filter(CHOSEN_ROW)
 
 
-def figures(metrics: Sequence[str]) -> alt.LayerChart:
+def figures(metrics: Sequence[str], wording: Wording) -> alt.LayerChart:
     """A list of the threshold and the values of the metrics at it."""
-    names = ["threshold", *metrics]
+    names = [wording.threshold, *(wording.figure(name)[0] for name in metrics)]
     rows = alt.Chart().encode(
         y=alt.Y("position:O", title=None, axis=style.category_axis(names, labelFontSize=13))
     )
@@ -81,7 +109,7 @@ def figures(metrics: Sequence[str]) -> alt.LayerChart:
     )
 
 
-def roc() -> alt.LayerChart:
+def roc(wording: Wording) -> alt.LayerChart:
     """Every sweep's ROC curve in grey, and the chosen one in colour with its point and marks."""
     unit = alt.Scale(domain=[0, 1])
     points = (
@@ -90,8 +118,8 @@ def roc() -> alt.LayerChart:
             fpr="datum.fp / (datum.fp + datum.tn)", tpr="datum.tp / (datum.tp + datum.fn)"
         )
         .encode(
-            x=alt.X("fpr:Q", title="False positive rate", scale=unit, axis=style.axis()),
-            y=alt.Y("tpr:Q", title="True positive rate", scale=unit, axis=style.axis()),
+            x=alt.X("fpr:Q", title=wording.axes[0], scale=unit, axis=style.axis()),
+            y=alt.Y("tpr:Q", title=wording.axes[1], scale=unit, axis=style.axis()),
         )
     )
     ink = alt.ExprRef("sweep_inks[sweep]")

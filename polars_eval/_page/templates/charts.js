@@ -33,79 +33,130 @@ function mendDownloads(figure, view) {
   }
 }
 
+// A finger never hovers, so a tap opens the tooltip, and a tap on anything else closes it.
+function openTooltipsOnTap(view) {
+  view.addEventListener("click", (event, item) => view.tooltip()(view._handler, event, item, item?.tooltip));
+}
+addEventListener("pointerdown", () => document.getElementById("vg-tooltip-element")?.classList.remove("visible"));
+
+// Narrows the drawn specification, and draws it again with `embed`, until it fits `place` pixels with readable text.
+// Returns whether it had to be narrowed.
+async function narrowed(spec, element, embed, place, onPaper) {
+  let tries = 0;
+  for (; tries < 10 && place > 0; tries++) {
+    const { width, font } = measured(element);
+    const sizes = { width, room: place / leastScale(font, onPaper), onPaper };
+    if (!(width > sizes.room) || !NARROWINGS.some((narrow) => narrow(spec, sizes))) break;
+    await embed(spec);
+  }
+  const { svg, width, font } = measured(element);
+  svg?.style.setProperty("min-width", `${width * leastScale(font, false)}px`);
+  svg?.style.setProperty("--paper-width", `${width * leastScale(font, true)}px`);
+  return tries > 0;
+}
+
+function leastScale(font, onPaper) {
+  return Math.min(1, (onPaper ? SMALLEST_ON_PAPER : SMALLEST_ON_SCREEN) / font);
+}
+
 // One chart, which is drawn again whenever the room for it changes.
+// A browser counts its pages as soon as printing starts, and does not wait for a drawing. So the
+// drawing for paper is made beforehand, and only changes places with that for the screen.
 class Drawing {
   constructor(figure) {
     this.figure = figure;
     this.source = figure.firstElementChild.textContent;
     this.work = Promise.resolve();
+    figure.addEventListener("change", () => this.queue(() => this.drawForPaper()));
   }
 
   // Layouts run one after another, since each replaces the figure's content.
-  fit(onPaper) {
-    this.work = this.work
-      .then(() => this.layOut(onPaper))
-      .catch((error) => {
-        this.figure.textContent = `This chart could not be drawn: ${error.message}`;
-        console.error(error);
-      })
-      .finally(() => (this.figure.dataset.done = ""));
+  queue(task) {
+    this.work = this.work.then(task).catch((error) => {
+      this.figure.textContent = `This chart could not be drawn: ${error.message}`;
+      console.error(error);
+    });
+    return this.work;
   }
 
-  async layOut(onPaper) {
-    const place = onPaper ? PAPER_WIDTH : this.figure.parentElement.clientWidth - (innerWidth > 600 ? 28 : 0);
-    if (place <= 0 && this.result) return; // hidden for now, as in another tab of a notebook
-    const leastScale = (font) => Math.min(1, (onPaper ? SMALLEST_ON_PAPER : SMALLEST_ON_SCREEN) / font);
+  // The specification, with its controls where the reader has left them.
+  spec() {
     const spec = JSON.parse(this.source);
+    const controls = (spec.params ?? []).filter((param) => param.bind && "value" in param && !param.select);
+    for (const param of this.result ? controls : []) param.value = this.result.view.signal(param.name);
+    return spec;
+  }
+
+  async drawForScreen() {
+    const place = this.figure.closest("section").clientWidth - (innerWidth > 600 ? 28 : 0);
+    if (place <= 0 && this.result) return; // hidden for now, as in another tab of a notebook
+    const spec = this.spec();
     if (!this.result || this.isNarrowed) await this.embed(spec);
-    this.isNarrowed = false;
-    for (let tries = 0; tries < 10 && place > 0; tries++) {
-      const { width, font } = measured(this.figure);
-      const sizes = { width, room: place / leastScale(font), onPaper };
-      if (!(width > sizes.room) || !NARROWINGS.some((narrow) => narrow(spec, sizes))) break;
-      this.isNarrowed = true;
-      await this.embed(spec);
-    }
-    const { svg, width, font } = measured(this.figure);
-    svg?.style.setProperty("min-width", `${width * leastScale(font)}px`);
-    svg?.style.setProperty("--paper-width", `${width * Math.min(1, SMALLEST_ON_PAPER / font)}px`);
+    this.natural ??= measured(this.figure);
+    this.isNarrowed = await narrowed(spec, this.figure, (each) => this.embed(each), place, false);
+    if (this.isNarrowed && !this.forPaper) await this.drawForPaper();
+  }
+
+  async drawForPaper() {
+    const { width, font } = this.natural;
+    if (!this.isNarrowed && width * leastScale(font, true) <= PAPER_WIDTH) return;
+    const sheet = document.createElement("div");
+    const embed = async (spec) => {
+      (await vegaEmbed(sheet, structuredClone(spec), { renderer: "svg", actions: false })).finalize();
+    };
+    const spec = this.spec();
+    await embed(spec);
+    await narrowed(spec, sheet, embed, PAPER_WIDTH, true);
+    this.forPaper = sheet.querySelector("svg.marks");
+  }
+
+  show(onPaper) {
+    const wanted = (onPaper && this.forPaper) || this.forScreen;
+    if (wanted && !wanted.isConnected) this.figure.querySelector(".drawing")?.replaceChildren(wanted);
   }
 
   async embed(spec) {
-    const controls = (spec.params ?? []).filter((param) => param.bind && "value" in param && !param.select);
-    for (const param of this.result ? controls : []) param.value = this.result.view.signal(param.name);
     this.result?.finalize();
     this.result = await vegaEmbed(this.figure, structuredClone(spec), { renderer: "svg", actions: ACTIONS });
     mendDownloads(this.figure, this.result.view);
     equipExplorer(this.figure, spec, this.result.view);
-    const svg = this.figure.querySelector("svg.marks");
-    if (!svg) return;
+    openTooltipsOnTap(this.result.view);
+    this.forScreen = this.figure.querySelector("svg.marks");
+    if (!this.forScreen) return;
     const frame = document.createElement("div");
     frame.className = "drawing";
-    svg.replaceWith(frame);
-    frame.append(svg);
+    this.forScreen.replaceWith(frame);
+    frame.append(this.forScreen);
     scrollCues.observe(frame);
   }
 }
 
 // Each figure holds its specification until the drawing takes its place.
 const drawings = [...document.querySelectorAll("figure.chart")].map((figure) => new Drawing(figure));
-const paper = matchMedia("print");
-let laidOutFor;
+let laidOutFor = document.body.clientWidth;
+let isPrinting = paper.matches;
 
-function layOutAll(onPaper) {
-  const target = onPaper ? "paper" : document.body.clientWidth;
-  if (target === laidOutFor) return;
-  laidOutFor = target;
-  for (const drawing of drawings) drawing.fit(onPaper);
+for (const drawing of drawings) {
+  drawing
+    .queue(async () => {
+      await drawing.drawForScreen();
+      if (!drawing.forPaper) await drawing.drawForPaper();
+      drawing.show(isPrinting);
+    })
+    .then(() => (drawing.figure.dataset.done = ""));
 }
+
+printListeners.push((onPaper) => {
+  isPrinting = onPaper;
+  for (const drawing of drawings) drawing.show(onPaper);
+});
 
 let resizing;
 addEventListener("resize", () => {
   clearTimeout(resizing);
-  resizing = setTimeout(() => laidOutFor === "paper" || layOutAll(false), 150);
+  resizing = setTimeout(() => {
+    if (isPrinting || laidOutFor === document.body.clientWidth) return;
+    laidOutFor = document.body.clientWidth;
+    for (const drawing of drawings) drawing.queue(() => drawing.drawForScreen());
+  }, 150);
 });
-addEventListener("beforeprint", () => layOutAll(true));
-addEventListener("afterprint", () => layOutAll(paper.matches));
-paper.addEventListener("change", () => layOutAll(paper.matches));
-layOutAll(paper.matches);

@@ -12,6 +12,7 @@ function equipExplorer(figure, spec, view) {
   const ownStops = () => stops.filter((stop) => stop.sweep === view.signal("sweep"));
   function moveTo(stop) {
     view.signal("threshold_step", stop.step).runAsync();
+    figure.dispatchEvent(new Event("change"));
   }
 
   const buttons = ["best", "current"].map((mark) => {

@@ -36,26 +36,28 @@ function wrapTitles(spec, { room }) {
   return changed;
 }
 
-function legendsBelow(spec, { room }) {
+// A legend beside the panels goes above them, where it is seen before they are scrolled through.
+function legendsAbove(spec, { room }) {
   let changed = false;
   for (const { encoding } of partsOf(spec)) {
     const { legend, type, scale } = encoding?.color ?? {};
     if (!legend || legend.direction || !["right", "top", undefined].includes(legend.orient)) continue;
     const longest = Math.max(0, ...(scale?.domain ?? []).map((entry) => `${entry}`.length || 0));
     const columns = Math.max(1, Math.floor((0.6 * room) / (longest * CHARACTER_WIDTH + 30)));
-    Object.assign(legend, { orient: legend.orient === "top" ? "top" : "bottom", direction: "horizontal" });
+    Object.assign(legend, { orient: "top", direction: "horizontal" });
     if (type !== "quantitative") legend.columns = columns;
     changed = true;
   }
   return changed;
 }
 
-// Splits a long label into two lines, which is what a row of dots has room for.
+// Splits a long label into two lines, which is what a row of dots has room for, between words.
 function halved(text) {
   if (typeof text !== "string" || text.length <= LONGEST_LINE) return text;
-  const space = text.indexOf(" ", text.length / 2 - 4);
-  const at = space > 0 && space < text.length / 2 + 6 ? space + 1 : Math.ceil(text.length / 2);
-  return [text.slice(0, at), text.slice(at)];
+  const offCentre = (at) => Math.abs(at - text.length / 2);
+  const breaks = [...text.matchAll(/[ _/…-](?=.)/g)].map((match) => match.index + 1);
+  const [at] = breaks.sort((a, b) => offCentre(a) - offCentre(b));
+  return at ? [text.slice(0, at), text.slice(at)] : text;
 }
 
 function wrapLabels(spec) {
@@ -112,4 +114,4 @@ function smallerPanels(spec, { width, room, onPaper }) {
   return changed;
 }
 
-const NARROWINGS = [wrapTitles, legendsBelow, fewerColumns, wrapLabels, smallerPanels];
+const NARROWINGS = [wrapTitles, legendsAbove, fewerColumns, wrapLabels, smallerPanels];

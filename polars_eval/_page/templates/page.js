@@ -22,3 +22,20 @@ for (const link of document.querySelectorAll("nav a")) {
     document.querySelector(link.hash).scrollIntoView();
   });
 }
+
+// Folded sections print open. Afterwards, those that were closed are closed again.
+const paper = matchMedia("print");
+const printListeners = [];
+function setPrinting(isPrinting) {
+  for (const listener of printListeners) listener(isPrinting);
+}
+addEventListener("beforeprint", () => setPrinting(true));
+addEventListener("afterprint", () => setPrinting(paper.matches));
+paper.addEventListener("change", () => setPrinting(paper.matches));
+
+const openedForPaper = [];
+printListeners.push((isPrinting) => {
+  if (isPrinting) openedForPaper.push(...document.querySelectorAll(".folded > details:not([open])"));
+  for (const fold of isPrinting ? openedForPaper : openedForPaper.splice(0)) fold.open = isPrinting;
+});
+if (paper.matches) setPrinting(true);

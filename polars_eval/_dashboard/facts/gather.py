@@ -1,0 +1,197 @@
+"""All the facts of a page. Each is worked out when a section first asks for it."""
+
+from dataclasses import replace
+from functools import cached_property
+from typing import Any
+
+import polars as pl
+
+from polars_eval._dashboard.facts import trends
+from polars_eval._dashboard.facts.breakdown import Breakdown, Finding
+from polars_eval._dashboard.facts.criteria import (
+    AUC,
+    COST,
+    ECE,
+    F1,
+    LOG_LOSS,
+    RECALL,
+    SPECIFICITY,
+    Criterion,
+)
+from polars_eval._dashboard.facts.estimates import Figure, differences, estimate
+from polars_eval._dashboard.facts.groupings import Grouping, groupings_of
+from polars_eval._dashboard.facts.model import Model, named
+from polars_eval._dashboard.facts.operating_points import OperatingPoint
+from polars_eval._dashboard.facts.ranking import Lead, Ranking, Scores, can_compare, cheapest_rule
+from polars_eval._dashboard.facts.study import Study
+from polars_eval._reports.classes import class_report
+from polars_eval._reports.report import report
+
+
+class Facts:
+    """What a page knows about a study that has at least one model.
+
+    Attributes
+    ----------
+    points, scores
+        Each model's operating point, if the task is binary, and its figures at that point.
+    models
+        The models, best first. Those without a value of the lead criterion come last.
+    leader
+        The first of them, which the summary is about even if a rule costs less.
+    """
+
+    def __init__(self, study: Study) -> None:
+        self.points: dict[str, OperatingPoint] = {}
+        rules: list[Model] = []
+        if study.task == "binary":
+            self.points = {model.name: OperatingPoint.of(model, study) for model in study.models}
+            study = replace(study, models=[point.model for point in self.points.values()])
+            rules = cheapest_rule(study, self.points[study.models[0].name])
+        self.study, everyone = study, [*study.models, *rules]
+        self.scores = {model.name: Scores.of(model, study) for model in everyone}
+        self.ranking = Ranking.of(study, everyone, self.scores)
+        self._ranked = [model for model in self.ranking.order if model.kind != "rule"]
+        self.models = list(dict.fromkeys([*self._ranked, *study.models]))
+        self.leader = self.models[0]
+        self._periods, self._segments = groupings_of(study) if self._ranked else (None, [])
+
+    def __getitem__(self, criterion: Criterion) -> Figure:
+        """The leader's figure."""
+        return self.scores[self.leader.name][criterion]
+
+    @cached_property
+    def n_of_each_class(self) -> tuple[int, int] | None:
+        """The leader's numbers of positive and of negative rows, if the task is binary."""
+        if self.study.task != "binary":
+            return None
+        design, model = self.study.design, self.leader
+        counts = self.study.rows.select(
+            positive=design.n_rows(model.is_used & model.is_positive),
+            negative=design.n_rows(model.is_used & ~model.is_positive),
+        )
+        return counts["positive"][0], counts["negative"][0]
+
+    @property
+    def has_one_class(self) -> bool:
+        if self.study.task == "multiclass":
+            return self.classes.filter(pl.col("support") > 0)["label"].n_unique() < 2
+        return 0 in (self.n_of_each_class or ())
+
+    @cached_property
+    def positive_share(self) -> float:
+        """The weighted share of the leader's rows that are positive."""
+        row = self.points[self.leader.name].current
+        return float((row["tp"] + row["fn"]) / sum(row[c] for c in ("tp", "fp", "fn", "tn")))
+
+    @cached_property
+    def baseline(self) -> dict[str, float | None]:
+        """The figures of the best constant guess on the leader's rows, by criterion.
+
+        There are none with units, since a constant for each unit is chosen with hindsight.
+        """
+        study, model = self.study, self.leader
+        if study.task is None or study.design.units:
+            return {}
+        metrics = {c.name: c.metric for c in study.criteria if c is not COST and c.fits(model)}
+        rows = study.rows.filter(model.is_used)
+        own = {"frame": rows, "pred": {"own": named(model.inputs.pred)}, "baseline": True}
+        found = study.run(model, report, metrics=metrics, **own).row(1, named=True)
+        values = {name: found[name] for name in metrics}
+        if F1 in study.criteria and study.task == "binary":
+            # A report guesses the commoner class, but flagging everything has the best F1.
+            values[F1.name] = 2 * self.positive_share / (1 + self.positive_share)
+        return values
+
+    def beats_guessing(self, criterion: Criterion) -> bool | None:
+        """Whether the leader's whole interval is better than the baseline. None if unknown."""
+        figure, guess = self[criterion], self.baseline.get(criterion.name)
+        if figure.value is None or guess is None or not criterion.has_direction:
+            return None
+        is_sure = figure.lower is None or figure.excludes(guess)
+        return criterion.gain(figure.value, guess) > 0 and is_sure
+
+    @cached_property
+    def leads_over_next(self) -> dict[str, Lead]:
+        """The leader's gain over the next model on every criterion that suits both, by name."""
+        study, pair = self.study, self.models[:2]
+        criteria = {
+            c.name: c for c in study.criteria if all(map(c.fits, pair)) and can_compare(study, c)
+        }
+        if len(self._ranked) < 2:
+            return {}
+        found = differences(study, pair[0], pair[1:], list(criteria.values()))
+        return {r["metric"]: Lead.of(r, criteria[r["metric"]]) for r in found.to_dicts()}
+
+    @cached_property
+    def watched(self) -> list[Criterion]:
+        """The criteria on which the leader is searched for weak spots, the plainest first.
+
+        The cost is none of them, since it also rises with the amounts at stake.
+        """
+        study = self.study
+        wanted = [RECALL, SPECIFICITY, study.lead, AUC] if study.task == "binary" else [study.lead]
+        return [
+            c
+            for c in dict.fromkeys(wanted)
+            if c in study.criteria and c is not COST and c.fits(self.leader)
+            if study.design.units or not c.declared.depends_on_size
+        ]
+
+    @cached_property
+    def segments(self) -> list[Breakdown]:
+        """The breakdown by all `by` columns but the periods, and then by each of them."""
+        return [*map(self._breakdown, self._segments)]
+
+    @cached_property
+    def periods(self) -> Breakdown | None:
+        return self._periods and self._breakdown(self._periods)
+
+    @cached_property
+    def recent_loss(self) -> Finding | None:
+        return self._periods and trends.recent_loss(self.study, self._periods, self._ranked)
+
+    @cached_property
+    def declines(self) -> list[Finding]:
+        if self._periods is None:
+            return []
+        # Probabilities can go wrong while their order holds.
+        has_loss = LOG_LOSS in self.study.criteria and LOG_LOSS.fits(self.leader)
+        watched = list(dict.fromkeys(self.watched + [LOG_LOSS] * has_loss))
+        segments = next(iter(self._segments), None)
+        return trends.declines(self.study, self._periods, segments, self.leader, watched)
+
+    @cached_property
+    def calibration_error(self) -> Figure:
+        """The leader's ECE, with the bounds for independent rows, which noise does not inflate."""
+        if not self.leader.has_probabilities or self.study.design.units:
+            return Figure()
+        design = replace(self.study.design, cluster=None, time=None)
+        found = estimate(replace(self.study, design=design), self.leader, [ECE])
+        return Figure.of(found.row(0, named=True))
+
+    @cached_property
+    def classes(self) -> pl.DataFrame:
+        """The `class_report` of the first two models."""
+        return self.of_each(class_report, self.models[:2])
+
+    @cached_property
+    def units(self) -> pl.DataFrame | None:
+        """The `report` of the lead criterion by unit, for the first two models."""
+        study, units = self.study, self.study.design.units
+        if units is None or len(self._ranked) < 2 or not study.paired:
+            return None
+        own = {"by": {f"unit {n}": c.values for n, c in enumerate(units.columns)}}
+        own |= dict.fromkeys(("per", "if_undefined"))
+        found = self.of_each(report, self.models[:2], metrics={"value": study.lead.metric}, **own)
+        if units.if_undefined is None:
+            return found
+        return found.with_columns(pl.col("value").fill_null(units.if_undefined))
+
+    def of_each(self, verb: Any, models: list[Model], **own: Any) -> pl.DataFrame:
+        """A verb's results for these models, in one frame."""
+        return pl.concat((self.study.run(m, verb, **own) for m in models), how="diagonal_relaxed")
+
+    def _breakdown(self, grouping: Grouping) -> Breakdown:
+        overall = self.scores[self.leader.name]
+        return Breakdown.of(self.study, grouping, self._ranked, overall, self.watched)

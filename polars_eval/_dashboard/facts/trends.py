@@ -1,0 +1,88 @@
+"""What has changed over the periods: in the leader itself, and in its lead."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+
+import polars as pl
+
+from polars_eval._dashboard.facts.breakdown import (
+    WEAK,
+    Finding,
+    is_notably_worse,
+    rival_finding,
+    rival_wins,
+)
+from polars_eval._dashboard.facts.criteria import Criterion
+from polars_eval._dashboard.facts.estimates import GROUP, between_parts
+from polars_eval._dashboard.facts.groupings import Grouping
+from polars_eval._dashboard.facts.model import Model
+from polars_eval._dashboard.facts.study import Study
+from polars_eval._formulas.multiple_testing import holm
+
+FEWEST_TIMES = 4  # in a stretch, since with `time=` its interval rests on runs of times
+MOST_SEGMENTS = 24
+_SEGMENT = "_page_segment"
+
+
+def recent_loss(study: Study, periods: Grouping, models: Sequence[Model]) -> Finding | None:
+    """The clearest win of a rival over the leader in the last period, sixth or third."""
+    count, rows = len(periods.labels), periods.added_to(study).rows
+    sixth = _stretch(study, periods)
+    starts = sorted({count - length for length in (1, sixth, min(2 * sixth, count // 2))})
+    stretches = [
+        rows.filter(pl.col(GROUP) >= start).with_columns(pl.lit(start).alias(GROUP))
+        for start in starts
+    ]
+    recent = replace(study, rows=pl.concat(stretches))
+    if not all(recent.rows.select(model.is_used.any()).item() for model in models):
+        return None
+    for row in rival_wins(recent, models, pl.Series(starts, dtype=pl.Int32)):
+        return rival_finding(study.lead, row, periods.span(row[GROUP], count - 1), row[GROUP])
+    return None
+
+
+def declines(
+    study: Study,
+    periods: Grouping,
+    segments: Grouping | None,
+    model: Model,
+    watched: Sequence[Criterion],
+) -> list[Finding]:
+    """Where the last sixth of the periods is worse than the first: overall, or else in a segment."""
+    count, length = len(periods.labels), _stretch(study, periods)
+    study, period = periods.added_to(study), pl.col(GROUP)
+    is_late = pl.when(period >= count - length).then(True).when(period < length).then(False)
+    seen = study.rows.filter(model.is_used).select(is_late.drop_nulls().n_unique()).item()
+    if seen < 2 or not watched:
+        return []
+    when, criteria = periods.span(count - length, count - 1), {c.name: c for c in watched}
+
+    def tested(found: pl.DataFrame, places: Sequence[str] = ()) -> list[Finding]:
+        rows = found.with_columns(p_adjusted=holm(pl.col("p_value"))).iter_rows(named=True)
+        return [
+            Finding(
+                criteria[row["metric"]],
+                f"{when} {places[row[_SEGMENT]]}" if places else when,
+                row["value"],
+                row["reference_value"],
+                row["p_adjusted"],
+                count - length,
+            )
+            for row in rows
+            if is_notably_worse(criteria[row["metric"]], row) and row["p_adjusted"] < WEAK
+        ]
+
+    found = tested(between_parts(study, model, watched, is_late))
+    if not found and segments and len(segments.labels) <= MOST_SEGMENTS:
+        study = study.with_columns(**{_SEGMENT: segments.of_row})
+        found = tested(between_parts(study, model, watched, is_late, _SEGMENT), segments.places)
+    return sorted(found, key=lambda finding: watched.index(finding.criterion))
+
+
+def _stretch(study: Study, periods: Grouping) -> int:
+    """The number of periods that count as the start, or as the end."""
+    count, least = len(periods.labels), 1
+    if time := study.design.time:
+        least = math.ceil(FEWEST_TIMES * count / study.rows[time.key].n_unique())
+    return min(max(round(count / 6), least), count // 2)

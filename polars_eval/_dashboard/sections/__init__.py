@@ -1,0 +1,1 @@
+"""The words and charts of a page. They read the facts, and estimate nothing."""

@@ -1,0 +1,157 @@
+"""The top of the page: the verdict, the tiles, and the warnings that there is room for."""
+
+import math
+
+from polars_eval._dashboard.facts.criteria import AUC, COST, F1, PRECISION, RECALL
+from polars_eval._dashboard.facts.gather import Facts
+from polars_eval._dashboard.facts.model import Model
+from polars_eval._dashboard.sections.parts import section
+from polars_eval._dashboard.sections.vocabulary import Vocabulary
+from polars_eval._dashboard.sections.warnings import warnings_of
+from polars_eval._dashboard.wording import capitalised, joined
+from polars_eval._formatting import threshold_text
+from polars_eval._page import Notices, Section, Tile, Verdict
+
+MOST_WARNINGS, MOST_WORDS = 3, 130
+# With undeclared dependence, a lead must be this many times its margin. That is our choice.
+SAFE_MARGINS = 3
+
+
+def summary(facts: Facts, words: Vocabulary, headings: str) -> tuple[Section, list[str]]:
+    """The opening section, and the warnings that it leaves for later.
+
+    `headings` are the other words that stand above the first chart.
+    """
+    verdict = Verdict("These rows cannot show how good a model is.")
+    if facts.ranking.order and not facts.has_one_class:
+        lead = facts.study.lead
+        averaged = f", averaged over each {words.unit}" if words.unit else ""
+        meaning = f"{words.title(lead)}{averaged}: {words.meaning(lead)}."
+        verdict = Verdict(_verdict(facts, words), _tiles(facts, words), meaning)
+    said = [headings, verdict.text, verdict.caption]
+    said += (f"{tile.label} {tile.value} {tile.detail}" for tile in verdict.tiles)
+    warnings = warnings_of(facts, words)
+
+    def fitting(count: int) -> list[str]:
+        n_left = len(warnings) - count
+        return warnings[:count] + [f"{n_left} more below."] * (n_left > 0)
+
+    count = min(MOST_WARNINGS, len(warnings))
+    while count > 1 and len(" ".join(said + fitting(count)).split()) > MOST_WORDS:
+        count -= 1
+    notices = Notices(warnings[:count], "".join(fitting(count)[count:]))
+    return section("Summary", verdict, notices), warnings[count:]
+
+
+def _verdict(facts: Facts, words: Vocabulary) -> str:
+    """Says "Use" only if nothing speaks against the leader, and otherwise says what does."""
+    lead, (first, *rivals) = facts.study.lead, facts.ranking.order
+    name, subject = words.model(facts.leader), words.subject(lead)
+    if first.kind == "rule":
+        return f"No model saves anything: {first.name} costs least."
+    if flaw := _flaw_of_threshold(facts):
+        return f"{'Even at its best' if first.is_tuned else 'At your'} threshold, {name} {flaw}."
+    if _lacks_skill(facts):
+        guess = "flagging everything" if lead is F1 else "a guess that uses no model"
+        if len(facts.models) > 1:
+            return f"Even the best model, {name}, is not clearly better than {guess}."
+        return f"{name} is not clearly better than {guess}."
+    if not rivals:
+        if len(facts.models) > 1:
+            return f"Only {name} can be judged by its {subject}."
+        if facts.beats_guessing(lead):
+            return f"{name} is clearly better than a guess that uses no model."
+        return f"The {subject} of {name} is {words.value(lead, facts[lead].value)}."
+
+    best = {"higher": "highest", "lower": "lowest"}.get(lead.declared.better, "best")
+    doubt = _doubt(facts, words, rivals)
+    if loss := facts.recent_loss:
+        rival = words.model(next(model for model in rivals if model.name == loss.rival))
+        overall = "" if facts.ranking.leads[str(loss.rival)].is_clear else ", by no clear margin"
+        return (
+            f"{name} has the {best} {subject} overall{overall}, but lately {rival} is clearly "
+            f"better ({loss.place.removeprefix('in ')})."
+        )
+    if facts.ranking.leads[rivals[0].name].gain.value == 0:
+        return f"{name} and {words.model(rivals[0])} have the same {subject}."
+    if doubt:
+        return f"{name} has the {best} {subject}, but {doubt}."
+    return f"Use {name}: it clearly has the {best} {subject}."
+
+
+def _flaw_of_threshold(facts: Facts) -> str:
+    """What is wrong with the leader's decisions, if they tell nothing apart though its scores do."""
+    if not facts.leader.has_scores or not facts.points or facts.beats_guessing(AUC) is False:
+        return ""
+    row, right = facts.points[facts.leader.name].current, facts[PRECISION]
+    if not row["tp"] + row["fp"]:
+        return "flags nothing"
+    if not row["tn"] + row["fn"]:
+        return "flags everything"
+    if right.lower is None or facts.study.design.units or right.lower > facts.positive_share:
+        return ""
+    return "flags cases no better than at random"
+
+
+def _lacks_skill(facts: Facts) -> bool:
+    # The best threshold of any noise saves something, so for a cost the ranking must show skill.
+    lead = facts.study.lead
+    return facts.beats_guessing(AUC if lead is COST else lead) is False
+
+
+def _doubt(facts: Facts, words: Vocabulary, rivals: list[Model]) -> str:
+    """Why the leader's lead over these rivals cannot be relied on, or nothing if it can."""
+    leads = {rival: facts.ranking.leads[rival.name] for rival in rivals}
+    if any(lead.is_fragile for lead in leads.values()):
+        return "a few rows decide that"
+    if close := [rival for rival, lead in leads.items() if not lead.is_clear]:
+        names = joined(map(words.model, close), 2)
+        if all(leads[rival].gain.lower is None for rival in close):
+            return f"its lead over {names} could not be confirmed"
+        return f"chance may explain its lead over {names}"
+
+    def optimism(model: Model) -> float:
+        is_tuned = facts.study.lead is COST and facts.study.paired and model.kind != "rule"
+        return facts.points[model.name].cost_optimism if is_tuned else 0.0
+
+    for rival, lead in leads.items():
+        gain, least = lead.gain.value, lead.gain.lower
+        if gain is None or least is None:
+            continue
+        if least < optimism(facts.leader) - optimism(rival):
+            return "its lead may come from choosing the threshold on these rows"
+        if facts.ranking.undeclared and gain < SAFE_MARGINS * (gain - least):
+            return "its lead is not yet certain"
+    decisions = facts.leads_over_next.get(F1.name)
+    if facts.study.lead is AUC and decisions and (decisions.gain.upper or 0) < 0:
+        return f"at these thresholds {words.model(facts.models[1])} decides better"
+    return ""
+
+
+def _tiles(facts: Facts, words: Vocabulary) -> list[Tile]:
+    lead, leader, tiles = facts.study.lead, facts.leader, []
+    if facts.points and leader.has_scores and leader.threshold is not None:
+        goal = "cheapest" if facts.study.cost is not None else "best F1"
+        source = f"{goal} on these rows" if leader.is_tuned else "your threshold"
+        label = "Threshold" if math.isinf(leader.threshold) else "Flag scores above"
+        tiles.append(Tile(label, threshold_text(leader.threshold), source))
+    shown = [lead, RECALL, PRECISION] if facts.points else facts.study.criteria[:1]
+    tiles += [
+        Tile(words.title(c), words.value(c, facts[c].value), words.likely(c, facts[c]))
+        for c in dict.fromkeys(shown)
+        if facts[c].value is not None
+    ]
+    first, *rivals = facts.ranking.order
+    if rivals and first is leader:
+        gain = facts.ranking.leads[rivals[0].name].gain
+        label = "saving against" if lead is COST else "lead over"
+        if gain.value is not None:
+            tile = Tile(
+                capitalised(f"{label} {words.model(rivals[0])}"),
+                words.gap(lead, gain.value),
+                words.likely(lead, gain, is_gap=True),
+            )
+            tiles.insert(1 + (tiles[0].label != words.title(lead)), tile)
+    if not facts.points and (guess := facts.baseline.get(lead.name)) is not None:
+        tiles.append(Tile("With no model", words.value(lead, guess), "the best constant guess"))
+    return tiles

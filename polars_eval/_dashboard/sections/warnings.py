@@ -1,0 +1,136 @@
+"""What a reader must know before acting on the verdict, the most important first."""
+
+from collections.abc import Iterator
+
+import polars as pl
+
+from polars_eval._dashboard.facts.breakdown import FEW_OF_A_KIND, FEW_ROWS, Breakdown, Finding
+from polars_eval._dashboard.facts.criteria import AUC, BIAS, MAE, RECALL
+from polars_eval._dashboard.facts.gather import Facts
+from polars_eval._dashboard.sections.vocabulary import Vocabulary
+from polars_eval._dashboard.wording import capitalised, counted, joined, quoted
+from polars_eval._formatting import percent
+from polars_eval._messages import Message, kwarg
+
+# These limits are our choice.
+NOTABLE_BIAS = 0.25  # as a part of the average error
+NOTABLE_LOSS_OF_ROWS = 0.05
+SELDOM_FOUND, SELDOM_AMONG_MANY = 0.25, 0.6  # a share of the class, and a part of the usual share
+NOTABLE_ECE, NOTABLE_ECE_PER_POSITIVE = 0.05, 0.25
+
+_OVERLOOKED = {
+    "fold": "if the column “fold” is from a cross-validation, the page is too sure",
+    "repeat": "if the column “repeat” repeats the same rows, the page is too sure",
+}
+
+
+def warnings_of(facts: Facts, words: Vocabulary) -> list[str]:
+    """Each warning once. Those about the leader's behaviour need rows that can show it."""
+    left_out, is_notable = _left_out(facts)
+    found = [*_about_the_data(facts, words), *left_out * is_notable]
+    if facts.ranking.order and not facts.has_one_class:
+        found += [*_about_places(facts, words), *_about_the_leader(facts, words)]
+    return [capitalised(each) + "." for each in found + left_out * (not is_notable)]
+
+
+def _about_the_data(facts: Facts, words: Vocabulary) -> Iterator[str]:
+    study, scores = facts.study, facts.scores[facts.leader.name]
+    if facts.has_one_class:
+        yield "the truth has only one class"
+    if facts.ranking.undeclared:
+        yield facts.ranking.undeclared
+    for name in study.design.overlooked:
+        yield str(Message(_OVERLOOKED[name], "pass " + kwarg(f"{name}s", name)))
+    if study.absent:
+        yield f"there are no rows to evaluate for {joined(map(quoted, study.absent), 2)}"
+    if facts.ranking.order and (unranked := [m for m in facts.models if m not in facts.ranking.order]):
+        yield f"{joined(map(words.model, unranked), 2)} cannot be ranked by {words.name(study.lead)}"
+    if not study.paired:
+        yield "each model has rows of its own, so they compare only if those are alike"
+    sizes = {"row": scores.n}
+    if scores.n_units is not None:
+        sizes = {f"{words.unit} value": scores.n_units}
+    elif scores.n >= FEW_ROWS and facts.n_of_each_class:
+        sizes = dict(zip((words.case, "other case"), facts.n_of_each_class, strict=True))
+    for noun, size in sizes.items():
+        if 0 < size < FEW_ROWS:
+            yield f"with only {counted(size, noun)}, the figures are uncertain"
+
+
+def _left_out(facts: Facts) -> tuple[list[str], bool]:
+    """The warning of rows that the page does not use, if any, and whether they are many."""
+    study = facts.study
+    sizes = [facts.scores[model.name].n for model in study.models]
+    missing = study.n_given - (sum(sizes) if study.is_long else max(sizes))
+    # A search has rows that only some models retrieve, and those are no loss.
+    if missing <= 0 or study.is_retrieval:
+        return [], False
+    share = missing / study.n_given
+    rows = f"{counted(missing, 'row')} ({percent(share)}) {'is' if missing == 1 else 'are'}"
+    why = "for missing values" if len(sizes) == 1 else "for all models, for missing values"
+    return [f"{rows} left out {why}"], share >= NOTABLE_LOSS_OF_ROWS
+
+
+def _about_places(facts: Facts, words: Vocabulary) -> Iterator[str]:
+    name = words.model(facts.leader)
+
+    def worse(finding: Finding, other: str) -> str:
+        own, rest = (words.value(finding.criterion, v) for v in (finding.value, finding.other))
+        return f"{words.name(finding.criterion)} {own}, against {rest} {other}"
+
+    def places(findings: list[Finding]) -> str:
+        more = len({finding.group for finding in findings}) - 1
+        return findings[0].place + (f" (and {more} more)" if more else "")
+
+    decline = next(iter(facts.declines), None)
+    if decline:
+        yield f"{name} has got worse {decline.place}: {worse(decline, 'at first')}"
+    # A column alone tells the story better than its combinations, if its test is the clearer.
+    by_clarity = sorted(facts.segments, key=lambda b: min((f.p_value for f in b.weak), default=1))
+    breakdowns: list[Breakdown] = by_clarity[:1]
+    if facts.periods and not (decline or facts.recent_loss):
+        breakdowns.append(facts.periods)
+    for each in breakdowns:
+        if each.weak:
+            yield f"{name} is weak {places(each.weak)}: {worse(each.weak[0], 'elsewhere')}"
+        if reversals := each.reversals:
+            rival = next(model for model in facts.models if model.name == reversals[0].rival)
+            own = [finding for finding in reversals if finding.rival == rival.name]
+            is_named = bool(each.weak) and [f.group for f in own] == [each.weak[0].group]
+            yield f"{words.model(rival)} clearly beats {name} {'there' if is_named else places(own)}"
+
+
+def _about_the_leader(facts: Facts, words: Vocabulary) -> Iterator[str]:
+    name, task = words.model(facts.leader), facts.study.task
+    if task == "binary" and (facts[AUC].upper or 1) < 0.5:
+        yield f"the scores of {name} may be reversed: they are lower for {words.case}s"
+    if task == "binary" and 0 < (facts[RECALL].value or 0) < SELDOM_FOUND:
+        yield f"{name} misses most {words.case}s"
+    if task == "multiclass":
+        yield from _about_classes(facts, name)
+    bias, error = facts[BIAS], facts[MAE].value
+    if bias.value and error and abs(bias.value) > NOTABLE_BIAS * error and bias.excludes(0):
+        side, size = "high" if bias.value > 0 else "low", words.value(BIAS, abs(bias.value))
+        yield f"{name} predicts too {side}, by {size} on average"
+    limit, ece = NOTABLE_ECE, facts.calibration_error
+    if task == "binary":
+        rarer = min(facts.positive_share, 1 - facts.positive_share)
+        limit = min(limit, NOTABLE_ECE_PER_POSITIVE * rarer)
+    if ece.value is not None and (ece.lower or 0) > limit / 2 and ece.value > limit:
+        size = words.gap(RECALL, ece.value)
+        yield f"do not read the scores of {name} as probabilities: they average {size} off"
+
+
+def _about_classes(facts: Facts, name: str) -> Iterator[str]:
+    support, recall = pl.col("support"), pl.col("recall")
+    classes = facts.classes.filter(support > 0, model=facts.leader.name)
+    never = classes.filter(pl.col("precision").is_null())
+    if never.height:
+        yield f"{name} never predicts {joined(map(quoted, never['label']), 2)}"
+    usual = (recall * support).sum() / support.sum()
+    is_seldom = (recall < SELDOM_AMONG_MANY * usual) & (support >= FEW_OF_A_KIND)
+    seldom = classes.filter(is_seldom, pl.col("precision").is_not_null()).sort("recall")
+    if seldom.height:
+        label, share = seldom["label", "recall"].row(0)
+        more = f", and few of {seldom.height - 1} more classes" if seldom.height > 1 else ""
+        yield f"{name} finds only {percent(share)} of the {quoted(label)} cases{more}"
