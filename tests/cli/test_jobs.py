@@ -73,12 +73,12 @@ def test_a_metric_that_needs_the_truth_asks_for_it(report, options):
 
 def test_a_search_gated_by_query(run):
     random = np.random.default_rng(0)
-    grade = random.integers(3, size=(25, 12)) | (np.arange(12) == 0)
+    grade = random.integers(3, size=(50, 12)) | (np.arange(12) == 0)
     noise = random.normal(0, [[[2]], [[0.5]]], (2, *grade.shape))
     scores = np.where(random.random(noise.shape) < 0.1, np.nan, grade + noise)
     is_unjudged = (grade == 0) & (random.random(grade.shape) < 0.5)
     joined = pl.DataFrame(
-        {"query": np.arange(25).repeat(12), "grade": np.where(is_unjudged, np.nan, grade).ravel()}
+        {"query": np.arange(50).repeat(12), "grade": np.where(is_unjudged, np.nan, grade).ravel()}
         | {"current": scores[0].ravel(), "new": scores[1].ravel()}
     ).fill_nan(None)
     metric = "ndcg(k=5,retrieval=true)"

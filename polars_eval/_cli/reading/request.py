@@ -20,8 +20,8 @@ class ReadRequest:
     The columns in `if_present` come as text, and only from files that have them. So do columns of
     text or integers whose names, in lower case, match one of the patterns in `unit_names`; and
     with `dates`, columns of a date type. With `may_be_blank`, the truth and the predictions may
-    have no value at all. A file may lack the columns in `optional`. If it lacks one in `hints`, that
-    sentence ends the error.
+    have no value at all. A file may lack the columns in `optional`. If it lacks one in `hints`,
+    that sentence ends the error.
     """
 
     truth: str | None
