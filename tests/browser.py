@@ -82,7 +82,7 @@ class Word:
 
 
 @contextmanager
-def open_in_browser(path: Path, width: int = 1280) -> Iterator[Visit]:
+def open_in_browser(path: Path, width: int = 1280, *, has_touch: bool = False) -> Iterator[Visit]:
     """Load the file offline and wait for its charts. Without a browser, skip; in CI, fail."""
     executable = shutil.which("chromium")
     if executable is None:
@@ -93,7 +93,8 @@ def open_in_browser(path: Path, width: int = 1280) -> Iterator[Visit]:
     address = path.resolve().as_uri()
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=executable, args=FLAGS)
-        visit = Visit(browser.new_page(viewport={"width": width, "height": 900}, offline=True))
+        viewport = {"width": width, "height": 900}
+        visit = Visit(browser.new_page(viewport=viewport, offline=True, has_touch=has_touch))
 
         def on_console(message: "ConsoleMessage") -> None:
             if message.type == "error":

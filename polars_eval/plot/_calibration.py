@@ -8,7 +8,7 @@ import polars as pl
 from polars_eval._inputs.frames import Frame
 from polars_eval.plot import _style as style
 from polars_eval.plot._layout import arrange_lines
-from polars_eval.plot._lines import Line, band_of, diagonal, line_chart
+from polars_eval.plot._lines import Line, band_of, band_remark, diagonal, line_chart
 from polars_eval.plot._results import Columns, read_result
 from polars_eval.plot._style import Chart
 
@@ -16,6 +16,7 @@ from polars_eval.plot._style import Chart
 def calibration(
     curve: Frame,
     *,
+    level: float | None = None,
     color: Columns = None,
     facet: Columns = None,
     title: str = "Calibration",
@@ -28,7 +29,7 @@ def calibration(
     ----------
     curve
         The result of `calibration_curve`.
-    color, facet, title
+    level, color, facet, title
         As for `roc`.
     """
     shares = ["mean_pred", "observed"]
@@ -57,6 +58,7 @@ def calibration(
         guides=[diagonal((0, end), (0, end))],
         dots="true",
         band=bool(band),
+        remark=band_remark(level) if band else "",
     )
 
 

@@ -9,7 +9,7 @@ from polars_eval._inputs.frames import Frame
 from polars_eval.plot import _style as style
 from polars_eval.plot._areas import Area, Caption
 from polars_eval.plot._layout import arrange_lines
-from polars_eval.plot._lines import FIRST_POINT, band_of, dashed, diagonal, line_chart
+from polars_eval.plot._lines import FIRST_POINT, band_of, band_remark, dashed, diagonal, line_chart
 from polars_eval.plot._results import Columns, read_result
 from polars_eval.plot._style import Chart
 from polars_eval.plot._traces import gain_lines, pr_lines, roc_lines
@@ -22,6 +22,7 @@ def roc(
     *,
     x: Literal["fpr", "specificity"] = "fpr",
     binned: bool = False,
+    level: float | None = None,
     color: Columns = None,
     facet: Columns = None,
     title: str = "ROC curve",
@@ -42,6 +43,8 @@ def roc(
     binned
         Pass True for a curve made with `approx_bins`, to show a range for its area. The chart
         cannot always detect this, since bins can look just like tied scores.
+    level
+        The `level` that the curve was made with, for the caption of its band.
     color, facet
         The columns that get colours and panels; ``[]`` for none. By default the last key that
         varies gets the colours, and the others get panels.
@@ -70,6 +73,7 @@ def roc(
         guides=[diagonal(x=(0, 1) if x == "fpr" else (1, 0))],
         corner="bottom-right",
         band=bool(band),
+        remark=band_remark(level) if band else "",
     )
 
 
@@ -77,6 +81,7 @@ def pr(
     curve: Frame,
     *,
     binned: bool = False,
+    level: float | None = None,
     color: Columns = None,
     facet: Columns = None,
     title: str = "Precision-recall curve",
@@ -89,7 +94,7 @@ def pr(
     ----------
     curve
         The result of `pr_curve`. AP follows the same rules as the AUC of `roc`.
-    binned, color, facet, title
+    binned, level, color, facet, title
         As for `roc`.
     """
     numbers = ["threshold", "recall", "precision"]
@@ -111,6 +116,7 @@ def pr(
         hover="isValid(datum.threshold)",
         corner="bottom-left" if min(areas) > 0.65 else "top-right" if max(areas) < 0.4 else None,
         band=bool(band),
+        remark=band_remark(level) if band else "",
     )
 
 

@@ -57,7 +57,7 @@ class Known:
     write
         The function that formats a threshold as text.
     current, current_name
-        The threshold in use, which is one of the sweep's, and what to call it. The slider starts there.
+        The threshold in use, which is one of the sweep's, and its name. The slider starts there.
     """
 
     write: Callable[[float], str]
@@ -164,7 +164,12 @@ def _stops(curve: pl.DataFrame, limit: int, marked: Iterable[int]) -> Indices:
 
 
 def _points(
-    curve: pl.DataFrame, rows: Indices, steps: Indices, metrics: list[str], known: Known | None, wording: views.Wording
+    curve: pl.DataFrame,
+    rows: Indices,
+    steps: Indices,
+    metrics: list[str],
+    known: Known | None,
+    wording: views.Wording,
 ) -> list[Row]:
     """The chart's data for each stop, which is selected while `step` <= the slider < `until`."""
     stops = curve[rows]

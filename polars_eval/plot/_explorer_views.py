@@ -43,6 +43,7 @@ class Wording:
     axes: tuple[str, str] = ("False positive rate", "True positive rate")
     figures: Mapping[str, tuple[str, Callable[[float | None], str]]] = field(default_factory=dict)
     threshold: str = "threshold"
+    rate_format: str = ".1f"
 
     def figure(self, column: str) -> tuple[str, Callable[[float | None], str]]:
         name, write = self.figures.get(column, (column, number))
@@ -63,7 +64,9 @@ def matrix(sweeps: Sequence[str], wording: Wording) -> alt.LayerChart:
         )
         .encode(
             x=alt.X(
-                "predicted:O", title="Predicted", axis=style.category_axis(wording.decisions, labelAngle=0)
+                "predicted:O",
+                title="Predicted",
+                axis=style.category_axis(wording.decisions, labelAngle=0),
             ),
             y=alt.Y("actual:O", title="Actual", axis=style.category_axis(wording.classes)),
         )
@@ -111,15 +114,15 @@ def figures(metrics: Sequence[str], wording: Wording) -> alt.LayerChart:
 
 def roc(wording: Wording) -> alt.LayerChart:
     """Every sweep's ROC curve in grey, and the chosen one in colour with its point and marks."""
-    unit = alt.Scale(domain=[0, 1])
+    unit, axis = alt.Scale(domain=[0, 1]), style.axis(format=wording.rate_format)
     points = (
         alt.Chart()
         .transform_calculate(
             fpr="datum.fp / (datum.fp + datum.tn)", tpr="datum.tp / (datum.tp + datum.fn)"
         )
         .encode(
-            x=alt.X("fpr:Q", title=wording.axes[0], scale=unit, axis=style.axis()),
-            y=alt.Y("tpr:Q", title=wording.axes[1], scale=unit, axis=style.axis()),
+            x=alt.X("fpr:Q", title=wording.axes[0], scale=unit, axis=axis),
+            y=alt.Y("tpr:Q", title=wording.axes[1], scale=unit, axis=axis),
         )
     )
     ink = alt.ExprRef("sweep_inks[sweep]")

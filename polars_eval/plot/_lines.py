@@ -1,5 +1,6 @@
 """Line charts, in which each line has a colour, a panel and a caption such as "AUC 0.912"."""
 
+import json
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -7,6 +8,7 @@ from dataclasses import dataclass, field
 import altair as alt
 
 from polars_eval._formatting import number
+from polars_eval._inputs.arguments import Fraction, checked
 from polars_eval.plot import _style as style
 from polars_eval.plot._layout import Layout
 from polars_eval.plot._results import Result
@@ -49,6 +51,7 @@ def line_chart(
     own_scale: str | None = None,
     band: bool = False,
     clip: bool = False,
+    dashed_colors: Sequence[bool] = (),
 ) -> Chart:
     """Draw the lines on top of the layers `guides`, in the colours and panels of the layout.
 
@@ -56,6 +59,7 @@ def line_chart(
     A short legend goes inside the panel, in `corner`. `aspect` is a panel's width over its height.
     `own_scale` names an axis that panels do not share. If `band` is true, the area between the
     points' `lower` and `upper` is shaded. If `clip` is true, lines are cut off at the panel's edge.
+    `dashed_colors` says, for each colour, whether its lines are dashed.
     """
     side = style.panel_side(len(layout.panels))
     width, height = round(side * aspect**0.75), round(side / aspect**0.25)
@@ -70,16 +74,25 @@ def line_chart(
         strokeJoin="round",
         clip=clip or alt.Undefined,
     ).encode(color=color, detail="line:N", order="step:Q")
+    if dashed_colors:
+        dashes = alt.Scale(domain=names, range=[[6, 4] if d else [1, 0] for d in dashed_colors])
+        shared = {"title": color["title"], "legend": color["legend"]}  # so that the legends merge
+        strokes = strokes.encode(strokeDash=alt.StrokeDash("color:N", scale=dashes, **shared))
     layers = [*guides, strokes]
     if band:
         layers.insert(0, _bands(x, y, opacity=0.06 if crowded else 0.18))
-        remark = remark or "Shaded: pointwise intervals"
+        remark = remark or band_remark(None)
         tooltip = [*tooltip, *(alt.Tooltip(f"{edge}:Q", format=".4~g") for edge in BAND)]
+    is_lone = [_is_one_point(line, x, y) for line in lines]
+    if any(is_lone):  # a line of no length would not be seen
+        dots = f"({dots or 'false'}) || {json.dumps(is_lone)}[datum.line]"
     if dots is not None:
         layers.append(marks.mark_circle(color=LINE_INK, size=45, opacity=1).transform_filter(dots))
     # A line has one tooltip for its whole length, so invisible dots carry those of its points.
-    targets = marks.mark_circle(size=160, opacity=0, aria=False, clip=True).transform_filter(hover)
-    layers.append(targets.encode(tooltip=[alt.Tooltip("name:N"), *tooltip]))
+    # A page shows and marks the nearest. Elsewhere the topmost wins, so rivals are kept small.
+    size = 160 if len(lines) == len(layout.panels) else 60
+    targets = marks.mark_circle(color=LINE_INK, size=size, opacity=0, aria=False, clip=True)
+    layers.append(targets.transform_filter(hover).encode(tooltip=[alt.Tooltip("name:N"), *tooltip]))
 
     points = [{"line": n} | point for n, line in enumerate(lines) for point in line.points or [{}]]
     panel = style.layered(layers, points, width, height)
@@ -105,6 +118,19 @@ def band_of(result: Result) -> Sequence[str]:
     rows = result.rows
     is_edge = (n in rows and n not in result.keys and rows[n].dtype.is_float() for n in BAND)
     return BAND if all(is_edge) else ()
+
+
+def band_remark(level: float | None) -> str:
+    """The caption of a band. A curve's rows do not record their level, so the caller gives it."""
+    if checked("level", level, Fraction | None) is None:
+        return "Shaded: pointwise intervals"
+    return f"Shaded: pointwise {100 * (level or 0):.10g}% intervals"
+
+
+def _is_one_point(line: Line, x: alt.X, y: alt.Y) -> bool:
+    fields = [str(channel.shorthand).partition(":")[0] for channel in (x, y)]
+    places = {tuple(point.get(name) for name in fields) for point in line.points}
+    return sum(None not in place for place in places) == 1
 
 
 def _bands(x: alt.X, y: alt.Y, opacity: float) -> alt.Chart:

@@ -1,6 +1,6 @@
 """Charts of cross-validation: scores fold by fold, and learning curves."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import cast
 
 import altair as alt
@@ -12,7 +12,7 @@ from polars_eval._inputs.frames import Frame, as_eager
 from polars_eval.plot import _style as style
 from polars_eval.plot._dot_marks import add_samples
 from polars_eval.plot._dots import Dot, dot_chart
-from polars_eval.plot._layout import Layout, varying
+from polars_eval.plot._layout import Layout, Levels, varying
 from polars_eval.plot._lines import BAND, Line, line_chart
 from polars_eval.plot._results import Columns, Result, besides_metric, names, read_result, subset
 from polars_eval.plot._style import Chart
@@ -99,7 +99,8 @@ def learning_curve(
     scores
         The result of `cross_validate` with `train_sizes`.
     color
-        Keys that share a panel, such as "model". The others get panels.
+        Keys that share a panel, such as "model". Training scores are then dashed. The other keys
+        get panels.
     facet, title
         As for `roc`.
 
@@ -136,9 +137,15 @@ def learning_curve(
     # An invisible rule spans the metric's whole range, so that all its panels have the same axis.
     extent = alt.Chart().mark_rule(opacity=0, aria=False, x=0).encode(y=y("low"), y2="high:Q")
     has_gaps = any(scores.values.has_nulls() for curve in curves for scores in curve)
+    layout, is_training = Layout.of(keys, colored, list(dict.fromkeys(faceted))), []
+    if names(color):  # the chosen keys get the colours, and the side gets the dash
+        levels, own = layout.colors, Levels.of(keys, names(color))
+        slots = [own.slots[own.of_row[levels.of_row.index(n)]] for n in range(len(levels))]
+        layout = replace(layout, colors=replace(levels, slots=slots))
+        is_training = [side == "train" for *_, side in levels.values]
     return line_chart(
         lines,
-        Layout.of(keys, colored, list(dict.fromkeys(faceted))),
+        layout,
         x=alt.X("n_train:Q", title="Training rows", axis=style.axis(tickCount=4)),
         y=y("mean"),
         tooltip=[alt.Tooltip("n_train:Q", format=",.0f"), alt.Tooltip("mean:Q", format=".4~g")],
@@ -149,6 +156,7 @@ def learning_curve(
         aspect=1.2,
         own_scale=None if one_metric else "y",
         band=True,
+        dashed_colors=is_training,
     )
 
 

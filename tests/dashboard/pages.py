@@ -6,6 +6,12 @@ import re
 import numpy as np
 import polars as pl
 
+from polars_eval._dashboard.facts.gather import Facts
+from polars_eval._dashboard.facts.study import Study
+from polars_eval._dashboard.sections.summary import summary
+from polars_eval._dashboard.sections.vocabulary import Vocabulary
+from polars_eval._page import Notices, Page, Section
+
 SIZE = 600
 CLASSES = ["cat", "dog", "eel"]
 
@@ -38,12 +44,23 @@ ROWS = pl.DataFrame(
 )
 
 
-def headings(page):
-    return [section.heading for section in page.sections]
+COST = {"fp": 5, "fn": "amount"}
+
+
+def top(frame, **arguments):
+    """A page of the summary and its further warnings alone, which is quicker than the whole."""
+    given = dict.fromkeys(("task", "cost", "metrics")) | arguments
+    facts = Facts(Study.of(frame.lazy(), given))
+    opening, more = summary(facts, Vocabulary(facts), "")
+    return Page([opening, Section("More warnings", [Notices(more)])])
+
+
+def headings(page, *, folded=None):
+    return [each.heading for each in page.sections if folded in (None, each.folded)]
 
 
 def blocks(page, heading, kind):
-    (section,) = (each for each in page.sections if each.heading.startswith(heading))
+    section = next(each for each in page.sections if each.heading.startswith(heading))
     return [block for block in section.blocks if block.kind == kind]
 
 
@@ -57,21 +74,18 @@ def tiles(page):
 
 
 def numbers(text):
-    """The numbers in a text, apart from the level of its interval."""
-    found = re.findall(r"−?\d[\d,]*\.?\d*", text.replace("95% interval", ""))
+    found = re.findall(r"−?\d[\d,]*\.?\d*", text)
     return [float(each.replace("−", "-").replace(",", "")) for each in found]
 
 
-def findings(page):
-    return " ".join(blocks(page, "Summary", "points")[0].items)
-
-
 def warnings(page):
-    return " ".join(blocks(page, "Summary", "notices")[0].items)
+    """All warnings, those that are folded away too."""
+    notices = (b for section in page.sections for b in section.blocks if b.kind == "notices")
+    return " ".join(item for block in notices for item in block.items)
 
 
-def methods(page):
-    return " ".join(item for each in blocks(page, "How this page", "points") for item in each.items)
+def prose(page, heading):
+    return " ".join(block.text for block in blocks(page, heading, "paragraph"))
 
 
 def table(page, heading):
@@ -79,14 +93,22 @@ def table(page, heading):
     return {column.name: column.cells for column in blocks(page, heading, "table")[0].columns}
 
 
-def headline(page, model):
-    """A model's headline figures as {metric: text}."""
-    cells = table(page, "Headline")
+def figures(page, column):
+    """A column of the table of all metrics, as {metric: text}."""
+    cells = table(page, "All metrics")
     names = (name.removesuffix(" (lower is better)") for name in cells["Metric"])
-    return dict(zip(names, cells[model], strict=True))
+    return dict(zip(names, cells[column], strict=True))
 
 
 def chart_rows(page, heading):
     """All the data in a section's charts."""
     specs = (json.loads(block.json) for block in blocks(page, heading, "chart"))
     return [row for spec in specs for rows in spec["datasets"].values() for row in rows]
+
+
+def errors(keys, sizes):
+    """Rows whose errors have these sizes, on average."""
+    random = np.random.default_rng(0)
+    y = random.normal(100, 50, len(sizes))
+    off = sizes * random.uniform(0.5, 1.5, len(y)) * random.choice([-1, 1], len(y))
+    return pl.DataFrame({**keys, "y": y, "p": y + off})

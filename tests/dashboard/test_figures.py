@@ -1,121 +1,131 @@
-"""The page's figures, against scikit-learn's and SciPy's."""
+"""The page's figures, against scikit-learn's, SciPy's, and sums worked out here."""
 
 import numpy as np
 import polars as pl
+import pytest
 from scipy import stats
 from sklearn import metrics
 
 import polars_eval as pe
-from polars_eval._dashboard import choice, effort
+from polars_eval._dashboard.facts import operating_points
+from polars_eval._dashboard.facts.cuts import Cuts
 from tests.dashboard import pages
-from tests.dashboard.pages import AMOUNT, NEW, OLD, ROWS, WEIGHT, Y
+from tests.dashboard.pages import AMOUNT, COST, NEW, OLD, ROWS, WEIGHT, Y
 
-COST = {"fp": 5, "fn": "amount"}
+EVEN, ODD = slice(0, None, 2), slice(1, None, 2)
 
 
 def cost_of(flagged, rows=slice(None)):
     return (WEIGHT * (5 * (flagged & ~Y) + AMOUNT * (~flagged & Y)))[rows].sum()
 
 
-def cheapest(rows=slice(None)):
+def cheapest(score, rows=slice(None)):
     """By trying every cut; among equals, the highest."""
-    scores = np.sort(NEW[rows])[::-1]
-    return min((scores[1:] + scores[:-1]) / 2, key=lambda cut: cost_of(cut < NEW, rows))
+    cuts = np.sort(score[rows])[::-1]
+    return min((cuts[1:] + cuts[:-1]) / 2, key=lambda cut: cost_of(cut < score, rows))
 
 
-def test_a_weighted_binary_review():
-    shared = {"truth": "y", "pred": ["old", "new"], "weight": "w", "threshold": {"old": 0.3}}
-    page = ROWS.lazy().eval.dashboard(**shared, by="half", cost=COST, folds="half")
-    assert page.subtitle.startswith("Binary classification, worked out from the data")
+def test_every_figure_of_a_binary_page_is_at_one_operating_point(monkeypatch):
+    monkeypatch.setattr(operating_points, "LONGEST_SWEEP", 100)
+    monkeypatch.setattr(operating_points, "THINNED_SWEEP", 8)
+    shared = {"truth": "fraud", "pred": ["old", "new"], "weight": "w", "threshold": {"old": 0.3}}
+    rows = ROWS.rename({"y": "fraud"}).lazy()
+    page = rows.eval.dashboard(**shared, by="half", cost=COST, folds="half")
+    cut = pages.tiles(page)["Flag scores above"][0]
+    assert ((float(cut) < NEW) == (cheapest(NEW) < NEW)).all()
 
-    weighted = {"sample_weight": WEIGHT}
-    for name, score, cut in (("old", OLD, 0.3), ("new", NEW, 0.5)):
-        expected = {
-            "ROC AUC": metrics.roc_auc_score(Y, score, **weighted),
-            "Average precision": metrics.average_precision_score(Y, score, **weighted),
-            "Log loss": metrics.log_loss(Y, score, **weighted),
-            "Brier score": metrics.brier_score_loss(Y, score, **weighted),
-            "Accuracy": metrics.accuracy_score(Y, score > cut, **weighted),
-            "Precision": metrics.precision_score(Y, score > cut, **weighted),
-            "Recall": metrics.recall_score(Y, score > cut, **weighted),
-            "Specificity": metrics.recall_score(~Y, score <= cut, **weighted),
-            "F1": metrics.f1_score(Y, score > cut, **weighted),
+    weighted, by_half = {"sample_weight": WEIGHT}, pages.table(page, "Every segment")
+    for rank, (name, score, at) in enumerate([("new", NEW, float(cut)), ("old", OLD, 0.3)]):
+        flags = score > at
+        assert pages.figures(page, name) == {
+            "Total cost": f"{cost_of(flags):,}",
+            "ROC AUC": f"{metrics.roc_auc_score(Y, score, **weighted):.3f}",
+            "Fraud cases found": f"{metrics.recall_score(Y, flags, **weighted):.1%}",
+            "Flags that are right": f"{metrics.precision_score(Y, flags, **weighted):.1%}",
+            "Other cases left alone": f"{metrics.recall_score(~Y, ~flags, **weighted):.1%}",
+            "F1": f"{metrics.f1_score(Y, flags, **weighted):.3f}",
+            "Accuracy": f"{metrics.accuracy_score(Y, flags, **weighted):.1%}",
+            "Log loss": f"{metrics.log_loss(Y, score, **weighted):.3f}",
+            "Average precision": f"{metrics.average_precision_score(Y, score, **weighted):.3f}",
+            "Brier score": f"{metrics.brier_score_loss(Y, score, **weighted):.3f}",
         }
-        counts = {"Rows used": "600", "Positive rows": str(Y.sum())}
-        assert pages.headline(page, name) == {k: f"{v:.3f}" for k, v in expected.items()} | counts
-    assert pages.headline(page, "Baseline")["Accuracy"] == f"{np.average(~Y, weights=WEIGHT):.3f}"
-    assert "“new” is ahead of “old” on ROC AUC, average precision, log loss," in pages.findings(
-        page
-    )
+        missed = pages.table(page, "Threshold")["Missed (weighted)"][rank]
+        assert pages.numbers(missed) == [WEIGHT[Y & ~flags].sum()]
+        at = list(zip(by_half["half"], by_half["Model"], strict=True)).index(("1", name))
+        assert by_half["Total cost"][at] == f"{cost_of(flags, ODD):,}"
+        found = np.average(flags[ODD], weights=(WEIGHT * Y)[ODD])
+        assert by_half["Fraud cases found"][at] == f"{found:.1%}"
+    starts = [row["figures"][-1] for row in pages.chart_rows(page, "Threshold") if "start" in row]
+    assert starts == pages.table(page, "Comparison")["Total cost"][:2]
+    for heading in ("Comparison", "Segments", "Every segment", "All metrics", "Ranking"):
+        rules = f"“new” flags scores above {cut} and “old” flags scores above 0.3."
+        assert rules in pages.prose(page, heading)
 
-    even, odd = slice(0, None, 2), slice(1, None, 2)
-    held_out = cost_of(cheapest(even) < NEW, odd) + cost_of(cheapest(odd) < NEW, even)
-    best = {name: cells[1] for name, cells in pages.table(page, "Choosing").items()}
-    assert ((float(best["Threshold"]) < NEW) == (cheapest() < NEW)).all()
-    costs = ["Cost", "Held-out cost", "Cost untuned", "Cost of flagging nothing"]
-    expected = [cost_of(cheapest() < NEW), held_out, cost_of(NEW > 0.5), cost_of(NEW > 1)]
-    assert [best[name] for name in costs] == [f"{cost:,}" for cost in expected]
-
-    by_half = pages.table(page, "Segments")
-    shown = dict(zip(zip(by_half["half"], by_half["Model"]), by_half["ROC AUC"]))  # noqa: B905
-    auc = metrics.roc_auc_score(Y[odd], NEW[odd], sample_weight=WEIGHT[odd])
-    assert shown["1", "new"] == f"{auc:.3f}"
+    held_out = cost_of(cheapest(NEW, EVEN) < NEW, ODD) + cost_of(cheapest(NEW, ODD) < NEW, EVEN)
+    assert f"the total cost of “new” is {held_out:,}." in pages.prose(page, "Threshold")
+    assert "These rows chose the threshold" in pages.prose(page, "Threshold")
+    assert pages.figures(page, "With no model")["Accuracy"] == f"{np.average(~Y, None, WEIGHT):.1%}"
+    assert not any("(AUC" in block.json for block in pages.blocks(page, "Ranking", "chart"))
+    assert pages.headings(page, folded=False) == [
+        *("Summary", "Threshold", "Comparison", "Segments by half")
+    ]
 
 
-def test_class_probabilities():
-    page = pe.dashboard(ROWS, truth="animal", pred="shares")
-    assert page.subtitle.startswith("Multiclass")
-    assert {"Classes", "Confusions", "Ranking"} <= {*pages.headings(page)}
+def test_a_threshold_that_was_passed_is_the_operating_point_and_a_cheaper_one_an_aside():
+    page = pe.dashboard(ROWS, truth="y", pred="new", weight="w", cost=COST, threshold=0.6)
+    shown = pages.tiles(page)
+    assert shown["Flag scores above"] == ("0.6", "your threshold")
+    assert shown["Total cost of “new”"][0] == f"{cost_of(NEW > 0.6):,}"
+    saving = cost_of(NEW > 0) - cost_of(NEW > 0.6)
+    assert shown["Saving against flagging everything"][0] == f"{saving:,}"
+    cut, cost = pages.numbers(pages.prose(page, "Threshold").partition("aside")[2])
+    assert cost == cost_of(cut < NEW) == cost_of(cheapest(NEW) < NEW)
+    caption = pages.blocks(page, "Summary", "verdict")[0].caption
+    assert "5 per false alarm, plus the amount of each missed positive case, weighted" in caption
+
+
+def test_class_probabilities(default_methods):
+    order = ["eel", "cat", "dog"]
+    shares = pl.concat_arr(pl.col("shares").struct.field(name) for name in order)
+    page = pe.dashboard(ROWS, truth="animal", pred={"m": shares}, classes=order)
     truth, predicted = pages.CLASS, pages.SHARES.argmax(axis=1)
-    expected = {
-        "Accuracy": metrics.accuracy_score(truth, predicted),
-        "Balanced accuracy": metrics.balanced_accuracy_score(truth, predicted),
-        "Macro F1": metrics.f1_score(truth, predicted, average="macro"),
-        "MCC": metrics.matthews_corrcoef(truth, predicted),
-        "Log loss": metrics.log_loss(truth, pages.SHARES),
+    assert pages.figures(page, "m") == {
+        "Accuracy": f"{metrics.accuracy_score(truth, predicted):.1%}",
+        "Balanced accuracy": f"{metrics.balanced_accuracy_score(truth, predicted):.1%}",
+        "Macro F1": f"{metrics.f1_score(truth, predicted, average='macro'):.3f}",
+        "MCC": f"{metrics.matthews_corrcoef(truth, predicted):.3f}",
+        "Log loss": f"{metrics.log_loss(truth, pages.SHARES):.3f}",
     }
-    shown = {name: f"{value:.3f}" for name, value in expected.items()}
-    assert pages.headline(page, "shares") == shown | {"Rows used": "600"}
-    right = int((truth == predicted).sum())
-    low, high = stats.binomtest(right, 600).proportion_ci(method="wilson")
-    assert f"(95% interval {low:.3f} to {high:.3f})" in pages.findings(page)
+    low, high = stats.binomtest(int((truth == predicted).sum()), 600).proportion_ci(method="wilson")
+    assert pages.tiles(page)["Accuracy"][1] == f"likely {low:.1%} to {high:.1%}"
+    for heading in ("Confusions", "Ranking"):
+        spec = pages.blocks(page, heading, "chart")[0].json
+        assert sorted(order, key=spec.index) == order
 
 
 def test_regression_ranks_by_the_lowest_error_and_holds_no_row():
     value, guess = pages.VALUE, pages.GUESS
-    page = pe.dashboard(ROWS, truth="value", pred={"far": pl.col("guess") + 40, "near": "guess"})
-    assert page.subtitle.startswith("Regression")
-    mae, constant = metrics.mean_absolute_error(value, guess), abs(value - np.median(value)).mean()
-    assert pages.headline(page, "near")["R²"] == f"{metrics.r2_score(value, guess):.3f}"
-    assert pages.headline(page, "Baseline")["MAE"] == f"{constant:.3f}"
-    assert f"“near” has the lowest MAE, {mae:.3f}" in pages.findings(page)
-    assert "“near” is better than “far” on MAE and RMSE." in pages.findings(page)
-    assert "“far” has an MAE no better than always guessing the median" in pages.warnings(page)
-    assert f"“far” predicts too high, by {(guess + 40 - value).mean():.3f}" in pages.warnings(page)
-    assert "“near”" not in pages.warnings(page)
+    pred = {"far": pl.col("guess") + 40, "near": pl.col("guess") + 4}
+    page = pe.dashboard(ROWS, truth="value", pred=pred)
+    assert pages.verdict(page) == "Use “near”: it clearly has the lowest average error."
+    error, constant = abs(guess + 4 - value).mean(), abs(value - np.median(value)).mean()
+    assert pages.tiles(page)["Average error of “near”"][0] == f"{error:.3f}"
+    assert pages.tiles(page)["With no model"][0] == f"{constant:.3f}"
+    assert pages.figures(page, "near")["R²"] == f"{metrics.r2_score(value, guess + 4):.3f}"
+    bias = (guess + 4 - value).mean()
+    assert pages.warnings(page) == f"“near” predicts too high, by {bias:.3f} on average."
+    assert "The bias has the opposite sign" in pages.prose(page, "Errors")
 
     drawn = pages.chart_rows(page, "Errors")
     assert sum(row.get("n", 0) for row in drawn) == 2 * 2 * 600
     assert not {row.get("y") for row in drawn} & {*value}
 
 
-def test_large_data_gets_every_interval_in_one_pass_and_keeps_exact_figures(monkeypatch):
-    monkeypatch.setattr(effort, "LARGE", 100)
-    monkeypatch.setattr(effort, "HUGE", 100)
-    monkeypatch.setattr(choice, "POINTS", 8)
-    pred = {"old": "old", "new": "new", "patchy": pl.when(half=1).then("new").otherwise("old")}
-    page = pe.dashboard(ROWS, truth="y", pred=pred, weight="w", by="half", cost=COST)
-
-    average_precision = metrics.average_precision_score(Y, NEW, sample_weight=WEIGHT)
-    assert pages.headline(page, "new")["Average precision"] == f"{average_precision:.3f}"
-    for column in pages.blocks(page, "Headline", "table")[0].columns[1:4]:
-        for value, span in zip(column.cells[:9], column.details, strict=True):
-            lower, upper = pages.numbers(span)
-            assert lower < float(value) < upper
-    assert "resamples" not in pages.methods(page)
-    assert pages.table(page, "Leaderboard")["Could be the best"] == ["yes", "no", "no"]
-    assert "“patchy” has a clearly worse ROC AUC where half = 0" in pages.warnings(page)
-    assert "“new” has a clearly worse" not in pages.warnings(page)
-    assert not any("(AUC" in block.json for block in pages.blocks(page, "Ranking", "chart"))
-    stops = [row["figures"][-1] for row in pages.chart_rows(page, "Choosing")]
-    assert f"{cost_of(cheapest() < NEW):,}" in stops
+@pytest.mark.parametrize("dtype", [np.float16, np.float32, np.float64])
+def test_a_threshold_has_the_fewest_digits_that_flag_the_same_rows(dtype):
+    scores = np.unique(np.random.default_rng(0).uniform(0.1, 1, 200).astype(dtype))
+    for low, high in zip(scores[:-1:4], scores[1::4], strict=False):
+        short = Cuts(scores).shortest(float(low))
+        assert low <= dtype(short) < high
+        fewer = np.arange(10 ** (len(repr(short)) - 3) + 1) / 10 ** (len(repr(short)) - 3)
+        assert not ((low <= fewer.astype(dtype)) & (fewer.astype(dtype) < high)).any()

@@ -15,11 +15,11 @@ every_chart = pytest.mark.parametrize("chart", CHARTS, ids=lambda chart: chart._
 
 @every_chart
 def test_each_line_has_one_band_in_its_own_colour(chart):
-    drawing = draw(chart(CHARTS[chart](ROWS, **COLUMNS, by="g", level=0.95)))
+    drawing = draw(chart(CHARTS[chart](ROWS, **COLUMNS, by="g", level=0.9), level=0.9))
     fills = [band.get("fill") for band in drawing.marks("area")]
     assert len(fills) == 6
     assert fills == [line.get("stroke") for line in drawing.marks("line")]
-    assert "Shaded: pointwise intervals" in drawing.texts()
+    assert "Shaded: pointwise 90% intervals" in drawing.texts()
 
 
 @every_chart

@@ -233,3 +233,9 @@ def test_calibration_skips_empty_bins_and_closes_in_on_rare_events():
         pl.col("mean_pred", "observed") / 25
     )  # up to 0.036, on an axis to 0.04
     assert draw(plot.calibration(rare)).marks("line")[0].get("d") == "M68,306L272,34"
+
+
+def test_a_curve_of_one_point_is_a_dot():
+    curve = frames.roc_curve(*frames.sample(20), model="whole")
+    lone = curve[10].with_columns(model=pl.lit("lone"))
+    assert len(draw(plot.roc(pl.concat([curve, lone]))).marks("symbol")) == 1

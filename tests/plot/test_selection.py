@@ -56,6 +56,14 @@ def test_a_learning_curve_is_the_folds_mean_against_the_training_rows():
     assert f"{ODD}, mae" in drawing.texts()
 
 
+def test_with_a_colour_for_each_model_training_scores_are_dashed():
+    drawing = draw(plot.learning_curve(SCORES.filter(metric="f1"), color="model"))
+    lines = [(line.get("stroke"), line.get("stroke-dasharray")) for line in drawing.marks("line")]
+    blue, orange = "#0072b2", "#d55e00"
+    assert lines == [(blue, "6,4"), (blue, "1,0"), (orange, "6,4"), (orange, "1,0")]
+    assert len(drawing.texts("legend-label")) == 4
+
+
 def test_the_leaderboard_fades_those_that_are_out_and_marks_what_to_expect():
     board = pe.leaderboard(ROWS, truth="y", pred=["c", ODD, "a"], metric="accuracy")
     drawing = draw(plot.leaderboard(board))

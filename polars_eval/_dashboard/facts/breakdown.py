@@ -27,18 +27,21 @@ MOST_TESTED = 8  # for each criterion; a test is a pass over all rows
 
 @dataclass(frozen=True)
 class Finding:
-    """A place where a model's `value` is clearly worse than `other`.
-
-    That is its own value elsewhere or earlier, or else that of the `rival` in the same place.
-    """
+    """A place where the leader's `value` is clearly worse than its `other` value elsewhere."""
 
     criterion: Criterion
     place: str
     value: float
     other: float
     p_value: float
-    group: int | None = None
-    rival: str | None = None
+    group: int
+
+
+@dataclass(frozen=True)
+class Loss(Finding):
+    """A place where the leader's `value` is clearly worse than the `other` value of a rival."""
+
+    rival: Model
 
 
 @dataclass(frozen=True)
@@ -57,7 +60,7 @@ class Breakdown:
     sizes: pl.DataFrame
     figures: pl.DataFrame
     weak: list[Finding]
-    reversals: list[Finding]
+    reversals: list[Loss]
 
     @classmethod
     def of(
@@ -73,7 +76,9 @@ class Breakdown:
         sizes = _sizes(study, leader)
         # Thousands of tiny segments would take long and show nothing.
         kept = sizes.filter(~pl.col("small") | (pl.int_range(pl.len()) < MOST_PERIODS))[GROUP]
-        study = study.with_columns(**{GROUP: pl.when(pl.col(GROUP).is_in(kept.implode())).then(GROUP)})
+        study = study.with_columns(
+            **{GROUP: pl.when(pl.col(GROUP).is_in(kept.implode())).then(GROUP)}
+        )
         shown = list(dict.fromkeys([study.lead, *watched, *study.asked]))
         shown = [criterion for criterion in shown if criterion in study.criteria]
         figures = pl.concat(
@@ -83,27 +88,25 @@ class Breakdown:
         judged = sizes.filter(~pl.col("small"))[GROUP]
         own = figures.filter(pl.col(GROUP).is_in(judged.implode()), model=leader.name)
         weak = _weak(study, grouping, leader, own, overall, watched) if sizes.height > 1 else []
-        reversals = [
-            rival_finding(study.lead, row, grouping.places[row[GROUP]], row[GROUP])
-            for row in rival_wins(study, models, judged)
-        ]
+        reversals = rival_wins(study, models, {group: grouping.places[group] for group in judged})
         return cls(grouping, sizes, figures, weak, reversals)
 
 
-def rival_wins(study: Study, models: Sequence[Model], groups: pl.Series) -> list[dict[str, Any]]:
-    """The rows of `compare` where a rival clearly beats the first model, the clearest first."""
-    if len(models) < 2 or groups.is_empty() or not can_compare(study, study.lead):
+def rival_wins(study: Study, models: Sequence[Model], places: Mapping[int, str]) -> list[Loss]:
+    """The GROUPs among these where a rival clearly beats the first model, the clearest first."""
+    if len(models) < 2 or not places or not can_compare(study, study.lead):
         return []
     found = differences(study, models[0], models[1:], [study.lead], by=GROUP)
-    is_clear = (pl.col("verdict") == "better") & (pl.col("p_adjusted") < SIGNIFICANT)
-    return found.filter(is_clear, pl.col(GROUP).is_in(groups.implode())).sort("p_value").to_dicts()
-
-
-def rival_finding(
-    criterion: Criterion, row: Mapping[str, Any], place: str, group: int | None = None
-) -> Finding:
-    own, other = row["reference_value"], row["value"]
-    return Finding(criterion, place, own, other, row["p_adjusted"], group, row["model"])
+    found = found.filter(pl.col("p_adjusted") < SIGNIFICANT, verdict="better").sort("p_value")
+    by_name, columns = (
+        {m.name: m for m in models},
+        (GROUP, "reference_value", "value", "p_adjusted"),
+    )
+    return [
+        Loss(study.lead, places[group], own, other, p_value, group, by_name[name])
+        for group, own, other, p_value, name in found[*columns, "model"].rows()
+        if group in places
+    ]
 
 
 def is_notably_worse(criterion: Criterion, row: Mapping[str, Any]) -> bool:
@@ -154,7 +157,9 @@ def _weak(
         for (criterion, group, row), p in zip(tests, adjusted.to_series(), strict=False)
         if p < WEAK
     ]
-    return sorted(found, key=lambda f: (watched.index(f.criterion), f.criterion.gain(f.value, f.other)))
+    return sorted(
+        found, key=lambda f: (watched.index(f.criterion), f.criterion.gain(f.value, f.other))
+    )
 
 
 def _suspicious(figures: pl.DataFrame, criterion: Criterion, overall: float | None) -> list[int]:

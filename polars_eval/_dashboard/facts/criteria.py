@@ -1,7 +1,7 @@
 """The metrics that a page shows, and the one among them that ranks the models."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from polars_eval._dashboard.facts.model import Model, named
 from polars_eval._inputs.task import Task
@@ -19,7 +19,7 @@ from polars_eval._metrics.mechanism.declaration import (
 NOTABLE_IN_SHARE, NOTABLE_IN_SCORE, NOTABLE_PART = 0.05, 0.02, 0.1
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True)
 class Criterion:
     """A metric on the page.
 
@@ -31,12 +31,15 @@ class Criterion:
         Whether the caller gave it that name, in a dict.
     is_optional
         Whether it came from a preset, and so is left out if it suits no model.
+    fits_all
+        Whether it is asked of every model, so that the verbs may score it or say why they cannot.
     """
 
     name: str
     metric: Metric
-    is_renamed: bool = False
-    is_optional: bool = True
+    is_renamed: bool = field(default=False, compare=False)
+    is_optional: bool = field(default=True, compare=False)
+    fits_all: bool = field(default=False, compare=False)
 
     @property
     def declared(self) -> Declaration:
@@ -55,7 +58,8 @@ class Criterion:
         if model.kind == "rule":
             return self is COST
         needs = {"probability": model.has_probabilities, "ranking": model.has_scores}
-        return model.kind == "numbers" or needs.get(self.declared.family.task, True)
+        is_open = self.fits_all or model.kind == "numbers"
+        return is_open or needs.get(self.declared.family.task, True)
 
     def gain(self, value: float, other: float) -> float:
         """How much better the first value is than the other. It is negative if it is worse."""
@@ -104,9 +108,7 @@ def asked_for(metrics: Metrics, request: Request) -> list[Criterion]:
             make = Metric if metric._is_custom else built_in
             metric = make(metric.name, **{**metric.options, **columns})
         is_renamed = isinstance(metrics, Mapping) and name != metric.name
-        known = (c for c in (*_USUAL["binary"], MAE, BIAS) if c.metric == metric and not is_renamed)
-        own = Criterion(name, metric, is_renamed, is_optional=member.preset is not None)
-        criteria.append(next(known, own))
+        criteria.append(Criterion(name, metric, is_renamed, member.preset is not None))
     return criteria
 
 
@@ -124,5 +126,6 @@ def criteria_for(
         # Labels have no AUC, and whoever sets every threshold will ship those decisions.
         is_decided = all(model.threshold is not None for model in models)
         if task == "binary" and not has_cost and (is_decided or not all(map(AUC.fits, models))):
-            wanted.sort(key=lambda criterion: criterion is not F1)
-    return [c for c in wanted if not c.is_optional or any(map(c.fits, models))] or wanted[:1]
+            wanted.sort(key=lambda criterion: criterion != F1)
+    kept = [c for c in wanted if not c.is_optional or any(map(c.fits, models))] or wanted[:1]
+    return [c if c is COST or any(map(c.fits, models)) else replace(c, fits_all=True) for c in kept]

@@ -41,9 +41,7 @@ class Figure:
         return not self.lower <= value <= self.upper
 
 
-def estimate(
-    study: Study, model: Model, criteria: Sequence[Criterion], **own: Any
-) -> pl.DataFrame:
+def estimate(study: Study, model: Model, criteria: Sequence[Criterion], **own: Any) -> pl.DataFrame:
     """The result of `intervals` for one model, on those of the criteria that fit it."""
 
     def run(some: Sequence[Criterion], options: dict[str, Any]) -> pl.DataFrame:
@@ -76,10 +74,10 @@ def between_parts(
     """
     rows = study.rows_of(model).with_columns(is_inside.cast(pl.String).alias(ARM)).drop_nulls(ARM)
     keys = {key: key for key in by} | {"model": ARM}
-    fixed = {"frame": rows, "by": keys, "reference": "false", "paired": False, "margin": 0}
+    fixed: dict[str, Any] = {"frame": rows, "by": keys, "reference": "false", "paired": False}
 
     def run(some: Sequence[Criterion], options: dict[str, Any]) -> pl.DataFrame:
-        return study.run(model, compare, metrics=_by_name(some), **options, **fixed)
+        return study.run(model, compare, metrics=_by_name(some), margin=0, **options, **fixed)
 
     return _by_method(study, criteria, run, is_paired=False)
 

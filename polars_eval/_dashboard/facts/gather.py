@@ -7,7 +7,7 @@ from typing import Any
 import polars as pl
 
 from polars_eval._dashboard.facts import trends
-from polars_eval._dashboard.facts.breakdown import Breakdown, Finding
+from polars_eval._dashboard.facts.breakdown import Breakdown, Finding, Loss
 from polars_eval._dashboard.facts.criteria import (
     AUC,
     COST,
@@ -95,9 +95,9 @@ class Facts:
             return {}
         metrics = {c.name: c.metric for c in study.criteria if c is not COST and c.fits(model)}
         rows = study.rows.filter(model.is_used)
-        own = {"frame": rows, "pred": {"own": named(model.inputs.pred)}, "baseline": True}
-        found = study.run(model, report, metrics=metrics, **own).row(1, named=True)
-        values = {name: found[name] for name in metrics}
+        pred = {"own": named(model.inputs.pred)}  # the model itself may be called "baseline"
+        found = study.run(model, report, frame=rows, pred=pred, metrics=metrics, baseline=True)
+        values = {name: found[name][1] for name in metrics}
         if F1 in study.criteria and study.task == "binary":
             # A report guesses the commoner class, but flagging everything has the best F1.
             values[F1.name] = 2 * self.positive_share / (1 + self.positive_share)
@@ -145,11 +145,13 @@ class Facts:
 
     @cached_property
     def periods(self) -> Breakdown | None:
-        return self._periods and self._breakdown(self._periods)
+        return self._breakdown(self._periods) if self._periods else None
 
     @cached_property
-    def recent_loss(self) -> Finding | None:
-        return self._periods and trends.recent_loss(self.study, self._periods, self._ranked)
+    def recent_loss(self) -> Loss | None:
+        if self._periods is None:
+            return None
+        return trends.recent_loss(self.study, self._periods, self._ranked)
 
     @cached_property
     def declines(self) -> list[Finding]:
@@ -181,8 +183,8 @@ class Facts:
         study, units = self.study, self.study.design.units
         if units is None or len(self._ranked) < 2 or not study.paired:
             return None
-        own = {"by": {f"unit {n}": c.values for n, c in enumerate(units.columns)}}
-        own |= dict.fromkeys(("per", "if_undefined"))
+        own: dict[str, Any] = dict.fromkeys(("per", "if_undefined"))
+        own["by"] = {f"unit {n}": column.values for n, column in enumerate(units.columns)}
         found = self.of_each(report, self.models[:2], metrics={"value": study.lead.metric}, **own)
         if units.if_undefined is None:
             return found

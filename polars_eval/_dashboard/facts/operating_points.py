@@ -48,7 +48,7 @@ class OperatingPoint:
             sweep = study.run(model, threshold_sweep, pred=flags, thresholds=[1, 0, -1], **shared)
             return cls(model, sweep.row(1, named=True), sweep)
 
-        goal = {"maximize": "f1"} if study.cost is None else {"minimize": "cost"}
+        goal: Row = {"maximize": "f1"} if study.cost is None else {"minimize": "cost"}
         best = study.run(model, best_threshold, **shared, **goal).row(0, named=True)
         sweep, cuts = study.run(model, threshold_sweep, **shared), _cuts(model, study)
         marked = [0, sweep.height - 1]
@@ -62,7 +62,9 @@ class OperatingPoint:
         at = _row_at(model.threshold, sweep, cuts)
         current, is_long = sweep.row(at, named=True), sweep.height > LONGEST_SWEEP + 1
         sweep = _thinned(sweep, [*marked, at]) if is_long else sweep
-        return cls(model, current, sweep, None if best["threshold"] is None else best, cuts, is_long)
+        return cls(
+            model, current, sweep, None if best["threshold"] is None else best, cuts, is_long
+        )
 
     @property
     def held_out(self) -> float | None:

@@ -57,10 +57,10 @@ class Lead:
         """Reads a row of `compare`, in which the leader is the reference."""
         if row["diff"] is None:
             return cls(Figure())
-        ends: list[float] = []
+        lower = upper = None
         if criterion.has_direction and None not in (row["lower"], row["upper"]):
-            ends = sorted(criterion.gain(0, row[end]) for end in ("lower", "upper"))
-        gain = Figure(criterion.gain(row["reference_value"], row["value"]), *ends[:2])
+            lower, upper = sorted(criterion.gain(0, row[end]) for end in ("lower", "upper"))
+        gain = Figure(criterion.gain(row["reference_value"], row["value"]), lower, upper)
         p_value = row["p_adjusted"]
         is_clear = row["verdict"] == "worse" and p_value is not None and p_value < SIGNIFICANT
         return cls(gain, is_clear, bool(row["is_dominated"]))

@@ -44,6 +44,8 @@ def task_of(
             return "regression"
         if not is_plain or by_unit or kinds & {"regression", "text"} or _rank_queries(asked):
             return None
+        if _lack_true_negatives(rows, models):
+            return None
     _refuse_without_metrics(rows, models, task)
     assert truth is not None
     preds = [each.pred.values for each in models]
@@ -65,6 +67,14 @@ def is_retrieval(criteria: Sequence[Criterion]) -> bool:
 
 def _rank_queries(criteria: Sequence[Criterion]) -> bool:
     return is_retrieval(criteria) or any(each.declared.family.unit for each in criteria)
+
+
+def _lack_true_negatives(rows: pl.DataFrame, models: Sequence[Inputs]) -> bool:
+    """Whether each row is there because the truth or a model has it, as a tagger's spans are."""
+    columns = [column for each in models for column in (each.truth, each.pred) if column]
+    if not all(column.is_boolean for column in columns):
+        return False
+    return bool(rows.select(pl.any_horizontal(column.values for column in columns).all()).item())
 
 
 def _refuse_without_metrics(

@@ -9,8 +9,8 @@ import polars as pl
 from polars_eval._dashboard.facts.breakdown import (
     WEAK,
     Finding,
+    Loss,
     is_notably_worse,
-    rival_finding,
     rival_wins,
 )
 from polars_eval._dashboard.facts.criteria import Criterion
@@ -25,11 +25,13 @@ MOST_SEGMENTS = 24
 _SEGMENT = "_page_segment"
 
 
-def recent_loss(study: Study, periods: Grouping, models: Sequence[Model]) -> Finding | None:
-    """The clearest win of a rival over the leader in the last period, sixth or third."""
+def recent_loss(study: Study, periods: Grouping, models: Sequence[Model]) -> Loss | None:
+    """The clearest win of a rival over the leader in one of four stretches that end now."""
     count, rows = len(periods.labels), periods.added_to(study).rows
     sixth = _stretch(study, periods)
-    starts = sorted({count - length for length in (1, sixth, min(2 * sixth, count // 2))})
+    starts = sorted(
+        {count - length for length in (1, min(2, sixth), sixth, min(2 * sixth, count // 2))}
+    )
     stretches = [
         rows.filter(pl.col(GROUP) >= start).with_columns(pl.lit(start).alias(GROUP))
         for start in starts
@@ -37,9 +39,8 @@ def recent_loss(study: Study, periods: Grouping, models: Sequence[Model]) -> Fin
     recent = replace(study, rows=pl.concat(stretches))
     if not all(recent.rows.select(model.is_used.any()).item() for model in models):
         return None
-    for row in rival_wins(recent, models, pl.Series(starts, dtype=pl.Int32)):
-        return rival_finding(study.lead, row, periods.span(row[GROUP], count - 1), row[GROUP])
-    return None
+    places = {start: periods.span(start, count - 1) for start in starts}
+    return next(iter(rival_wins(recent, models, places)), None)
 
 
 def declines(
@@ -49,7 +50,7 @@ def declines(
     model: Model,
     watched: Sequence[Criterion],
 ) -> list[Finding]:
-    """Where the last sixth of the periods is worse than the first: overall, or else in a segment."""
+    """Where the last sixth of the periods is worse than the first, overall or in a segment."""
     count, length = len(periods.labels), _stretch(study, periods)
     study, period = periods.added_to(study), pl.col(GROUP)
     is_late = pl.when(period >= count - length).then(True).when(period < length).then(False)

@@ -37,7 +37,7 @@ class Figures:
         self.models = [model for model in facts.models if lead.fits(model)]
         # The charts show the leader, the runner-up, and a rival that a sentence names.
         rivals = [f.rival for f in (facts.recent_loss, *breakdown.reversals[:1]) if f]
-        self.drawn_models = [m for n, m in enumerate(self.models) if n < 2 or m.name in rivals][:3]
+        self.drawn_models = [m for n, m in enumerate(self.models) if n < 2 or m in rivals][:3]
 
     def get(self, group: int, model: Model, criterion: Criterion) -> Figure | None:
         return self._found.get((group, model.name, criterion.name))
@@ -56,15 +56,14 @@ def segment_sections(facts: Facts, words: Vocabulary) -> Iterator[Section]:
 
 def _weakest_first(facts: Facts, breakdown: Breakdown, figures: Figures) -> list[int]:
     """The groups that have a finding, then the others from the worst, then the small by size."""
-    lead, named = facts.study.lead, [f.group for f in breakdown.weak + breakdown.reversals]
+    lead, named = facts.study.lead, [f.group for f in (*breakdown.weak, *breakdown.reversals)]
 
     def merit(group: int) -> float:
         figure = figures.get(group, facts.leader, lead)
         return float("inf") if not figure or figure.value is None else lead.gain(figure.value, 0)
 
     large, small = (breakdown.sizes.filter(small=s)[GROUP].to_list() for s in (False, True))
-    ordered = dict.fromkeys([*named, *sorted(large, key=merit), *small])
-    return [group for group in ordered if group is not None]
+    return list(dict.fromkeys([*named, *sorted(large, key=merit), *small]))
 
 
 def _segments(
@@ -97,22 +96,19 @@ def _segments(
 def period_sections(facts: Facts, words: Vocabulary) -> Iterator[Section]:
     if (breakdown := facts.periods) is None:
         return
-    grouping = breakdown.grouping
     figures = Figures(facts, breakdown, facts.declines + breakdown.weak)
     lately = ""
     if loss := facts.recent_loss:
         own, other = (words.value(loss.criterion, v) for v in (loss.value, loss.other))
-        rival = next(model for model in facts.models if model.name == loss.rival)
         lately = (
             f"Lately, {loss.place}, the {words.subject(loss.criterion)} of "
-            f"{words.model(facts.leader)} is {own}, against {other} for {words.model(rival)}."
+            f"{words.model(facts.leader)} is {own}, against {other} for {words.model(loss.rival)}."
         )
     yield section(
-        f"Over time, by {grouping.subject}",
+        "Over time",
         _lines(words, breakdown, figures),
         sentences(
             lately,
-            f"Each point is a {grouping.pooled}." * bool(grouping.pooled),
             "Single points vary by chance.",
             _remark_on_costs(facts, "period"),
             words.operating_points(figures.drawn_models),
@@ -142,7 +138,7 @@ def _lines(words: Vocabulary, breakdown: Breakdown, figures: Figures) -> alt.Top
         for model in figures.drawn_models
         if any(figures.get(period, model, criterion) for period in range(len(names)))
     ]
-    headings = [(m.name, words.heading(c) + ", %" * c.is_share) for m, c in series]
+    headings = [(m.name, words.heading(c, of_axis=True)) for m, c in series]
     keys = words.colored(pl.DataFrame(headings, ["model", "metric"], orient="row"))
     step = -(-len(names) * (max(map(len, names)) + 3) // 50)  # so that the labels do not touch
     ticks = list(range(len(names) - 1, -1, -step))[::-1]
@@ -151,10 +147,10 @@ def _lines(words: Vocabulary, breakdown: Breakdown, figures: Figures) -> alt.Top
     return line_chart(
         [Line([point(period, *each) for period in range(len(names))]) for each in series],
         Layout.of(keys, ["model"], ["metric"]),
-        x=alt.X("period:Q", title=label(breakdown.grouping.subject), scale=scale, axis=axis),
+        x=alt.X("period:Q", title=None, scale=scale, axis=axis),
         y=alt.Y("value:Q", title=None, scale=alt.Scale(zero=False), axis=style.axis()),
         tooltip=[alt.Tooltip("when:N", title="period"), alt.Tooltip("text:N", title="value")],
-        title=f"Each {breakdown.grouping.pooled or 'period'}",
+        title=f"Each {breakdown.grouping.pooled or label(breakdown.grouping.subject)}",
         dots="true" if len(names) <= MOST_DOTTED else None,
         aspect=1.9,
         own_scale="y",
@@ -167,14 +163,16 @@ def _table(words: Vocabulary, breakdown: Breakdown, figures: Figures, order: lis
 
     def finding(group: int, model: Model) -> str:
         weak = [words.name(f.criterion) for f in breakdown.weak if f.group == group]
-        if any((f.group, f.rival) == (group, model.name) for f in breakdown.reversals):
+        if any((f.group, f.rival) == (group, model) for f in breakdown.reversals):
             return f"beats {words.model(figures.models[0])}"
         if model is figures.models[0] and weak:
             return f"weak in {joined(weak)}"
-        return "too small to judge" * sizes[group][1]
+        return "too small to judge" if sizes[group][1] else ""
 
     columns = [
-        TableColumn(breakdown.grouping.subject, [breakdown.grouping.labels[g] for g, _ in rows], False),
+        TableColumn(
+            breakdown.grouping.subject, [breakdown.grouping.labels[g] for g, _ in rows], False
+        ),
         TableColumn("Model", [words.short_names[model.name] for _, model in rows], False),
         TableColumn("Rows", [f"{sizes[group][0]:,}" for group, _ in rows], True),
         *(

@@ -26,7 +26,10 @@ def comparison_sections(facts: Facts, words: Vocabulary) -> Iterator[Section]:
     if (fair := facts.ranking.after_selection) is not None and first is facts.leader:
         value = words.value(lead, fair)
         is_news = value != words.value(lead, facts[lead].value)
-        luck = f"Less the luck of coming first, expect {value} of {words.model(first)}." * is_news
+        luck = f"The best of several owes a little to luck, so expect nearer {value}." * is_news
+    own, other = (facts.scores[model.name][lead] for model in order[:2])
+    overlap = any(end is not None and not own.excludes(end) for end in (other.lower, other.upper))
+    overlap &= facts.study.paired and facts.ranking.leads[order[1].name].is_clear
     yield section(
         "Comparison",
         dots(words, gaps, title, gaps=True),
@@ -35,7 +38,7 @@ def comparison_sections(facts: Facts, words: Vocabulary) -> Iterator[Section]:
             LIKELY,
             "Where it reaches 0, chance may explain the gap.",
             "The models are judged on the same cases, so a gap can be clear though their own "
-            "ranges overlap." * facts.study.paired,
+            "ranges overlap." * overlap,
             luck,
             words.operating_points([model for model in shown if model.kind != "rule"]),
         ),
@@ -67,9 +70,12 @@ def _by_unit(facts: Facts, words: Vocabulary, units: pl.DataFrame) -> Section:
     assert design.units is not None
     # A metric with a target is known to the chart by its name.
     metric = words.name(lead) if lead.has_direction else lead.metric.name
+    value = pl.col("value")
+    if lead.is_share:
+        metric, value = f"{metric} in %", 100 * value
     names = distinct(["model", "n", metric, *(text(c.name) for c in design.units.columns)])
     keys = [pl.col(f"unit {n}").alias(name) for n, name in enumerate(names[3:])]
-    rows = words.colored(units).select(*keys, "model", "n", pl.col("value").alias(names[2]))
+    rows = words.colored(units).select(*keys, "model", "n", value.alias(names[2]))
     better = lead.declared.better
     chart = plot.differences(
         rows.with_columns(pl.col("model").cast(pl.String)),
@@ -77,7 +83,11 @@ def _by_unit(facts: Facts, words: Vocabulary, units: pl.DataFrame) -> Section:
         better=better if better == "higher" or better == "lower" else None,
         title=f"Where {words.model(leader)} wins and loses against {words.model(other)}",
     )
-    remark = f"Each bar is one {words.unit}. A single one may differ by chance."
+    remark = f"Each bar is one {words.unit}, and a single one may differ by chance."
+    remark += " Lower is better, so a lead is below 0 here." * (better == "lower")
+    remark += " The bars cover all periods together, and hide any change over time." * bool(
+        facts.periods
+    )
     return section(
         f"By {words.unit}", chart, sentences(remark, words.operating_points([leader, other]))
     )

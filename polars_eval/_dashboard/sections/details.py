@@ -72,8 +72,8 @@ def binary_sections(facts: Facts, words: Vocabulary) -> Iterator[Section]:
             plot.roc(sweeps.select("model", "threshold", "fpr", tpr="recall"), binned=binned),
             plot.pr(sweeps.select("model", "threshold", "recall", "precision"), binned=binned),
             sentences(
-                "Each point of a curve is one threshold. Higher is better, and the dashed lines are "
-                "flagging at random. The true positive rate and recall are the",
+                "Each point of a curve is one threshold. Higher is better, and the dashed lines "
+                "are flagging at random. The true positive rate and recall are the",
                 f"{words.subject(RECALL)}, and precision is the {words.subject(PRECISION)}.",
                 "The curves pool all rows, so their areas may differ from the means above."
                 * bool(facts.study.design.repeats or words.unit),
@@ -87,9 +87,9 @@ def binary_sections(facts: Facts, words: Vocabulary) -> Iterator[Section]:
         yield section(
             "Calibration",
             plot.calibration(words.colored(curves)),
-            "Can the scores be read as probabilities? On the dashed line they can; below it a model "
-            f"expects too many {words.case}s. Each dot is a tenth of the rows, and no threshold "
-            "plays a part.",
+            "Can the scores be read as probabilities? On the dashed line they can; below it a "
+            f"model expects too many {words.case}s. Each dot is a tenth of the rows, and no "
+            "threshold plays a part.",
             folded=True,
         )
 
@@ -123,7 +123,9 @@ def class_sections(facts: Facts, words: Vocabulary) -> Iterator[Section]:
         title = words.count_label("Counts")
         yield section(
             "Confusions",
-            *charts(confusion_matrix, plot.confusion_matrix, models, "actual", "predicted", title=title),
+            *charts(
+                confusion_matrix, plot.confusion_matrix, models, "actual", "predicted", title=title
+            ),
             "Cells on the diagonal are right; the others show which classes are mixed up.",
             folded=True,
         )
@@ -165,8 +167,8 @@ def errors(facts: Facts, words: Vocabulary) -> Section:
         residual_chart(scatter, 0, "Residuals"),
         sentences(
             "Darker cells hold more rows, and a good model keeps close to the dashed lines. A "
-            "residual is actual minus predicted, so above 0 the prediction is too low. The bias has "
-            "the opposite sign.",
+            "residual is actual minus predicted, so above 0 the prediction is too low. The bias "
+            "has the opposite sign.",
             "Here every row counts once, whatever its weight."
             * bool(design.weight and not design.has_counts),
             "These are the predictions of one repeat." * bool(design.repeats),

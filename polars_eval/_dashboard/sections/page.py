@@ -74,16 +74,15 @@ def _subtitle(study: Study) -> str:
 def _methods(facts: Facts, words: Vocabulary) -> Iterator[str]:
     study, design, scores = facts.study, facts.study.design, facts.scores[facts.leader.name]
     units = f", in {scores.n_units:,} units of {words.unit}" if scores.n_units else ""
-    yield f"{words.model(facts.leader)} is judged on {counted(scores.n, 'row')}{units}; none is sampled."
-    if study.task:
-        readings = (
-            f"as {kind} for {joined((words.model(m) for m in study.models if m.kind == kind), MAX_MODELS)}"
-            for kind in dict.fromkeys(model.kind for model in study.models)
-        )
-        yield f"Predictions are read {', and '.join(readings)}."
+    yield f"The figures rest on {counted(scores.n, 'row')}{units}; nothing is sampled."
+    for kind in dict.fromkeys(model.kind for model in study.models if study.task):
+        names = joined((words.model(m) for m in study.models if m.kind == kind), MAX_MODELS)
+        yield f"The predictions of {names} are read as {kind}."
     if scores.methods:
         resamples = affordable(study).get("resamples", 1000)
-        methods = (m + f" ({resamples:,} resamples)" * (m == "bootstrap") for m in sorted(scores.methods))
+        methods = (
+            m + f" ({resamples:,} resamples)" * (m == "bootstrap") for m in sorted(scores.methods)
+        )
         yield f"Likely ranges are 95% confidence intervals, by these methods: {joined(methods, 9)}."
     related = [f"that share {text(design.cluster.name)}"] if design.cluster else []
     related += [f"that are close in {text(design.time.name)}"] if design.time else []
@@ -92,7 +91,7 @@ def _methods(facts: Facts, words: Vocabulary) -> Iterator[str]:
     else:
         yield f"They take {'the units' if design.units else 'rows'} to be independent."
     if design.folds or design.repeats:
-        yield "The predictions are out-of-fold, so ranges are √2 times as wide, for the luck of training."
+        yield "Out of fold, ranges are √2 times as wide, to allow for the luck of training."
     if design.repeats:
         yield "Figures and counts are means over the repeats."
     if design.weight and not design.has_counts:

@@ -55,7 +55,8 @@ def dots(
         point, *ends = (drawn(criterion, v) for v in (figure.value, figure.lower, figure.upper))
         text = f"{value} ({likely})" if gaps and likely else value
         marks.append(Dot(point, text, ends[0], ends[1], details=likely))
-        heading = words.title(criterion) if gaps else words.heading(criterion)
+        gap = f"Gap in {words.name(criterion)}" + ", points" * criterion.is_share
+        heading = gap if gaps else words.heading(criterion, of_axis=True)
         keys.append({**key, "metric": heading})
     colored = words.colored(pl.DataFrame(keys))
     return dot_chart(marks, colored, color="model", facet=None, title=title, zero_line=gaps)

@@ -2,13 +2,14 @@
 
 import math
 
-from polars_eval._dashboard.facts.criteria import AUC, COST, F1, PRECISION, RECALL
+from polars_eval._dashboard.facts.criteria import AUC, COST, F1, PRECISION, RECALL, Criterion
+from polars_eval._dashboard.facts.estimates import Figure
 from polars_eval._dashboard.facts.gather import Facts
 from polars_eval._dashboard.facts.model import Model
 from polars_eval._dashboard.sections.parts import section
 from polars_eval._dashboard.sections.vocabulary import Vocabulary
 from polars_eval._dashboard.sections.warnings import warnings_of
-from polars_eval._dashboard.wording import capitalised, joined
+from polars_eval._dashboard.wording import joined
 from polars_eval._formatting import threshold_text
 from polars_eval._page import Notices, Section, Tile, Verdict
 
@@ -25,8 +26,8 @@ def summary(facts: Facts, words: Vocabulary, headings: str) -> tuple[Section, li
     verdict = Verdict("These rows cannot show how good a model is.")
     if facts.ranking.order and not facts.has_one_class:
         lead = facts.study.lead
-        averaged = f", averaged over each {words.unit}" if words.unit else ""
-        meaning = f"{words.title(lead)}{averaged}: {words.meaning(lead)}."
+        averaged = f" Each {words.unit} counts equally." if words.unit else ""
+        meaning = f"{words.title(lead)}: {words.meaning(lead)}.{averaged}"
         verdict = Verdict(_verdict(facts, words), _tiles(facts, words), meaning)
     said = [headings, verdict.text, verdict.caption]
     said += (f"{tile.label} {tile.value} {tile.detail}" for tile in verdict.tiles)
@@ -52,7 +53,7 @@ def _verdict(facts: Facts, words: Vocabulary) -> str:
     if flaw := _flaw_of_threshold(facts):
         return f"{'Even at its best' if first.is_tuned else 'At your'} threshold, {name} {flaw}."
     if _lacks_skill(facts):
-        guess = "flagging everything" if lead is F1 else "a guess that uses no model"
+        guess = "flagging everything" if lead == F1 else "a guess that uses no model"
         if len(facts.models) > 1:
             return f"Even the best model, {name}, is not clearly better than {guess}."
         return f"{name} is not clearly better than {guess}."
@@ -66,12 +67,10 @@ def _verdict(facts: Facts, words: Vocabulary) -> str:
     best = {"higher": "highest", "lower": "lowest"}.get(lead.declared.better, "best")
     doubt = _doubt(facts, words, rivals)
     if loss := facts.recent_loss:
-        rival = words.model(next(model for model in rivals if model.name == loss.rival))
-        overall = "" if facts.ranking.leads[str(loss.rival)].is_clear else ", by no clear margin"
-        return (
-            f"{name} has the {best} {subject} overall{overall}, but lately {rival} is clearly "
-            f"better ({loss.place.removeprefix('in ')})."
-        )
+        rival = words.model(loss.rival)
+        when = loss.place.removeprefix("in ")
+        overall = f"{name} has the {best} {subject} overall"
+        return f"{overall}, but lately ({when}) {rival} is clearly better."
     if facts.ranking.leads[rivals[0].name].gain.value == 0:
         return f"{name} and {words.model(rivals[0])} have the same {subject}."
     if doubt:
@@ -80,7 +79,7 @@ def _verdict(facts: Facts, words: Vocabulary) -> str:
 
 
 def _flaw_of_threshold(facts: Facts) -> str:
-    """What is wrong with the leader's decisions, if they tell nothing apart though its scores do."""
+    """What is wrong with the leader's decisions, if they waste scores that rank well."""
     if not facts.leader.has_scores or not facts.points or facts.beats_guessing(AUC) is False:
         return ""
     row, right = facts.points[facts.leader.name].current, facts[PRECISION]
@@ -123,7 +122,7 @@ def _doubt(facts: Facts, words: Vocabulary, rivals: list[Model]) -> str:
         if facts.ranking.undeclared and gain < SAFE_MARGINS * (gain - least):
             return "its lead is not yet certain"
     decisions = facts.leads_over_next.get(F1.name)
-    if facts.study.lead is AUC and decisions and (decisions.gain.upper or 0) < 0:
+    if facts.study.lead == AUC and decisions and (decisions.gain.upper or 0) < 0:
         return f"at these thresholds {words.model(facts.models[1])} decides better"
     return ""
 
@@ -135,23 +134,25 @@ def _tiles(facts: Facts, words: Vocabulary) -> list[Tile]:
         source = f"{goal} on these rows" if leader.is_tuned else "your threshold"
         label = "Threshold" if math.isinf(leader.threshold) else "Flag scores above"
         tiles.append(Tile(label, threshold_text(leader.threshold), source))
-    shown = [lead, RECALL, PRECISION] if facts.points else facts.study.criteria[:1]
-    tiles += [
-        Tile(words.title(c), words.value(c, facts[c].value), words.likely(c, facts[c]))
-        for c in dict.fromkeys(shown)
-        if facts[c].value is not None
-    ]
+
+    def tile(criterion: Criterion, owner: str = "") -> list[Tile]:
+        figure, label = facts[criterion], words.title(criterion) + owner
+        shown = Tile(label, words.value(criterion, figure.value), words.likely(criterion, figure))
+        return [] if figure.value is None else [shown]
+
     first, *rivals = facts.ranking.order
-    if rivals and first is leader:
-        gain = facts.ranking.leads[rivals[0].name].gain
-        label = "saving against" if lead is COST else "lead over"
-        if gain.value is not None:
-            tile = Tile(
-                capitalised(f"{label} {words.model(rivals[0])}"),
-                words.gap(lead, gain.value),
-                words.likely(lead, gain, is_gap=True),
-            )
-            tiles.insert(1 + (tiles[0].label != words.title(lead)), tile)
-    if not facts.points and (guess := facts.baseline.get(lead.name)) is not None:
+    tiles += tile(lead, f" of {words.model(leader)}" if rivals else "")
+    gain = facts.ranking.leads[rivals[0].name].gain if rivals and first is leader else Figure()
+    if gain.value is not None:
+        label = f"{'Saving against' if lead is COST else 'Lead over'} {words.model(rivals[0])}"
+        tiles.append(
+            Tile(label, words.gap(lead, gain.value), words.likely(lead, gain, is_gap=True))
+        )
+    if facts.points:
+        return tiles + [each for c in (RECALL, PRECISION) if c != lead for each in tile(c)]
+    if loss := facts.recent_loss:
+        other = f"against {words.value(lead, loss.other)} for {words.model(loss.rival)}"
+        tiles.append(Tile(f"{words.title(lead)} lately", words.value(lead, loss.value), other))
+    if (guess := facts.baseline.get(lead.name)) is not None:
         tiles.append(Tile("With no model", words.value(lead, guess), "the best constant guess"))
     return tiles

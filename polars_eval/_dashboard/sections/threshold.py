@@ -41,7 +41,9 @@ def threshold_sections(facts: Facts, words: Vocabulary) -> Iterator[Section]:
 def _explorer(facts: Facts, words: Vocabulary, points: list[OperatingPoint]) -> alt.TopLevelMixin:
     goal = F1 if facts.study.cost is None else COST
     columns = {"recall": RECALL, "precision": PRECISION, "f1" if goal is F1 else "cost": goal}
-    sweeps = [p.sweep.select("model", "threshold", "tp", "fp", "fn", "tn", *columns) for p in points]
+    sweeps = [
+        p.sweep.select("model", "threshold", "tp", "fp", "fn", "tn", *columns) for p in points
+    ]
     if goal is COST and not facts.study.paired:
         sweeps = [s.with_columns(pl.col("cost") / pl.sum_horizontal("^[tf][pn]$")) for s in sweeps]
     wording = Wording(
@@ -50,10 +52,13 @@ def _explorer(facts: Facts, words: Vocabulary, points: list[OperatingPoint]) -> 
         cells={"tn": "left alone", "fp": "false alarms", "fn": "missed", "tp": "found"},
         axes=("Other cases flagged", label(words.title(RECALL))),
         threshold="Threshold",
+        rate_format=".0%",
         figures={n: (words.title(c), partial(words.value, c)) for n, c in columns.items()},
     )
     known = dict(enumerate(map(_known, points)))
-    title = "Outcomes at the threshold" + (f" (counts are {words.counted_as})" * bool(words.counted_as))
+    title = "Outcomes at the threshold" + (
+        f" (counts are {words.counted_as})" * bool(words.counted_as)
+    )
     stacked = words.colored(pl.concat(sweeps, how="vertical_relaxed"))
     return explorer(stacked, None, title, known, wording)
 

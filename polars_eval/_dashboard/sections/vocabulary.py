@@ -28,7 +28,7 @@ _METRICS = {
     "balanced_accuracy": ("balanced accuracy", "the share found, averaged over the classes"),
     "f1": ("F1", "a blend of the share found and the share of flags that are right; 1 is perfect"),
     "mcc": ("MCC", "the correlation of predicted and actual class; 0 is chance"),
-    "mae": ("average error", "how far a prediction is from {truth}, either way (MAE)"),
+    "mae": ("average error", "how far a prediction is from the actual value, either way (MAE)"),
     "rmse": ("RMSE", "an average error in which large ones count most"),
     "r2": ("R²", "the share of the variance explained; 1 is perfect"),
     "bias": ("bias", "the average of predicted minus actual; above 0 is too high"),
@@ -41,7 +41,9 @@ _METRICS = {
     "reciprocal_rank": ("reciprocal rank", "1 over the position of the first relevant result"),
     "pass_at_k": ("pass rate", "the chance that at least one of that many tries passes"),
 }
-_UNTELLING_NAME = r"(?i)(y|truth|true|label|target|class|actual|outcome|gold|ground)([_ ].*|s)?|.{1,2}"
+_UNTELLING_NAME = (
+    r"(?i)(y|truth|true|label|target|class|actual|outcome|gold|ground)([_ ].*|s)?|.{1,2}"
+)
 _LONGEST_CLASS_NAME = 24
 
 
@@ -82,7 +84,7 @@ class Vocabulary:
         if criterion is COST or (criterion in own and self._study.task == "binary"):
             return own[criterion]
         if criterion in (RECALL, PRECISION) and self._study.task == "multiclass":
-            return "found" if criterion is RECALL else "right when predicted"
+            return "found" if criterion == RECALL else "right when predicted"
         if criterion.is_renamed:
             return text(criterion.name)
         metric = criterion.metric
@@ -90,7 +92,7 @@ class Vocabulary:
         options = {o: v for o, v in metric.options.items() if o not in metric._columns}
         options.pop("retrieval", None)
         name = f"{options.pop('average')} {name}" if options.get("average") else name
-        name += f" at {options.pop('k')}" if options.get("k") else ""
+        name += f"@{options.pop('k')}" if options.get("k") else ""
         return name + "".join(f" ({option} {value})" for option, value in options.items())
 
     def subject(self, criterion: Criterion) -> str:
@@ -102,21 +104,20 @@ class Vocabulary:
         name = self.name(criterion)
         return capitalised(name) if name[1:2].islower() and not criterion.is_renamed else name
 
-    def heading(self, criterion: Criterion) -> str:
+    def heading(self, criterion: Criterion, *, of_axis: bool = False) -> str:
         is_loss = criterion.declared.better == "lower" and criterion is not COST
-        return self.title(criterion) + " (lower is better)" * is_loss
+        unit = ", %" * (of_axis and criterion.is_share)
+        return self.title(criterion) + unit + " (lower is better)" * is_loss
 
     def meaning(self, criterion: Criterion) -> str:
         if criterion is COST:
             return self._prices
         if self.subject(criterion) != self.name(criterion):
             return f"also called {criterion.name}"
-        truth = self._study.inputs.truth
         if criterion.metric._is_custom or criterion.metric.name not in _METRICS:
             summary = criterion.declared.summary.removesuffix(".")
             return summary[:1].lower() + summary[1:]
-        actual = f"the actual {text(truth.name)}" if truth else "the truth"
-        return _METRICS[criterion.metric.name][1].format(case=self.case, truth=actual)
+        return _METRICS[criterion.metric.name][1].format(case=self.case)
 
     def value(self, criterion: Criterion, value: float | None) -> str:
         if value is not None and criterion.is_share:
@@ -157,8 +158,8 @@ class Vocabulary:
 
     @cached_property
     def short_names(self) -> dict[str, str]:
-        """The models' names, shortened together so that one cannot pass for another."""
-        names = list(self._facts.scores)
+        """The models' names, best first, shortened together so that none passes for another."""
+        names = list(dict.fromkeys([*(m.name for m in self._facts.models), *self._facts.scores]))
         return dict(zip(names, distinct(shortened([*map(text, names)])), strict=True))
 
     def colored(self, rows: pl.DataFrame) -> pl.DataFrame:
@@ -179,7 +180,9 @@ class Vocabulary:
         """The sentence that names the thresholds in a section, or nothing if there are none."""
         if not any(model.has_scores for model in models) or not self._facts.points:
             return ""
-        rules = (f"{self.model(model)} {self.rule(model)}" for model in models)
+        rules = [f"{self.model(model)} {self.rule(model)}" for model in models]
+        if len(models) > 1 and len({*map(self.rule, models)}) == 1:
+            rules = [f"each model {self.rule(models[0])}"]
         return f"As on the whole page, {joined(rules, len(models))}."
 
     @cached_property

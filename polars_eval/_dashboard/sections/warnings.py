@@ -1,6 +1,6 @@
 """What a reader must know before acting on the verdict, the most important first."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import polars as pl
 
@@ -43,8 +43,11 @@ def _about_the_data(facts: Facts, words: Vocabulary) -> Iterator[str]:
         yield str(Message(_OVERLOOKED[name], "pass " + kwarg(f"{name}s", name)))
     if study.absent:
         yield f"there are no rows to evaluate for {joined(map(quoted, study.absent), 2)}"
-    if facts.ranking.order and (unranked := [m for m in facts.models if m not in facts.ranking.order]):
-        yield f"{joined(map(words.model, unranked), 2)} cannot be ranked by {words.name(study.lead)}"
+    if facts.ranking.order and (
+        unranked := [m for m in facts.models if m not in facts.ranking.order]
+    ):
+        names = joined(map(words.model, unranked), 2)
+        yield f"{names} cannot be ranked by {words.name(study.lead)}"
     if not study.paired:
         yield "each model has rows of its own, so they compare only if those are alike"
     sizes = {"row": scores.n}
@@ -61,7 +64,7 @@ def _left_out(facts: Facts) -> tuple[list[str], bool]:
     """The warning of rows that the page does not use, if any, and whether they are many."""
     study = facts.study
     sizes = [facts.scores[model.name].n for model in study.models]
-    missing = study.n_given - (sum(sizes) if study.is_long else max(sizes))
+    missing = study.n_given - (max(sizes) if study.paired and not study.is_long else sum(sizes))
     # A search has rows that only some models retrieve, and those are no loss.
     if missing <= 0 or study.is_retrieval:
         return [], False
@@ -75,10 +78,13 @@ def _about_places(facts: Facts, words: Vocabulary) -> Iterator[str]:
     name = words.model(facts.leader)
 
     def worse(finding: Finding, other: str) -> str:
-        own, rest = (words.value(finding.criterion, v) for v in (finding.value, finding.other))
-        return f"{words.name(finding.criterion)} {own}, against {rest} {other}"
+        criterion = finding.criterion
+        own, rest = (words.value(criterion, value) for value in (finding.value, finding.other))
+        what = words.name(criterion)
+        figure = f"{what} is {own}" if words.subject(criterion) == what else f"{own} of {what}"
+        return f"{figure}, against {rest} {other}"
 
-    def places(findings: list[Finding]) -> str:
+    def places(findings: Sequence[Finding]) -> str:
         more = len({finding.group for finding in findings}) - 1
         return findings[0].place + (f" (and {more} more)" if more else "")
 
@@ -91,13 +97,15 @@ def _about_places(facts: Facts, words: Vocabulary) -> Iterator[str]:
     if facts.periods and not (decline or facts.recent_loss):
         breakdowns.append(facts.periods)
     for each in breakdowns:
+        rival = next((finding.rival for finding in each.reversals), None)
+        wins = [finding for finding in each.reversals if finding.rival == rival]
+        winner = words.model(rival) if rival else ""
+        is_one_story = bool(each.weak) and [f.group for f in wins] == [each.weak[0].group]
         if each.weak:
-            yield f"{name} is weak {places(each.weak)}: {worse(each.weak[0], 'elsewhere')}"
-        if reversals := each.reversals:
-            rival = next(model for model in facts.models if model.name == reversals[0].rival)
-            own = [finding for finding in reversals if finding.rival == rival.name]
-            is_named = bool(each.weak) and [f.group for f in own] == [each.weak[0].group]
-            yield f"{words.model(rival)} clearly beats {name} {'there' if is_named else places(own)}"
+            weak = f"{name} is weak {places(each.weak)}: {worse(each.weak[0], 'elsewhere')}"
+            yield weak + f". There, {winner} is better" * is_one_story
+        if wins and not is_one_story:
+            yield f"{winner} clearly beats {name} {places(wins)}"
 
 
 def _about_the_leader(facts: Facts, words: Vocabulary) -> Iterator[str]:
@@ -118,7 +126,7 @@ def _about_the_leader(facts: Facts, words: Vocabulary) -> Iterator[str]:
         limit = min(limit, NOTABLE_ECE_PER_POSITIVE * rarer)
     if ece.value is not None and (ece.lower or 0) > limit / 2 and ece.value > limit:
         size = words.gap(RECALL, ece.value)
-        yield f"do not read the scores of {name} as probabilities: they average {size} off"
+        yield f"do not read the scores of {name} as probabilities: they are {size} off on average"
 
 
 def _about_classes(facts: Facts, name: str) -> Iterator[str]:

@@ -33,12 +33,6 @@ function mendDownloads(figure, view) {
   }
 }
 
-// A finger never hovers, so a tap opens the tooltip, and a tap on anything else closes it.
-function openTooltipsOnTap(view) {
-  view.addEventListener("click", (event, item) => view.tooltip()(view._handler, event, item, item?.tooltip));
-}
-addEventListener("pointerdown", () => document.getElementById("vg-tooltip-element")?.classList.remove("visible"));
-
 // Narrows the drawn specification, and draws it again with `embed`, until it fits `place` pixels with readable text.
 // Returns whether it had to be narrowed.
 async function narrowed(spec, element, embed, place, onPaper) {
@@ -120,9 +114,9 @@ class Drawing {
     this.result = await vegaEmbed(this.figure, structuredClone(spec), { renderer: "svg", actions: ACTIONS });
     mendDownloads(this.figure, this.result.view);
     equipExplorer(this.figure, spec, this.result.view);
-    openTooltipsOnTap(this.result.view);
     this.forScreen = this.figure.querySelector("svg.marks");
     if (!this.forScreen) return;
+    equipTooltips(this.forScreen, this.result.view);
     const frame = document.createElement("div");
     frame.className = "drawing";
     this.forScreen.replaceWith(frame);
