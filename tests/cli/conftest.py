@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from polars_eval._cli import main
+from polars_eval._page import Page
 
 SCORES = """\
 y,old,new,country,w
@@ -50,6 +51,14 @@ def cli(tmp_path, monkeypatch, capsys):
     """Run a whole command line in an empty folder."""
     monkeypatch.chdir(tmp_path)
     return lambda line: Result(main(shlex.split(line)), *capsys.readouterr())
+
+
+@pytest.fixture
+def pages(monkeypatch):
+    """Collects the pages that a command would save, since bundling their scripts is slow."""
+    pages = []
+    monkeypatch.setattr(Page, "save", lambda page, _: pages.append(page))
+    return pages
 
 
 @pytest.fixture

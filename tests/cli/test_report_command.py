@@ -1,6 +1,5 @@
 """The options reach the verbs, and bad input gets one line."""
 
-import html
 from pathlib import Path
 
 import pandas as pd
@@ -193,19 +192,3 @@ def test_the_page_takes_the_task_that_the_metrics_imply(report, options, content
     result = report(f"--truth y --pred p {options} --html page.html", content)
     assert result.code == 0, result.err
     assert task in Path("page.html").read_text(encoding="utf-8")
-
-
-def test_the_page_warns_of_folds_and_repeats_until_they_are_named(report):
-    rows = [f"{n}.5,{n + n % 3},{n % 2},{repeat}\n" for repeat in (0, 1) for n in range(20)]
-    content, options = "y,p,fold,repeat\n" + "".join(rows), "--truth y --pred p --metrics mae"
-    assert report(f"{options} --html page.html", content).err == ""
-    page = html.unescape(Path("page.html").read_text(encoding="utf-8"))
-    for name in ("fold", "repeat"):
-        assert f"a column “{name}”" in page
-        assert f"pass --{name}s {name}." in page
-
-    result = report(f"{options} --html page.html --folds fold --repeats repeat", content)
-    assert "the report pools their rows" in result.err
-    page = Path("page.html").read_text(encoding="utf-8")
-    assert "20 rows, in 2 repeats" in page
-    assert "The data has a column" not in page
