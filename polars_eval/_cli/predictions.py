@@ -157,13 +157,12 @@ def _preset(
     """Returns the preset that fits the data, and says in a note which that is."""
     schema, truth = frame.collect_schema(), shared["truth"]
     typed = [name for name in models if schema[name] != pl.Null]
-    pred = typed or shared["pred"]
-    preset = (
-        "quantile"
-        if shared["quantiles"]
-        else infer_task(frame, truth, pred, shared["positive"], shared["threshold"])
-    )
-    if not shared["quantiles"] and (schema[truth] == pl.Null or (models and not typed)):
+    preset, is_blank = "quantile", False
+    if not shared["quantiles"]:
+        pred = typed or shared["pred"]
+        preset = infer_task(frame, truth, pred, shared["positive"], shared["threshold"])
+        is_blank = schema[truth] == pl.Null or bool(models and not typed)
+    if is_blank:
         context.note("without --metrics, this day takes the preset of the other days.")
     else:
         context.note(f"using the {preset} preset; choose other metrics with --metrics.")
