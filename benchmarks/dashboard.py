@@ -2,20 +2,20 @@
 
 Run: python benchmarks/dashboard.py [ROWS]
 
-The data is synthetic: two models, weights and 12 segments, and for the binary task, costs.
+The data is synthetic: two models and 12 segments, and for the binary task, costs.
 """
 
 import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from time import perf_counter
+from time import perf_counter, process_time
 
 import numpy as np
 import polars as pl
 
 import polars_eval as pe
 
-ROWS = 4_000_000
+ROWS = 1_000_000
 
 
 def binary(random: np.random.Generator, rows: int) -> dict[str, np.ndarray]:
@@ -42,20 +42,23 @@ def regression(random: np.random.Generator, rows: int) -> dict[str, np.ndarray]:
 
 
 def main(rows: int = ROWS) -> None:
-    print(f"| Task, {rows:,} rows | Seconds | Page size |\n|---|---|---|")
+    warm_up = pl.DataFrame(regression(np.random.default_rng(0), 100))
+    pe.dashboard(warm_up, truth="y", pred="new").to_html()  # bundles Vega, once for the process
+    print(f"| Task, {rows:,} rows | Seconds | CPU seconds | Page size |\n|---|--:|--:|--:|")
     for columns in (binary, multiclass, regression):
         random = np.random.default_rng(0)
         frame = pl.DataFrame(columns(random, rows)).with_columns(
             weight=random.uniform(0.5, 1.5, rows), segment=random.integers(12, size=rows)
         )
         cost = {"fp": 5, "fn": "amount"} if "amount" in frame else None
-        with TemporaryDirectory() as folder:
-            path, start = Path(folder, "page.html"), perf_counter()
-            pe.dashboard(
-                frame, truth="y", pred=["old", "new"], by="segment", weight="weight", cost=cost
-            ).save(path)
-            seconds, megabytes = perf_counter() - start, path.stat().st_size / 1e6
-        print(f"| {columns.__name__} | {seconds:.1f} | {megabytes:.2f} MB |", flush=True)
+        for weight in (None, "weight") if cost else ("weight",):
+            with TemporaryDirectory() as folder:
+                path, start, cpu = Path(folder, "page.html"), perf_counter(), process_time()
+                shared = {"truth": "y", "pred": ["old", "new"], "by": "segment", "weight": weight}
+                pe.dashboard(frame, **shared, cost=cost).save(path)
+                seconds = f"{perf_counter() - start:.1f} | {process_time() - cpu:.1f}"
+                size = f"{path.stat().st_size / 1e6:.2f} MB"
+            print(f"| {columns.__name__}{', weights' * bool(weight)} | {seconds} | {size} |")
 
 
 if __name__ == "__main__":

@@ -102,7 +102,8 @@ def line_chart(
         per_row = max(2, 1000 // (width + 24))
         chart = style.in_panels(panel, headings, per_row=per_row, own_scale=own_scale)
     else:  # so that `roc | pr` keeps two legends, each with its own figures
-        chart = panel.properties(resolve={"scale": {"color": "independent"}})
+        own = ["color", "strokeDash"] if dashed_colors else ["color"]
+        chart = panel.properties(resolve={"scale": dict.fromkeys(own, "independent")})
     # Fields that are constant along a line are stored once and looked up, which keeps pages small.
     facts = _line_fields(lines, layout, names)
     source = alt.LookupData(style.inline(facts), key="line", fields=list(facts[0])[1:])

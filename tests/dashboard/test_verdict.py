@@ -29,7 +29,7 @@ def test_the_cost_ranks_the_models_everywhere_whatever_their_auc():
     of_rows = {name: costs(score, amount) for name, score in scores.items()}
     order = sorted(scores, key=lambda name: of_rows[name].sum())
     board = pages.table(page, "Comparison")
-    assert board["Model"] == [*order, "flagging everything"]
+    assert board["Model"] == [*order, "flagging nothing"]
     assert board["Could be the best"] == ["yes", "no", "no", "no"]
     saving, likely = pages.tiles(page)[f"Saving against “{order[1]}”"]
     gaps, (lower, upper) = of_rows[order[1]] - of_rows["saver"], pages.numbers(likely)

@@ -60,7 +60,7 @@ def test_a_tap_opens_a_tooltip_and_a_tap_elsewhere_closes_it(phone):
     phone.page.touchscreen.tap(x, y)
     assert phone.texts(f"{TOOLTIP} td.value")[0] == name
     phone.page.locator("#section-2 .role-mark.mark-symbol > path").first.tap()
-    assert "details" in phone.page.locator(TOOLTIP).inner_text()
+    assert "details" in phone.texts(f"{TOOLTIP} td.key")
     phone.page.touchscreen.tap(2, 2)
     assert phone.page.locator(TOOLTIP).count() == 0
 

@@ -62,6 +62,7 @@ def test_with_a_colour_for_each_model_training_scores_are_dashed():
     blue, orange = "#0072b2", "#d55e00"
     assert lines == [(blue, "6,4"), (blue, "1,0"), (orange, "6,4"), (orange, "1,0")]
     assert len(drawing.texts("legend-label")) == 4
+    assert len(draw(plot.learning_curve(SCORES, color="model")).texts("legend-label")) == 4
 
 
 def test_the_leaderboard_fades_those_that_are_out_and_marks_what_to_expect():

@@ -42,3 +42,8 @@ function equipTooltips(svg, view) {
 }
 
 addEventListener("pointerdown", closeTooltip);
+
+// After a tap the browser reports that a mouse has left, at which Vega would close the tooltip.
+let pointerType;
+for (const type of ["pointerdown", "pointermove"]) addEventListener(type, (event) => (pointerType = event.pointerType));
+addEventListener("mouseout", (event) => pointerType === "touch" && event.stopPropagation(), true);
