@@ -44,9 +44,6 @@ cost = {"fp": 5, "fn": "amount"}
 best = pe.best_threshold(payments, **shared, cost=cost, minimize="cost", folds="month")
 print(pe.table(best.select("model", "threshold", "precision", "recall", "cost", "held_out")))
 
-chosen = dict(best.select("model", "threshold").rows())
 title = "Fraud review (synthetic data)"
-page = pe.dashboard(
-    payments, **shared, by="country", threshold=chosen, cost=cost, folds="month", title=title
-)
+page = pe.dashboard(payments, **shared, by="country", cost=cost, folds="month", title=title)
 page.save("fraud_review.html")

@@ -15,7 +15,7 @@ from playwright.sync_api import sync_playwright
 
 IMAGES = Path(__file__).resolve().parent
 PICTURES = {"roc.png": "roc", "roc_by_fold.png": "panel_per_fold", "explorer.png": "explorer"}
-WIDTH, HEIGHT = 1130, 1300
+WIDTH, HEIGHT = 1130, 1020
 
 
 def draw_charts() -> None:
@@ -28,7 +28,7 @@ def draw_charts() -> None:
 
 
 def draw_dashboard() -> None:
-    """The top of the example's page, beside its curves and explorer."""
+    """The example's page as it opens, in two halves side by side."""
     runpy.run_path(str(IMAGES.parents[1] / "examples" / "fraud_review.py"))
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
@@ -36,8 +36,8 @@ def draw_dashboard() -> None:
         tab.goto(Path("fraud_review.html").resolve().as_uri())
         tab.locator("figure:not([data-done])").first.wait_for(state="detached")
         shots = [tab.screenshot()]
-        tab.get_by_role("link", name="Ranking").click()
-        tab.evaluate("scrollBy(0, -12)")
+        tab.evaluate("document.body.style.paddingBottom = '100vh'")
+        tab.get_by_role("heading", name="Comparison").evaluate("e => scrollTo(0, e.offsetTop - 24)")
         shots.append(tab.screenshot())
         images = "".join(
             f'<img src="data:image/png;base64,{base64.b64encode(shot).decode()}">' for shot in shots

@@ -187,11 +187,11 @@ def test_the_page_warns_of_folds_and_repeats_until_they_are_named(report):
     assert report(f"{options} --html page.html", content).err == ""
     page = html.unescape(Path("page.html").read_text(encoding="utf-8"))
     for name in ("fold", "repeat"):
-        assert f"a column “{name}”" in page
+        assert f"the column “{name}”" in page
         assert f"pass --{name}s {name}." in page
 
     result = report(f"{options} --html page.html --folds fold --repeats repeat", content)
     assert "the report pools their rows" in result.err
     page = Path("page.html").read_text(encoding="utf-8")
     assert "20 rows, in 2 repeats" in page
-    assert "The data has a column" not in page
+    assert "the page is too sure" not in page

@@ -103,6 +103,16 @@ def test_counts_give_the_page_of_the_expanded_rows(shared):
         assert sum(row.get("n", 0) for row in drawn) == 2 * WEIGHT.sum()
 
 
+def test_segments_that_differ_between_repeats_are_shown_untested():
+    rows = errors(["dire", "sound"], [8, 0])
+    twice = pl.concat(
+        rows.with_columns(repeat=n, fold=pl.col("place").shift(n * 9, fill_value="sound"))
+        for n in range(2)
+    )
+    page = pe.dashboard(twice, **SHARED, by="fold", folds="fold", repeats="repeat")
+    assert pages.table(page, "Every segment")["fold"] == ["dire", "sound"]
+
+
 def test_counts_and_repeats_go_together():
     twice = pl.concat(ROWS.with_columns(repeat=n) for n in range(2))
     shared = {"truth": "y", "pred": "new", "counts": "w", "cost": COST}

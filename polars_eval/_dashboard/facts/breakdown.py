@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import polars as pl
 
-from polars_eval._dashboard.facts.criteria import Criterion
+from polars_eval._dashboard.facts.criteria import RECALL, Criterion
 from polars_eval._dashboard.facts.estimates import (
     GROUP,
     SIGNIFICANT,
@@ -81,8 +81,10 @@ class Breakdown:
         )
         shown = list(dict.fromkeys([study.lead, *watched, *study.asked]))
         shown = [criterion for criterion in shown if criterion in study.criteria]
+        # The leader gets all of them, the runner-up those for the charts, and the others one.
+        wanted = [shown, [c for c in shown if c in (study.lead, RECALL, *study.asked)]]
         figures = pl.concat(
-            estimate(study, model, shown if rank < 2 else shown[:1], by=GROUP)
+            estimate(study, model, wanted[rank] if rank < 2 else [study.lead], by=GROUP)
             for rank, model in enumerate(models)
         ).drop_nulls(GROUP)
         judged = sizes.filter(~pl.col("small"))[GROUP]
@@ -145,9 +147,8 @@ def _weak(
         own = figures.filter(metric=criterion.name).drop_nulls(["value", "lower", "upper"])
         for group in _suspicious(own, criterion, overall[criterion].value):
             is_inside = pl.col(GROUP).eq_missing(group)
-            row = between_parts(study, model, [criterion], is_inside).row(0, named=True)
-            if is_notably_worse(criterion, row):
-                tests.append((criterion, group, row))
+            rows = between_parts(study, model, [criterion], is_inside).to_dicts()
+            tests += [(criterion, group, row) for row in rows if is_notably_worse(criterion, row)]
     n_looks = figures.filter(pl.col("metric").is_in([each.name for each in watched])).height
     # The groups that were passed over count among the tests.
     p_values = [row["p_value"] for *_, row in tests] + [1.0] * (n_looks - len(tests))

@@ -19,6 +19,7 @@ from polars_eval._inputs.predictions import Inputs
 GROUP, ARM = "_page_group", "_page_arm"  # columns that the page adds to its rows
 SIGNIFICANT = 0.05
 SMALL = 10_000  # predictions, up to which the verbs choose their own method
+LARGE = 200_000  # predictions, beyond which the page does without its slowest extras
 DRAWS, FEWEST_RESAMPLES, MOST_RESAMPLES = 10_000_000, 50, 990  # draws are predictions × resamples
 
 
@@ -70,7 +71,8 @@ def between_parts(
 ) -> pl.DataFrame:
     """The result of `compare` for a model's rows inside a condition, against those outside it.
 
-    Rows where the condition is null are in neither part.
+    Rows where the condition is null are in neither part. The result is empty if the verb cannot
+    set the parts against each other, as when they cut through queries or differ between repeats.
     """
     rows = study.rows_of(model).with_columns(is_inside.cast(pl.String).alias(ARM)).drop_nulls(ARM)
     keys = {key: key for key in by} | {"model": ARM}
@@ -79,7 +81,10 @@ def between_parts(
     def run(some: Sequence[Criterion], options: dict[str, Any]) -> pl.DataFrame:
         return study.run(model, compare, metrics=_by_name(some), margin=0, **options, **fixed)
 
-    return _by_method(study, criteria, run, is_paired=False)
+    try:
+        return _by_method(study, criteria, run, is_paired=False)
+    except InputError:
+        return pl.DataFrame(schema={"p_value": pl.Float64})
 
 
 def together(study: Study, models: Sequence[Model], by: str | None = None) -> dict[str, Any]:

@@ -1,5 +1,6 @@
 """All the facts of a page. Each is worked out when a section first asks for it."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
@@ -111,14 +112,11 @@ class Facts:
         is_sure = figure.lower is None or figure.excludes(guess)
         return criterion.gain(figure.value, guess) > 0 and is_sure
 
-    @cached_property
-    def leads_over_next(self) -> dict[str, Lead]:
-        """The leader's gain over the next model on every criterion that suits both, by name."""
-        study, pair = self.study, self.models[:2]
-        criteria = {
-            c.name: c for c in study.criteria if all(map(c.fits, pair)) and can_compare(study, c)
-        }
-        if len(self._ranked) < 2:
+    def leads_over_next(self, wanted: Sequence[Criterion]) -> dict[str, Lead]:
+        """The leader's gain over the next model, on those of the criteria that suit both."""
+        study, pair = self.study, self._ranked[:2]
+        criteria = {c.name: c for c in wanted if all(map(c.fits, pair)) and can_compare(study, c)}
+        if len(pair) < 2 or not criteria:
             return {}
         found = differences(study, pair[0], pair[1:], list(criteria.values()))
         return {r["metric"]: Lead.of(r, criteria[r["metric"]]) for r in found.to_dicts()}

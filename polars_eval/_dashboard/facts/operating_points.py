@@ -16,7 +16,7 @@ from polars_eval._reports.threshold_sweep import threshold_sweep
 Row: TypeAlias = dict[str, Any]
 
 SWEPT = ["recall", "precision", "fpr", "f1"]
-LONGEST_SWEEP, THINNED_SWEEP = 1_000_000, 10_000
+LONGEST_SWEEP, THINNED_SWEEP = 250_000, 10_000
 
 
 @dataclass(frozen=True)

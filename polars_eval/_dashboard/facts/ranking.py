@@ -17,8 +17,6 @@ from polars_eval._inference.leaderboard import leaderboard
 from polars_eval._metrics.mechanism.declaration import oriented
 from polars_eval.plot._text import distinct
 
-MOST_ON_A_LEADERBOARD = 200_000  # predictions; `leaderboard` always resamples them
-
 
 @dataclass(frozen=True)
 class Scores:
@@ -108,7 +106,7 @@ class Ranking:
         elif study.suspects:
             notes.append(estimate(study, leader, [criterion], suspicious=True)["undeclared"][0])
         ranking = cls(order, leads, undeclared=next(filter(None, notes), None))
-        is_affordable = estimates.n_predictions(study) <= MOST_ON_A_LEADERBOARD
+        is_affordable = estimates.n_predictions(study) <= estimates.LARGE  # it always resamples
         if study.paired and is_affordable and sum(m.kind != "rule" for m in order) > 2:
             return ranking._allowing_for_selection(study)
         return ranking

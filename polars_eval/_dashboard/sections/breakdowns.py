@@ -70,10 +70,11 @@ def _segments(
     facts: Facts, words: Vocabulary, breakdown: Breakdown, figures: Figures, order: list[int]
 ) -> Section:
     grouping, small = breakdown.grouping, breakdown.sizes.filter("small")[GROUP]
+    count = MOST_DRAWN * 2 // max(2, len(figures.drawn_models))
     rows = [
         ({"segment": grouping.labels[g] + " (too few rows)" * (g in small), "model": m.name}, c, f)
         for c in figures.drawn_criteria
-        for g in order[:MOST_DRAWN]
+        for g in order[:count]
         for m in figures.drawn_models
         if (f := figures.get(g, m, c))
     ]
@@ -83,7 +84,7 @@ def _segments(
         f"Segments by {grouping.subject}",
         dots(words, rows, f"Each {grouping.subject}"),
         sentences(
-            f"These are {MOST_DRAWN} of {len(order):,} segments." * (len(order) > MOST_DRAWN),
+            f"These are {count} of {len(order):,} segments." * (len(order) > count),
             "Lines are likely ranges.",
             _remark_on_costs(facts, "segment"),
             f"No segment is clearly weak for {name}." * (is_sound and bool(facts.watched)),

@@ -88,6 +88,7 @@ def _by_unit(facts: Facts, words: Vocabulary, units: pl.DataFrame) -> Section:
     remark += " The bars cover all periods together, and hide any change over time." * bool(
         facts.periods
     )
-    return section(
-        f"By {words.unit}", chart, sentences(remark, words.operating_points([leader, other]))
-    )
+    # Beside thresholds or classes, segments and periods, it would make the page too long.
+    is_crowded = facts.study.task in ("binary", "multiclass") and facts.segments and facts.periods
+    remark = sentences(remark, words.operating_points([leader, other]))
+    return section(f"By {words.unit}", chart, remark, folded=bool(is_crowded))

@@ -8,7 +8,7 @@ import polars as pl
 
 from polars_eval import plot
 from polars_eval._dashboard.facts.criteria import PRECISION, RECALL
-from polars_eval._dashboard.facts.estimates import Figure
+from polars_eval._dashboard.facts.estimates import LARGE, Figure, n_predictions
 from polars_eval._dashboard.facts.gather import Facts
 from polars_eval._dashboard.facts.model import Model
 from polars_eval._dashboard.facts.study import Study
@@ -34,7 +34,7 @@ def all_metrics(facts: Facts, words: Vocabulary) -> Section:
     for model in models:
         figures = [(c, facts.scores[model.name].figures.get(c.name)) for c in criteria]
         columns.append(words.column(words.short_names[model.name], figures))
-    if leads := facts.leads_over_next:
+    if leads := facts.leads_over_next(criteria if n_predictions(facts.study) <= LARGE else []):
         gains = [(c, leads[c.name].gain if c.name in leads else None) for c in criteria]
         heading = f"Lead of {words.model(models[0])} over {words.model(models[1])}"
         columns.append(words.column(heading, gains, gaps=True))

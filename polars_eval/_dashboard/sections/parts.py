@@ -13,7 +13,7 @@ from polars_eval._page import Block, Chart, Paragraph, Section
 from polars_eval.plot._dots import Dot, dot_chart
 
 LIKELY = "A “likely” range is a 95% confidence interval."
-MOST_OPEN_MODELS = 5  # in a section that is not folded
+MOST_OPEN_MODELS = 3  # in a section that is not folded
 
 
 def section(

@@ -121,8 +121,9 @@ def _doubt(facts: Facts, words: Vocabulary, rivals: list[Model]) -> str:
             return "its lead may come from choosing the threshold on these rows"
         if facts.ranking.undeclared and gain < SAFE_MARGINS * (gain - least):
             return "its lead is not yet certain"
-    decisions = facts.leads_over_next.get(F1.name)
-    if facts.study.lead == AUC and decisions and (decisions.gain.upper or 0) < 0:
+    ranks_only = facts.study.lead == AUC and bool(facts.points)
+    decisions = facts.leads_over_next([F1] * ranks_only).get(F1.name)
+    if decisions and (decisions.gain.upper or 0) < 0:
         return f"at these thresholds {words.model(facts.models[1])} decides better"
     return ""
 
