@@ -23,6 +23,7 @@ Bins: TypeAlias = Annotated[int, whole(2, 10_000)]
 # Takes the reference's sample and a period's, and returns a note on them or None.
 Caveat: TypeAlias = Callable[[ValueCounts, ValueCounts], str | None]
 
+CAVEAT = "_caveat"
 DEFAULT_BINS = 10
 _MEASURES = pl.Schema(
     {
@@ -156,7 +157,7 @@ def drift(
                 max_psi=max_psi,
                 is_number=column.is_number,
                 caveat=lambda *_: on_bins,
-            )
+            ).drop(CAVEAT)
             for name, column in watched.items()
         ]
         result = sorted_by_period(pl.concat(parts), keys)
@@ -242,7 +243,7 @@ def drift_of_counts(
 
     `counts` has the columns of `by`, and `period`, `is_reference`, `value` and `count`. A value may
     repeat, and is null where it is missing. A row whose count is null only shows that its period
-    exists. `caveat` may add to a row's note.
+    exists. `caveat` may add to a row's note, and what it adds is also in a last column, CAVEAT.
     """
     bins = checked("bins", bins, Bins)
     schema = drift_schema({n: counts.schema[n] for n in by}, counts.schema["period"], max_psi)
@@ -273,8 +274,9 @@ def drift_of_counts(
         for row in _segment_rows(samples[list(at)], bins, max_psi, labels, caveat)
     ]
     later = samples.filter(pl.col("period").is_not_null()).drop("value", "count")
-    result = later.with_columns(column=pl.lit(column)).hstack(pl.DataFrame(rows, _MEASURES))
-    return pl.DataFrame([result[name] for name in schema])
+    measures = pl.DataFrame(rows, {**_MEASURES, CAVEAT: pl.String()})
+    result = later.with_columns(column=pl.lit(column)).hstack(measures)
+    return pl.DataFrame([result[name] for name in [*schema, CAVEAT]])
 
 
 def _expected_samples(counts: pl.DataFrame, by: Sequence[str]) -> pl.DataFrame:
@@ -328,7 +330,8 @@ def _segment_rows(
         row, notes = _measures_and_notes(reference, tally, edges, max_psi, labels)
         if nans := counts.filter(values.is_nan()).sum():
             notes.append(f"NaN counts as missing ({nans:,.0f} here)")
-        yield row | {"note": "; ".join(filter(None, [*notes, caveat(reference, tally)])) or None}
+        row[CAVEAT] = caveat(reference, tally)
+        yield row | {"note": "; ".join(filter(None, [*notes, row[CAVEAT]])) or None}
 
 
 def _measures_and_notes(

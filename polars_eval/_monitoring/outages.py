@@ -6,7 +6,7 @@ their false alarms.
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Literal, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 import polars as pl
@@ -14,7 +14,7 @@ import polars as pl
 from polars_eval._formulas.arrays import Floats
 from polars_eval._formulas.proportions import binomial_lower_tail, score_bounds
 
-Kind: TypeAlias = Literal["missing", "constant"]
+Kind: TypeAlias = Literal["missing", "constant", "excused"]
 
 _FEWEST_ROWS = 5  # fewer may be equal, or missing, for any reason; a choice of ours
 
@@ -25,10 +25,13 @@ class Outage:
 
     Attributes
     ----------
+    kind
+        "excused" is no alert: the predictions are all the same, which would be improbable but
+        for some periods of the reference.
     segment
         The number of the segment, or None for all rows together.
-    since
-        The number of the first period of the outage.
+    periods
+        The periods from the start of the outage to the last.
     n_rows, n_predicted
         The last period's rows, and those of them that have a prediction.
     reference_share
@@ -38,29 +41,40 @@ class Outage:
     kind: Kind
     model: str
     segment: int | None
-    since: int
+    periods: list[Any]
     n_rows: int
     n_predicted: int
     reference_share: float
 
 
-def find_outages(model: str, counts: pl.DataFrame, last: int, alpha: float) -> list[Outage]:
-    """Tests the period `last` at the level `alpha`, for all rows together and in each segment.
+def find_outages(
+    model: str, counts: pl.DataFrame, names: pl.Series, alpha: float, *, is_part: bool = False
+) -> list[Outage]:
+    """Tests the last of the periods `names` at the level `alpha`, for all rows and in each segment.
 
     `counts` has the numbers of the `segment` and the `period`, and `is_reference`, `value` and
     `count`. A value is a label or a cell of the score grid, and null for a missing prediction. A
     failure of all rows together is not repeated for the segments in which it is no worse.
+
+    A period with no prediction at all always fails, unless `is_part` says that it is only a part
+    of the user's period, and so may hold just a row or two.
     """
-    found = list(_outages(model, None, counts, last, alpha))
-    whole = {each.kind for each in found if each.kind == "constant" or not each.n_predicted}
+    found = list(_outages(model, None, counts, names, alpha, needs_one=not is_part))
+    whole = {each.kind for each in found if each.kind != "missing" or not each.n_predicted}
     if counts["segment"].n_unique() > 1:
         for (segment,), own in counts.sort("segment").group_by("segment", maintain_order=True):
-            found += [e for e in _outages(model, segment, own, last, alpha) if e.kind not in whole]
+            found += [e for e in _outages(model, segment, own, names, alpha) if e.kind not in whole]
     return found
 
 
 def _outages(
-    model: str, segment: int | None, counts: pl.DataFrame, last: int, alpha: float
+    model: str,
+    segment: int | None,
+    counts: pl.DataFrame,
+    names: pl.Series,
+    alpha: float,
+    *,
+    needs_one: bool = False,
 ) -> Iterator[Outage]:
     """Applies both rules to the counts of one segment, or of all."""
     values = pl.col("value").drop_nulls()
@@ -71,18 +85,17 @@ def _outages(
     )
     reference, later = periods.filter("is_reference"), periods.remove("is_reference").sort("period")
     n_reference, n_with = reference.select(pl.sum("n_rows", "n_predicted")).row(0)
-    if not n_with or later["period"].max() != last:
+    if not n_with or later["period"].max() != len(names) - 1:
         return
     _, _, n_rows, n_predicted, only = later.row(-1)
     share = n_with / n_reference
 
     def outage(kind: Kind, holds: pl.Expr) -> Outage:
         lasting = later.filter(holds.cast(pl.Int8).cum_min(reverse=True) == 1)
-        return Outage(
-            kind, model, segment, lasting["period"][0], int(n_rows), int(n_predicted), share
-        )
+        span = names[lasting["period"][0] :].to_list()
+        return Outage(kind, model, segment, span, int(n_rows), int(n_predicted), share)
 
-    has_stopped = segment is None and not n_predicted
+    has_stopped = needs_one and not n_predicted
     is_low = n_predicted < share / 2 * n_rows
     if has_stopped or (
         is_low and chance_of_so_few(n_predicted, n_rows, share, n_reference) <= alpha
@@ -92,6 +105,8 @@ def _outages(
         table, cell = _reference_table(counts, only)
         if chance_of_one_cell(table, cell, n_predicted) <= alpha:
             yield outage("constant", pl.col("only").eq_missing(only))
+        elif chance_of_one_cell(table.sum(axis=0, keepdims=True), cell, n_predicted) <= alpha:
+            yield outage("excused", pl.col("only").eq_missing(only))
 
 
 def _reference_table(counts: pl.DataFrame, value: object) -> tuple[Floats, int]:

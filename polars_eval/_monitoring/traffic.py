@@ -23,12 +23,15 @@ class Traffic:
     predictions
         Each model's name, with the counts of its values as `find_outages` takes them. A Struct
         gives one pair for each field.
+    unseen
+        The models whose values the summary does not keep, such as Lists.
     """
 
     segments: Sequence[dict[str, Any]]
     periods: pl.Series
     sizes: pl.DataFrame
     predictions: Sequence[tuple[str, pl.DataFrame]]
+    unseen: Sequence[str]
 
     @property
     def last(self) -> int:

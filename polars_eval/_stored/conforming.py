@@ -5,10 +5,13 @@ Null, and a day whose only score is 0 has integers, which metrics read as labels
 the types of the other days.
 """
 
+import numpy as np
 import polars as pl
 
 from polars_eval._inputs.errors import InputError
 from polars_eval._messages import CAST
+from polars_eval._statistics.binned_ranking import grid_position
+from polars_eval._statistics.entries import WEIGHT, Entries
 from polars_eval._statistics.gather import summarise_batch
 from polars_eval._statistics.names import Asker, StatisticName
 from polars_eval._stored.contents import ALIKE_AS_SCORES, Contents, as_scores
@@ -76,10 +79,35 @@ class CommonSchema:
         if name.what == "nulls":  # of a Struct's field, on a day without any Struct
             for model in (m for m in blank if str(name.asker.model).startswith(f"{m}.")):
                 return part.statistic(StatisticName("nulls", Asker(model)))
+        if name.what == "distribution" and (found := part.statistic(name)) is not None:
+            return self._converted(found, column, has_labels=not part.recipe.has_no_usable_row)
         askers = [name.asker, name.against or name.asker]
         if part.recipe.has_no_usable_row or any(asker.model in blank for asker in askers):
             return empty.new_from_index(0, part.frame.height)
         return part.statistic(name)
+
+    def _converted(self, found: pl.Series, column: str, *, has_labels: bool) -> pl.Series | None:
+        """Turns a distribution of false and true into one of 0 and 1, or the reverse.
+
+        Other values give None. So does a day with labels, whose metrics read the day's own type.
+        """
+        entries, empty = Entries.from_lists(found), self._of_missing_row[column]
+        frame, name, plan = entries.frame, self._names[column][0], self.contents.request.plan
+        if frame.is_empty():
+            return empty.new_from_index(0, len(found))
+        if "value" in frame:
+            score = pl.col("value").replace_strict({"false": 0.0, "true": 1.0}, default=None)
+            frame = frame.with_columns(score=score, positive=False).drop("value")
+        elif self._recipe.types.get(f"pred {name.asker.model}") == pl.Boolean:
+            positions = grid_position(pl.DataFrame({"score": [0.0, 1.0]}))
+            zero, one = positions[:, np.newaxis] >> frame["shift"].to_numpy()
+            value = pl.when(cell=pl.Series(zero)).then(False).when(cell=pl.Series(one)).then(True)
+            frame = frame.select(value.cast(pl.String).alias("value"), WEIGHT)
+        else:
+            return None
+        if has_labels or any(each.has_nulls() for each in frame):
+            return None
+        return plan.tables[plan.columns[name]].compact(Entries(frame, entries.offsets)).to_lists()
 
     def _check_alike_as_scores(self, part: Stored, model: str) -> None:
         """Refuses integer predictions if, read as scores, they would decide some row otherwise."""

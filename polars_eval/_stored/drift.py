@@ -13,7 +13,13 @@ from polars_eval._inputs.errors import InputError
 from polars_eval._jobs.request import MODEL
 from polars_eval._messages import Message, arg, python
 from polars_eval._monitoring.distances import ValueCounts
-from polars_eval._monitoring.drift import Caveat, drift_of_counts, drift_schema, note_on_bins
+from polars_eval._monitoring.drift import (
+    CAVEAT,
+    Caveat,
+    drift_of_counts,
+    drift_schema,
+    note_on_bins,
+)
 from polars_eval._monitoring.reference import check_periods
 from polars_eval._periods import sorted_by_period
 from polars_eval._statistics.binned_ranking import grid_position
@@ -42,7 +48,7 @@ def drift_of_stored(
     bins: int,
     max_psi: float | None,
 ) -> pl.DataFrame:
-    """Computes `Summary.drift`. Each Series has a value for every row of the stored frame."""
+    """Computes `Summary.drift`, and CAVEAT. Each Series has a value for every stored row."""
     if is_reference.dtype != pl.Boolean:
         raise InputError(
             arg("reference_rows") + " must be a condition, such as pl.col('day') < launch."
@@ -79,7 +85,7 @@ def drift_of_stored(
                 )
             )
     result = sorted_by_period(pl.concat(parts), list(private))
-    return result.rename(dict(zip(result.columns, schema, strict=True)))
+    return result.rename(dict(zip(result.columns, [*schema, CAVEAT], strict=True)))
 
 
 def rows_of_models(stored: Stored) -> dict[str, tuple[str, pl.Series]]:

@@ -19,10 +19,11 @@ from polars_eval._jobs.job import Verb
 from polars_eval._jobs.metric_set import Metrics, metric_set
 from polars_eval._jobs.request import MODEL, Columns, Request
 from polars_eval._messages import Message, arg, kwarg, python
-from polars_eval._monitoring.drift import DEFAULT_BINS
+from polars_eval._monitoring.drift import CAVEAT, DEFAULT_BINS
 from polars_eval._monitoring.history import AlertHistory
 from polars_eval._monitoring.monitor import level_of_one_test, monitor
 from polars_eval._page import Page
+from polars_eval._periods import in_order
 from polars_eval._reports.report import report
 from polars_eval._statistics.entries import BUCKET
 from polars_eval._statistics.summary import GroupSummary
@@ -144,7 +145,7 @@ class Summary:
     ) -> pl.DataFrame:
         """Measures the drift of predictions as `pe.drift` does, including rows with no truth."""
         keys = self._watched(by, period, reference_rows)
-        return drift_of_stored(self._stored, *keys, bins, max_psi)
+        return drift_of_stored(self._stored, *keys, bins, max_psi).drop(CAVEAT)
 
     def dashboard(
         self,
@@ -190,14 +191,26 @@ class Summary:
                 "add later summaries",
                 "let " + arg("reference_rows") + " end earlier",
             )
+        segments, periods, is_reference = keys = self._watched(by, period, reference_rows)
+        times = self._finer_times(period, periods)
         return Facts(
             AlertHistory.of(rows),
-            traffic_of(self._stored, *self._watched(by, period, reference_rows)),
-            lambda: self.drift(**shared, max_psi=max_psi),
+            traffic_of(self._stored, *keys),
+            None if times is None else traffic_of(self._stored, segments, times, is_reference),
+            lambda: drift_of_stored(self._stored, *keys, DEFAULT_BINS, max_psi),
             level_of_one_test(level, horizon),
             horizon,
             max_psi,
         )
+
+    def _finer_times(self, period: IntoColumn, periods: pl.Series) -> pl.Series | None:
+        """Returns the ordered key that `period` rolls up, such as the days of weeks, if any."""
+        names = [*{*period.meta.root_names()}] if isinstance(period, pl.Expr) else []
+        if len(names) != 1:
+            return None
+        times = self._stored.frame[names[0]]
+        is_finer = times.n_unique() > periods.n_unique() and not times.has_nulls()
+        return times if is_finer and in_order(times.unique()) is not None else None
 
     def _watched(
         self, by: Columns | None, period: IntoColumn, reference_rows: IntoColumn

@@ -24,7 +24,7 @@ def traffic_of(
     step = period.replace_strict(periods, range(len(periods)), return_dtype=pl.Int64)
     keys = pl.DataFrame({"segment": segment, "period": step, "is_reference": is_reference})
 
-    frame, sizes, predictions = contents.in_terms_of_plan(stored.frame), [], []
+    frame, sizes, predictions, unseen = contents.in_terms_of_plan(stored.frame), [], [], []
     for model, (column, rows) in rows_of_models(stored).items():
         asker = Asker(None if is_long else model)
         totals = pl.DataFrame(
@@ -39,6 +39,8 @@ def traffic_of(
         if kept:  # unlike the count of predictions, these know a NaN, or a Struct of nulls
             nulls = frame.filter(rows)[kept[0].nulls].cast(pl.Int64)
             own = own.with_columns(predictions=pl.col("n_rows") - nulls)
+        else:
+            unseen.append(model)
         own = own.group_by(keys.columns).agg(
             pl.sum("n_rows"), n_predicted=pl.sum("predictions"), n_used=pl.sum("n")
         )
@@ -47,7 +49,7 @@ def traffic_of(
         predictions += [(model, each) for each in counts or [_as_one_value(own)]]
     _, first_rows = np.unique(segment.to_numpy(), return_index=True)
     named = segments[first_rows].to_dicts() if by else [{}]
-    return Traffic(named, periods, pl.concat(sizes), predictions)
+    return Traffic(named, periods, pl.concat(sizes), predictions, unseen)
 
 
 def _in_order(period: pl.Series, is_reference: pl.Series) -> pl.Series:

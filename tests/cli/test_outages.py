@@ -90,7 +90,8 @@ def test_a_quiet_day_without_a_flag_passes(log, monitor, n_rows, flag, code):
     """About 5% of the rows are flagged, so 40 without a flag come by chance on one day in eight."""
     flags = log.with_columns(p=(pl.col("p") > 0.9).cast(pl.Int64)).head(11 * 603 + n_rows)
     quiet = flags.with_columns(unless(WEEK == 11, "p", flag), unless(WEEK == 11, "y"))
-    assert monitor(quiet).code == code
+    found = monitor(quiet)
+    assert (found.code, "the same" in found.err) == (code, code)
 
 
 def test_a_day_without_flags_passes_if_the_reference_has_such_days(log, monitor):
@@ -241,3 +242,76 @@ def test_the_last_period_is_the_last_in_time(log):
     assert page.sections[0].blocks[0].text.endswith("has made no predictions since W11.")
     with pytest.raises(pe.InputError, match="no period after the reference"):
         summary.dashboard(period="name", reference_rows=WEEK < 12)
+
+
+FLAG, WORD = pl.col("p") > 0.5, pl.col("p").gt(0.5).cast(pl.Int8).replace_strict({0: "a", 1: "b"})
+
+
+@pytest.mark.parametrize(
+    ("usual", "last", "code", "told"),
+    [
+        (FLAG, 0, 1, "all 603 predictions"),
+        (FLAG, 0.0, 1, "all 603 predictions"),
+        (pl.col("p"), False, 1, "all 603 predictions"),
+        (FLAG, FLAG.cast(pl.Int64), 0, "no drift beyond 0.25"),
+        (FLAG.cast(pl.Int64), FLAG, 0, "no drift beyond 0.25"),
+        (FLAG, 2, 2, "pred p is Boolean in the first and Int64 in the second"),
+        (pl.col("p"), pl.lit("ERR"), 2, "pred p is Float64 in the first and String"),
+        (WORD, 0, 2, "pred p is String in the first and Int64"),
+    ],
+)
+def test_an_unlabelled_day_of_another_type_is_never_dropped(log, cli, usual, last, code, told):
+    rows = log.with_columns(y=WORD.reverse()) if usual is WORD else log
+    summary_of(rows.filter(WEEK < 11).with_columns(p=usual)).write_parquet("a.parquet")
+    summary_of(rows.filter(week=11).with_columns(p=last, y=None)).write_parquet("b.parquet")
+    found = cli(f"{MONITOR} --max-psi 0.25")
+    assert (found.code, told in found.err) == (code, True)
+
+
+@pytest.mark.parametrize(("p", "n_rows", "code"), [(0.0, 603, 1), (None, 603, 1), (None, 1, 0)])
+def test_a_longer_period_does_not_hide_its_last_day(log, monitor, p, n_rows, code):
+    rows = log.head(11 * 603 + n_rows).with_columns(unless(WEEK == 11, "p", p))
+    found = monitor(rows.with_columns(unless(WEEK == 11, "y")), "--every 1mo --html page.html")
+    assert found.code == code
+    assert (f"since {LAST}" in found.err, f"since {LAST}" in verdict()) == (code, code)
+
+
+def test_drift_that_the_grid_cannot_see_is_not_claimed(log, monitor):
+    far = log.with_columns(pl.col("y", "p") + 1e6).with_columns(unless(WEEK == 11, "y"))
+    found = monitor(far, "--max-psi 0.25 --html page.html", metrics="mae")
+    assert "drift could not be checked in column 'p': most values are equal" in found.err
+    assert "no drift" not in found.err
+    assert verdict().endswith("could not be checked.")
+    assert "<li>Drift could not be checked in model p" in Path("page.html").read_text()
+
+
+def test_a_list_is_said_to_be_unchecked(log, monitor):
+    found = monitor(log.with_columns(p=pl.concat_list(-pl.col("p"))), metrics="token_perplexity")
+    assert "predictions that are all the same can be seen in column 'p'" in found.err
+
+
+def test_an_outage_in_the_reference_excuses_another_only_with_a_note(log, monitor):
+    rows = log.with_columns(unless(WEEK % 8 == 3, "p", 0.0), unless(WEEK == 11, "y"))
+    assert "the latest predictions of column 'p' are all the same" in monitor(rows).err
+
+
+def test_late_labels_point_to_max_psi(log, monitor):
+    assert "add --max-psi" in monitor(log.with_columns(unless(WEEK == 11, "y"))).err
+
+
+def test_empty_columns_of_parquet_and_ndjson(log, cli):
+    day, line = log.head(9), "summarize log --truth y --pred p --metrics roc_auc --out a.parquet"
+    day.with_columns(p=pl.lit(None, pl.String)).write_parquet("log")
+    assert cli(line).code == 0
+    assert pe.read_summary("a.parquet").report()["n_missing"].item() == 9
+    day.drop("p").write_ndjson("log")
+    assert "write the key with null" in cli(line).err
+
+
+def test_a_last_period_without_a_known_segment_does_not_pass(log, monitor):
+    found = monitor(
+        log.with_columns(unless(WEEK == 11, "country")), "--by country --html page.html"
+    )
+    assert found.code == 2
+    assert verdict() in found.err
+    assert "none of its segments" in verdict()

@@ -10,7 +10,7 @@ from polars.testing import assert_frame_equal
 from scipy.stats import ks_2samp
 
 import polars_eval as pe
-from polars_eval._monitoring.drift import drift_of_counts
+from polars_eval._monitoring.drift import CAVEAT, drift_of_counts
 
 WEEKS = {"period": "week", "reference_rows": pl.col("week") < 2}
 
@@ -93,7 +93,7 @@ def test_counts_give_what_their_rows_give(log_rows):
     rows = rows.with_columns(is_reference=pl.col("period") < 2)
     counts = rows.group_by(pl.all()).len("count")
     assert_frame_equal(
-        drift_of_counts(counts, ["shop"], "value", 10, is_number=True),
+        drift_of_counts(counts, ["shop"], "value", 10, is_number=True).drop(CAVEAT),
         pe.drift(rows, "value", by="shop", period="period", reference_rows="is_reference"),
     )
 

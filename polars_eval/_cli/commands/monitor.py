@@ -10,6 +10,7 @@ from polars_eval._cli.gate import row_name, with_note
 from polars_eval._cli.margins import add_margin, margin_argument
 from polars_eval._cli.metrics import MetricColumns, parse_metrics
 from polars_eval._cli.options import add_output, number
+from polars_eval._dashboard.monitoring.blind_spots import NO_KNOWN_SEGMENT, blind_spots
 from polars_eval._dashboard.monitoring.facts import Facts
 from polars_eval._formatting import percent
 from polars_eval._inputs.errors import InputError
@@ -75,8 +76,15 @@ def _run(options: Namespace, context: Context) -> CommandResult:
         from polars_eval._dashboard.monitoring.sections import monitoring_page  # Altair is slow
 
         monitoring_page(facts, title=None).save(options.html)
+    for spot in blind_spots(facts, _column_name):
+        context.note(spot[0].lower() + spot[1:])
     if facts.verdict == "unjudged":
-        raise InputError(f"No period after the reference could be judged ({history.why_untested}).")
+        if not facts.has_known_segment:
+            raise InputError(NO_KNOWN_SEGMENT)
+        raise InputError(
+            f"No period after the reference could be judged ({history.why_untested})."
+            + _advice_on_drift(facts)
+        )
     for caution in _cautions(facts):
         context.note(caution)
     failures = [
@@ -85,12 +93,19 @@ def _run(options: Namespace, context: Context) -> CommandResult:
         *(_drift_failure(facts, row) for row in facts.drift_alerts),
     ]
     checked = [f"no alert in the period {shown(history.latest)}"] * (history.latest is not None)
-    if facts.max_psi is not None:
+    if facts.judges_drift:
         checked.append(
             f"no drift beyond {facts.max_psi:g} in the period {shown(facts.last_period)}"
+            + " where that could be checked" * bool(facts.unseen_drift or facts.traffic.unseen)
         )
     unjudged = [_silence(facts, silence) for silence in facts.silences]
     return CommandResult(history.rows, failures, ", and ".join(checked), unjudged)
+
+
+def _advice_on_drift(facts: Facts) -> str:
+    """Points to the check that needs no labels, if it is off and could be used."""
+    could_help = facts.max_psi is None and not facts.traffic.unseen
+    return " To catch a shift in the predictions without labels, add --max-psi 0.25." * could_help
 
 
 def _cautions(facts: Facts) -> list[str]:
@@ -102,7 +117,7 @@ def _cautions(facts: Facts) -> list[str]:
     if facts.last_period != history.latest:
         found.append(
             f"nothing after the period {latest} could be judged, perhaps for lack of labels, "
-            "so that period counts as the latest for the metrics."
+            "so that period counts as the latest for the metrics." + _advice_on_drift(facts)
         )
     for series in (series for series in unjudged if series.since is not None):
         found.append(
@@ -123,7 +138,7 @@ def _cautions(facts: Facts) -> list[str]:
 
 
 def _outage(facts: Facts, outage: Outage) -> Failure:
-    period, since = shown(facts.last_period), shown(facts.traffic.periods[outage.since])
+    period, since = shown(outage.periods[-1]), shown(outage.periods[0])
     if outage.kind == "constant":
         reason = f"all {outage.n_predicted:,} predictions in the period {period} are the same"
     elif outage.n_predicted:

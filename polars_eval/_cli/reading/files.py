@@ -51,6 +51,8 @@ def read_files(
         if request.decimal and "decimal" not in heeded:
             note("--decimal has no effect, since no file holds its numbers as text.")
         with _naming_damaged(frames):
+            if request.may_be_blank:
+                frames = {name: _untyped_blanks(each, request) for name, each in frames.items()}
             stacked = _stack(frames, request)
             if stacked.head(1).collect().is_empty():
                 raise InputError(f"There are no data rows in {listing(frames)}.")
@@ -163,6 +165,15 @@ def _scan_text(source: Source, request: ReadRequest) -> pl.LazyFrame:
     is_json = start.startswith("{") or _JSON_RECORD.search(start)  # perhaps below a log line
     scan = scan_ndjson if is_json else scan_delimited
     return scan(source, encoding, request)
+
+
+def _untyped_blanks(frame: pl.LazyFrame, request: ReadRequest) -> pl.LazyFrame:
+    """Gives the type Null to columns without a value, since their writer had to guess a type."""
+    return frame.with_columns(
+        pl.lit(None).alias(name)
+        for name in request.values
+        if frame.select(exactly(name)).drop_nulls().head(1).collect().is_empty()
+    )
 
 
 def _stack(frames: dict[str, pl.LazyFrame], request: ReadRequest) -> pl.LazyFrame:

@@ -15,6 +15,7 @@ from polars_eval._cli.reading.values import with_types
 from polars_eval._inputs.errors import InputError
 
 _BLOCK = 1 << 15  # bytes
+_MAY_BE_OMITTED = "If no record has a value for it, write the key with null."
 
 
 def scan_ndjson(source: Source, encoding: str, request: ReadRequest) -> pl.LazyFrame:
@@ -28,6 +29,8 @@ def scan_ndjson(source: Source, encoding: str, request: ReadRequest) -> pl.LazyF
         types = _field_types(source, request)
     path, fields = source.path, list(types)
     common = {field: _common_type(seen) if seen else pl.Null() for field, seen in types.items()}
+    if request.may_be_blank:
+        request = replace(request, hints=dict.fromkeys(request.values, _MAY_BE_OMITTED))
     positions = request.positions_in(fields, list(common.values()))
     found = {name: fields[i] for name, i in positions.items()}
     schema = pl.Schema({field: common[field] for field in found.values()})

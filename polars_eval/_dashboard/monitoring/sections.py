@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
+from polars_eval._dashboard.monitoring.blind_spots import NO_KNOWN_SEGMENT, blind_spots
 from polars_eval._dashboard.monitoring.charts import drift_blocks, metric_sections, segment_name
 from polars_eval._dashboard.monitoring.facts import Facts
 from polars_eval._formatting import number, percent
@@ -77,10 +78,13 @@ def _overview(facts: Facts) -> list[Block]:
     after = f"{_counted(facts.n_periods, 'period')} since the reference"
     tiles.append(Tile("Last period", one_line(facts.last_period), after))
 
-    blocks: list[Block] = [Verdict(_verdict(facts, alerts), tiles)]
+    blind = blind_spots(facts, lambda model, keys: segment_name({"model": model, **keys}))
+    blocks: list[Block] = [Verdict(_verdict(facts, alerts, bool(blind or facts.silences)), tiles)]
     if alerts:
         blocks.append(_table("Alert", alerts))
-    blocks.append(Notices([*(_silence(facts, s) for s in facts.silences), *_cautions(facts)]))
+    blocks.append(
+        Notices([*(_silence(facts, s) for s in facts.silences), *blind, *_cautions(facts)])
+    )
     if earlier:
         blocks.append(_table("Earlier alert", [_metric_alert(facts, each) for each in earlier]))
     if earlier or history.alerting:
@@ -88,22 +92,24 @@ def _overview(facts: Facts) -> list[Block]:
     return blocks
 
 
-def _verdict(facts: Facts, alerts: list[_Alert]) -> str:
+def _verdict(facts: Facts, alerts: list[_Alert], is_partial: bool) -> str:
     """Words the verdict. Its first sentence says what the command's exit code does."""
     if facts.verdict == "failed":
         more = f" See {_counted(len(alerts) - 1, 'more alert')} below." * (len(alerts) > 1)
         return f"Needs attention: {alerts[0].sentence}.{more}"
+    if not facts.has_known_segment:
+        return NO_KNOWN_SEGMENT
     if facts.verdict == "unjudged":
         return "No period after the reference could be judged, perhaps for lack of labels."
     if (latest := facts.history.latest) is None:
         last = one_line(facts.last_period)
         return f"No alert on drift in the period {last}. The metrics could not be checked yet."
     text = f"No metric is clearly worse than its reference in the period {one_line(latest)}."
-    return text + " But some of the data could not be checked." * bool(facts.silences)
+    return text + " But some of the data could not be checked." * is_partial
 
 
 def _outage_alert(facts: Facts, outage: Outage) -> _Alert:
-    since, keys = one_line(facts.traffic.periods[outage.since]), facts.traffic.keys(outage.segment)
+    since, keys = one_line(outage.periods[0]), facts.traffic.keys(outage.segment)
     model, where = f"model {one_line(outage.model)}", f" for {segment_name(keys)}" * bool(keys)
     if outage.kind == "constant":
         what, does = "Predictions all the same", "has given every row the same prediction"
@@ -118,7 +124,7 @@ def _outage_alert(facts: Facts, outage: Outage) -> _Alert:
     return _Alert(
         f"{model} {does}{where} since {since}",
         (what, segment_name({**keys, "model": outage.model})),
-        (f"since {since}", _counted(facts.traffic.last - outage.since + 1, "period")),
+        (f"since {since}", f"up to {one_line(outage.periods[-1])}"),
         latest,
     )
 
