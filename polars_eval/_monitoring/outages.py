@@ -56,14 +56,14 @@ def find_outages(
     `count`. A value is a label or a cell of the score grid, and null for a missing prediction. A
     failure of all rows together is not repeated for the segments in which it is no worse.
 
-    A period with no prediction at all always fails, unless `is_part` says that it is only a part
-    of the user's period, and so may hold just a row or two.
+    `is_part` says that these are parts of the user's periods, such as the days of weeks. Missing
+    predictions must then be beyond chance, and outlast any gap in the reference, as on weekends.
     """
-    found = list(_outages(model, None, counts, names, alpha, needs_one=not is_part))
+    found = list(_outages(model, None, counts, names, alpha, is_part))
     whole = {each.kind for each in found if each.kind != "missing" or not each.n_predicted}
     if counts["segment"].n_unique() > 1:
         for (segment,), own in counts.sort("segment").group_by("segment", maintain_order=True):
-            found += [e for e in _outages(model, segment, own, names, alpha) if e.kind not in whole]
+            found += [e for e in _outages(model, segment, own, names, alpha, is_part) if e.kind not in whole]
     return found
 
 
@@ -73,8 +73,7 @@ def _outages(
     counts: pl.DataFrame,
     names: pl.Series,
     alpha: float,
-    *,
-    needs_one: bool = False,
+    is_part: bool,
 ) -> Iterator[Outage]:
     """Applies both rules to the counts of one segment, or of all."""
     values = pl.col("value").drop_nulls()
@@ -95,12 +94,16 @@ def _outages(
         span = names[lasting["period"][0] :].to_list()
         return Outage(kind, model, segment, span, int(n_rows), int(n_predicted), share)
 
-    has_stopped = needs_one and not n_predicted
+    has_stopped = segment is None and not is_part and not n_predicted
     is_low = n_predicted < share / 2 * n_rows
     if has_stopped or (
         is_low and chance_of_so_few(n_predicted, n_rows, share, n_reference) <= alpha
     ):
-        yield outage("missing", pl.col("n_predicted") < share / 2 * pl.col("n_rows"))
+        has_few = pl.col("n_predicted") < share / 2 * pl.col("n_rows")
+        gap = outage("missing", has_few)
+        runs = reference.sort("period").select(run=has_few.rle()).unnest("run")
+        if not is_part or (runs.filter("value")["len"] < len(gap.periods)).all():
+            yield gap
     if only is not None and n_predicted >= _FEWEST_ROWS:
         table, cell = _reference_table(counts, only)
         if chance_of_one_cell(table, cell, n_predicted) <= alpha:

@@ -315,3 +315,8 @@ def test_a_last_period_without_a_known_segment_does_not_pass(log, monitor):
     assert found.code == 2
     assert verdict() in found.err
     assert "none of its segments" in verdict()
+
+
+@pytest.mark.parametrize(("gaps", "code"), [([3, 11], 0), ([3, 10, 11], 1)])
+def test_a_longer_period_may_end_in_a_usual_gap(log, monitor, gaps, code):
+    assert monitor(log.with_columns(unless(WEEK.is_in(gaps), "p")), "--every 1mo").code == code
