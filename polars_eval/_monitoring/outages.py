@@ -63,7 +63,11 @@ def find_outages(
     whole = {each.kind for each in found if each.kind != "missing" or not each.n_predicted}
     if counts["segment"].n_unique() > 1:
         for (segment,), own in counts.sort("segment").group_by("segment", maintain_order=True):
-            found += [e for e in _outages(model, segment, own, names, alpha, is_part) if e.kind not in whole]
+            found += [
+                e
+                for e in _outages(model, segment, own, names, alpha, is_part)
+                if e.kind not in whole
+            ]
     return found
 
 
