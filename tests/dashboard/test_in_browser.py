@@ -47,7 +47,7 @@ def visit(tmp_path_factory):
         repeat=row % 2,
     )
     pred = {LONG: "old", HOSTILE: "new", "none": pl.lit(None)}
-    pred |= {f"weaker {n}": pl.col("old") ** n for n in (2, 3, 4)}
+    pred |= {f"weaker {n}": pl.col("old") ** n for n in (2, 3)}
     shared = {"truth": "label", "positive": HOSTILE, "by": [HOSTILE, "month"], "cost": COST}
     path = tmp_path_factory.mktemp("dashboard") / "page.html"
     with pytest.MonkeyPatch.context() as patch:

@@ -9,10 +9,12 @@ import polars as pl
 from polars_eval._dashboard.facts.criteria import RECALL, Criterion
 from polars_eval._dashboard.facts.estimates import (
     GROUP,
+    LARGE,
     SIGNIFICANT,
     between_parts,
     differences,
     estimate,
+    n_predictions,
 )
 from polars_eval._dashboard.facts.groupings import MOST_PERIODS, Grouping
 from polars_eval._dashboard.facts.model import Model
@@ -81,8 +83,9 @@ class Breakdown:
         )
         shown = list(dict.fromkeys([study.lead, *watched, *study.asked]))
         shown = [criterion for criterion in shown if criterion in study.criteria]
-        # The leader gets all of them, the runner-up those for the charts, and the others one.
-        wanted = [shown, [c for c in shown if c in (study.lead, RECALL, *study.asked)]]
+        # The leader and the runner-up get all of them, but on a large page the latter gets fewer.
+        fewer = [c for c in shown if c in (study.lead, RECALL, *study.asked)]
+        wanted = [shown, fewer if n_predictions(study) > LARGE else shown]
         figures = pl.concat(
             estimate(study, model, wanted[rank] if rank < 2 else [study.lead], by=GROUP)
             for rank, model in enumerate(models)

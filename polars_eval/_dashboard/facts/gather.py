@@ -99,6 +99,8 @@ class Facts:
         pred = {"own": named(model.inputs.pred)}  # the model itself may be called "baseline"
         found = study.run(model, report, frame=rows, pred=pred, metrics=metrics, baseline=True)
         values = {name: found[name][1] for name in metrics}
+        for rule in (each for each in self.ranking.order if each.kind == "rule"):
+            values[COST.name] = self.scores[rule.name][COST].value
         if F1 in study.criteria and study.task == "binary":
             # A report guesses the commoner class, but flagging everything has the best F1.
             values[F1.name] = 2 * self.positive_share / (1 + self.positive_share)
