@@ -140,8 +140,10 @@ class Estimator:
         def finished(summary: GroupSummary) -> pl.DataFrame:
             estimator = self._over(summary)
             rows = finish(estimator)
-            notes = (as_note(suspect.note()) for suspect in estimator._undeclared)
-            return rows.with_columns(note=join_notes([pl.col("note"), *notes]))
+            undeclared = next((as_note(each.note()) for each in estimator._undeclared), NO_NOTE)
+            return rows.with_columns(
+                undeclared=undeclared, note=join_notes([pl.col("note"), undeclared])
+            )
 
         return Job(
             design.request,
@@ -149,7 +151,11 @@ class Estimator:
             finished,
             list(keys),
             evidence.prepare,
-            working_columns={"remark": pl.String, "is_dominated": pl.Boolean},
+            working_columns={
+                "remark": pl.String,
+                "is_dominated": pl.Boolean,
+                "undeclared": pl.String,
+            },
         )
 
     def _over(self, summary: GroupSummary) -> Self:

@@ -302,3 +302,10 @@ def test_the_note_does_not_advise_giving_up_a_cluster_that_the_suspect_cuts_acro
     df = users().with_columns(item=pl.int_range(pl.len()) % 200, pair=pl.int_range(pl.len()) // 2)
     assert "run it again with cluster='user_id'" in note_of(df, cluster="item")
     assert note_of(df, cluster="pair").endswith("pass cluster='user_id'")
+
+
+def test_arms_give_an_undefined_metric_beside_a_defined_one():
+    arms = pl.DataFrame({"model": ["a", "b"] * 20, "y": True, "p": [True, True, False, True] * 10})
+    shared = {"truth": "y", "pred": "p", "by": "model", "reference": "a", "paired": False}
+    found = pe.compare(arms, **shared, metrics=["recall", "specificity"])
+    assert found["diff"].to_list() == [0.5, None]

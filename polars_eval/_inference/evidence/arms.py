@@ -94,9 +94,8 @@ class BetweenArms(Evidence):
         if (joint := self._jointly(cards, name, models, values)) is not None:
             is_better = found["lower"].is_not_null() & joint["is_shared"]
             found = found.select(pl.when(is_better).then(joint[c.name]).otherwise(c) for c in found)
-        return found.with_columns(
-            caveat=pl.coalesce(own["caveat"], other[0]["caveat"] + " (reference)")
-        )
+        caveat = pl.coalesce(own["caveat"], other[0]["caveat"] + " (reference)").alias("caveat")
+        return found.select("lower", "upper", "p_value", caveat, "method")
 
     def undeclared(
         self, cards: Cards, name: str, models: Sequence[Model], n_tests: int
