@@ -2,6 +2,7 @@
 
 import argparse
 import inspect
+import re
 import textwrap
 from collections.abc import Callable, Iterable
 from pathlib import Path
@@ -33,8 +34,10 @@ def table(heading: str, entries: dict[str, str]) -> str:
 def call(name: str, function: Callable) -> str:
     parameters = inspect.signature(function).parameters.values()
     bare = [p.replace(annotation=p.empty) for p in parameters if p.name != "self"]
-    text = f"{name}{inspect.Signature(bare)}".replace("'", '"')
-    return f"```py\n{textwrap.fill(text, 80, subsequent_indent='    ')}\n```"
+    # Lines break only after a comma, so every other space is made a no-break space meanwhile.
+    text = re.sub("(?<!,) ", "\xa0", f"{name}{inspect.Signature(bare)}".replace("'", '"'))
+    lines = textwrap.fill(text, 88, subsequent_indent="    ", break_on_hyphens=False)
+    return f"```py\n{lines}\n```".replace("\xa0", " ")
 
 
 def explanation(doc: Docstring) -> list[str]:

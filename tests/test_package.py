@@ -99,8 +99,8 @@ def test_pyright_refuses_the_same_lines(tmp_path):
 
 LAYERS = """
 _progress _files _messages _formulas _formatting _inputs _periods _statistics _metrics _jobs
-_reports _inference _calibration _preparation _forecasts _monitoring _stored _splits _fitting
-_scoring _tables _page plot _dashboard _help _namespace datasets distributed _cli
+_reports _inference _calibration _preparation _forecasts _monitoring _splits _fitting _scoring
+_tables _page plot _dashboard _stored _help _namespace datasets distributed _cli
 """
 
 

@@ -13,24 +13,35 @@ from pathlib import Path
 
 from playwright.sync_api import sync_playwright
 
+import polars_eval as pe
+
 IMAGES = Path(__file__).resolve().parent
-PICTURES = {"roc.png": "roc", "roc_by_fold.png": "panel_per_fold", "explorer.png": "explorer"}
-WIDTH, HEIGHT = 1130, 1300
+WIDTH, HEIGHT = 1130, 1020
+
+
+def variables_of(page: str) -> dict:
+    """Runs a page's code."""
+    text, variables = (IMAGES.parent / page).read_text(encoding="utf-8"), {}
+    for code in re.findall(r"```python\n(.*?)```", text, flags=re.DOTALL):
+        exec(code, variables)
+    return variables
 
 
 def draw_charts() -> None:
-    page = (IMAGES.parent / "charts.md").read_text(encoding="utf-8")
-    variables = {}
-    for code in re.findall(r"```python\n(.*?)```", page, flags=re.DOTALL):
-        exec(code, variables)
-    for file, name in PICTURES.items():
-        variables[name].save(IMAGES / file, scale_factor=2)
-    search = runpy.run_path(str(IMAGES.parents[1] / "examples" / "search.py"))
-    search["chart"].save(IMAGES / "differences.png", scale_factor=1.5)
+    charts = variables_of("charts.md")
+    charts["roc"].save(IMAGES / "roc.png", scale_factor=2)
+    charts["panel_per_device"].save(IMAGES / "roc_by_device.png", scale_factor=2)
+    variables_of("thresholds.md")["chart"].save(IMAGES / "explorer.png", scale_factor=2)
+    variables_of("retrieval.md")["chart"].save(IMAGES / "differences.png", scale_factor=1.5)
+    readme = variables_of("../README.md")
+    gain = readme["df"].eval.compare(
+        **readme["new"], reference="old", metrics="roc_auc", by="country"
+    )
+    pe.plot.compare(gain).save(IMAGES / "compare.png", scale_factor=2)
 
 
 def draw_dashboard() -> None:
-    """The top of the example's page, beside its curves and explorer."""
+    """The example's page as it opens, in two halves side by side."""
     runpy.run_path(str(IMAGES.parents[1] / "examples" / "fraud_review.py"))
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
@@ -38,8 +49,8 @@ def draw_dashboard() -> None:
         tab.goto(Path("fraud_review.html").resolve().as_uri())
         tab.locator("figure:not([data-done])").first.wait_for(state="detached")
         shots = [tab.screenshot()]
-        tab.get_by_role("link", name="Ranking").click()
-        tab.evaluate("scrollBy(0, -12)")
+        tab.evaluate("document.body.style.paddingBottom = '100vh'")
+        tab.get_by_role("heading", name="Comparison").evaluate("e => scrollTo(0, e.offsetTop - 24)")
         shots.append(tab.screenshot())
         images = "".join(
             f'<img src="data:image/png;base64,{base64.b64encode(shot).decode()}">' for shot in shots

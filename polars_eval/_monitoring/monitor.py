@@ -24,7 +24,7 @@ from polars_eval._jobs.metric_set import Metrics
 from polars_eval._jobs.notes import join_notes, note
 from polars_eval._jobs.request import Columns, ForMetrics, Request
 from polars_eval._messages import Message, arg, kwarg
-from polars_eval._monitoring.alerts import AlertRule, scale_for
+from polars_eval._monitoring.alerts import FEW_PERIODS, AlertRule
 from polars_eval._monitoring.reference import check_periods
 from polars_eval._monitoring.series import SEGMENT, STEP, Grid, MetricSeries, windows
 from polars_eval._periods import in_order
@@ -33,12 +33,19 @@ from polars_eval._statistics.entries import BUCKET, GROUP
 from polars_eval._statistics.summary import GroupSummary
 
 # These limits are choices of ours. They decide only when a row gets a note.
-_FEW_PERIODS, _FEW_ROWS, _FEW_BUCKETS = 6, 100, 20
+_FEW_ROWS, _FEW_BUCKETS = 100, 20
 _MORE_MISSING = 0.1  # a period's share of missing rows, less the reference's
 _UNORDERED = Message(
     "the periods are names with no known order, so each is tested only alone", "use dates"
 )
+_CORRELATED = Message(
+    "neighbouring periods of the reference are alike, as in a trend or a season, so false alerts "
+    "are more likely",
+    "use longer periods",
+    "set a " + arg("margin") + " that covers such swings",
+)
 _NUMBERS = ("value", "reference_value", "diff", "lower", "upper")
+_FINDINGS = ("alone", "together", "is_small", "is_correlated")
 
 
 @verb
@@ -85,20 +92,34 @@ def monitor(
     -------
     The keys, `period`, `metric`, `value`, `reference_value`, their `diff` with its `lower` and
     `upper` bound, `alert`, `n`, `n_missing` and `note`. `alert` is true if the period, or it and
-    the three before it together, is worse by more than `margin`.
+    the three before it together, is worse by more than `margin`. For `flag_rate`, a change either
+    way counts as worse.
+
+    Notes
+    -----
+    A segment is taken to vary between periods at least as much as the median segment does. A few
+    periods show that variation only roughly. So with 6 or more in the reference, a cautious test,
+    which allows for this as Student's t does, must also find the period worse, whatever the margin.
+    A shorter reference gets a note instead. `lower` and `upper` are that test's bounds on the
+    period's own `diff`, at the adjusted level, drawn in by the margin as far as those of the first
+    test, so that they agree with `alert`.
+
+    Proportions and scores such as AUC are tested as arcsin √p, with exact binomial bounds under 25
+    hits or misses. Losses are tested on the log scale, or the logit scale if they have an upper end
+    too. A metric that is best at 0 or 1 is tested on both sides.
+
+    Dates are the safest periods. Week numbers start again each year, so a note names the numbered
+    periods that were left out. Text is ordered if it is a date, or by its number, as in `W9`.
+    Periods with other names are all tested, each alone.
 
     Examples
     --------
     >>> import polars as pl, polars_eval as pe
-    >>> right = [1] * 90 + [0] * 10
-    >>> df = pl.DataFrame({"week": [1] * 100 + [2] * 100 + [3] * 100, "y": 1})
-    >>> df = df.with_columns(p=pl.Series(right + right + [0, 1] * 50))
-    >>> before = pl.col("week") == 1
-    >>> found = df.eval.monitor(
-    ...     truth="y", pred="p", metrics="accuracy", period="week", reference_rows=before
-    ... )
-    >>> found.select("period", "value", "alert").rows()
-    [(2, 0.9, False), (3, 0.5, True)]
+    >>> payments = pe.datasets.payments()  # synthetic
+    >>> watch = {"period": "week", "reference_rows": pl.col("week") < pl.date(2024, 3, 4)}
+    >>> found = payments.eval.monitor(truth="fraud", pred="old", metrics="roc_auc", **watch)
+    >>> found["alert"].to_list()
+    [False, False, False, True, True, True, True]
     """
     refuse_counts(counts)
     request = Request(frame, **shared, approx_bins=approx_bins)
@@ -127,8 +148,7 @@ def monitor(
         for model, card in cards.items()
         for name, bound in card.bound.items()
     }
-    # Bonferroni's correction for two tests in each period. `finish` also divides by the series.
-    alpha = (1 - checked("level", level, Fraction)) / (2 * checked("horizon", horizon, Count))
+    alpha = level_of_one_test(level, horizon)
 
     def finish(summary: GroupSummary) -> pl.DataFrame:
         grids = _PeriodGrids(summary, request, periods, reference, one_pass)
@@ -140,9 +160,7 @@ def monitor(
                 estimand = estimands.get((model, name))
                 if estimand and estimand.metrics[0].view.asker not in (summary.unfit or {}):
                     declared = estimand.metrics[0].declared
-                    rule = AlertRule(
-                        scale_for(declared), declared.better, allowed[name], alpha / n_series
-                    )
+                    rule = AlertRule.of(declared, allowed[name], alpha / n_series)
                     rows = grids.tested(rows, estimand, rule)
                 parts.append((model, _result_rows(rows, name)))
         rows = request.assemble(grids.segments, parts)
@@ -157,6 +175,12 @@ def monitor(
     if all(estimand.method != "streaming" for estimand in estimands.values()):
         return Job(request, columns, finish, [periods.key, reference.key])
     return Job(request, columns, finish, [periods.key, reference.key, BUCKET], buckets)
+
+
+def level_of_one_test(level: float, horizon: int) -> float:
+    """Applies Bonferroni's correction for two tests a period. Divide by the number of series."""
+    chance: float = 1 - checked("level", level, Fraction)
+    return chance / (2 * int(checked("horizon", horizon, Count)))
 
 
 class _PeriodGrids:
@@ -213,7 +237,7 @@ class _PeriodGrids:
             pl.col(SEGMENT).cast(pl.UInt32).alias(GROUP),
             period=pl.lit(self._periods).gather(pl.col(STEP)),
             **dict.fromkeys(("lower", "upper"), pl.lit(None, pl.Float64)),
-            **dict.fromkeys(("alone", "together", "is_small"), pl.lit(None, pl.Boolean)),
+            **dict.fromkeys(_FINDINGS, pl.lit(None, pl.Boolean)),
             n_periods=pl.lit(None, pl.Int64),
             order_note=pl.lit(self._order_note, pl.String),
         )
@@ -233,6 +257,7 @@ class _PeriodGrids:
             **vars(tests),
             "is_small": is_small,
             "together": tests.together & self._has_order,
+            "is_correlated": tests.is_correlated & self._has_order,
         }
         at = rows[SEGMENT].to_numpy(), rows[STEP].to_numpy()
         rows = rows.with_columns(pl.Series(n, v[at], nan_to_null=True) for n, v in found.items())
@@ -302,12 +327,13 @@ def _result_rows(rows: pl.DataFrame, name: str) -> pl.DataFrame:
         pl.when(has_bounds & pl.col("is_small")).then(
             pl.lit("few rows or clusters, so the test is rough")
         ),
-        pl.when(has_bounds & (n_periods < _FEW_PERIODS)).then(
+        pl.when(has_bounds & (n_periods < FEW_PERIODS)).then(
             pl.format(
                 "the reference has few periods ({}), so their usual variation is poorly known",
                 n_periods,
             )
         ),
+        pl.when(has_bounds & pl.col("is_correlated")).then(pl.lit(str(_CORRELATED))),
         pl.when(diff.is_not_null()).then(pl.col("caveat")),
         pl.col("order_note"),
     ]

@@ -39,6 +39,18 @@ def save_html(
     title
         The page's heading.
 
+    Notes
+    -----
+    A page with charts holds 0.9 MB of script, with its licences, and then the charts' data. Four or
+    more headings get a table of contents, and each chart's menu saves it as PNG or SVG. Thresholds
+    in tables are written in full. On a line chart, the point nearest to the pointer is marked and
+    shown.
+
+    Charts are laid out for the width at hand. On a phone, panels stack or scroll below their
+    legend, a tap opens a tooltip, and no text is under 9 pixels. On A4 none is under 7 points, so a
+    confusion matrix of over about 25 classes prints without its counts. A chart of your own that
+    cannot be narrowed is scaled to fit the paper.
+
     Examples
     --------
     >>> pe.save_html({"Metrics": report, "ROC": chart}, "review.html")  # doctest: +SKIP

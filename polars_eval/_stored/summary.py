@@ -7,6 +7,7 @@ from typing import Any
 
 import polars as pl
 
+from polars_eval._dashboard.monitoring.facts import Facts
 from polars_eval._inference.compare import compare
 from polars_eval._inference.intervals import intervals
 from polars_eval._inference.verdict import Margin
@@ -18,8 +19,11 @@ from polars_eval._jobs.job import Verb
 from polars_eval._jobs.metric_set import Metrics, metric_set
 from polars_eval._jobs.request import MODEL, Columns, Request
 from polars_eval._messages import Message, arg, kwarg, python
-from polars_eval._monitoring.drift import DEFAULT_BINS
-from polars_eval._monitoring.monitor import monitor
+from polars_eval._monitoring.drift import CAVEAT, DEFAULT_BINS
+from polars_eval._monitoring.history import AlertHistory
+from polars_eval._monitoring.monitor import level_of_one_test, monitor
+from polars_eval._page import Page
+from polars_eval._periods import in_order
 from polars_eval._reports.report import report
 from polars_eval._statistics.entries import BUCKET
 from polars_eval._statistics.summary import GroupSummary
@@ -28,6 +32,7 @@ from polars_eval._stored.drift import drift_of_stored
 from polars_eval._stored.file import Stored
 from polars_eval._stored.format_1 import stored_asker
 from polars_eval._stored.merging import merged, rolled_up
+from polars_eval._stored.traffic import traffic_of
 
 
 class Summary:
@@ -136,11 +141,110 @@ class Summary:
         reference_rows: IntoColumn,
         by: Columns | None = None,
         bins: int = DEFAULT_BINS,
+        max_psi: float | None = None,
     ) -> pl.DataFrame:
-        """Measures the drift of predictions as `pe.drift` does, including rows with no truth."""
+        """Measures the drift of predictions as `pe.drift` does, including rows with no truth.
+
+        It tells predictions apart as finely as the score grid does. A note says that this may be
+        too coarse when, apart from 0 and 1, most values lie within four neighbouring cells: 80% of
+        amounts, or 99% of probabilities. The command and the page then count drift as not checked.
+        """
+        keys = self._watched(by, period, reference_rows)
+        return drift_of_stored(self._stored, *keys, bins, max_psi).drop(CAVEAT)
+
+    def dashboard(
+        self,
+        *,
+        period: IntoColumn,
+        reference_rows: IntoColumn,
+        metrics: Metrics | None = None,
+        by: Columns | None = None,
+        margin: Margin = 0,
+        horizon: int = 52,
+        level: float = 0.95,
+        max_psi: float | None = None,
+        title: str | None = None,
+    ) -> Page:
+        """Makes the page of `polars-eval monitor --html`, with `.save(path)` and `.to_html()`.
+
+        It shows the alerts of `monitor`, which takes the same arguments, and with `max_psi` those
+        of `drift`. It also alerts if the last period's predictions are missing or all the same,
+        and names the segments that have stopped sending rows or labels.
+
+        Notes
+        -----
+        The page opens with a sentence that agrees with the command's exit code. The alerts follow,
+        then the segments that could not be checked, and then each metric and drift, for the ten
+        segments that most need a look. An alert lasts since the start of its run. Up to three
+        periods without an alert do not break a run, nor do more if the metric stayed over a third
+        as far from the reference as in the run.
+
+        The two rules for outages are tested for all rows and for each segment, each at the level of
+        one alert. If days are rolled up into longer periods, the last day is judged too, and a gap
+        in its predictions must outlast any in the reference.
+
+        - Predictions are missing if the share of rows with one is clearly below half the
+          reference's. Having none at all always alerts for the model as a whole, and in a segment
+          of 5 rows or more if the reference's share makes that improbable.
+        - They are all the same if all of 5 or more have one label, or lie in one cell of the score
+          grid, and the reference makes that improbable. A day like some of the reference's gets a
+          note instead. A List, an Array or a Struct of over 20 fields is not checked.
+        """
+        from polars_eval._dashboard.monitoring.sections import monitoring_page  # Altair is slow
+
+        facts = self._facts(period, reference_rows, metrics, by, margin, horizon, level, max_psi)
+        return monitoring_page(facts, title)
+
+    def _facts(
+        self,
+        period: IntoColumn,
+        reference_rows: IntoColumn,
+        metrics: Metrics | None,
+        by: Columns | None,
+        margin: Margin,
+        horizon: int,
+        level: float,
+        max_psi: float | None,
+    ) -> Facts:
+        """Gathers all that the monitoring page and the command report."""
+        shared: dict[str, Any] = {"period": period, "reference_rows": reference_rows, "by": by}
+        rows = self.monitor(**shared, metrics=metrics, margin=margin, horizon=horizon, level=level)
+        if rows.is_empty():
+            raise InputError(
+                "There is no period after the reference",
+                "add later summaries",
+                "let " + arg("reference_rows") + " end earlier",
+            )
+        segments, periods, is_reference = keys = self._watched(by, period, reference_rows)
+        times = self._finer_times(period, periods)
+        return Facts(
+            AlertHistory.of(rows),
+            traffic_of(self._stored, *keys),
+            None if times is None else traffic_of(self._stored, segments, times, is_reference),
+            lambda: drift_of_stored(self._stored, *keys, DEFAULT_BINS, max_psi),
+            level_of_one_test(level, horizon),
+            horizon,
+            max_psi,
+        )
+
+    def _finer_times(self, period: IntoColumn, periods: pl.Series) -> pl.Series | None:
+        """Returns the ordered key that `period` rolls up, such as the days of weeks, if any."""
+        names = [*{*period.meta.root_names()}] if isinstance(period, pl.Expr) else []
+        if len(names) != 1:
+            return None
+        times = self._stored.frame[names[0]]
+        is_finer = times.n_unique() > periods.n_unique() and not times.has_nulls()
+        return times if is_finer and in_order(times.unique()) is not None else None
+
+    def _watched(
+        self, by: Columns | None, period: IntoColumn, reference_rows: IntoColumn
+    ) -> tuple[dict[str, pl.Series], pl.Series, pl.Series]:
+        """Evaluates the segments, without the model, the period and the reference's condition."""
+        segments = self._evaluated(by, "by")
+        if self._stored.recipe.is_long_form:
+            segments.pop(MODEL, None)
         periods = self._one_evaluated(period, "period")
-        reference = self._one_evaluated(reference_rows, "reference_rows")
-        return drift_of_stored(self._stored, self._evaluated(by, "by"), periods, reference, bins)
+        return segments, periods, self._one_evaluated(reference_rows, "reference_rows")
 
     def _keys(self) -> pl.DataFrame:
         """Returns the user's keys, for each row of the stored frame."""

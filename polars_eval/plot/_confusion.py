@@ -36,6 +36,10 @@ def confusion_matrix(
         Columns that tell matrices apart, beyond the keys.
     title
         The chart's title.
+
+    Notes
+    -----
+    If you keep a square part of a matrix, the shares are those within that part.
     """
     result = read_result(
         matrix,

@@ -9,7 +9,7 @@ from polars_eval._inputs.frames import Frame
 from polars_eval.plot import _style as style
 from polars_eval.plot._areas import Area, Caption
 from polars_eval.plot._layout import arrange_lines
-from polars_eval.plot._lines import FIRST_POINT, band_of, dashed, diagonal, line_chart
+from polars_eval.plot._lines import FIRST_POINT, band_of, band_remark, dashed, diagonal, line_chart
 from polars_eval.plot._results import Columns, read_result
 from polars_eval.plot._style import Chart
 from polars_eval.plot._traces import gain_lines, pr_lines, roc_lines
@@ -22,6 +22,7 @@ def roc(
     *,
     x: Literal["fpr", "specificity"] = "fpr",
     binned: bool = False,
+    level: float | None = None,
     color: Columns = None,
     facet: Columns = None,
     title: str = "ROC curve",
@@ -42,11 +43,21 @@ def roc(
     binned
         Pass True for a curve made with `approx_bins`, to show a range for its area. The chart
         cannot always detect this, since bins can look just like tied scores.
+    level
+        The `level` that the curve was made with, for the caption of its band.
     color, facet
         The columns that get colours and panels; ``[]`` for none. By default the last key that
         varies gets the colours, and the others get panels.
     title
         The chart's title.
+
+    Notes
+    -----
+    A key with more than 10 values gets panels instead of colours, and where that would make more
+    than 40, its curves lie over one another. A curve of one point is a dot.
+
+    The ends and corners are drawn, within half a pixel of the whole line, or about one pixel if
+    that would take over 2,000 points.
     """
     if x not in ("fpr", "specificity"):
         raise InputError(f"x={x!r} is not an axis of a ROC curve", "use 'fpr' or 'specificity'")
@@ -70,6 +81,7 @@ def roc(
         guides=[diagonal(x=(0, 1) if x == "fpr" else (1, 0))],
         corner="bottom-right",
         band=bool(band),
+        remark=band_remark(level) if band else "",
     )
 
 
@@ -77,6 +89,7 @@ def pr(
     curve: Frame,
     *,
     binned: bool = False,
+    level: float | None = None,
     color: Columns = None,
     facet: Columns = None,
     title: str = "Precision-recall curve",
@@ -89,7 +102,7 @@ def pr(
     ----------
     curve
         The result of `pr_curve`. AP follows the same rules as the AUC of `roc`.
-    binned, color, facet, title
+    binned, level, color, facet, title
         As for `roc`.
     """
     numbers = ["threshold", "recall", "precision"]
@@ -111,6 +124,7 @@ def pr(
         hover="isValid(datum.threshold)",
         corner="bottom-left" if min(areas) > 0.65 else "top-right" if max(areas) < 0.4 else None,
         band=bool(band),
+        remark=band_remark(level) if band else "",
     )
 
 

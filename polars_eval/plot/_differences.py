@@ -109,6 +109,13 @@ def differences(
     title
         The chart's title.
 
+    Notes
+    -----
+    Wins are blue and on top, and point left if lower is better. A unit without both values is left
+    out, and counted in the heading. With more units than pixels, neighbours share a bar, which is
+    as long as the longest of them. If a few differences are huge, the axis stops at the 98th
+    percentile of the sizes and the subtitle says so; the names keep the true values.
+
     Examples
     --------
     >>> import polars as pl, polars_eval as pe

@@ -63,6 +63,8 @@ def residuals(
 ) -> Chart:
     """Residuals (actual − predicted) against predictions. Above zero, the prediction is too low.
 
+    This is the opposite sign to that of the metric `bias`.
+
     Parameters
     ----------
     rows, truth, pred, facet, max_points, title

@@ -58,6 +58,12 @@ def report(
         By default models get colours and the other keys get rows. `facet` adds panels.
     title
         The chart's title.
+
+    Notes
+    -----
+    Counts such as `n`, `n_units` and `support` are drawn only if `metrics` names them. Times with a
+    zone are shown on their own clock. Where that goes back and an hour comes twice, the axis keeps
+    the first offset throughout, and its title says so.
     """
     chosen = [besides_metric(color), besides_metric(facet)]
     result = read_result(table, "report", chosen=chosen, ends_keys=ROW_COUNTS)

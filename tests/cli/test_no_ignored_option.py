@@ -27,7 +27,9 @@ VALUES = {
     "--truth": "other",
     "--pred": "spare",
     "--class-probability": "1=p",
+    "--quantile": "0.5=p",
     "--by": "shop",
+    "--per": "shop",
     "--weight": "w",
     "--metrics": "brier",
     "--positive": "0",
@@ -52,6 +54,7 @@ VALUES = {
     "--reference-until": "2024-03-08",
     "--horizon": "5",
     "--level": "0.5",
+    "--max-psi": "0.01",
 }
 
 
@@ -87,7 +90,9 @@ def outcome(folder, monkeypatch, capsys):
     monkeypatch.chdir(folder)
     page = argparse.Namespace(save=Path.touch)
     monkeypatch.setattr("polars_eval.dashboard", lambda *_, **__: page)
-    monkeypatch.setattr("polars_eval._cli.monitor_page.monitor_page", lambda *_: page)
+    monkeypatch.setattr(
+        "polars_eval._dashboard.monitoring.sections.monitoring_page", lambda *_, **__: page
+    )
 
     def outcome(command, words):
         out = Path("out")

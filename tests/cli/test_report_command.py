@@ -1,6 +1,5 @@
 """The options reach the verbs, and bad input gets one line."""
 
-import html
 from pathlib import Path
 
 import pandas as pd
@@ -94,7 +93,7 @@ def test_positive_takes_the_type_of_the_truth(report, yes, no, positive):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ("", "--pred --class-probability is required"),
+        ("", "--pred --class-probability --quantile is required"),
         ("--pred nw", "Did you mean 'new'?"),
         ("--pred new --pred new", "'new'"),
         ("--pred new --truth old", "--truth: can be given only once"),
@@ -107,6 +106,20 @@ def test_positive_takes_the_type_of_the_truth(report, yes, no, positive):
         ("--pred new --metrics mae --require 'n_positive>0'", "'n_positive'"),
         ("--pred new --threshold nan", "expected a number"),
         ("--pred new --threshold 0,5", "expected a number"),
+        ("--pred new --threshold new=x", "expected a number"),
+        ("--pred new --threshold old=0.3", "names 'old', but the models are 'new'"),
+        ("--pred new --threshold 0.3 --threshold 0.4", "one for each model"),
+        ("--pred new --threshold 0.3 --threshold new=0.4", "one for each model"),
+        ("--pred new --threshold new=0.3 --threshold new=0.4", "one for each model"),
+        ("--quantile 90=new", "between 0 and 1"),
+        ("--quantile new", "as in 0.9=q90"),
+        ("--quantile 0.1=new --quantile .10=old", "0.1 twice"),
+        ("--quantile 0.1=new --quantile 0.9=new", "'new' twice"),
+        ("--quantile 0.1=new --quantile 0.9=country", "'DE' on line 2"),
+        ("--quantile 0.1=new --pred old", "not allowed with"),
+        ("--pred new --require 'n_units>0'", "'n_units'"),
+        ("--pred new --time w", "--time serves only the page; add --html"),
+        ("--pred new --cluster w", "--cluster serves only the page; add --html"),
         ("--pred new --positive yes", "--positive 'yes' cannot be a label of 'y'"),
         ("--pred new --positive 7", "7"),
         ("--pred new --average macro", "does not change a preset"),
@@ -179,19 +192,3 @@ def test_the_page_takes_the_task_that_the_metrics_imply(report, options, content
     result = report(f"--truth y --pred p {options} --html page.html", content)
     assert result.code == 0, result.err
     assert task in Path("page.html").read_text(encoding="utf-8")
-
-
-def test_the_page_warns_of_folds_and_repeats_until_they_are_named(report):
-    rows = [f"{n}.5,{n + n % 3},{n % 2},{repeat}\n" for repeat in (0, 1) for n in range(20)]
-    content, options = "y,p,fold,repeat\n" + "".join(rows), "--truth y --pred p --metrics mae"
-    assert report(f"{options} --html page.html", content).err == ""
-    page = html.unescape(Path("page.html").read_text(encoding="utf-8"))
-    for name in ("fold", "repeat"):
-        assert f"a column “{name}”" in page
-        assert f"pass --{name}s {name}." in page
-
-    result = report(f"{options} --html page.html --folds fold --repeats repeat", content)
-    assert "the report pools their rows" in result.err
-    page = Path("page.html").read_text(encoding="utf-8")
-    assert "20 rows, in 2 repeats" in page
-    assert "The data has a column" not in page

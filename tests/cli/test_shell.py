@@ -1,5 +1,6 @@
 """The installed command, in a real process."""
 
+import contextlib
 import errno
 import gzip
 import io
@@ -28,7 +29,8 @@ def blocks(language):
 
 @posix_only
 def test_the_manuals_examples(tmp_path):
-    (tmp_path / "scores.csv").write_text(blocks("csv"))
+    with contextlib.chdir(tmp_path):
+        exec(blocks("python"), {})
     lines = blocks("console").splitlines()
     shell = subprocess.run(
         "\n".join(line.removeprefix("$ ") for line in lines if line.startswith("$ ")),

@@ -5,16 +5,19 @@ import re
 import zlib
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 
 import polars as pl
 
 from polars_eval._cli.reading.delimited import scan_delimited
+from polars_eval._cli.reading.folders import folder_columns
 from polars_eval._cli.reading.ndjson import scan_ndjson
 from polars_eval._cli.reading.request import ReadRequest
+from polars_eval._cli.reading.settings import allowing_unusual_types
 from polars_eval._cli.reading.source import Source
 from polars_eval._cli.reading.status import status_line
-from polars_eval._cli.reading.zones import any_time_zone, in_known_zones
+from polars_eval._cli.reading.zones import in_known_zones
 from polars_eval._inputs.columns import exactly, is_text
 from polars_eval._inputs.errors import InputError, listing
 
@@ -36,7 +39,7 @@ def read_files(
     `scratch`. What had to be assumed goes to `note`.
     """
     frames, heeded = {}, set[str]()
-    with any_time_zone():
+    with allowing_unusual_types():
         with status_line() as status:
             for name in _expand(patterns):
                 status.name = name
@@ -48,14 +51,19 @@ def read_files(
         if request.decimal and "decimal" not in heeded:
             note("--decimal has no effect, since no file holds its numbers as text.")
         with _naming_damaged(frames):
+            if request.may_be_blank:
+                frames = {name: _untyped_blanks(each, request) for name, each in frames.items()}
             stacked = _stack(frames, request)
             if stacked.head(1).collect().is_empty():
                 raise InputError(f"There are no data rows in {listing(frames)}.")
             schema = stacked.collect_schema()
-            for column in request.values:
-                if schema[column] == pl.Null:
-                    raise InputError(f"Column {column!r} has no values in {listing(frames)}.")
-            yield stacked
+            blank = [column for column in request.values if schema[column] == pl.Null]
+            if blank and not request.may_be_blank:
+                raise InputError(f"Column {blank[0]!r} has no values in {listing(frames)}.")
+            for column in blank:
+                note(f"column {column!r} has no values in {listing(frames)}.")
+            numbers = [column for column in blank if column in (request.weight, *request.numbers)]
+            yield stacked.with_columns(exactly(column).cast(pl.Float64) for column in numbers)
 
 
 @contextmanager
@@ -86,7 +94,7 @@ def _expand(patterns: Sequence[str]) -> list[str]:
         if not matches:
             raise InputError(f"No file matches {pattern!r}.")
         if not files:
-            example = str(Path(pattern) / "*.parquet")
+            example = str(Path(pattern) / "**" / "*.parquet")
             raise InputError(f"{pattern!r} is a folder. Name its files, as in {example!r}.")
         for name in files:
             names.setdefault(Path(name).resolve(), name)
@@ -101,8 +109,11 @@ def _about(name: str, note: Callable[[str], None]) -> Callable[[str], None]:
 def _read_file(name: str, source: Source, request: ReadRequest) -> pl.LazyFrame:
     """Scans one file, and puts its name in any error."""
     try:
+        given = {} if name == STDIN else folder_columns(source.path, request, source.note)
         source.unpack(is_stdin=name == STDIN)
-        return _scan(source, request)
+        frame = _scan(source, replace(request, optional=list(given)))
+        own = frame.collect_schema()
+        return frame.with_columns(value.alias(n) for n, value in given.items() if n not in own)
     except RecursionError as error:
         raise InputError(
             f"{name}: a value is nested more than 900 levels deep. Leave that field out."
@@ -154,6 +165,15 @@ def _scan_text(source: Source, request: ReadRequest) -> pl.LazyFrame:
     is_json = start.startswith("{") or _JSON_RECORD.search(start)  # perhaps below a log line
     scan = scan_ndjson if is_json else scan_delimited
     return scan(source, encoding, request)
+
+
+def _untyped_blanks(frame: pl.LazyFrame, request: ReadRequest) -> pl.LazyFrame:
+    """Gives the type Null to columns without a value, since their writer had to guess a type."""
+    return frame.with_columns(
+        pl.lit(None).alias(name)
+        for name in request.values
+        if frame.select(exactly(name)).drop_nulls().head(1).collect().is_empty()
+    )
 
 
 def _stack(frames: dict[str, pl.LazyFrame], request: ReadRequest) -> pl.LazyFrame:
