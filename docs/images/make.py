@@ -3,7 +3,6 @@
 The dashboard's needs Chromium and Playwright.
 """
 
-import base64
 import contextlib
 import re
 import runpy
@@ -16,7 +15,7 @@ from playwright.sync_api import sync_playwright
 import polars_eval as pe
 
 IMAGES = Path(__file__).resolve().parent
-WIDTH, HEIGHT = 1130, 1020
+WIDTH, HEIGHT = 1130, 980
 
 
 def variables_of(page: str) -> dict:
@@ -41,23 +40,13 @@ def draw_charts() -> None:
 
 
 def draw_dashboard() -> None:
-    """The example's page as it opens, in two halves side by side."""
+    """The example's page as it opens."""
     runpy.run_path(str(IMAGES.parents[1] / "examples" / "fraud_review.py"))
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
         tab = browser.new_page(viewport={"width": WIDTH, "height": HEIGHT}, offline=True)
         tab.goto(Path("fraud_review.html").resolve().as_uri())
         tab.locator("figure:not([data-done])").first.wait_for(state="detached")
-        shots = [tab.screenshot()]
-        tab.evaluate("document.body.style.paddingBottom = '100vh'")
-        tab.get_by_role("heading", name="Comparison").evaluate("e => scrollTo(0, e.offsetTop - 24)")
-        shots.append(tab.screenshot())
-        images = "".join(
-            f'<img src="data:image/png;base64,{base64.b64encode(shot).decode()}">' for shot in shots
-        )
-        tab.goto("about:blank")
-        tab.set_viewport_size({"width": 2 * WIDTH + 4, "height": HEIGHT})
-        tab.set_content(f'<body style="margin:0; display:flex; gap:4px; background:#ddd">{images}')
         tab.screenshot(path=IMAGES / "dashboard.png")
 
 
