@@ -214,6 +214,8 @@ def signatures():
     if find_spec("distributed"):
         modules["pe.distributed"] = pe.distributed
     public = {f"{at}.{name}": getattr(m, name) for at, m in modules.items() for name in m.__all__}
+    if datasets := public.pop("pe.datasets", None):
+        public |= {f"pe.datasets.{name}": getattr(datasets, name) for name in datasets.__all__}
     owners = {name: value for name, value in public.items() if inspect.isclass(value)} | {
         "Page": type(pe.dashboard(DF, **NUMBERS)),
         "Table": type(pe.table(DF.select("p"))),
