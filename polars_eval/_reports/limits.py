@@ -126,8 +126,8 @@ class Constraint:
         That can happen to a proportion that stays just short of its limit over a long range. It is
         ruled out if some threshold also passes a much stricter test.
         """
-        strict = 1 - (1 - level) / (len(self.limits) * _MANY_TRIES)
         for limit in (limit for limit in self.limits if not limit.is_monotone):
+            strict = 1 - (1 - level) / (len(self.limits) * _MANY_TRIES)
             passing = counts[GROUP].filter(limit.holds(counts, strict)).unique()
             message = Message(
                 f"{limit.text} passes only barely, and among so many thresholds perhaps by chance",

@@ -43,13 +43,18 @@ def test_a_verb_explains_its_arguments_in_both_spellings(name):
 
 
 def test_what_help_shows():
-    f1 = pydoc.plain(pydoc.render_doc(pl.col("p").eval.f1))
-    for part in ("f1(truth: 'str | Expr'", "2TP / (2TP + FP + FN)", '"macro" (each class alike)'):
+    def shown(method):
+        """Newer versions of Python give each argument a line, and its type no quotes."""
+        text = " ".join(pydoc.plain(pydoc.render_doc(method)).split())
+        return text.replace("( ", "(").replace("'", "")
+
+    f1 = shown(pl.col("p").eval.f1)
+    for part in ("f1(truth: str | Expr,", "2TP / (2TP + FP + FN)", '"macro" (each class alike)'):
         assert part in f1
     assert "hand_till" not in f1
-    report = pydoc.plain(pydoc.render_doc(pl.LazyFrame().eval.report))
+    report = shown(pl.LazyFrame().eval.report)
     assert "partial" not in report
-    assert "report(*, truth: 'str | Expr | None' = None" in report
+    assert "report(*, truth: str | Expr | None = None" in report
     assert "The positive class, which a score speaks for" in report
 
 

@@ -111,7 +111,7 @@ def test_a_search_hands_over_its_weights(routing):
         if routing:
             model.set_fit_request(sample_weight=True)
             scoring["theirs"].set_score_request(sample_weight=True)
-        search = GridSearchCV(model, {"C": [1]}, scoring=scoring, refit=False, cv=2)
+        search = GridSearchCV(model, {"tol": [1e-4]}, scoring=scoring, refit=False, cv=2)
         found = search.fit(X, TWO, sample_weight=WEIGHT).cv_results_
     assert found["mean_test_ours"] == pytest.approx(found["mean_test_theirs"])
 

@@ -289,3 +289,14 @@ def test_a_users_formula_with_steps_is_resampled():
     assert found["method"].to_list() == ["bootstrap", "delta"]
     assert bounds(found)[0] == pytest.approx(bounds(found)[1], abs=0.002)
     assert named["note"].str.contains("has steps").to_list() == [True, None]
+
+
+def test_times_with_no_prediction_change_nothing():
+    df = errors(2400).with_columns(item=pl.col("t") % 8, t=pl.col("t") // 8)
+    df = df.with_columns(pl.when(pl.col("t") >= 100).then("a"))
+    for given in ({}, {"per": "item"}):
+        found, expected = (
+            bounds(pe.compare(each, **AB, metrics="mae", time="t", **given))
+            for each in (df, df.drop_nulls())
+        )
+        assert found == pytest.approx(expected)

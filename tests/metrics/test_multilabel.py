@@ -110,7 +110,7 @@ def test_class_report():
     found = df.eval.class_report(truth="y", pred="p")
     assert found["label"].to_list() == sorted(NAMES)
     expected = sk.precision_recall_fscore_support(
-        TRUTH, CHANCES > 0.5, labels=np.argsort(NAMES), zero_division=np.nan
+        TRUTH, CHANCES > 0.5, labels=np.argsort(NAMES), average=None, zero_division=np.nan
     )
     np.testing.assert_allclose(
         found.select("precision", "recall", "f1", "support"), np.transpose(expected)

@@ -35,7 +35,7 @@ def test_published_values(published_data):
 
 def test_digits():
     X, y = datasets.load_digits(return_X_y=True)
-    model = linear_model.LogisticRegression(C=0.1).fit(X[:200] / 16, y[:200])
+    model = linear_model.LogisticRegression().fit(X[:200] / 16, y[:200])
     y, chances = y[200:], model.predict_proba(X[200:] / 16)
     guess = chances.argmax(axis=1)
     expected = {

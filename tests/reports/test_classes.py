@@ -44,7 +44,7 @@ def test_against_scikit_learn(weight):
     assert classes.columns == ["model", "label", "support", "precision", "recall", "f1", "note"]
     np.testing.assert_allclose(
         classes.select("precision", "recall", "f1", "support").to_numpy().T,
-        sk.precision_recall_fscore_support(**given),
+        sk.precision_recall_fscore_support(**given, average=None),
     )
 
 

@@ -40,8 +40,9 @@ def test_pairs_give_what_scikit_learn_gives(form):
 
 def test_pairs_may_leave_rows_out_and_train_on_a_row_twice():
     pairs = [([0, 0, 1, 2], [5, 4, 3]), (range(4), range(4, 8))]
+    listed = [(list(train), list(test)) for train, test in pairs]
     scores = pe.cross_validate(ROWS, **OPTIONS, metrics="r2", cv=pairs)
-    assert_allclose(scores["test"], ms.cross_val_score(Ridge(), X[:, None], Y, cv=pairs))
+    assert_allclose(scores["test"], ms.cross_val_score(Ridge(), X[:, None], Y, cv=listed))
     with pytest.raises(pe.InputError, match="with_folds cannot take"):
         pe.with_folds(ROWS, pairs)
     with pytest.raises(pe.InputError, match="collect the frame"):

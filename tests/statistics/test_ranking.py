@@ -98,5 +98,7 @@ def test_shortcuts_and_either_sorter_keep_the_readings(shape, monkeypatch):
     found, weighted = values(True), values(True, weight="w")  # weights take no shortcut
     assert (values(False), values(False, weight="w")) == (found, weighted)
     assert found == pytest.approx(weighted, rel=1e-12)
-    expected = [f(y, df["p"]) for f in (sk.roc_auc_score, sk.average_precision_score)]
+    expected = [
+        f(y, df["p"].cast(pl.Float64)) for f in (sk.roc_auc_score, sk.average_precision_score)
+    ]
     assert found[:2] == pytest.approx(expected, rel=1e-12)

@@ -186,7 +186,7 @@ class FromUnits(SampledEvidence):
         def in_cells(rows: pl.DataFrame, **columns: Any) -> pl.DataFrame:
             return self._rows[rows[GROUP]].hstack(rows.select(keys[2:])).with_columns(**columns)
 
-        parts = [in_cells(rows.drop_nulls(keys[2:])).select(keys)]
+        parts = []
         for model, value in zip(models, values, strict=True):
             sample = self._retained.sample(rows, len(self.summary), cards[model].bound[name])
             if sample.has_influence:
@@ -200,6 +200,12 @@ class FromUnits(SampledEvidence):
             ):
                 needed_by = kwarg("time") + " within the units of " + arg("per")
                 raise no_influence(name, needed_by, "give each unit one time, such as its first")
+            else:
+                parts.append(self._of_model(in_cells(sample.rows), model).select(keys))
+        # A unit with no row that counts may still have a value, from `if_undefined`.
+        every = in_cells(rows.drop_nulls(keys[2:])).select(keys)
+        counted = pl.concat(part.select(GROUP, _UNIT) for part in parts)
+        parts.append(every.join(counted, on=[GROUP, _UNIT], how="anti"))
         cells = (
             pl.concat([units.select(values).clear(), *parts], how="diagonal").group_by(keys).sum()
         )
