@@ -2,15 +2,16 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal, overload
+from typing import Literal
 
 import polars as pl
 
 from polars_eval._inputs.arguments import require_columns
 from polars_eval._inputs.columns import is_text
 from polars_eval._inputs.errors import InputError, listing, warn
-from polars_eval._inputs.frames import EagerFrame, Frame, as_lazy
+from polars_eval._inputs.frames import Frame, as_lazy
 from polars_eval._jobs.request import MODEL
+from polars_eval._jobs.row_verbs import Pending, row_verb
 from polars_eval._messages import Message, arg, kwarg
 from polars_eval._preparation.query_columns import constant_within, possible_grades, possible_scores
 
@@ -20,7 +21,7 @@ _DOC, _SCORE, _GRADE = "doc", "score", "grade"
 _MANY_QUERIES = 20
 
 
-@overload
+@row_verb
 def join_judgments(
     frame: pl.LazyFrame,
     judgments: Frame,
@@ -28,24 +29,7 @@ def join_judgments(
     query: str | Sequence[str],
     doc: str,
     judged_doc: str | None = None,
-) -> pl.LazyFrame: ...
-@overload
-def join_judgments(
-    frame: EagerFrame,
-    judgments: Frame,
-    *,
-    query: str | Sequence[str],
-    doc: str,
-    judged_doc: str | None = None,
-) -> pl.DataFrame: ...
-def join_judgments(
-    frame: Frame,
-    judgments: Frame,
-    *,
-    query: str | Sequence[str],
-    doc: str,
-    judged_doc: str | None = None,
-) -> pl.LazyFrame | pl.DataFrame:
+) -> Pending:
     """Join a search's results to its relevance judgments, in the way that retrieval metrics need.
 
     The result has every judged query and no other. A judged document that was not retrieved gets a
@@ -111,7 +95,7 @@ def join_judgments(
     """
     queries = list(query) if isinstance(query, list | tuple) else [query]
     judged_doc = doc if judged_doc is None else judged_doc
-    run = _Input.of("run", as_lazy(frame, [*queries, doc, MODEL]), queries, doc)
+    run = _Input.of("run", frame, queries, doc)
     judged = _Input.of("judgments", as_lazy(judgments, [*queries, judged_doc]), queries, judged_doc)
     names = _result_names(run, judged)
     id_types = {key: _shared_type(run, judged, key) for key in [*judged.keys, _DOC]}
@@ -120,9 +104,7 @@ def join_judgments(
         rows = _join(run.read(id_types, types_only), judged.read(id_types, types_only))
         return pl.DataFrame({name: rows[private] for private, name in names.items()})
 
-    if isinstance(frame, pl.LazyFrame):
-        return pl.defer(joined, schema=joined(types_only=True).schema)
-    return joined()
+    return Pending(joined, joined(types_only=True).schema)
 
 
 @dataclass(frozen=True)

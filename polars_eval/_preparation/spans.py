@@ -1,14 +1,13 @@
 """The `spans` verb: from a tag for each token to a row for each span, such as a named entity."""
 
 from collections.abc import Mapping, Sequence
-from typing import overload
 
 import polars as pl
 
 from polars_eval._inputs.columns import Column, IntoColumn, exactly, is_text
 from polars_eval._inputs.errors import InputError
-from polars_eval._inputs.frames import EagerFrame, Frame, as_lazy
 from polars_eval._jobs.request import Columns, SelectedColumns
+from polars_eval._jobs.row_verbs import row_verb
 from polars_eval._messages import arg
 
 _ROW = "source_row"
@@ -21,11 +20,8 @@ _SPAN = {
 _TAG = r"(?s)^(O|[BIES](-.+)?)$"
 
 
-@overload
-def spans(frame: pl.LazyFrame, *, truth: IntoColumn, pred: Columns) -> pl.LazyFrame: ...
-@overload
-def spans(frame: EagerFrame, *, truth: IntoColumn, pred: Columns) -> pl.DataFrame: ...
-def spans(frame: Frame, *, truth: IntoColumn, pred: Columns) -> pl.LazyFrame | pl.DataFrame:
+@row_verb
+def spans(frame: pl.LazyFrame, *, truth: IntoColumn, pred: Columns) -> pl.LazyFrame:
     """Turn Lists of IOB or IOBES tags into a row for each span in the truth or in any model.
 
     A model finds a span only if its type, start and end are all right. So `report` of `precision`,
@@ -64,7 +60,7 @@ def spans(frame: Frame, *, truth: IntoColumn, pred: Columns) -> pl.LazyFrame | p
     >>> df.eval.spans(truth="tags", pred="tagger").rows()
     [(0, 'PER', 0, 1, False, True), (0, 'PER', 0, 2, True, False)]
     """
-    selection = SelectedColumns(as_lazy(frame, [truth, pred]))
+    selection = SelectedColumns(frame)
     actual, models = selection.column(truth, "truth"), selection.columns(pred, "pred")
     if not models:
         raise InputError(arg("pred") + " selects no column", "name each model's List of tags")
@@ -84,8 +80,6 @@ def spans(frame: Frame, *, truth: IntoColumn, pred: Columns) -> pl.LazyFrame | p
         found = _all_spans(batch, tagged)
         return pl.DataFrame(dict(zip(schema, found.get_columns(), strict=True)))
 
-    if not isinstance(frame, pl.LazyFrame):
-        return of_batch(rows.collect())
     return rows.map_batches(
         of_batch,
         schema=schema,
