@@ -11,7 +11,7 @@ import polars as pl
 
 from polars_eval._periods import sorted_by_period
 
-_SHORT_GAP = 3  # periods; a choice of ours
+_SHORT_GAP, _RECENT = 3, 7  # periods; both are our choices
 
 
 def alerting_since(series: pl.DataFrame) -> object | None:
@@ -61,6 +61,12 @@ class SeriesStatus:
     @property
     def is_alerting(self) -> bool:
         return bool(self.current and self.current["alert"])
+
+    @property
+    def recent_alert(self) -> object | None:
+        """The last period that alerted, if the alert has ended and is among the last few tested."""
+        recent = self.rows.drop_nulls("alert").tail(_RECENT).filter("alert")
+        return None if self.last["alert"] else recent["period"].last()
 
 
 @dataclass(frozen=True)

@@ -69,7 +69,8 @@ def test_only_the_latest_period_decides(log, cli, summarize):
     summarize(pl.concat([log, recovered.with_columns(pl.col("day") + timedelta(weeks=10))]))
     found = cli(f"{MONITOR} --by shop --format json")
     assert any(row["alert"] for row in found.rows)
-    assert (found.code, found.err) == (0, "passed: no alert in the period 2024-04-01\n")
+    assert found.code == 0
+    assert found.err.endswith("which has ended.\npassed: no alert in the period 2024-04-01\n")
 
 
 def test_a_period_without_labels_does_not_hide_an_alert(log, cli, summarize):

@@ -320,3 +320,22 @@ def test_a_last_period_without_a_known_segment_does_not_pass(log, monitor):
 @pytest.mark.parametrize(("gaps", "code"), [([3, 11], 0), ([3, 10, 11], 1)])
 def test_a_longer_period_may_end_in_a_usual_gap(log, monitor, gaps, code):
     assert monitor(log.with_columns(unless(WEEK.is_in(gaps), "p")), "--every 1mo").code == code
+
+
+def test_a_pass_tells_of_an_alert_that_began_and_ended_within_one_batch_of_labels(log, monitor):
+    later = log.filter(WEEK == 0).with_columns(week=pl.lit(12, pl.Int64), day=date(2024, 3, 25))
+    flipped = pl.concat([log, later]).with_columns(unless(WEEK == 8, "y", 1 - pl.col("y")))
+    found = monitor(flipped)
+    assert found.code == 0
+    assert "accuracy for model='p' had an alert in the period 2024-0" in found.err
+    assert "had an alert" not in monitor(log).err
+
+
+def test_an_alert_that_lasts_into_unlabelled_periods_shows_no_null(log, monitor):
+    found = monitor(
+        log.with_columns(unless(WEEK == 10, "y", 1 - pl.col("y"))).with_columns(
+            unless(WEEK == 11, "y")
+        )
+    )
+    assert found.code == 1
+    assert "are together worse than 0." in found.err

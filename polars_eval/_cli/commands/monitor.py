@@ -19,6 +19,8 @@ from polars_eval._monitoring.outages import Outage
 from polars_eval._monitoring.silences import Silence
 from polars_eval._stored.summarize import read_summary
 
+_POOLED = "the last periods that have a value are together worse than"
+
 
 def _add_options(parser: ArgumentParser) -> None:
     add = parser.add_argument
@@ -124,6 +126,12 @@ def _cautions(facts: Facts) -> list[str]:
             f"{_subject(series.last, history)} had an alert when it was last judged, in the period "
             f"{shown(series.last['period'])}."
         )
+    # Labels that come in batches can start and end an alert between two runs.
+    for series in (series for series in history.series if series.recent_alert is not None):
+        found.append(
+            f"{_subject(series.last, history)} had an alert in the period "
+            f"{shown(series.recent_alert)}, which has ended."
+        )
     if unjudged:
         found.append(
             f"{len(unjudged)} of {len(history.series)} series could not be judged in the period "
@@ -181,8 +189,8 @@ def _metric_failures(history: AlertHistory) -> list[Failure]:
     """Returns a failure for each series that alerts in the latest period."""
 
     def reason(row: dict[str, Any], since: object) -> str:
-        value = "null" if row["value"] is None else f"{row['value']:.4g}"
-        against = f"{value} against {row['reference_value']:.4g} in the reference"
+        value = f"{row['value']:.4g} against" if row["value"] is not None else _POOLED
+        against = f"{value} {row['reference_value']:.4g} in the reference"
         return with_note(f"{against}, with an alert since {shown(since)}", row)
 
     return [
