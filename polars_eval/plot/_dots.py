@@ -47,11 +47,13 @@ def dot_chart(
     remark: str = "",
     zero_line: bool = False,
     x_title: str | None = None,
+    extent: tuple[float, float] | None = None,
 ) -> Chart:
     """Draw the dots in rows, with their whiskers and text, in a panel for each metric.
 
     `keys` has a row for each dot, and its last column is "metric". By default models get colours.
-    The varying keys that get neither colours nor panels label the rows.
+    The varying keys that get neither colours nor panels label the rows. `extent` gives all panels
+    one axis range.
     """
     several_models = "model" in varying(keys) and "model" not in names(facet)
     colored = ["model"] * several_models if color is None else names(color)
@@ -113,9 +115,8 @@ def dot_chart(
         )
         layers.insert(0, zero.encode(x=alt.datum(0)))
 
-    points = _points(
-        dots, layout, rows, side_by_side > 1, _extents(dots, keys["metric"], zero_line)
-    )
+    extents = [extent] * len(dots) if extent else _extents(dots, keys["metric"], zero_line)
+    points = _points(dots, layout, rows, side_by_side > 1, extents)
     height = len(rows) * (14 * side_by_side + 12)
     width = panel_width + 30 + 6 * max(len(point["text"]) for point in points)
     chart = style.in_panels(

@@ -78,3 +78,12 @@ def test_the_page_warns_of_folds_and_repeats_until_they_are_named(report, pages)
         assert advice in warnings(unnamed)
         assert advice not in warnings(named)
     assert "20 rows, in 2 repeats" in named.subtitle
+
+
+def test_a_note_says_where_the_page_and_the_table_chose_differently(report, pages):
+    content = "y,a,b\n" + "1,0.4,0.9\n0,0.1,0.2\n" * 4
+    options = "--truth y --pred a --pred b --html page.html --metrics"
+    said = report(f"{options} recall --threshold b=0.6", content).err
+    assert f"('a' at {tiles(pages[0])['Flag scores above'][0]}), and the table 0.5" in said
+    assert "ranks the models by roc_auc, not by recall" in said
+    assert report(f"{options} f1 --threshold 0.3", content).err == ""

@@ -34,7 +34,11 @@ def test_a_benchmark_in_long_form_needs_no_truth_and_takes_the_questions_that_al
     expected = [f"{each[1:].any(axis=1).mean():.3f}" for each in passed[::-1]]
     assert pages.table(page, "Comparison")["Pass rate@4"] == expected
     assert pages.verdict(page).startswith("Use “b”")
-    assert page.subtitle == "316 rows"
+    assert page.subtitle == "39 questions · 316 rows"
+    assert (
+        pages.warnings(page)
+        == "4 rows (1.3%) are left out because another model lacks that question."
+    )
 
 
 def test_a_forecast_reads_its_scale_and_counts_an_undefined_series_as_asked():

@@ -86,7 +86,7 @@ def test_classes_that_are_never_predicted_or_seldom_found_are_named():
     y = np.repeat([1.0, 2.0, 3.0], [80, 20, 3])
     rows = pl.DataFrame({"y": y, "p": np.repeat([1.0, 2.0, 1.0], [80, 4, 19])})
     page = pe.dashboard(rows, truth="y", pred="p", task="multiclass")
-    assert page.subtitle.startswith("Multiclass classification, as asked")
+    assert "(multiclass classification)" in page.subtitle
     assert pages.warnings(page) == "“p” never predicts “3”. “p” finds only 20.0% of the “2” cases."
 
 
@@ -109,7 +109,7 @@ def test_expressions_are_not_called_by_their_first_column():
         weight=(1 / pl.col("w")).alias("inverse"),
         cost={"fp": pl.col("w") * 0.2 + 1, "fn": pl.col("amount")},
     )
-    assert "truth: a formula of amount" in page.subtitle
+    assert "Predictions of a formula of amount" in page.subtitle
     assert page.subtitle.endswith("weighted by inverse")
     prices = "a formula of w for each false alarm, plus the amount of each missed positive case"
     assert prices in pages.blocks(page, "Summary", "verdict")[0].caption

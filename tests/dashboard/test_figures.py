@@ -58,12 +58,12 @@ def test_every_figure_of_a_binary_page_is_at_one_operating_point(monkeypatch):
     starts = [row["figures"][-1] for row in pages.chart_rows(page, "Threshold") if "start" in row]
     assert starts == pages.table(page, "Comparison")["Total cost"][:2]
     for heading in ("Comparison", "Segments", "Every segment", "All metrics", "Ranking"):
-        rules = f"“new” flags scores above {cut} and “old” flags scores above 0.3."
+        rules = f"Thresholds: “new” {cut}, “old” 0.3."
         assert rules in pages.prose(page, heading)
 
     held_out = cost_of(cheapest(NEW, EVEN) < NEW, ODD) + cost_of(cheapest(NEW, ODD) < NEW, EVEN)
-    assert f"the total cost of “new” is {held_out:,}." in pages.prose(page, "Threshold")
-    assert "These rows chose the threshold" in pages.prose(page, "Threshold")
+    assert pages.table(page, "The best thresholds")["In a fair trial"][0] == f"{held_out:,}"
+    assert "picked for the lowest cost on this data" in pages.prose(page, "Threshold")
     assert pages.figures(page, "With no model")["Accuracy"] == f"{np.average(~Y, None, WEIGHT):.1%}"
     assert not any("(AUC" in block.json for block in pages.blocks(page, "Ranking", "chart"))
     assert pages.headings(page, folded=False) == [

@@ -63,7 +63,7 @@ def test_a_rivals_win_in_one_of_many_segments_is_adjusted_for_their_number():
     assert 2 * stats.norm.sf(2.4) < 0.05 < 2 * stats.norm.sf(2.4) * 11
     rows = errors(places, [8, 2.4, *[-1.3] * 10]).with_columns(q=pl.col("y") + 1)
     said = pages.warnings(top(rows, truth="y", pred=["p", "q"], by="place"))
-    assert "There, “q” is better." in said
+    assert "“q” clearly beats “p” where place = dire" in said
 
 
 def test_folds_widen_the_intervals_and_repeats_are_not_more_rows():

@@ -21,14 +21,19 @@ def test_a_weak_combination_is_found_though_neither_of_its_columns_is_weak():
     assert "(and 2 more)" in pages.warnings(page)
 
 
-def test_a_segment_where_the_leader_fails_is_named_once():
+def test_a_segment_where_the_leader_fails_is_named_with_the_rivals_own_value():
     is_north = np.arange(600) < 120
     new = np.where(is_north, 1 - NEW, NEW) > 0.5
     rows = ROWS.with_columns(region=np.where(is_north, "north", "south"), old=OLD > 0.3, new=new)
     own, rest = (metrics.recall_score(Y[at], new[at]) for at in (is_north, ~is_north))
+
+    def f1(flags):
+        return metrics.f1_score(Y[is_north], flags.filter(is_north))
+
     assert pages.warnings(top(rows, truth="y", pred=["old", "new"], by="region")) == (
         f"“new” is weak where region = north: {own:.1%} of positive cases found, against "
-        f"{rest:.1%} elsewhere. There, “old” is better."
+        f"{rest:.1%} elsewhere. “old” clearly beats “new” where region = north: F1 is "
+        f"{f1(rows['old']):.3f}, against {f1(rows['new']):.3f}."
     )
 
 

@@ -77,7 +77,7 @@ def test_a_lead_that_chance_explains_is_no_recommendation():
     assert board["ROC AUC"] == [f"{auc:.3f}" for auc in aucs]
     assert board["Could be the best"] == ["yes", "yes", "no"]
     assert pages.verdict(page).endswith(f"chance may explain its lead over “{board['Model'][1]}”.")
-    assert "owes a little to luck" in pages.prose(page, "Comparison")
+    assert "owes a little to luck" in " ".join(pages.blocks(page, "How this", "points")[0].items)
 
 
 def test_a_saving_that_held_out_folds_do_not_bear_out_is_no_recommendation():
@@ -155,6 +155,9 @@ def test_the_verdict_says_that_the_leader_has_lately_been_worse_and_weeks_are_in
         "“p” has the lowest average error overall, but lately (W11 to W12) “q” is clearly better."
     )
     late = (rows["y"] - rows["p"]).abs()[:200].mean()
-    assert pages.tiles(page)["Average error lately"] == (f"{late:.3f}", "against 2.000 for “q”")
+    assert pages.tiles(page)["Average error of “p” lately"] == (
+        f"{late:.3f}",
+        "against 2.000 for “q”",
+    )
     assert pages.table(page, "Every period")["wk"][::2] == [f"W{n}" for n in range(1, 13)]
     assert "Over time" in pages.headings(page, folded=False)

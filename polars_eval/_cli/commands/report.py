@@ -11,7 +11,10 @@ from polars_eval._cli.gate import Requirement, failures
 from polars_eval._cli.metrics import Asked, MetricColumns
 from polars_eval._cli.options import add_output, add_predictions
 from polars_eval._cli.predictions import Predictions, read_predictions
+from polars_eval._dashboard.result import Dashboard
+from polars_eval._formatting import threshold_text
 from polars_eval._inputs.errors import InputError
+from polars_eval._inputs.rows import DEFAULT_THRESHOLD
 from polars_eval._inputs.task import Task, infer_task
 from polars_eval._jobs.metric_set import is_preset
 from polars_eval._jobs.request import reading_unnamed
@@ -61,7 +64,10 @@ def _run(options: Namespace, context: Context) -> CommandResult:
                 content["task"] = _implied_task(read)
             frame = with_numeric_time(read.frame, options.time)
             with reading_unnamed():
-                pe.dashboard(frame, **content, **design, **read.shared).save(options.html)
+                page = pe.dashboard(frame, **content, **design, **read.shared)
+            page.save(options.html)
+            if isinstance(page, Dashboard):
+                _note_differences(page, chosen, read.metrics[0].name, context)
     if options.folds or options.repeats:
         context.note("only the page allows for folds and repeats; the report pools their rows.")
     if required and report["n_missing"].sum() and not chosen.is_retrieval:
@@ -69,6 +75,22 @@ def _run(options: Namespace, context: Context) -> CommandResult:
             'rows with a missing value were left out; forbid that with --require "n_missing==0".'
         )
     return CommandResult(report, failures(report, required), ", ".join(map(str, required)))
+
+
+def _note_differences(page: Dashboard, chosen: MetricColumns, first: str, context: Context) -> None:
+    """Says where the page made a choice that the table did not."""
+    picked = [
+        f"{name!r} at {threshold_text(value)}"
+        for name, value in page._picked.items()
+        if value != DEFAULT_THRESHOLD
+    ]
+    if picked and any(family.task == "decision" for family in chosen.families):
+        context.note(
+            f"the page takes the threshold with the best F1 ({', '.join(picked)}), and the table "
+            f"{DEFAULT_THRESHOLD}; to make them agree, pass --threshold for every model."
+        )
+    if not is_preset(first) and page._ranked_by not in (None, first):
+        context.note(f"the page ranks the models by {page._ranked_by}, not by {first}.")
 
 
 def _needs_own_page(read: Predictions, chosen: MetricColumns) -> bool:

@@ -41,9 +41,13 @@ class Finding:
 
 @dataclass(frozen=True)
 class Loss(Finding):
-    """A place where the leader's `value` is clearly worse than the `other` value of a rival."""
+    """A place where the leader's `value` is clearly worse than the `other` value of a rival.
+
+    It `is_brief` if its rows show it clearly, but cover too few times to show that it will last.
+    """
 
     rival: Model
+    is_brief: bool = False
 
 
 @dataclass(frozen=True)

@@ -98,6 +98,23 @@ _USUAL: dict[Task, list[Criterion]] = {
 }
 
 
+def coverage_for(criteria: Sequence[Criterion], levels: Sequence[float] | None) -> Criterion | None:
+    """The coverage of a quantile forecast's range: as it was asked for, or else of the widest."""
+    own = [c.metric.options for c in criteria if c.metric.name == "coverage"]
+    named_levels = (c.metric.options.get("quantiles") for c in criteria)
+    levels = next(filter(None, named_levels), levels)
+    if not levels or len(levels) < 2:
+        return None
+    return Criterion("coverage", built_in("coverage", **{"quantiles": levels, **(own or [{}])[0]}))
+
+
+def nominal_of(coverage: Criterion, levels: Sequence[float] | None) -> float:
+    """The share of the actual values that a range is meant to hold."""
+    options = coverage.metric.options
+    held = options.get("quantiles") or levels or [0]
+    return float(options.get("nominal") or max(held) - min(held))
+
+
 def asked_for(metrics: Metrics, request: Request) -> list[Criterion]:
     """The caller's metrics. Any further column that they read is added to the request's."""
     criteria = []

@@ -18,6 +18,8 @@ from polars_eval._dashboard.facts.criteria import (
     RECALL,
     SPECIFICITY,
     Criterion,
+    coverage_for,
+    nominal_of,
 )
 from polars_eval._dashboard.facts.estimates import Figure, differences, estimate
 from polars_eval._dashboard.facts.groupings import Grouping, groupings_of
@@ -25,8 +27,11 @@ from polars_eval._dashboard.facts.model import Model, named
 from polars_eval._dashboard.facts.operating_points import OperatingPoint
 from polars_eval._dashboard.facts.ranking import Lead, Ranking, Scores, can_compare, cheapest_rule
 from polars_eval._dashboard.facts.study import Study
+from polars_eval._inputs.rows import Rows
 from polars_eval._reports.classes import class_report
 from polars_eval._reports.report import report
+
+ROUNDING = 1e-9
 
 
 class Facts:
@@ -99,6 +104,9 @@ class Facts:
         pred = {"own": named(model.inputs.pred)}  # the model itself may be called "baseline"
         found = study.run(model, report, frame=rows, pred=pred, metrics=metrics, baseline=True)
         values = {name: found[name][1] for name in metrics}
+        for name, (own, guess) in ((name, found[name]) for name in metrics):
+            if own and guess and abs(guess) < ROUNDING * abs(own):  # as the mean's bias is
+                values[name] = 0.0
         for rule in (each for each in self.ranking.order if each.kind == "rule"):
             values[COST.name] = self.scores[rule.name][COST].value
         if F1 in study.criteria and study.task == "binary":
@@ -106,9 +114,10 @@ class Facts:
             values[F1.name] = 2 * self.positive_share / (1 + self.positive_share)
         return values
 
-    def beats_guessing(self, criterion: Criterion) -> bool | None:
-        """Whether the leader's whole interval is better than the baseline. None if unknown."""
-        figure, guess = self[criterion], self.baseline.get(criterion.name)
+    def beats_guessing(self, criterion: Criterion, model: Model | None = None) -> bool | None:
+        """Whether the leader's whole interval, or a model's, beats the baseline, if known."""
+        figure = self.scores[(model or self.leader).name][criterion]
+        guess = self.baseline.get(criterion.name)
         if figure.value is None or guess is None or not criterion.has_direction:
             return None
         is_sure = figure.lower is None or figure.excludes(guess)
@@ -171,6 +180,32 @@ class Facts:
         design = replace(self.study.design, cluster=None, time=None)
         found = estimate(replace(self.study, design=design), self.leader, [ECE])
         return Figure.of(found.row(0, named=True))
+
+    @cached_property
+    def excess_probability(self) -> float:
+        """How far the leader's mean probability is above the share of cases that bear it out.
+
+        Among many classes, it is the probability of the class that it picks.
+        """
+        study, model, rows = self.study, self.leader, Rows(self.leader.inputs)
+        if study.task == "binary":
+            excess = rows.probability() - model.is_positive.cast(pl.Float64)
+        else:
+            read = rows.class_probabilities
+            excess = read.of(read.predicted) - (read.predicted == read.actual).cast(pl.Float64)
+        own: dict[str, Any] = dict.fromkeys(("truth", "positive", "threshold", "classes"))
+        pred = pl.when(model.is_used).then(excess).alias("excess")
+        return float(study.run(model, report, pred=pred, metrics="mean", **own)["mean"][0])
+
+    @cached_property
+    def coverage(self) -> tuple[Figure, float] | None:
+        """The share of actual values in the leader's forecast range, and the share it should be."""
+        study, inputs = self.study, self.leader.inputs
+        criterion = coverage_for(study.criteria, inputs.quantiles)
+        if criterion is None or not (inputs.truth and inputs.pred.is_nested):
+            return None
+        found = estimate(study, self.leader, [criterion])
+        return Figure.of(found.row(0, named=True)), nominal_of(criterion, inputs.quantiles)
 
     @cached_property
     def classes(self) -> pl.DataFrame:

@@ -39,6 +39,8 @@ class Grouping:
         Each group as it reads in a sentence, such as "where country = BR".
     pooled
         What a period is, if there were too many to show and neighbours were pooled.
+    runs
+        The labels of the periods in each, if they were pooled by their number.
     """
 
     subject: str
@@ -46,6 +48,7 @@ class Grouping:
     labels: list[str]
     places: list[str]
     pooled: str = ""
+    runs: Sequence[Sequence[str]] = ()
 
     @classmethod
     def by_values(cls, study: Study, names: Sequence[str]) -> Self:
@@ -71,13 +74,15 @@ class Grouping:
         else:
             firsts = pl.DataFrame({"order": order, "value": values}).drop_nulls().unique("order")
             labels = [*map(text, firsts.sort("order")["value"])]
-        of_row = order.rank("dense") - 1
+        of_row, runs = order.rank("dense") - 1, []
         if (run := math.ceil(len(labels) / most)) > 1:
-            runs = (labels[start : start + run] for start in range(0, len(labels), run))
-            labels, of_row = [f"{each[0]} to {each[-1]}" for each in runs], of_row // run
+            runs = [labels[start : start + run] for start in range(0, len(labels), run)]
+            labels, of_row = [_from_to(each[0], each[-1]) for each in runs], of_row // run
             pooled = f"run of {run:,}"
         word = "in" if times is not None or not values.dtype.is_numeric() else f"in {text(name)}"
-        return cls(text(name), of_row, labels, [f"{word} {label}" for label in labels], pooled)
+        return cls(
+            text(name), of_row, labels, [f"{word} {label}" for label in labels], pooled, runs
+        )
 
     def added_to(self, study: Study) -> Study:
         """The study, with each row's group in the column GROUP."""
@@ -85,7 +90,13 @@ class Grouping:
 
     def span(self, first: int, last: int) -> str:
         """A stretch of periods as it reads in a sentence, such as "in W9 to W12"."""
-        return self.places[first] + (f" to {self.labels[last]}" if last > first else "")
+        runs = self.runs or [[label] for label in self.labels]
+        opening = self.places[first].removesuffix(self.labels[first])
+        return opening + _from_to(runs[first][0], runs[last][-1])
+
+
+def _from_to(first: str, last: str) -> str:
+    return first if first == last else f"{first} to {last}"
 
 
 def groupings_of(study: Study) -> tuple[Grouping | None, list[Grouping]]:

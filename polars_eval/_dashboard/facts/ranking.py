@@ -43,12 +43,14 @@ class Scores:
 class Lead:
     """How much better the leader is than one rival, and whether that is beyond chance.
 
-    `is_fragile` says that a few rows decide the comparison.
+    `is_fragile` says that a few rows decide the comparison. `values` are the two that were
+    compared, the leader's first. With units, they leave out those where either is undefined.
     """
 
     gain: Figure
     is_clear: bool = False
     is_fragile: bool = False
+    values: tuple[float, float] | None = None
 
     @classmethod
     def of(cls, row: Mapping[str, Any], criterion: Criterion) -> Self:
@@ -61,7 +63,9 @@ class Lead:
         gain = Figure(criterion.gain(row["reference_value"], row["value"]), lower, upper)
         p_value = row["p_adjusted"]
         is_clear = row["verdict"] == "worse" and p_value is not None and p_value < SIGNIFICANT
-        return cls(gain, is_clear, bool(row["is_dominated"]))
+        return cls(
+            gain, is_clear, bool(row["is_dominated"]), (row["reference_value"], row["value"])
+        )
 
 
 @dataclass(frozen=True)

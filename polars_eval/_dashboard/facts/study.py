@@ -129,6 +129,15 @@ class Study:
         return is_retrieval(self.asked)
 
     @property
+    def pooled_unit(self) -> str | None:
+        """What the metrics take all rows for, such as one "query", for want of `per=`."""
+        units = [c.declared.family.unit for c in self.asked] + ["query"] * self.is_retrieval
+        return None if self.design.units else next(filter(None, units), None)
+
+    def without_time(self) -> Self:
+        return replace(self, design=replace(self.design, time=None))
+
+    @property
     def cost_argument(self) -> Cost | None:
         if self.cost is None:
             return None

@@ -19,8 +19,11 @@ from polars_eval._dashboard.facts.groupings import Grouping
 from polars_eval._dashboard.facts.model import Model
 from polars_eval._dashboard.facts.study import Study
 from polars_eval._formulas.multiple_testing import holm
+from polars_eval._reports.report import report
 
 FEWEST_TIMES = 4  # in a stretch, since with `time=` its interval rests on runs of times
+FEW_TIMES = 12  # under which a stretch is also tested by its rows; our choice
+SWINGS = 0.5  # how far outside the early values, as a part of their range; our choice
 MOST_SEGMENTS = 24
 _SEGMENT = "_page_segment"
 
@@ -37,10 +40,22 @@ def recent_loss(study: Study, periods: Grouping, models: Sequence[Model]) -> Los
         for start in starts
     ]
     recent = replace(study, rows=pl.concat(stretches))
-    if not all(recent.rows.select(model.is_used.any()).item() for model in models):
+    if not _has_all(recent, models):
         return None
     places = {start: periods.span(start, count - 1) for start in starts}
-    return next(iter(rival_wins(recent, models, places)), None)
+    if losses := rival_wins(recent, models, places):
+        return losses[0]
+    if time := study.design.time:
+        # A few times can confirm nothing, however badly the leader did in them.
+        is_brief = time.values.n_unique().over(GROUP) < FEW_TIMES
+        brief = replace(recent.without_time(), rows=recent.rows.filter(is_brief))
+        if _has_all(brief, models) and (losses := rival_wins(brief, models, places)):
+            return replace(losses[0], is_brief=True)
+    return None
+
+
+def _has_all(study: Study, models: Sequence[Model]) -> bool:
+    return all(study.rows.select(model.is_used.any()).item() for model in models)
 
 
 def declines(
@@ -51,6 +66,30 @@ def declines(
     watched: Sequence[Criterion],
 ) -> list[Finding]:
     """Where the last sixth of the periods is worse than the first, overall or in a segment."""
+    found = _declines(study, periods, segments, model, watched)
+    if found or not study.design.time:
+        return found
+    # The change itself widens an interval over times. So the rows are tested too, and since whole
+    # periods swing together, the end must also lie well outside the swings of the first half.
+    study = periods.added_to(study.without_time())
+    early = study.rows_of(model).filter(pl.col(GROUP) < len(periods.labels) // 2)
+
+    def is_unusual(finding: Finding) -> bool:
+        metrics = {"value": finding.criterion.metric}
+        values = study.run(model, report, frame=early, by=GROUP, metrics=metrics)["value"]
+        gaps = [finding.criterion.gain(value, finding.value) for value in values.drop_nulls()]
+        return bool(gaps) and min(gaps) > SWINGS * (max(gaps) - min(gaps))
+
+    return [*filter(is_unusual, _declines(study, periods, None, model, watched))]
+
+
+def _declines(
+    study: Study,
+    periods: Grouping,
+    segments: Grouping | None,
+    model: Model,
+    watched: Sequence[Criterion],
+) -> list[Finding]:
     count, length = len(periods.labels), _stretch(study, periods)
     study, period = periods.added_to(study), pl.col(GROUP)
     is_late = pl.when(period >= count - length).then(True).when(period < length).then(False)

@@ -80,6 +80,7 @@ def _segments(
     ]
     name, judged = words.model(facts.leader), len(order) - len(small)
     is_sound = not any(each.weak for each in facts.segments) and bool(judged) and len(order) > 1
+    noun = grouping.subject if len(facts.segments) == 1 else f"segment by {grouping.subject}"
     return section(
         f"Segments by {grouping.subject}",
         dots(words, rows, f"Each {grouping.subject}"),
@@ -87,7 +88,7 @@ def _segments(
             f"These are {count} of {len(order):,} segments." * (len(order) > count),
             "Lines are likely ranges.",
             _remark_on_costs(facts, "segment"),
-            f"No segment is clearly weak for {name}." * (is_sound and bool(facts.watched)),
+            f"No {noun} is clearly weak for {name}." * (is_sound and bool(facts.watched)),
             f"Too small to judge: {counted(len(small), 'segment')}." * bool(len(small)),
             words.operating_points(figures.drawn_models),
         ),
@@ -104,13 +105,13 @@ def period_sections(facts: Facts, words: Vocabulary) -> Iterator[Section]:
         lately = (
             f"Lately, {loss.place}, the {words.subject(loss.criterion)} of "
             f"{words.model(facts.leader)} is {own}, against {other} for {words.model(loss.rival)}."
-        )
+        ) + " That is too short a time to tell whether it will last." * loss.is_brief
     yield section(
         "Over time",
         _lines(words, breakdown, figures),
         sentences(
             lately,
-            "Single points vary by chance.",
+            "Small ups and downs may be chance." * (not lately),
             _remark_on_costs(facts, "period"),
             words.operating_points(figures.drawn_models),
         ),

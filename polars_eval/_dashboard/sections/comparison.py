@@ -22,11 +22,6 @@ def comparison_sections(facts: Facts, words: Vocabulary) -> Iterator[Section]:
     first, *rivals = shown = order[: MOST_OPEN_MODELS + 1]
     gaps = [({"model": m.name}, lead, facts.ranking.leads[m.name].gain) for m in rivals]
     title = f"{'Extra cost against' if lead is COST else 'How far behind'} {words.model(first)}"
-    luck = ""
-    if (fair := facts.ranking.after_selection) is not None and first is facts.leader:
-        value = words.value(lead, fair)
-        is_news = value != words.value(lead, facts[lead].value)
-        luck = f"The best of several owes a little to luck, so expect nearer {value}." * is_news
     own, other = (facts.scores[model.name][lead] for model in order[:2])
     overlap = any(end is not None and not own.excludes(end) for end in (other.lower, other.upper))
     overlap &= facts.study.paired and facts.ranking.leads[order[1].name].is_clear
@@ -39,7 +34,6 @@ def comparison_sections(facts: Facts, words: Vocabulary) -> Iterator[Section]:
             "Where it reaches 0, chance may explain the gap.",
             "The models are judged on the same cases, so a gap can be clear though their own "
             "ranges overlap." * overlap,
-            luck,
             words.operating_points([model for model in shown if model.kind != "rule"]),
         ),
     )
@@ -77,14 +71,15 @@ def _by_unit(facts: Facts, words: Vocabulary, units: pl.DataFrame) -> Section:
     keys = [pl.col(f"unit {n}").alias(name) for n, name in enumerate(names[3:])]
     rows = words.colored(units).select(*keys, "model", "n", value.alias(names[2]))
     better = lead.declared.better
+    # The chart subtracts the reference, and a lead is to be above 0 here as everywhere.
+    drawn, reference = (leader, other) if better == "higher" else (other, leader)
     chart = plot.differences(
         rows.with_columns(pl.col("model").cast(pl.String)),
-        reference=words.short_names[other.name],
+        reference=words.short_names[reference.name],
         better=better if better == "higher" or better == "lower" else None,
-        title=f"Where {words.model(leader)} wins and loses against {words.model(other)}",
+        title=f"Where {words.model(drawn)} wins and loses against {words.model(reference)}",
     )
     remark = f"Each bar is one {words.unit}, and a single one may differ by chance."
-    remark += " Lower is better, so a lead is below 0 here." * (better == "lower")
     remark += " The bars cover all periods together, and hide any change over time." * bool(
         facts.periods
     )

@@ -42,6 +42,7 @@ def all_metrics(facts: Facts, words: Vocabulary) -> Section:
         cells = [(c, None if (v := guesses.get(c.name)) is None else Figure(v)) for c in criteria]
         columns.append(words.column("With no model", cells))
 
+    bases = [words.basis_of_lead(c, leads[c.name], models[1]) for c in criteria if c.name in leads]
     subjects = defaultdict(list)
     for model in models:
         for criterion in criteria:
@@ -53,6 +54,7 @@ def all_metrics(facts: Facts, words: Vocabulary) -> Section:
         sentences(
             LIKELY,
             f"Only the {words.subject(facts.study.lead)} ranks the models." * (len(models) > 1),
+            *(f"{capitalised(basis)}." for basis in bases if basis),
             "“With no model” is the best constant guess for each metric." * bool(guesses),
             words.operating_points(models),
         ),
@@ -106,7 +108,7 @@ def class_sections(facts: Facts, words: Vocabulary) -> Iterator[Section]:
     ]
     yield section(
         "Classes",
-        dots(words, rows, "Each class"),
+        dots(words, rows, "Each class", extent=(0, 100)),
         sentences(
             f"These are the {len(shown)} of {count:,} classes found least often."
             * (count > len(shown)),

@@ -1,5 +1,6 @@
 """Which sections a page has, and what it says about itself."""
 
+import re
 from collections.abc import Iterator
 
 from polars_eval._dashboard.facts.breakdown import FEW_OF_A_KIND, FEW_ROWS
@@ -7,6 +8,7 @@ from polars_eval._dashboard.facts.estimates import affordable
 from polars_eval._dashboard.facts.gather import Facts
 from polars_eval._dashboard.facts.naming import described
 from polars_eval._dashboard.facts.study import MAX_MODELS, Study
+from polars_eval._dashboard.result import Dashboard
 from polars_eval._dashboard.sections import details
 from polars_eval._dashboard.sections.breakdowns import period_sections, segment_sections
 from polars_eval._dashboard.sections.comparison import comparison_sections
@@ -18,9 +20,9 @@ from polars_eval._dashboard.wording import counted, joined, quoted, text
 from polars_eval._page import Notices, Page, Points
 
 TASK_NAMES = {
-    "binary": "Binary classification",
-    "multiclass": "Multiclass classification",
-    "regression": "Regression",
+    "binary": "binary classification",
+    "multiclass": "multiclass classification",
+    "regression": "regression",
 }
 
 
@@ -49,20 +51,21 @@ def page_of(study: Study, title: str) -> Page:
         at = sum(not each.folded for each in body)
         body.insert(at, section(f"More warnings ({len(warnings)})", Notices(warnings), folded=True))
     method = section("How this page was made", Points([*_methods(facts, words)]), folded=True)
-    return Page([opening, *body, method], title, subtitle)
+    picked = {m.name: m.threshold for m in facts.models if m.is_tuned and m.threshold is not None}
+    ranked_by = study.lead.metric.name if len(facts.models) > 1 else None
+    return Dashboard([opening, *body, method], title, subtitle, picked, ranked_by)
 
 
 def _subtitle(study: Study) -> str:
     truth, positive, design = study.inputs.truth, study.inputs.positive, study.design
-    if positive is None and study.task == "binary" and truth and not truth.is_text:
-        positive = True if truth.is_boolean else 1
     parts = []
-    if study.task:
-        source = "as asked" if study.given["task"] else "worked out from the data"
-        parts.append(f"{TASK_NAMES[study.task]}, {source}")
     if truth:
-        label = "" if positive is None else f" (positive: {text(positive)})"
-        parts.append(f"truth: {described(truth, study.given['truth'])}{label}")
+        task = f" ({TASK_NAMES[study.task]})" if study.task else ""
+        sought = "" if positive is None else f", looking for {quoted(positive)}"
+        parts.append(f"Predictions of {described(truth, study.given['truth'])}{sought}{task}")
+    if design.units and study.rows.height:
+        names = [text(column.name) for column in design.units.columns]
+        parts.append(_counted_units(study.rows.n_unique(design.units.keys), joined(names)))
     rows = counted(study.n_given, "row")
     if design.weight:
         verb, argument = ("counted", "counts") if design.has_counts else ("weighted", "weight")
@@ -71,10 +74,21 @@ def _subtitle(study: Study) -> str:
     return " · ".join(parts)
 
 
+def _counted_units(count: int, column: str) -> str:
+    """As in "300 queries", if the column's name is a word whose plural is easy to form."""
+    noun = column.removesuffix("_id")
+    if re.fullmatch("[a-z]{2,}[^hsxz\\W\\d_]", noun):
+        return counted(count, noun, re.sub("(?<=[^aeou])y$", "ie", noun) + "s")
+    return f"{counted(count, 'value')} of {column}"
+
+
 def _methods(facts: Facts, words: Vocabulary) -> Iterator[str]:
     study, design, scores = facts.study, facts.study.design, facts.scores[facts.leader.name]
     units = f", in {scores.n_units:,} units of {words.unit}" if scores.n_units else ""
     yield f"The figures rest on {counted(scores.n, 'row')}{units}; nothing is sampled."
+    if study.task:
+        source = "as asked" if study.given["task"] else "worked out from the data"
+        yield f"The task is {TASK_NAMES[study.task]}, {source}."
     for kind in dict.fromkeys(model.kind for model in study.models if study.task):
         names = joined((words.model(m) for m in study.models if m.kind == kind), MAX_MODELS)
         yield f"The predictions of {names} are read as {kind}."
@@ -98,6 +112,12 @@ def _methods(facts: Facts, words: Vocabulary) -> Iterator[str]:
         yield "Metrics, costs and counts of outcomes are weighted. Numbers of rows are not."
     if len(facts.ranking.order) > 1:
         yield "A lead is clear if its p-value is under 0.05 after Holm's adjustment."
+    fair, lead = facts.ranking.after_selection, study.lead
+    if fair is not None and facts.ranking.order[0] is facts.leader:
+        yield (
+            "The best of several owes a little to luck. Allowing for that, the "
+            f"{words.subject(lead)} of {words.model(facts.leader)} is {words.value(lead, fair)}."
+        )
     if facts.segments or facts.periods:
         yield (
             "A segment or period is weak if it is notably worse than the other rows, with a "

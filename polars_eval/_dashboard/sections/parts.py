@@ -46,6 +46,7 @@ def dots(
     title: str,
     *,
     gaps: bool = False,
+    extent: tuple[float, float] | None = None,
 ) -> alt.TopLevelMixin:
     """A chart of figures with their intervals. Each row begins with its keys, such as `model`."""
     marks, keys = [], []
@@ -59,4 +60,6 @@ def dots(
         heading = gap if gaps else words.heading(criterion, of_axis=True)
         keys.append({**key, "metric": heading})
     colored = words.colored(pl.DataFrame(keys))
-    return dot_chart(marks, colored, color="model", facet=None, title=title, zero_line=gaps)
+    return dot_chart(
+        marks, colored, color="model", facet=None, title=title, zero_line=gaps, extent=extent
+    )

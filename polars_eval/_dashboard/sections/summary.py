@@ -49,11 +49,22 @@ def _verdict(facts: Facts, words: Vocabulary) -> str:
     lead, (first, *rivals) = facts.study.lead, facts.ranking.order
     name, subject = words.model(facts.leader), words.subject(lead)
     if first.kind == "rule":
-        return f"No model saves anything: {first.name} costs least."
+        is_set = any(model.has_scores and not model.is_tuned for model in facts.models)
+        return f"No model saves anything{' at your threshold' * is_set}: {first.name} costs least."
+    best = {"higher": "highest", "lower": "lowest"}.get(lead.declared.better, "best")
+    if loss := facts.recent_loss:
+        when, wins = loss.place.removeprefix("in "), "did" if loss.is_brief else "is clearly"
+        overall = f"{name} has the {best} {subject} overall"
+        return f"{overall}, but lately ({when}) {words.model(loss.rival)} {wins} better."
     if flaw := _flaw_of_threshold(facts):
         return f"{'Even at its best' if first.is_tuned else 'At your'} threshold, {name} {flaw}."
-    if _lacks_skill(facts):
+    # The best threshold of any noise saves something, so for a cost the ranking must show skill.
+    skill = AUC if lead is COST else lead
+    if facts.beats_guessing(skill) is False:
         guess = "flagging everything" if lead == F1 else "a guess that uses no model"
+        if sure := [model for model in facts.models if facts.beats_guessing(skill, model)]:
+            unlike = f"unlike {words.model(sure[0])} it is not clearly better than {guess}"
+            return f"{name} has the {best} {subject}, but {unlike}."
         if len(facts.models) > 1:
             return f"Even the best model, {name}, is not clearly better than {guess}."
         return f"{name} is not clearly better than {guess}."
@@ -64,16 +75,9 @@ def _verdict(facts: Facts, words: Vocabulary) -> str:
             return f"{name} is clearly better than a guess that uses no model."
         return f"The {subject} of {name} is {words.value(lead, facts[lead].value)}."
 
-    best = {"higher": "highest", "lower": "lowest"}.get(lead.declared.better, "best")
-    doubt = _doubt(facts, words, rivals)
-    if loss := facts.recent_loss:
-        rival = words.model(loss.rival)
-        when = loss.place.removeprefix("in ")
-        overall = f"{name} has the {best} {subject} overall"
-        return f"{overall}, but lately ({when}) {rival} is clearly better."
     if facts.ranking.leads[rivals[0].name].gain.value == 0:
         return f"{name} and {words.model(rivals[0])} have the same {subject}."
-    if doubt:
+    if doubt := _doubt(facts, words, rivals):
         return f"{name} has the {best} {subject}, but {doubt}."
     return f"Use {name}: it clearly has the {best} {subject}."
 
@@ -90,12 +94,6 @@ def _flaw_of_threshold(facts: Facts) -> str:
     if right.lower is None or facts.study.design.units or right.lower > facts.positive_share:
         return ""
     return "flags cases no better than at random"
-
-
-def _lacks_skill(facts: Facts) -> bool:
-    # The best threshold of any noise saves something, so for a cost the ranking must show skill.
-    lead = facts.study.lead
-    return facts.beats_guessing(AUC if lead is COST else lead) is False
 
 
 def _doubt(facts: Facts, words: Vocabulary, rivals: list[Model]) -> str:
@@ -119,7 +117,8 @@ def _doubt(facts: Facts, words: Vocabulary, rivals: list[Model]) -> str:
             continue
         if least < optimism(facts.leader) - optimism(rival):
             return "its lead may come from choosing the threshold on these rows"
-        if facts.ranking.undeclared and gain < SAFE_MARGINS * (gain - least):
+        is_narrow = facts.ranking.undeclared and gain < SAFE_MARGINS * (gain - least)
+        if is_narrow or facts.study.pooled_unit:
             return "its lead is not yet certain"
     ranks_only = facts.study.lead == AUC and bool(facts.points)
     decisions = facts.leads_over_next([F1] * ranks_only).get(F1.name)
@@ -153,7 +152,8 @@ def _tiles(facts: Facts, words: Vocabulary) -> list[Tile]:
         return tiles + [each for c in (RECALL, PRECISION) if c != lead for each in tile(c)]
     if loss := facts.recent_loss:
         other = f"against {words.value(lead, loss.other)} for {words.model(loss.rival)}"
-        tiles.append(Tile(f"{words.title(lead)} lately", words.value(lead, loss.value), other))
-    if (guess := facts.baseline.get(lead.name)) is not None:
+        label = f"{words.title(lead)} of {words.model(leader)} lately"
+        tiles.append(Tile(label, words.value(lead, loss.value), other))
+    if lead.has_direction and (guess := facts.baseline.get(lead.name)) is not None:
         tiles.append(Tile("With no model", words.value(lead, guess), "the best constant guess"))
     return tiles

@@ -1,6 +1,5 @@
 """The operating points: what each model finds and costs there, and what other thresholds give."""
 
-import math
 from collections.abc import Callable, Iterator
 from functools import partial
 
@@ -8,10 +7,10 @@ import altair as alt
 import polars as pl
 
 from polars_eval import plot
-from polars_eval._dashboard.facts.criteria import COST, F1, PRECISION, RECALL
+from polars_eval._dashboard.facts.criteria import COST, F1, PRECISION, RECALL, Criterion
 from polars_eval._dashboard.facts.gather import Facts
 from polars_eval._dashboard.facts.model import Model
-from polars_eval._dashboard.facts.operating_points import OperatingPoint
+from polars_eval._dashboard.facts.operating_points import OperatingPoint, Row
 from polars_eval._dashboard.sections.parts import MOST_OPEN_MODELS, section, sentences
 from polars_eval._dashboard.sections.vocabulary import Vocabulary
 from polars_eval._dashboard.wording import capitalised
@@ -34,12 +33,15 @@ def threshold_sections(facts: Facts, words: Vocabulary) -> Iterator[Section]:
         _table(facts, words, points[:MOST_OPEN_MODELS]),
         sentences(*_remarks(facts, words, scored), pooled if words.unit else ""),
     )
+    tunable = [point for point in scored if point.best is not None]
+    if any(not point.model.is_tuned or point.held_out is not None for point in tunable):
+        yield _best_thresholds(facts, words, tunable)
     if len(points) > MOST_OPEN_MODELS:
         yield section("Every model's threshold", _table(facts, words, points), folded=True)
 
 
 def _explorer(facts: Facts, words: Vocabulary, points: list[OperatingPoint]) -> alt.TopLevelMixin:
-    goal = F1 if facts.study.cost is None else COST
+    goal = _goal(facts)
     columns = {"recall": RECALL, "precision": PRECISION, "f1" if goal is F1 else "cost": goal}
     sweeps = [
         p.sweep.select("model", "threshold", "tp", "fp", "fn", "tn", *columns) for p in points
@@ -100,7 +102,7 @@ def _table(facts: Facts, words: Vocabulary, points: list[OperatingPoint]) -> Tab
         return number(round(value) if (value := point.current[cell]) >= 10 else value)
 
     models = [point.model for point in points]
-    criteria = [RECALL, PRECISION, F1 if facts.study.cost is None else COST]
+    criteria = [RECALL, PRECISION, _goal(facts)]
     return Table.whole(
         TableColumn("Model", [words.short_names[model.name] for model in models], False),
         TableColumn("Threshold", [*map(threshold, models)], True, [*map(source, models)]),
@@ -114,30 +116,65 @@ def _table(facts: Facts, words: Vocabulary, points: list[OperatingPoint]) -> Tab
     )
 
 
+def _goal(facts: Facts) -> Criterion:
+    """What the best threshold is best at."""
+    return F1 if facts.study.cost is None else COST
+
+
+def _result(facts: Facts, point: OperatingPoint, row: Row | None, column: str = "") -> float:
+    """The goal's value in a row of a sweep, or in one of its other columns, in the page's unit."""
+    assert row is not None
+    value = float(row[column or ("f1" if _goal(facts) is F1 else "cost")] or 0)
+    if _goal(facts) is F1 or facts.study.paired:
+        return value
+    return value / float(sum(point.current[cell] for cell in ("tp", "fp", "fn", "tn")))
+
+
 def _remarks(facts: Facts, words: Vocabulary, points: list[OperatingPoint]) -> Iterator[str]:
-    """What choosing the threshold on these rows means, or would have given."""
-    if not points:
-        return
-    point, goal = points[0], F1 if facts.study.cost is None else COST
-    name, column = words.model(point.model), "f1" if goal is F1 else "cost"
-    total = sum(point.current[cell] for cell in ("tp", "fp", "fn", "tn"))
-    scale = 1 if goal is F1 or facts.study.paired else 1 / total
-    held_out = None if point.held_out is None else words.value(goal, point.held_out * scale)
-    if any(each.model.is_tuned for each in points):
+    """What choosing the threshold on these rows means, or would have given if that is notable."""
+    goal = _goal(facts)
+    if len(points) > 1:
+        yield "The solid grey curves are the other models."
+    if any(point.model.is_tuned for point in points):
         best = "the best F1" if goal is F1 else "the lowest cost"
-        yield f"These rows chose the threshold, for {best}, so new rows may do a little worse."
-    if point.model.is_tuned and held_out:
-        yield (
-            f"With each fold at the threshold that the other folds choose, the {words.name(goal)} "
-            f"of {name} is {held_out}."
-        )
-    best_row, now = point.best, point.current[column]
-    if point.model.is_tuned or best_row is None or math.isclose(best_row[column], now or 0):
+        yield f"The threshold was picked for {best} on this data; new data may do a little worse."
+    bests = [(_result(facts, p, p.best), p) for p in points if p.best and not p.model.is_tuned]
+    if not bests:
         return
-    other = words.rule(point.model.tuned_to(best_row["threshold"])).replace("flags", "flagged")
-    checked = f" ({held_out} if each fold takes the other folds' choice)" if held_out else ""
-    yield (
-        f"As an aside: if {name} {other}, its {words.name(goal)} would be "
-        f"{words.value(goal, best_row[column] * scale)}{checked}. These rows chose that threshold, "
-        "and the page does not use it."
+    value, point = max(bests, key=lambda each: goal.gain(each[0], 0))
+    first = facts.points[facts.leader.name]
+    now = _result(facts, first, first.current)
+    if point.best and goal.gain(value, now) > goal.notable_gap(now):
+        other = words.rule(point.model.tuned_to(point.best["threshold"])).replace(
+            "flags", "flagged"
+        )
+        yield (
+            f"As an aside: if {words.model(point.model)} {other}, its {words.name(goal)} would be "
+            f"{words.value(goal, value)} on this data. The page does not use that threshold."
+        )
+
+
+def _best_thresholds(facts: Facts, words: Vocabulary, points: list[OperatingPoint]) -> Section:
+    goal = _goal(facts)
+
+    def column(heading: str, name: str = "") -> TableColumn:
+        values = (_result(facts, point, point.best, name) for point in points)
+        return TableColumn(heading, [words.value(goal, value) for value in values], True)
+
+    has_check = all(point.held_out is not None for point in points)
+    thresholds = [threshold_text(point.best["threshold"]) for point in points if point.best]
+    return section(
+        "The best thresholds",
+        Table.whole(
+            TableColumn("Model", [words.short_names[point.model.name] for point in points], False),
+            TableColumn("Best threshold", thresholds, True),
+            column(f"{words.title(goal)} there"),
+            *([column("In a fair trial", "held_out")] if has_check else []),
+        ),
+        sentences(
+            "A threshold looks a little too good on the data that it was picked on.",
+            "A fair trial picks it on some folds of the data, and tries it on the one left over."
+            * has_check,
+        ),
+        folded=True,
     )

@@ -7,11 +7,19 @@ from functools import cached_property
 
 import polars as pl
 
-from polars_eval._dashboard.facts.criteria import COST, PRECISION, RECALL, SPECIFICITY, Criterion
+from polars_eval._dashboard.facts.criteria import (
+    COST,
+    PRECISION,
+    RECALL,
+    SPECIFICITY,
+    Criterion,
+    nominal_of,
+)
 from polars_eval._dashboard.facts.estimates import Figure
 from polars_eval._dashboard.facts.gather import Facts
 from polars_eval._dashboard.facts.model import Model
 from polars_eval._dashboard.facts.naming import sources
+from polars_eval._dashboard.facts.ranking import Lead
 from polars_eval._dashboard.wording import capitalised, joined, quoted, text
 from polars_eval._formatting import number, percent, threshold_text
 from polars_eval._inputs.columns import Column
@@ -37,6 +45,11 @@ _METRICS = {
     "mape": ("MAPE", "the average error as a fraction of the actual value"),
     "wape": ("WAPE", "the total error as a fraction of the actual total"),
     "crps": ("CRPS", "the average error of the whole range that is forecast"),
+    "coverage": ("coverage", "the share of actual values in the forecast range"),
+    "interval_width": ("range width", "the average width of the forecast range"),
+    "interval_score": ("interval score", "the range's width, plus a penalty for values outside it"),
+    "mean": ("mean", "the average score, or the share that pass"),
+    "hit_rate": ("hit rate", "how often a relevant result is among the top ones"),
     "ndcg": ("nDCG", "how near the top the relevant results come; 1 is perfect"),
     "reciprocal_rank": ("reciprocal rank", "1 over the position of the first relevant result"),
     "pass_at_k": ("pass rate", "the chance that at least one of that many tries passes"),
@@ -45,6 +58,10 @@ _UNTELLING_NAME = (
     r"(?i)(y|truth|true|label|target|class|actual|outcome|gold|ground)([_ ].*|s)?|.{1,2}"
 )
 _LONGEST_CLASS_NAME = 24
+
+
+def _is_telling(name: str) -> bool:
+    return bool(name) and not re.fullmatch(_UNTELLING_NAME, name)
 
 
 class Vocabulary:
@@ -57,15 +74,21 @@ class Vocabulary:
     def case(self) -> str:
         """What a positive row is called, such as "fraud case"."""
         truth, positive = self._study.inputs.truth, self._study.inputs.positive
-        name = ""
-        if isinstance(positive, str):
-            name = text(positive)
-        elif truth and positive in (None, 1) and not sources(self._study.given["truth"]):
-            name = re.sub(r"^(is|has|was)_", "", text(truth.name)).replace("_", " ")
-        is_telling = 0 < len(name) <= _LONGEST_CLASS_NAME and not re.fullmatch(
-            _UNTELLING_NAME + "|yes", name
+        column = ""
+        if truth and not sources(self._study.given["truth"]):
+            column = text(truth.name)
+        subject = re.sub(r"^(is|has|was)_", "", column).replace("_", " ")
+        if positive in (None, 1, "yes"):
+            names = [subject]
+        elif positive in (0, -1, "no"):
+            names = [f"non-{subject}" * _is_telling(subject), f"{column} = {text(positive)}"]
+        else:
+            names = [text(positive) * isinstance(positive, str), f"{column} = {text(positive)}"]
+        usable = (name for name in names if _is_telling(name) or " = " in name)
+        return (
+            next((n.strip(" =") for n in usable if len(n) <= _LONGEST_CLASS_NAME), "positive")
+            + " case"
         )
-        return f"{name} case" if is_telling else "positive case"
 
     @cached_property
     def unit(self) -> str:
@@ -115,9 +138,26 @@ class Vocabulary:
         if self.subject(criterion) != self.name(criterion):
             return f"also called {criterion.name}"
         if criterion.metric._is_custom or criterion.metric.name not in _METRICS:
-            summary = criterion.declared.summary.removesuffix(".")
+            summary = criterion.declared.summary.removesuffix(".").replace("`", "")
             return summary[:1].lower() + summary[1:]
-        return _METRICS[criterion.metric.name][1].format(case=self.case)
+        meaning = _METRICS[criterion.metric.name][1].format(case=self.case)
+        if criterion.metric.name == "coverage":
+            meant = nominal_of(criterion, self._study.inputs.quantiles)
+            return f"{meaning}; it should be near {100 * meant:.4g}%"
+        return meaning
+
+    def basis_of_lead(self, criterion: Criterion, lead: Lead, rival: Model) -> str:
+        """Why a lead is not the gap between the two models' own values, if it is not."""
+        if lead.values is None or not self.unit:
+            return ""
+        scores = (self._facts.scores[model.name] for model in (self._facts.leader, rival))
+        shared = [self.value(criterion, value) for value in lead.values]
+        if shared == [self.value(criterion, each[criterion].value) for each in scores]:
+            return ""
+        return (
+            f"the lead in {self.name(criterion)} counts only each {self.unit} where both models "
+            f"have a value: {' against '.join(shared)}"
+        )
 
     def value(self, criterion: Criterion, value: float | None) -> str:
         if value is not None and criterion.is_share:
@@ -180,10 +220,11 @@ class Vocabulary:
         """The sentence that names the thresholds in a section, or nothing if there are none."""
         if not any(model.has_scores for model in models) or not self._facts.points:
             return ""
-        rules = [f"{self.model(model)} {self.rule(model)}" for model in models]
-        if len(models) > 1 and len({*map(self.rule, models)}) == 1:
-            rules = [f"each model {self.rule(models[0])}"]
-        return f"As on the whole page, {joined(rules, len(models))}."
+        cuts = [self.rule(model).removeprefix("flags scores above ") for model in models]
+        if len({*cuts}) == 1:
+            return f"Threshold: {cuts[0]}."
+        named = (f"{self.model(model)} {cut}" for model, cut in zip(models, cuts, strict=True))
+        return f"Thresholds: {', '.join(named)}."
 
     @cached_property
     def counted_as(self) -> str:

@@ -5,11 +5,19 @@ from collections.abc import Iterator, Sequence
 import polars as pl
 
 from polars_eval._dashboard.facts.breakdown import FEW_OF_A_KIND, FEW_ROWS, Breakdown, Finding
-from polars_eval._dashboard.facts.criteria import AUC, BIAS, MAE, RECALL
+from polars_eval._dashboard.facts.criteria import (
+    AUC,
+    BIAS,
+    MAE,
+    NOTABLE_IN_SHARE,
+    RECALL,
+    Criterion,
+)
 from polars_eval._dashboard.facts.gather import Facts
 from polars_eval._dashboard.sections.vocabulary import Vocabulary
 from polars_eval._dashboard.wording import capitalised, counted, joined, quoted
 from polars_eval._formatting import percent
+from polars_eval._jobs.evaluation import unit_columns_in
 from polars_eval._messages import Message, kwarg
 
 # These limits are our choice.
@@ -17,6 +25,7 @@ NOTABLE_BIAS = 0.25  # as a part of the average error
 NOTABLE_LOSS_OF_ROWS = 0.05
 SELDOM_FOUND, SELDOM_AMONG_MANY = 0.25, 0.6  # a share of the class, and a part of the usual share
 NOTABLE_ECE, NOTABLE_ECE_PER_POSITIVE = 0.05, 0.25
+ONE_SIDED = 0.8  # the part of the ECE that must lie on one side, for that side to be named
 
 _OVERLOOKED = {
     "fold": "if the column “fold” is from a cross-validation, the page is too sure",
@@ -26,7 +35,7 @@ _OVERLOOKED = {
 
 def warnings_of(facts: Facts, words: Vocabulary) -> list[str]:
     """Each warning once. Those about the leader's behaviour need rows that can show it."""
-    left_out, is_notable = _left_out(facts)
+    left_out, is_notable = _left_out(facts, words)
     found = [*_about_the_data(facts, words), *left_out * is_notable]
     if facts.ranking.order and not facts.has_one_class:
         found += [*_about_places(facts, words), *_about_the_leader(facts, words)]
@@ -37,6 +46,12 @@ def _about_the_data(facts: Facts, words: Vocabulary) -> Iterator[str]:
     study, scores = facts.study, facts.scores[facts.leader.name]
     if facts.has_one_class:
         yield "the truth has only one class"
+    if unit := study.pooled_unit:
+        column = next(iter(unit_columns_in(study.rows.schema, unit)), None)
+        fix = kwarg("per", column) if column else kwarg("per")
+        yield str(
+            Message(f"the figures take all rows as one {unit}", "if there are more, pass " + fix)
+        )
     if facts.ranking.undeclared:
         yield facts.ranking.undeclared
     for name in study.design.overlooked:
@@ -50,6 +65,9 @@ def _about_the_data(facts: Facts, words: Vocabulary) -> Iterator[str]:
         yield f"{names} cannot be ranked by {words.name(study.lead)}"
     if not study.paired:
         yield "each model has rows of its own, so they compare only if those are alike"
+    for rival in facts.ranking.order[1:2]:
+        if basis := words.basis_of_lead(study.lead, facts.ranking.leads[rival.name], rival):
+            yield basis
     sizes = {"row": scores.n}
     if scores.n_units is not None:
         sizes = {f"{words.unit} value": scores.n_units}
@@ -60,29 +78,39 @@ def _about_the_data(facts: Facts, words: Vocabulary) -> Iterator[str]:
             yield f"with only {counted(size, noun)}, the figures are uncertain"
 
 
-def _left_out(facts: Facts) -> tuple[list[str], bool]:
+def _left_out(facts: Facts, words: Vocabulary) -> tuple[list[str], bool]:
     """The warning of rows that the page does not use, if any, and whether they are many."""
     study = facts.study
     sizes = [facts.scores[model.name].n for model in study.models]
     missing = study.n_given - (max(sizes) if study.paired and not study.is_long else sum(sizes))
-    # A search has rows that only some models retrieve, and those are no loss.
-    if missing <= 0 or study.is_retrieval:
+    unshared = (
+        study.n_given - study.rows.select(study.design.n_rows(pl.repeat(True, pl.len()))).item()
+    )
+    if study.is_retrieval:  # it has rows that only some models retrieve, and those are no loss
+        missing = unshared
+    if missing <= 0:
         return [], False
     share = missing / study.n_given
     rows = f"{counted(missing, 'row')} ({percent(share)}) {'is' if missing == 1 else 'are'}"
-    why = "for missing values" if len(sizes) == 1 else "for all models, for missing values"
-    return [f"{rows} left out {why}"], share >= NOTABLE_LOSS_OF_ROWS
+    for_all = "for all models, " * (len(sizes) > 1 and not study.is_long)
+    why = [f"{for_all}for missing values"] * (missing > unshared)
+    why += [f"because another model lacks that {words.unit}"] * (unshared > 0)
+    return [f"{rows} left out {' or '.join(why)}"], share >= NOTABLE_LOSS_OF_ROWS
 
 
 def _about_places(facts: Facts, words: Vocabulary) -> Iterator[str]:
     name = words.model(facts.leader)
 
-    def worse(finding: Finding, other: str) -> str:
-        criterion = finding.criterion
-        own, rest = (words.value(criterion, value) for value in (finding.value, finding.other))
-        what = words.name(criterion)
+    def against(criterion: Criterion, first: float, second: float) -> str:
+        own, other, what = (
+            *(words.value(criterion, v) for v in (first, second)),
+            words.name(criterion),
+        )
         figure = f"{what} is {own}" if words.subject(criterion) == what else f"{own} of {what}"
-        return f"{figure}, against {rest} {other}"
+        return f"{figure}, against {other}"
+
+    def worse(finding: Finding) -> str:
+        return against(finding.criterion, finding.value, finding.other)
 
     def places(findings: Sequence[Finding]) -> str:
         more = len({finding.group for finding in findings}) - 1
@@ -90,7 +118,7 @@ def _about_places(facts: Facts, words: Vocabulary) -> Iterator[str]:
 
     decline = next(iter(facts.declines), None)
     if decline:
-        yield f"{name} has got worse {decline.place}: {worse(decline, 'at first')}"
+        yield f"{name} has got worse {decline.place}: {worse(decline)} at first"
     # A column alone tells the story better than its combinations, if its test is the clearer.
     by_clarity = sorted(facts.segments, key=lambda b: min((f.p_value for f in b.weak), default=1))
     breakdowns: list[Breakdown] = by_clarity[:1]
@@ -99,13 +127,11 @@ def _about_places(facts: Facts, words: Vocabulary) -> Iterator[str]:
     for each in breakdowns:
         rival = next((finding.rival for finding in each.reversals), None)
         wins = [finding for finding in each.reversals if finding.rival == rival]
-        winner = words.model(rival) if rival else ""
-        is_one_story = bool(each.weak) and [f.group for f in wins] == [each.weak[0].group]
         if each.weak:
-            weak = f"{name} is weak {places(each.weak)}: {worse(each.weak[0], 'elsewhere')}"
-            yield weak + f". There, {winner} is better" * is_one_story
-        if wins and not is_one_story:
-            yield f"{winner} clearly beats {name} {places(wins)}"
+            yield f"{name} is weak {places(each.weak)}: {worse(each.weak[0])} elsewhere"
+        if rival:
+            figures = against(wins[0].criterion, wins[0].other, wins[0].value)
+            yield f"{words.model(rival)} clearly beats {name} {places(wins)}: {figures}"
 
 
 def _about_the_leader(facts: Facts, words: Vocabulary) -> Iterator[str]:
@@ -125,8 +151,20 @@ def _about_the_leader(facts: Facts, words: Vocabulary) -> Iterator[str]:
         rarer = min(facts.positive_share, 1 - facts.positive_share)
         limit = min(limit, NOTABLE_ECE_PER_POSITIVE * rarer)
     if ece.value is not None and (ece.lower or 0) > limit / 2 and ece.value > limit:
-        size = words.gap(RECALL, ece.value)
-        yield f"do not read the scores of {name} as probabilities: they are {size} off on average"
+        excess = facts.excess_probability
+        side = "too high" if excess > 0 else "too low"
+        how = f"{words.gap(RECALL, abs(excess))} {side} on average"
+        if abs(excess) < ONE_SIDED * ece.value:
+            how = f"{words.gap(RECALL, ece.value)} off on average, some too high and some too low"
+        whose = "they are" if task == "binary" else "for the class that it picks they are"
+        yield f"do not read the scores of {name} as probabilities: {whose} {how}"
+    if facts.coverage:
+        held, meant = facts.coverage
+        notable = min(NOTABLE_IN_SHARE, (1 - meant) / 2)
+        if held.value is not None and held.excludes(meant) and abs(held.value - meant) > notable:
+            how = "misses too often" if held.value < meant else "is too wide"
+            share = f"it holds {percent(held.value)} of the actual values"
+            yield f"the {100 * meant:.4g}% range of {name} {how}: {share}"
 
 
 def _about_classes(facts: Facts, name: str) -> Iterator[str]:
