@@ -88,7 +88,7 @@ def _methods(facts: Facts, words: Vocabulary) -> Iterator[str]:
     yield f"The figures rest on {counted(scores.n, 'row')}{units}; nothing is sampled."
     if study.task:
         source = "as asked" if study.given["task"] else "worked out from the data"
-        yield f"The task is {TASK_NAMES[study.task]}, {source}."
+        yield f"Task: {TASK_NAMES[study.task].capitalize()}, {source}."
     for kind in dict.fromkeys(model.kind for model in study.models if study.task):
         names = joined((words.model(m) for m in study.models if m.kind == kind), MAX_MODELS)
         yield f"The predictions of {names} are read as {kind}."
