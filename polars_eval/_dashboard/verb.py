@@ -84,8 +84,9 @@ def dashboard(
     At most three warnings stand under the verdict, as many as keep the top to 130 words, and the
     rest are folded away. In their order, they are for:
 
-    - the data: one class, undeclared dependence or folds, a model with no rows, models on different
-      rows, under 30 rows, units or cases of a class, and rows left out;
+    - the data: one class, a metric of queries without `per`, undeclared dependence or folds, a
+      model with no rows, models on different rows or units, under 30 rows, units or cases of a
+      class, and rows left out;
     - a leader that is worse in the last sixth of the periods than in the first, overall or else in
       one of up to 24 segments;
     - a segment or period that is weak against all other rows;
@@ -94,6 +95,8 @@ def dashboard(
     - a recall under 25%, or among many classes one that is never predicted, or that has 10 rows or
       more and under 60% of the overall recall;
     - a bias that is clear of 0, and over a quarter of the MAE;
+    - quantiles whose coverage is clear of its nominal share, and off by over 5 points, or by half
+      the share that should lie outside if that is less;
     - an ECE over 0.05, or over a quarter of the rarer class's share, with a lower bound over half
       of that.
 
@@ -103,7 +106,8 @@ def dashboard(
     notable: 5 points of a share, 0.02 of a score such as AUC, or else a tenth of the value. For
     each metric, the eight places that look worst are tested. Several `by` columns are tested
     together and one by one. A segment is too small to judge with under 30 rows, or under 10 units
-    or cases of a class.
+    or cases of a class. With `time`, a stretch of under 12 times is also tested by its rows, and a
+    decay must then lie well outside the values of the first half.
 
     The open sections show up to three rivals, the 10 classes that are found least often, and 12
     segments; the folded tables have up to 400. More than 400 periods, or 60 of `time`, are pooled
