@@ -130,7 +130,7 @@ def dashboard(
     >>> backtest = pe.datasets.demand().drop_nulls().head(100)  # synthetic
     >>> page = backtest.eval.dashboard(truth="sold", pred="new")
     >>> page.subtitle
-    'Regression, worked out from the data · truth: sold · 100 rows'
+    'Predictions of sold (regression) · 100 rows'
     >>> page.save("review.html")  # doctest: +SKIP
     """
     # These load Altair, which is slow to import.
