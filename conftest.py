@@ -8,6 +8,7 @@ from polars_eval._metrics.mechanism.declaration import DECLARED
 def pytest_collection_finish():
     """Or each garbage collection walks through thousands of tests and their libraries."""
     gc.freeze()
+    gc.set_threshold(20_000)  # planning makes many small objects, of which few are in cycles
 
 
 @pytest.fixture(autouse=True)
