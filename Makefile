@@ -11,8 +11,9 @@ PYTEST := -m pytest -q -n auto --dist worksteal
 demo: $(VENV)/.demo
 	$(BIN)/python examples/demo.py
 
+# Each core has a worker, so threads would only compete. The next two targets leave Polars its own.
 test: $(VENV)/.dev
-	OMP_NUM_THREADS=1 $(BIN)/python $(PYTEST)
+	OMP_NUM_THREADS=1 POLARS_MAX_THREADS=1 $(BIN)/python $(PYTEST)
 
 # The floors that pyproject.toml declares for users, with the newest test tools that suit them.
 test-oldest: $(VENV)/.versions

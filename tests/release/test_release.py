@@ -54,10 +54,10 @@ def test_signatures_are_kept(release):
     assert broken == {}
 
 
-@pytest.mark.parametrize("release", RELEASES)
-def test_results_keep_their_columns_in_order_and_type(release):
-    current, released = record.schemas(), RELEASES[release]["schemas"]
-    assert {call: current.get(call) for call in released} == released
+def test_results_keep_their_columns_in_order_and_type():
+    current = record.schemas()
+    for name, release in RELEASES.items():
+        assert {call: current.get(call) for call in release["schemas"]} == release["schemas"], name
 
 
 # Only the first release's names: a user's metric may take the name of any later built-in.

@@ -64,35 +64,26 @@ def assert_as_pinned(found, pinned):
     assert_frame_equal(found, expected, rel_tol=1e-8, abs_tol=1e-10)
 
 
-@every_file
-def test_a_file_gives_the_values_that_its_release_read(path):
-    pinned, summary = opened(path)
-    for verb, found in results(summary, pinned["asked"]).items():
-        assert_as_pinned(found, pinned[verb])
-
-
-@every_file
-def test_a_file_merges_with_a_new_summary_of_the_same_rows(path):
-    """If a name came to mean another statistic, old and new days would disagree."""
-    pinned, old = opened(path)
-    later = pl.read_parquet(path.with_name(pinned["rows"])).with_columns(pl.col("day") + 3)
-    merged = pe.Summary.merge([old, summarize(later, pinned["call"])])
-    for _, days in merged.report(by="day").group_by(pl.col("day") // 3):
-        assert_as_pinned(days.with_columns(pl.col("day") % 3).drop("note"), pinned["report"])
-
-
 def statistics_in(path):
     return json.loads(pq.read_metadata(path).metadata[b"polars_eval"])["statistics"]
 
 
 @every_file
-def test_a_new_file_of_the_same_rows_has_every_statistic_under_its_old_name(path, tmp_path):
-    pinned, _ = opened(path)
-    rows = pl.read_parquet(path.with_name(pinned["rows"]))
-    summarize(rows, pinned["call"]).write_parquet(tmp_path / "new.parquet")
-    assert {*statistics_in(path.with_suffix(".parquet"))} <= {
-        *statistics_in(tmp_path / "new.parquet")
-    }
+def test_a_file_gives_its_values_and_merges_with_a_new_summary_of_the_same_rows(path, tmp_path):
+    pinned, old = opened(path)
+    for verb, found in results(old, pinned["asked"]).items():
+        assert_as_pinned(found, pinned[verb])
+
+    # If a name came to mean another statistic, old and new days would disagree.
+    later = pl.read_parquet(path.with_name(pinned["rows"])).with_columns(pl.col("day") + 3)
+    new = summarize(later, pinned["call"])
+    for _, days in pe.Summary.merge([old, new]).report(by="day").group_by(pl.col("day") // 3):
+        assert_as_pinned(days.with_columns(pl.col("day") % 3).drop("note"), pinned["report"])
+
+    # A new file has every statistic under its old name.
+    new.write_parquet(tmp_path / "new.parquet")
+    old_names = statistics_in(path.with_suffix(".parquet"))
+    assert {*old_names} <= {*statistics_in(tmp_path / "new.parquet")}
 
 
 def test_the_order_in_which_a_formula_asks_does_not_change_what_a_file_means(monkeypatch):
