@@ -15,7 +15,7 @@ from polars_eval._inputs.errors import InputError, no_effect, warn
 from polars_eval._inputs.frames import Frame, as_eager
 from polars_eval._inputs.labels import Label
 from polars_eval._jobs.repeats import is_ungrouped_column
-from polars_eval._jobs.request import MODEL, Columns, Request
+from polars_eval._jobs.request import Columns, Request
 from polars_eval._jobs.row_verbs import Pending, check_no_clash, row_verb
 from polars_eval._messages import Message, arg, kwarg
 
@@ -77,7 +77,7 @@ def recalibrate(
             "pass " + arg("truth") + " and " + arg("folds"),
         )
     request = Request(frame, pred=pred, by=by)
-    keys = request.by | ({MODEL: request.long_form} if request.long_form else {})
+    keys = request.key_columns
     # For each column to add: the model, which is None in long form, and its prediction.
     models = {
         f"{m or each.pred.name}_calibrated": (m, each.pred) for m, each in request.models.items()

@@ -17,6 +17,7 @@ from polars_eval._inputs.frames import EagerFrame, Frame, as_lazy
 from polars_eval._jobs.request import Columns, SelectedColumns
 from polars_eval._messages import Message, kwarg
 from polars_eval._periods import check_time_type
+from polars_eval._statistics.gather import as_a_whole
 from polars_eval._statistics.sorting import BLOCK, side_by_side
 
 _COLUMNS = {"mae_scale": pl.Float64(), "mse_scale": pl.Float64(), "n": pl.Int64()}
@@ -109,13 +110,7 @@ def naive_scale(
     if not isinstance(frame, pl.LazyFrame):
         return finish(rows.collect(engine="in-memory"))
     schema = {name: column.dtype for name, column in keys.items()} | _COLUMNS
-    return rows.map_batches(
-        finish,
-        schema=schema,
-        predicate_pushdown=False,
-        projection_pushdown=False,
-        slice_pushdown=False,
-    )
+    return as_a_whole(rows, finish, schema)
 
 
 def _scales(

@@ -29,6 +29,11 @@ def t_quantile(level: float, degrees: ArrayLike) -> Any:
     return t_critical_value((1 - level) / 2, degrees)
 
 
+def t_over_z(level: float, degrees: float) -> float:
+    """How much wider Student's t makes an interval than the normal distribution does."""
+    return float(t_quantile(level, degrees) / normal_quantile(level))
+
+
 def t_critical_value(chance: Floats | float, degrees: ArrayLike) -> Any:
     """The value that Student's t exceeds with this chance."""
     from scipy.special import stdtrit

@@ -10,9 +10,8 @@ import polars as pl
 
 from polars_eval._formulas.arrays import Bools, Floats, Ints
 from polars_eval._formulas.distributions import (
-    normal_quantile,
     summed_degrees,
-    t_quantile,
+    t_over_z,
 )
 from polars_eval._formulas.tolerances import ROUNDING
 from polars_eval._inference.error_terms import ErrorTerms
@@ -80,7 +79,7 @@ class ModelSelection:
         if abs(drawn[:, is_defined]).max() > LARGEST_TO_SQUARE:
             return None
         # A bootstrap's variance is too small by (n − 1) / n.
-        widening *= math.sqrt(n_units / (n_units - 1)) * _t_over_z(n_units - 1)
+        widening *= math.sqrt(n_units / (n_units - 1)) * t_over_z(0.95, n_units - 1)
         contenders = _contenders(best, drawn[:, is_defined], level, widening)
         winner = drawn[:, is_defined].argmax(axis=0)
         if (winner == best.argmax()).all():
@@ -138,7 +137,7 @@ class NormalSelection:
         errors = (axes * np.sqrt(spreads)) @ normal
         drawn, unseen = (oriented(self.better, self.values[:, None] + e) for e in (errors, -errors))
         best, winner = oriented(self.better, self.values), drawn.argmax(axis=0)
-        contenders = _contenders(best, drawn, level, widening * _t_over_z(self.degrees))
+        contenders = _contenders(best, drawn, level, widening * t_over_z(0.95, self.degrees))
         return contenders, 0.0 if (winner == best.argmax()).all() else _bias(best, unseen, winner)
 
 
@@ -160,9 +159,9 @@ class Selections:
         if not (self._suits_delta[groups].all() or sample.dependence.times):
             rows = [sample.rows[sample.offsets[at] : sample.offsets[at + 1]] for at in groups]
             return ModelSelection(rows, sample.metrics, better, *draws)
-        values, sources = self._terms
-        if self._is_short[groups].any():
+        if sample.dependence.times and self._is_short[groups].any():
             return None
+        values, sources = self._terms
         covariances = np.array([[each.covariance(at) for at in groups] for each in sources]).mean(
             axis=1
         )
@@ -178,8 +177,6 @@ class Selections:
     @cached_property
     def _is_short(self) -> pl.Series:
         """Whether each group has too few rows or times for an interval."""
-        if self._sample.dependence.times is None:  # such a group is resampled instead
-            return pl.repeat(False, self._sample.n_groups, eager=True)
         return shortage(self._sample)["too_few"].is_not_null()
 
     @cached_property
@@ -189,11 +186,6 @@ class Selections:
             return self._bootstrap.terms(self._sample, self._progress)
         values, influence = self._sample.linearised
         return values, self._sample.dependence.terms(influence)
-
-
-def _t_over_z(degrees: float) -> float:
-    """How much wider Student's t makes a 95% interval than the normal distribution does."""
-    return float(t_quantile(0.95, degrees) / normal_quantile(0.95))
 
 
 def _bias(best: Floats, unseen: Floats, winner: Ints) -> float:

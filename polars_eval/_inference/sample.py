@@ -190,6 +190,20 @@ class Sampler:
         self._plan, self._groupings, self._counts = request.plan, groupings or {}, counts
         self._weight = next(iter(request.models.values())).weight
 
+    def numbered(self, rows: pl.DataFrame) -> pl.DataFrame:
+        """Adds each grouping as numbers from 0, which are in the order of its values or of time."""
+
+        def ordered(name: str, column: Column) -> pl.Series:
+            values = rows[column.key]
+            if name in (TIME, CLUSTER):
+                return time_order(values, column) if name == TIME else values
+            times = read_as_times(values) if column.is_text else None
+            return values if times is None else times
+
+        return rows.with_columns(
+            _numbered(ordered(*each)).alias(each[0]) for each in self._groupings.items()
+        )
+
     def sample(
         self, rows: pl.DataFrame, n_groups: int, *metrics: BoundMetric, tallies: bool = False
     ) -> Sample:
@@ -260,20 +274,6 @@ class RetainedRows(Sampler):
     def of(self, summary: GroupSummary) -> pl.DataFrame:
         """Takes the kept rows out of a summary, with their GROUP and their numbered groupings."""
         return self.numbered(Entries.from_lists(summary.frame[self._table]).grouped())
-
-    def numbered(self, rows: pl.DataFrame) -> pl.DataFrame:
-        """Adds each grouping as numbers from 0, which are in the order of its values or of time."""
-
-        def ordered(name: str, column: Column) -> pl.Series:
-            values = rows[column.key]
-            if name in (TIME, CLUSTER):
-                return time_order(values, column) if name == TIME else values
-            times = read_as_times(values) if column.is_text else None
-            return values if times is None else times
-
-        return rows.with_columns(
-            _numbered(ordered(*each)).alias(each[0]) for each in self._groupings.items()
-        )
 
     def used(self, rows: pl.DataFrame, metric: BoundMetric) -> pl.DataFrame:
         """Keeps the rows that `n` counts. COUNTED is false in those of them that weigh 0."""

@@ -133,6 +133,7 @@ class _Search:
     def _judged(self, rows: pl.DataFrame, summary: GroupSummary) -> pl.DataFrame:
         """Keeps the rows that count, with their GROUP, their impact, and what orders them."""
         rows, first = _with_groups(rows, summary), self._metrics[0]
+        rows = staged(summary.plan, rows.lazy()).filter(first.rows.counted).collect()
         if self._streams:
             rows = _exact_impacts(rows, summary, self._metrics)
         else:
@@ -157,7 +158,7 @@ class _Search:
 
 def _other_columns(request: Request) -> list[str]:
     """Lists the frame's columns that are no keys. Raises if one has the name of a result column."""
-    keys = {**request.by, **({MODEL: request.long_form} if request.long_form else {})}
+    keys = request.key_columns
     read = {each.meta.output_name(raise_if_undetermined=False): each for each in request.selected}
 
     def is_key(name: str) -> bool:
@@ -210,8 +211,7 @@ def _gain(metric: BoundMetric, before: pl.Expr, after: pl.Expr) -> pl.Expr:
 def _exact_impacts(
     rows: pl.DataFrame, summary: GroupSummary, metrics: Sequence[BoundMetric]
 ) -> pl.DataFrame:
-    """Adds the impacts to the rows that count, by taking each row out of its group's totals."""
-    rows = staged(summary.plan, rows.lazy()).filter(metrics[0].rows.counted).collect()
+    """Adds the rows' impacts, by taking each row out of its group's totals."""
 
     def impact(metric: BoundMetric) -> pl.Series:
         whole = summary.values.select(*metric.totals, _before=metric.value)[rows[GROUP]]
@@ -227,12 +227,11 @@ def _exact_impacts(
 def _estimated_impacts(
     request: Request, rows: pl.DataFrame, summary: GroupSummary, metrics: Sequence[BoundMetric]
 ) -> pl.DataFrame:
-    """Adds the impacts to the rows that count. Without a row, a value moves by its influence."""
-    rows = rows.sort(GROUP)
-    sample = Sampler(request).sample(rows, len(summary), *metrics)
-    rows = staged(summary.plan, rows.lazy()).filter(metrics[0].rows.counted).collect()
+    """Adds the rows' impacts. Without a row, a value moves by its influence."""
     if rows.is_empty():
         return rows.with_columns(pl.lit(None, pl.Float64).alias(_IMPACT))
+    rows = rows.sort(GROUP)
+    sample = Sampler(request).sample(rows, len(summary), *metrics)
     values, influences = sample.linearised
     before, better = spread_groups(values, sample.offsets), metrics[0].declared.better
     gains = oriented(better, before - influences) - oriented(better, before)

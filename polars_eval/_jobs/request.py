@@ -250,6 +250,11 @@ class Request(SelectedColumns):
         self.notes.setdefault(argument, no_effect(argument, reason))
 
     @property
+    def key_columns(self) -> dict[str, Column]:
+        """The columns to group by, under the user's names: `by`, and in long form `model`."""
+        return self.by | ({MODEL: self.long_form} if self.long_form else {})
+
+    @property
     def keys(self) -> list[str]:
         """The private names of the columns to group by."""
         return [column.key for column in (*self.by.values(), self.long_form) if column]

@@ -18,6 +18,7 @@ from polars_eval._monitoring import distances
 from polars_eval._monitoring.distances import ValueCounts
 from polars_eval._monitoring.reference import check_periods, like_columns
 from polars_eval._periods import sorted_by_period
+from polars_eval._statistics.gather import as_a_whole
 
 Bins: TypeAlias = Annotated[int, whole(2, 10_000)]
 # Takes the reference's sample and a period's, and returns a note on them or None.
@@ -176,13 +177,7 @@ def drift(
         rows = _with_reference(rows, other, (by, segments), (columns, watched), is_reference)
     if not isinstance(frame, pl.LazyFrame):
         return finish(rows.collect())
-    return rows.map_batches(
-        finish,
-        schema=schema,
-        predicate_pushdown=False,
-        projection_pushdown=False,
-        slice_pushdown=False,
-    )
+    return as_a_whole(rows, finish, schema)
 
 
 def _check_reference(period: object, reference_rows: object, reference_frame: object) -> None:

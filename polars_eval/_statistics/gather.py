@@ -44,18 +44,21 @@ def summarise_lazily(
     if not _is_one_query(plan, keys):
         return deferred(lambda: finish(_summarise_in_batches(plan, rows, keys)), schema)
     query = _query(plan, rows, keys)
-    return _as_a_whole(query, lambda frame: finish(GroupSummary(plan, keys, frame)), schema)
+    return as_a_whole(query, lambda frame: finish(GroupSummary(plan, keys, frame)), schema)
 
 
 def deferred(compute: Callable[[], pl.DataFrame], schema: pl.Schema) -> pl.LazyFrame:
     """A LazyFrame that calls `compute` when it is collected."""
     # Even a finished result needs this step: Polars 2.1 would filter it ahead of a head().
-    return _as_a_whole(pl.defer(compute, schema=schema), lambda frame: frame, schema)
+    return as_a_whole(pl.defer(compute, schema=schema), lambda frame: frame, schema)
 
 
-def _as_a_whole(
-    query: pl.LazyFrame, function: Callable[[pl.DataFrame], pl.DataFrame], schema: pl.Schema
+def as_a_whole(
+    query: pl.LazyFrame,
+    function: Callable[[pl.DataFrame], pl.DataFrame],
+    schema: Mapping[str, pl.DataType],
 ) -> pl.LazyFrame:
+    """Applies `function` to the query's whole result. No later step is pushed down past it."""
     return query.map_batches(
         function,
         schema=schema,

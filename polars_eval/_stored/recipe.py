@@ -52,7 +52,7 @@ class Recipe:
                 + f" names {len(request.models)} models, and a summary holds {MOST_MODELS}",
                 "make several",
             )
-        keys = {**request.by, **({MODEL: request.long_form} if request.long_form else {})}
+        keys = request.key_columns
         for name in keys:
             if name.startswith("_"):
                 raise InputError(

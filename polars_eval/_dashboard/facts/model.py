@@ -47,11 +47,6 @@ class Model:
             inputs = replace(inputs, positive=Rows(inputs).class_probabilities.natural_positive)
         return replace(self, inputs=inputs, kind=_kind(rows.filter(self.own_rows), inputs, task))
 
-    def predicting(self, values: pl.Expr) -> Self:
-        """The model with other values in the place of its predictions."""
-        pred = replace(self.inputs.pred, values=values)
-        return replace(self, inputs=replace(self.inputs, pred=pred))
-
     def tuned_to(self, threshold: float) -> Self:
         return replace(self, inputs=replace(self.inputs, threshold=threshold), is_tuned=True)
 

@@ -13,7 +13,7 @@ from polars_eval._inference.error_terms import TIME
 from polars_eval._inference.evidence.base import Cards, Model
 from polars_eval._inference.evidence.rows import SampledEvidence
 from polars_eval._inference.methods.choice import RowMethods, no_influence
-from polars_eval._inference.sample import RetainedRows, Sample, missing_cluster
+from polars_eval._inference.sample import Sample, Sampler, missing_cluster
 from polars_eval._inference.undeclared import Suspect, first_dependence, plausible
 from polars_eval._inputs.errors import InputError
 from polars_eval._jobs.evaluation import Evaluation
@@ -221,10 +221,10 @@ class FromUnits(SampledEvidence):
         cluster = self._cluster.key if self._cluster else _UNIT if are_cells else None
         names = {CLUSTER: cluster, TIME: TIME if TIME in units else None, **{k: k for k in kept}}
         groupings = {name: request.column(of, "grouping") for name, of in names.items() if of}
-        retained = RetainedRows(request, groupings)
+        sampler = Sampler(request, groupings)
         means = Evaluation(request, built_in("mean")).scorecards().values()
-        rows = retained.numbered(units.select(GROUP, *request.selected))
-        sample = retained.sample(rows, self.groups.height, *(card.bound["mean"] for card in means))
+        rows = sampler.numbered(units.select(GROUP, *request.selected))
+        sample = sampler.sample(rows, self.groups.height, *(card.bound["mean"] for card in means))
         return replace(sample, noun="units", clusters_noun="clusters" if self._cluster else "units")
 
     @cached_property

@@ -8,12 +8,11 @@ from typing import Self
 import numpy as np
 
 from polars_eval._formulas.arrays import Bools, Floats, Ints
-from polars_eval._formulas.distributions import normal_quantile, t_quantile
+from polars_eval._formulas.distributions import t_over_z
 from polars_eval._formulas.tolerances import ROUNDING
 from polars_eval._formulas.weights import effective_size
 from polars_eval._inference.error_terms import Cells
 from polars_eval._inference.segments.levels import ColumnLevels
-from polars_eval._statistics.entries import sum_groups
 
 
 @dataclass(frozen=True)
@@ -91,8 +90,8 @@ class Segmentation:
             of_clusters = np.bincount(cluster, values * self.copies)
             inside, beside = cells.sums(values * self.copies), np.zeros(len(cells.size))
             beside[cells.of_row] = of_clusters[cluster]
-            own = sum_groups(inside**2, cells.offsets)[:-1]
-            crossed = sum_groups(inside * beside, cells.offsets)[:-1]
+            own = cells.total(inside**2)[:-1]
+            crossed = cells.total(inside * beside)[:-1]
             total, squares = (of_clusters**2).sum(), self.sums(values**2)
             by_clusters = own - 2 * share * crossed + share**2 * total
             by_rows = (1 - share) ** 2 * squares[0] + share**2 * squares[1]
@@ -102,7 +101,7 @@ class Segmentation:
         correlation = (overall - 1) / (overall_size - 1) if overall_size > 1 + ROUNDING else 0.0
         expected = 1 + (sizes - 1) * np.clip(correlation, 0, 1)
         degrees = max(int(np.count_nonzero(np.bincount(cluster))) - 1, 1)
-        widening = (t_quantile(level, degrees) / normal_quantile(level)) ** 2
+        widening = t_over_z(level, degrees) ** 2
         return replace(self, design_effect=widening * np.fmax(np.fmax(measured, expected), 1.0))
 
     def lacking(self, kind: Ints, weight: Floats) -> tuple[Ints, Floats]:
